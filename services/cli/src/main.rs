@@ -1,0 +1,3 @@
+//! The ixward command line.
+
+fn main() {}

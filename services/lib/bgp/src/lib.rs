@@ -1,0 +1,1 @@
+//! BGP messages, path attributes and sessions, without I/O.

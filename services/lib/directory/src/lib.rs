@@ -1,0 +1,1 @@
+//! Keys and the directory that both operators sign.

@@ -1,0 +1,1 @@
+//! A whole exchange on one machine, for replays, demos and tests.

@@ -1,0 +1,1 @@
+//! One member's connection to the route servers.

@@ -1,0 +1,1 @@
+//! Oblivious transfer and the two-party circuits, without I/O.

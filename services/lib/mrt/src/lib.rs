@@ -1,0 +1,1 @@
+//! MRT files as a stream of routing events.

@@ -1,0 +1,1 @@
+//! The link over which two route servers compute.

@@ -1,0 +1,16 @@
+//! Compiles every file under `proto/`, with no need for `protoc`.
+
+use std::{env, error::Error, fs, path::PathBuf};
+
+use prost::Message;
+
+const ROOT: &str = "../../../proto";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={ROOT}");
+    let files = glob::glob(&format!("{ROOT}/**/*.proto"))?.collect::<Result<Vec<_>, _>>()?;
+    let descriptors = protox::compile(files, [ROOT])?;
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
+    tonic_prost_build::configure().bytes(".").compile_fds(descriptors)?;
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! The contracts between ixward's processes, generated from `proto/`.
+
+#![allow(missing_docs, clippy::all, reason = "generated code")]
+
+/// The encoded `FileDescriptorSet` of every contract, for gRPC reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+pub mod agent {
+    tonic::include_proto!("ixward.agent.v1");
+}
+
+pub mod directory {
+    tonic::include_proto!("ixward.directory.v1");
+}
+
+pub mod mpc {
+    tonic::include_proto!("ixward.mpc.v1");
+}
+
+pub mod routes {
+    tonic::include_proto!("ixward.routes.v1");
+}

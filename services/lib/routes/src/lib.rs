@@ -1,0 +1,1 @@
+//! The private route exchange protocol, without I/O.

@@ -1,0 +1,1 @@
+//! gRPC over mutual TLS between directory keys, and over local sockets.
