@@ -1,1 +1,16 @@
-//! BGP messages, path attributes and sessions, without I/O.
+//! BGP as a transparent route server speaks it (RFC 7947), without I/O or a clock.
+//!
+//! `bgpkit-parser` reads prefixes, and reads and writes every message but UPDATE. Path attributes and the message
+//! header are handled here, because a route server has to pass attributes on byte for byte and give each error its
+//! RFC 7606 verdict. That crate is made to read archives: it turns attributes into values, only warns of a bad header,
+//! and guesses at ADD-PATH in prefix lists.
+
+mod attributes;
+mod fault;
+mod nlri;
+mod update;
+
+pub use attributes::{AsPath, AsnWidth, Attributes, Community, LargeCommunity, Origin};
+pub use fault::{Consequence, Defect, Fault, Reset};
+pub use nlri::{Families, Family, Nlri};
+pub use update::{Encoding, RibEntry, Update};

@@ -1,0 +1,58 @@
+//! The attributes of an entry in an MRT table dump (RFC 6396 4.2 and 4.3.4).
+
+use std::net::IpAddr;
+
+use super::received::{Received, Source};
+use crate::attributes::rules::{MP_REACH, NEXT_HOP};
+use crate::attributes::{next_hop, split_next_hop};
+use crate::{AsnWidth, Attributes, Defect, Family, Fault};
+
+/// A route from a table dump.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RibEntry {
+    /// Its attributes.
+    pub attributes: Attributes,
+    /// Why some of them were discarded.
+    pub faults: Vec<Fault>,
+}
+
+impl RibEntry {
+    /// Reads the attributes of a route that was learned from `peer`. ASNs take two bytes in TABLE_DUMP, and four in
+    /// TABLE_DUMP_V2.
+    ///
+    /// Routers leave mandatory attributes out of their dumps. The origin is then incomplete, the path is empty, and
+    /// the next hop is the peer.
+    pub fn decode(field: &[u8], family: Family, asn_width: AsnWidth, peer: IpAddr) -> Result<Self, Defect> {
+        let received = Received::read(field, asn_width, Source::Dump).map_err(|reset| reset.defect)?;
+        if let Some(defect) = received.withdrawal() {
+            return Err(defect.clone());
+        }
+        let attributes = if family == Family::Ipv4 && received.get(NEXT_HOP).is_some() {
+            received.attributes(received.ipv4_next_hop()?, NEXT_HOP)
+        } else if let Some(mp_reach) = received.get(MP_REACH) {
+            received.attributes(&suited(mp_next_hop(mp_reach.value)?, family), MP_REACH)
+        } else {
+            next_hop::canonical(&next_hop::octets(peer))
+                .map_err(|_| Defect::in_attribute(NEXT_HOP, "it is missing, and the peer has no address"))
+                .and_then(|peer| received.attributes(&suited(peer, family), NEXT_HOP))
+        }?;
+        Ok(Self { attributes, faults: received.faults })
+    }
+}
+
+/// RFC 6396 keeps only the next hop and its length, but many writers store the whole attribute. That begins with
+/// the high byte of an AFI, which is 0.
+fn mp_next_hop(value: &[u8]) -> Result<&[u8], Defect> {
+    let ([0, _, _, abbreviated @ ..] | abbreviated) = value;
+    let (next_hop, _) =
+        split_next_hop(abbreviated).ok_or_else(|| Defect::in_attribute(MP_REACH, "its next hop runs past its end"))?;
+    Ok(next_hop)
+}
+
+/// An IPv6 route gives an IPv4 next hop in its mapped form (RFC 4798 2).
+fn suited(field: &[u8], family: Family) -> Vec<u8> {
+    match next_hop::address(field) {
+        Some(IpAddr::V4(address)) if family == Family::Ipv6 => address.to_ipv6_mapped().octets().into(),
+        _ => field.into(),
+    }
+}
