@@ -1,0 +1,58 @@
+//! Why a directory is refused.
+
+use std::{net::IpAddr, time::SystemTime};
+
+use crate::{MAX_ADDRESSES, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_WIDTH, Position, PublicKey};
+
+/// Why a directory is refused. `member`, `holder`, `first` and `second` describe a record for people.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("not a directory file, or a damaged one: {0}")]
+    Malformed(String),
+    #[error("larger than the {} MiB that a directory file can be", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("the directory has format {0}, which this release of ixward cannot read")]
+    Format(u32),
+    #[error("the directory holds fields that this release of ixward does not know, so it cannot be reviewed")]
+    UnknownFields,
+
+    #[error("the exchange and the partner have the same key, so one operator could sign alone")]
+    OneOperator,
+    #[error("the directory is not signed by the {operator} (key {key})")]
+    Unsigned { operator: &'static str, key: PublicKey },
+    #[error("the signature by {0} does not match: the directory was changed after it was signed")]
+    Tampered(PublicKey),
+    #[error("the {0}'s signing key is also listed for a member or a server: each needs a key of its own")]
+    OperatorKeyReused(&'static str),
+    #[error("version {version} of the directory expired at {}", humantime::format_rfc3339_seconds(*.at))]
+    Expired { version: u64, at: SystemTime },
+    #[error("the directory must expire between the years 1970 and 9999")]
+    Expiry,
+
+    #[error("{holder} has AS number 0, which is reserved (RFC 7607)")]
+    AsnZero { holder: String },
+    #[error("{first} and {second} have the same key: each needs its own")]
+    SharedKey { first: String, second: String },
+    #[error("the address {address} is listed twice: for {first} and for {second}")]
+    SharedAddress { address: IpAddr, first: String, second: String },
+    #[error("{member} has {count} addresses, and must have from 1 to {MAX_ADDRESSES}")]
+    AddressCount { member: String, count: usize },
+    #[error("the name of {member} must have at most {MAX_NAME_BYTES} bytes and no control characters")]
+    Name { member: String },
+    #[error("the endpoint {0:?} is not a host and port, such as rs.example.net:7179 or [2001:db8::1]:7179")]
+    Endpoint(String),
+    #[error("both route servers have the endpoint {0}: each operator must run its own")]
+    SharedEndpoint(String),
+    #[error("the directory needs {0} positions, counting those of former members, and the limit is {MAX_WIDTH}")]
+    TooWide(usize),
+
+    #[error("version {version} of the directory is older than version {previous}, which was already accepted")]
+    Older { version: u64, previous: u64 },
+    #[error("version {0} of the directory was already accepted with other content: build the next version from it")]
+    Forked(u64),
+    #[error("the directory forgets positions that version {0} gave out: build it from that version")]
+    Narrower(u64),
+    #[error("position {position} went to another member in version {previous} or earlier, and cannot go to {member}")]
+    PositionReused { position: Position, member: String, previous: u64 },
+}

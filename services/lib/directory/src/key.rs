@@ -1,0 +1,115 @@
+//! Ed25519 keys, which identify operators, servers and members.
+
+use std::{fmt, str::FromStr};
+
+use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use zeroize::Zeroizing;
+
+const PEM_LABEL: &str = "PRIVATE KEY";
+
+/// Why a key could not be read. No variant quotes its input, which may be a secret.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KeyError {
+    /// The text has no unencrypted PKCS#8 block.
+    #[error("not a secret key: expected an unencrypted PEM block labelled {PEM_LABEL}, as `ixward key new` writes")]
+    NotPem,
+    /// The block holds another kind of key.
+    #[error("not an Ed25519 key: make one with `ixward key new`")]
+    NotEd25519,
+    /// The input is not 32 bytes, or their base64.
+    #[error("not a public key: expected the 44 characters that `ixward key show` prints")]
+    NotPublic,
+}
+
+/// A secret Ed25519 key.
+pub struct SecretKey(Ed25519KeyPair);
+
+impl SecretKey {
+    /// Makes a key from the system's randomness.
+    pub fn generate() -> Self {
+        Self(Ed25519KeyPair::generate().expect("key generation fails only without memory"))
+    }
+
+    /// Reads PKCS#8 in PEM, as `openssl genpkey -algorithm ed25519` writes it.
+    pub fn from_pem(text: &str) -> Result<Self, KeyError> {
+        let block = pem::parse(text).ok().filter(|block| block.tag() == PEM_LABEL).ok_or(KeyError::NotPem)?;
+        Ed25519KeyPair::from_pkcs8(&Zeroizing::new(block.into_contents())).map(Self).map_err(|_| KeyError::NotEd25519)
+    }
+
+    /// The key as PKCS#8 in PEM.
+    pub fn to_pem(&self) -> Zeroizing<String> {
+        let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+        Zeroizing::new(pem::encode_config(&pem::Pem::new(PEM_LABEL, self.to_pkcs8().as_slice()), config))
+    }
+
+    /// The key as PKCS#8 in DER. It is version 1, since OpenSSL 3.0 cannot read version 2.
+    pub fn to_pkcs8(&self) -> Zeroizing<Vec<u8>> {
+        Zeroizing::new(self.0.to_pkcs8v1().expect("encoding a key fails only without memory").as_ref().to_vec())
+    }
+
+    /// The public half.
+    pub fn public(&self) -> PublicKey {
+        PublicKey::try_from(self.0.public_key().as_ref()).expect("an Ed25519 public key has 32 bytes")
+    }
+
+    pub(crate) fn sign(&self, message: &[u8]) -> Vec<u8> {
+        self.0.sign(message).as_ref().to_vec()
+    }
+}
+
+/// A public Ed25519 key. Its text form is base64.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PublicKey([u8; 32]);
+
+impl PublicKey {
+    /// The encoding of RFC 8032 5.1.5.
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
+    pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
+        UnparsedPublicKey::new(&ED25519, &self.0).verify(message, signature).is_ok()
+    }
+}
+
+impl TryFrom<&[u8]> for PublicKey {
+    type Error = KeyError;
+
+    fn try_from(bytes: &[u8]) -> Result<Self, KeyError> {
+        bytes.try_into().map(Self).map_err(|_| KeyError::NotPublic)
+    }
+}
+
+impl FromStr for PublicKey {
+    type Err = KeyError;
+
+    fn from_str(text: &str) -> Result<Self, KeyError> {
+        BASE64_STANDARD.decode(text.trim()).map_err(|_| KeyError::NotPublic)?.as_slice().try_into()
+    }
+}
+
+impl fmt::Display for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&BASE64_STANDARD.encode(self.0))
+    }
+}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PublicKey({self})")
+    }
+}
+
+impl Serialize for PublicKey {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for PublicKey {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,93 @@
+//! Configuration, key and directory files.
+
+use std::{
+    fs::{self, File, Permissions},
+    io::{self, ErrorKind, Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use ixward_directory::{MAX_FILE_BYTES, SecretKey, SignedDirectory};
+use serde::de::DeserializeOwned;
+use serde_saphyr::UserMessageFormatter;
+use tempfile::NamedTempFile;
+use zeroize::Zeroizing;
+
+const MAX_CONFIG_BYTES: usize = 16 << 20;
+const MAX_KEY_BYTES: usize = 64 << 10;
+
+/// Reads a YAML file. `T` should have `#[serde(rename_all = "kebab-case", deny_unknown_fields)]`.
+pub fn load_config<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    // An error shows no surrounding lines, because they may hold passwords.
+    let one_line = |error: serde_saphyr::Error| error.without_snippet().render_with_formatter(&UserMessageFormatter);
+    serde_saphyr::from_reader(read(path, MAX_CONFIG_BYTES)?.as_slice())
+        .map_err(|error| anyhow!("{}: {}", path.display(), one_line(error)))
+}
+
+/// Reads a secret key, unless every user of the machine has access to it. The file's group may, which is how
+/// Kubernetes mounts a secret for a pod that is not root.
+pub fn read_key(path: &Path) -> Result<SecretKey> {
+    let bytes = Zeroizing::new(read(path, MAX_KEY_BYTES)?);
+    let name = path.display();
+    let key = SecretKey::from_pem(&String::from_utf8_lossy(&bytes)).with_context(|| name.to_string())?;
+    let mode = fs::metadata(path).with_context(|| name.to_string())?.permissions().mode() & 0o777;
+    ensure!(mode & 0o006 == 0, "{name} is a secret key that is open to every user (mode {mode:o}): chmod it to 600");
+    Ok(key)
+}
+
+/// Writes a secret key with mode 0600. It never replaces a file.
+pub fn write_key(path: &Path, key: &SecretKey) -> Result<()> {
+    let written = stage(path, key.to_pem().as_bytes(), 0o600).and_then(|file| Ok(file.persist_noclobber(path)?));
+    written.and_then(|_| sync_folder(path)).map_err(|error| match error.kind() {
+        ErrorKind::AlreadyExists => anyhow!("{} already exists, and a key is never overwritten", path.display()),
+        _ => cannot_write(path, &error),
+    })
+}
+
+/// Reads a directory file, without verifying it.
+pub fn read_directory(path: &Path) -> Result<SignedDirectory> {
+    SignedDirectory::decode(&read(path, MAX_FILE_BYTES)?).with_context(|| path.display().to_string())
+}
+
+/// Writes a directory file in one step, so that neither a reader nor a crash finds half of it.
+pub fn write_directory(path: &Path, directory: &SignedDirectory) -> Result<()> {
+    // Renaming onto a symbolic link would replace the link, and leave the file that it names as it was.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let written = stage(&target, &directory.encode(), 0o644).and_then(|file| Ok(file.persist(&target)?));
+    written.and_then(|_| sync_folder(&target)).map_err(|error| cannot_write(path, &error))
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    // A key fits the first allocation, so that growing leaves no copy of it behind.
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes.len() <= limit, "{} is larger than the limit of {} KiB for such a file", path.display(), limit >> 10);
+    Ok(bytes)
+}
+
+/// A finished file beside `path`, ready to be renamed to it.
+fn stage(path: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(folder_of(path)).map_err(|error| error.kind())?;
+    file.write_all(bytes)?;
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(folder_of(path))?.sync_all()
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::NotFound => anyhow!("cannot write {}: its folder does not exist", path.display()),
+        _ => anyhow!("cannot write {}: {error}", path.display()),
+    }
+}

@@ -1,0 +1,42 @@
+//! Transport errors, in words that a person can act on.
+
+use std::{io, iter, path::PathBuf};
+
+/// Why a connection or a listener could not be set up.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("cannot use the key for TLS: {0}")]
+    Identity(String),
+    #[error("cannot connect to {endpoint}: {reason}")]
+    Connect { endpoint: String, reason: String },
+    #[error("cannot listen on {}: {reason}", path.display())]
+    Bind { path: PathBuf, reason: io::Error },
+}
+
+/// One readable line from a `tonic::Status` or a chain of errors. Control characters, which a peer may have put in a
+/// status, become spaces.
+pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut parts: Vec<String> = Vec::new();
+    for cause in iter::successors(Some(error), |error| error.source()) {
+        let text = match cause.downcast_ref::<tonic::Status>() {
+            // A status with a source was made here from a failure of the connection, which the source says better.
+            Some(_) if cause.source().is_some() => "the connection failed".to_owned(),
+            Some(status) if status.message().is_empty() => status.code().description().to_owned(),
+            Some(status) => status.message().to_owned(),
+            None if cause.source().is_some()
+                && (cause.is::<tonic::transport::Error>() || cause.is::<hyper::Error>()) =>
+            {
+                continue;
+            }
+            None => cause.to_string(),
+        };
+        // rustls follows this with a link to its manual.
+        let text =
+            if text.contains("without sending TLS close_notify") { "the peer closed it".to_owned() } else { text };
+        if !parts.iter().any(|part| part.contains(&text)) {
+            parts.push(text);
+        }
+    }
+    parts.join(": ").replace(char::is_control, " ")
+}

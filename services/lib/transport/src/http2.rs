@@ -1,0 +1,79 @@
+//! HTTP/2 with the same settings on both ends.
+
+use std::{io, time::Duration};
+
+use hyper::{Request, body::Incoming, server::conn::http2::Builder};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use ixward_directory::PublicKey;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tonic::{
+    service::Routes,
+    transport::{Channel, Endpoint},
+};
+use tower::ServiceExt;
+
+use crate::{Error, describe};
+
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(10);
+const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(20);
+const STREAM_WINDOW: u32 = 4 << 20;
+/// Larger than a stream's window, so that one unread stream does not stall the others.
+const CONNECTION_WINDOW: u32 = 2 * STREAM_WINDOW;
+const MAX_FRAME: u32 = 256 << 10;
+const MAX_STREAMS: u32 = 32;
+
+/// How long to wait after a failed `accept`, whose usual cause, a lack of file descriptors, lasts a while.
+pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// The key that a connection proved, attached to each of its requests.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller(pub PublicKey);
+
+/// Answers one connection's requests until it ends.
+pub(crate) async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, routes: Routes, caller: Option<Caller>) {
+    let service = ServiceExt::<Request<Incoming>>::map_request(routes, move |mut request: Request<Incoming>| {
+        if let Some(caller) = caller {
+            request.extensions_mut().insert(caller);
+        }
+        request
+    });
+    let connection = Builder::new(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .keep_alive_interval(KEEPALIVE_INTERVAL)
+        .keep_alive_timeout(KEEPALIVE_TIMEOUT)
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .max_frame_size(MAX_FRAME)
+        .max_concurrent_streams(MAX_STREAMS)
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
+    if let Err(error) = connection.await {
+        tracing::debug!(error = describe(&error), "a connection ended");
+    }
+}
+
+/// Opens a channel over a stream from `dial`, which is called again if a request finds the connection lost.
+/// `endpoint` names the peer in errors.
+pub(crate) async fn open<Stream, Dialling>(
+    endpoint: String,
+    dial: impl Fn() -> Dialling + Send + 'static,
+) -> Result<Channel, Error>
+where
+    Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    Dialling: Future<Output = io::Result<Stream>> + Send + 'static,
+{
+    let connector = tower::service_fn(move |_| dial()).map_response(TokioIo::new);
+    // The scheme keeps tonic's own TLS out of the way, and no server reads the authority.
+    Endpoint::from_static("http://ixward")
+        .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
+        .keep_alive_timeout(KEEPALIVE_TIMEOUT)
+        .keep_alive_while_idle(true)
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .max_frame_size(MAX_FRAME)
+        .connect_with_connector(connector)
+        .await
+        .map_err(|error| Error::Connect { endpoint, reason: describe(&error) })
+}
