@@ -1,0 +1,56 @@
+//! A member's Prometheus metrics, read from its status at each scrape.
+
+use std::fmt;
+
+use ixward_directory::Side;
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeMetric},
+    metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge},
+    registry::Registry,
+};
+
+use crate::Member;
+
+impl Member {
+    /// Adds the member's metrics to a registry.
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        registry.register_collector(Box::new(Metrics(self.clone())));
+    }
+}
+
+struct Metrics(Member);
+
+impl fmt::Debug for Metrics {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Metrics")
+    }
+}
+
+impl Collector for Metrics {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let status = self.0.status();
+        for (name, help, value) in [
+            ("synchronised", "Whether the session with both route servers is up", usize::from(status.synchronised)),
+            ("held_routes", "Routes held from other members", status.held_routes),
+            ("stale_routes", "Held routes that date from a lost session", status.stale_routes),
+            ("announced_routes", "The member's own routes", status.announced_routes),
+            ("unsent_changes", "Own changes that the servers have not yet dispatched", status.unsent),
+        ] {
+            ConstGauge::new(value as u64).encode(encoder.encode_descriptor(name, help, None, MetricType::Gauge)?)?;
+        }
+        for (name, help, value) in [
+            ("sessions", "Sessions begun with the route servers", status.sessions),
+            ("forged_routes", "Routes dropped as malformed or not as declared", status.forgeries),
+        ] {
+            ConstCounter::new(value).encode(encoder.encode_descriptor(name, help, None, MetricType::Counter)?)?;
+        }
+        let help = "Whether the stream to a route server is open";
+        let mut connected = encoder.encode_descriptor("server_connected", help, None, MetricType::Gauge)?;
+        for side in Side::BOTH {
+            let value = u64::from(status.servers[side.index()].connected);
+            ConstGauge::new(value).encode(connected.encode_family(&[("server", side.to_string())])?)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! A member's own routes, and which versions of them others may still hold.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    ops::Bound,
+};
+
+use ipnet::IpNet;
+use ixward_bgp::{Attributes, Family, Nlri};
+use smallvec::SmallVec;
+
+use crate::{
+    limits::{MAX_PATHS, MAX_ROUTES},
+    seal::Salt,
+};
+
+/// Versions remembered for one route. Sessions that keep failing could add more; the servers withdraw whatever is
+/// forgotten when a session next reaches its end of routes.
+pub(super) const MAX_VERSIONS: usize = 32;
+
+/// Why a route is not announced.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The member is at [`MAX_ROUTES`].
+    #[error("a member may announce at most {MAX_ROUTES} routes")]
+    TooManyRoutes,
+    /// The prefix is at [`MAX_PATHS`].
+    #[error("a member may announce at most {MAX_PATHS} paths for one prefix")]
+    TooManyPaths,
+}
+
+#[derive(Default)]
+struct Export {
+    /// `None` once withdrawn. The entry stays until the servers have acknowledged that.
+    attributes: Option<Attributes>,
+    /// The versions that may be out there, oldest first.
+    salts: SmallVec<[Salt; 1]>,
+    /// How many of them, from the oldest, the router has since replaced or withdrawn.
+    outdated: usize,
+}
+
+/// A queue in prefix order, which hides from the servers how the router grouped its routes. It resumes where it
+/// left off, so that churn at low prefixes cannot starve the rest.
+#[derive(Default)]
+struct Queue {
+    waiting: BTreeSet<Nlri>,
+    last: Option<Nlri>,
+}
+
+impl Queue {
+    fn pop(&mut self) -> Option<Nlri> {
+        let onwards = self.last.and_then(|last| self.waiting.range((Bound::Excluded(last), Bound::Unbounded)).next());
+        self.last = onwards.or_else(|| self.waiting.first()).copied();
+        self.waiting.take(&self.last?)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Exports {
+    routes: BTreeMap<Nlri, Export>,
+    announced: usize,
+    /// What the router has changed. It goes before `unchanged`.
+    changed: Queue,
+    /// What has to be sent again only because the servers or the directory are new.
+    unchanged: Queue,
+}
+
+impl Exports {
+    pub fn announced(&self) -> usize {
+        self.announced
+    }
+
+    pub fn queued(&self) -> usize {
+        self.changed.waiting.len() + self.unchanged.waiting.len()
+    }
+
+    pub fn announce(&mut self, nlri: Nlri, attributes: &Attributes) -> Result<(), Refusal> {
+        match self.routes.get(&nlri).and_then(|export| export.attributes.as_ref()) {
+            Some(current) if current == attributes => return Ok(()),
+            Some(_) => {}
+            None if self.announced >= MAX_ROUTES => return Err(Refusal::TooManyRoutes),
+            None if self.paths(nlri.prefix) >= MAX_PATHS => return Err(Refusal::TooManyPaths),
+            None => self.announced += 1,
+        }
+        let export = self.routes.entry(nlri).or_default();
+        export.attributes = Some(attributes.clone());
+        export.outdated = export.salts.len();
+        self.queue_change(nlri);
+        Ok(())
+    }
+
+    fn paths(&self, prefix: IpNet) -> usize {
+        let paths = self.routes.range(Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX });
+        paths.filter(|(_, export)| export.attributes.is_some()).count()
+    }
+
+    pub fn withdraw(&mut self, nlri: Nlri) {
+        let Some(export) = self.routes.get_mut(&nlri).filter(|export| export.attributes.is_some()) else { return };
+        export.attributes = None;
+        export.outdated = export.salts.len();
+        self.announced -= 1;
+        if export.salts.is_empty() {
+            self.forget(nlri);
+        } else {
+            self.queue_change(nlri);
+        }
+    }
+
+    pub fn withdraw_family(&mut self, family: Family) {
+        let routes = self.routes.keys().filter(|nlri| Family::of(&nlri.prefix) == family);
+        routes.copied().collect::<Vec<_>>().into_iter().for_each(|nlri| self.withdraw(nlri));
+    }
+
+    fn queue_change(&mut self, nlri: Nlri) {
+        self.unchanged.waiting.remove(&nlri);
+        self.changed.waiting.insert(nlri);
+    }
+
+    fn forget(&mut self, nlri: Nlri) {
+        self.routes.remove(&nlri);
+        self.changed.waiting.remove(&nlri);
+        self.unchanged.waiting.remove(&nlri);
+    }
+
+    /// Queues every route, for new servers or a new directory.
+    pub fn queue_all(&mut self) {
+        for (nlri, export) in &self.routes {
+            if export.outdated > 0 {
+                self.unchanged.waiting.remove(nlri);
+                self.changed.waiting.insert(*nlri);
+            } else if !self.changed.waiting.contains(nlri) {
+                self.unchanged.waiting.insert(*nlri);
+            }
+        }
+    }
+
+    /// Takes the next queued route. `send` gets its attributes and the versions to withdraw, and returns the salt
+    /// of the version that it announced.
+    pub fn send_next(&mut self, send: impl FnOnce(Nlri, Option<&Attributes>, &[Salt]) -> Option<Salt>) -> bool {
+        let Some(nlri) = self.changed.pop().or_else(|| self.unchanged.pop()) else { return false };
+        if let Some(export) = self.routes.get_mut(&nlri) {
+            export.salts.extend(send(nlri, export.attributes.as_ref(), &export.salts));
+            if export.salts.len() > MAX_VERSIONS {
+                export.salts.remove(0);
+                export.outdated = export.outdated.saturating_sub(1);
+            }
+        }
+        true
+    }
+
+    /// Takes the next changed route and returns its outdated versions, for when there is no session to replace
+    /// them in. The next session queues everything again.
+    pub fn retract_next(&mut self) -> Option<&[Salt]> {
+        let export = self.routes.get(&self.changed.pop()?)?;
+        Some(&export.salts[..export.outdated])
+    }
+
+    /// Notes that the servers have withdrawn a version and all before it.
+    pub fn confirm_withdrawn(&mut self, nlri: Nlri, newest: Salt) {
+        let Entry::Occupied(mut entry) = self.routes.entry(nlri) else { return };
+        let export = entry.get_mut();
+        let Some(index) = export.salts.iter().position(|salt| *salt == newest) else { return };
+        export.salts.drain(..=index);
+        export.salts.shrink_to_fit();
+        export.outdated = export.outdated.saturating_sub(index + 1);
+        if export.attributes.is_none() && export.salts.is_empty() {
+            self.forget(nlri);
+        }
+    }
+
+    pub fn range(&self, from: Bound<Nlri>) -> impl Iterator<Item = (Nlri, &Attributes)> {
+        let routes = self.routes.range((from, Bound::Unbounded));
+        routes.filter_map(|(nlri, export)| Some((*nlri, export.attributes.as_ref()?)))
+    }
+}

@@ -1,0 +1,101 @@
+//! Turning queued routes into one update for each server.
+
+use bytes::Bytes;
+use ixward_bgp::{Attributes, Nlri};
+use ixward_directory::{Directory, Position};
+use ixward_proto::routes::{Announcement, Update, announcement};
+use rand::CryptoRng;
+
+use super::exports::{Exports, MAX_VERSIONS};
+use crate::{
+    limits::{MAX_ANNOUNCED, MAX_REQUEST_BYTES, MAX_WITHDRAWN},
+    policy::{Policy, without_control_communities},
+    prefix,
+    seal::{PlainRoute, RouteKey, Salt},
+    share::{ExportVector, Share},
+};
+
+/// The newest version of each route that an update withdraws, to be forgotten once it is acknowledged.
+pub(super) type Withdrawn = Vec<(Nlri, Salt)>;
+
+/// What follows from a route's attributes. Neighbouring prefixes often have the same ones.
+struct Prepared {
+    announced: Attributes,
+    stripped: Attributes,
+    vector: ExportVector,
+}
+
+impl Prepared {
+    fn new(attributes: &Attributes, directory: &Directory, announcer: Position) -> Self {
+        let policy = Policy::of(attributes, directory.route_server_asn());
+        Self {
+            announced: attributes.clone(),
+            stripped: without_control_communities(attributes, directory.route_server_asn()),
+            vector: ExportVector::new(directory.width(), policy.recipients(directory, announcer)),
+        }
+    }
+}
+
+/// Seals a route under a fresh key, and gives the announcements for server A and server B.
+pub fn announcements(route: &PlainRoute, vector: &ExportVector, rng: &mut impl CryptoRng) -> (Salt, [Announcement; 2]) {
+    let (key, sealed) = RouteKey::seal(route, rng);
+    let (seed, share) = vector.split(&key, rng);
+    let salt = key.salt();
+    let for_a = Announcement {
+        prefix: Bytes::copy_from_slice(&prefix::encode(&route.nlri.prefix)),
+        origin_asn: route.declaration().origin_asn,
+        salt: Bytes::copy_from_slice(&salt.0),
+        sealed,
+        share: Some(announcement::Share::Seed(Bytes::copy_from_slice(&seed))),
+    };
+    let for_b = Announcement { share: Some(announcement::Share::Explicit(share.into_bytes().into())), ..for_a.clone() };
+    (salt, [for_a, for_b])
+}
+
+/// Takes as many queued routes as one update holds. Where it is cut depends only on what the servers see anyway.
+pub(super) fn build(
+    exports: &mut Exports,
+    directory: &Directory,
+    announcer: Position,
+    rng: &mut impl CryptoRng,
+) -> ([Update; 2], Withdrawn) {
+    let mut announced = [Vec::new(), Vec::new()];
+    let (mut salts, mut withdrawn) = (Vec::new(), Withdrawn::new());
+    let mut prepared: Option<Prepared> = None;
+    let mut size = 0;
+    while announced[0].len() < MAX_ANNOUNCED
+        && salts.len() + MAX_VERSIONS <= MAX_WITHDRAWN
+        && size < MAX_REQUEST_BYTES / 2
+        && exports.send_next(|nlri, attributes, earlier| {
+            salts.extend(earlier.iter().map(|salt| salt.0));
+            withdrawn.extend(earlier.last().map(|newest| (nlri, *newest)));
+            let attributes = attributes?;
+            prepared.take_if(|prepared| prepared.announced != *attributes);
+            let prepared = prepared.get_or_insert_with(|| Prepared::new(attributes, directory, announcer));
+            let route = PlainRoute { announcer, nlri, attributes: prepared.stripped.clone() };
+            let (salt, [for_a, for_b]) = announcements(&route, &prepared.vector, rng);
+            size += for_b.sealed.len() + Share::size(directory.width());
+            announced[0].push(for_a);
+            announced[1].push(for_b);
+            Some(salt)
+        })
+    {}
+    let common = Update {
+        directory_version: directory.version(),
+        width: directory.width(),
+        withdrawn: salts.into_flattened().into(),
+        ..Update::default()
+    };
+    (announced.map(|announced| Update { announced, ..common.clone() }), withdrawn)
+}
+
+/// The salts for one retraction, or `None` when nothing is outdated.
+pub(super) fn retraction(exports: &mut Exports) -> Option<Bytes> {
+    let mut salts = Vec::new();
+    while salts.len() + MAX_VERSIONS <= MAX_WITHDRAWN
+        && let Some(outdated) = exports.retract_next()
+    {
+        salts.extend(outdated.iter().map(|salt| salt.0));
+    }
+    (!salts.is_empty()).then(|| salts.into_flattened().into())
+}

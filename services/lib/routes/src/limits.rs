@@ -1,0 +1,16 @@
+//! The sizes that both ends of the protocol keep to. An agent stays within them, and a server refuses more.
+
+/// Routes that one member may announce: a whole IPv4 and IPv6 Internet table, with room to grow.
+pub const MAX_ROUTES: usize = 1_500_000;
+/// Sealed bytes that a server keeps for one member.
+pub const MAX_SEALED_BYTES: usize = 512 << 20;
+/// Paths that one member may announce for one prefix.
+pub const MAX_PATHS: usize = 64;
+/// Bytes in one message from an agent.
+pub const MAX_REQUEST_BYTES: usize = 1 << 20;
+/// Routes announced in one update.
+pub const MAX_ANNOUNCED: usize = 256;
+/// Routes withdrawn in one update or retraction.
+pub const MAX_WITHDRAWN: usize = 4096;
+/// Updates that an agent may have sent and not yet seen acknowledged.
+pub const WINDOW: usize = 16;

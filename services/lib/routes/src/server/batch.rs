@@ -1,0 +1,101 @@
+//! One run of EXPORT-ALL: its inputs, and the dispatches made from its output.
+
+use bytes::Bytes;
+use ixward_directory::{Position, Side};
+use ixward_mpc::{Block, export_all::Shares};
+use ixward_proto::routes::{self as wire, Dispatch, Stage, dispatch::Content};
+use prost::Message;
+use sha2::{Digest, Sha256};
+
+use super::request::SharedRoute;
+use crate::seal::Handle;
+
+/// A member that gets a dispatch, and where its session stands.
+pub(super) struct Recipient {
+    pub member: Position,
+    pub session: u64,
+    pub acknowledged: u64,
+    pub stage: Stage,
+}
+
+/// What the two servers have to compute for a plan.
+pub struct Computation {
+    /// A hash of the batch and its recipients. Neither server computes unless the other has the same.
+    pub agreement: [u8; 32],
+    /// This server's inputs.
+    pub shares: Shares,
+    /// How many members get an output.
+    pub recipients: usize,
+}
+
+/// The part of each dispatch that is known before the computation.
+pub(super) struct Pending {
+    id: u64,
+    content: Content,
+    routes: usize,
+    recipients: Vec<Recipient>,
+    treatments: Bytes,
+}
+
+pub(super) fn prepare(
+    side: Side,
+    id: u64,
+    mut withdrawn: Vec<Handle>,
+    mut routes: Vec<&SharedRoute>,
+    recipients: Vec<Recipient>,
+) -> (Computation, Pending) {
+    // Handles look random to members, so this order hides which routes came from one announcer.
+    withdrawn.sort_unstable();
+    routes.sort_unstable_by_key(|route| route.handle);
+    let envelopes = routes.iter().map(|route| route.envelope.clone()).collect();
+    let batch = wire::Batch { withdrawn: Handle::join(&withdrawn), routes: envelopes }.encode_to_vec();
+    let digest = Sha256::digest(&batch);
+
+    let mut agreement = Sha256::new_with_prefix(id.to_be_bytes()).chain_update(digest);
+    for recipient in &recipients {
+        agreement.update(recipient.member.to_be_bytes());
+        agreement.update(recipient.session.to_be_bytes());
+    }
+
+    let row_bytes = recipients.len().div_ceil(8);
+    let mut bits = vec![0; routes.len() * row_bytes];
+    let mut treatments = vec![0; routes.len() * recipients.len()];
+    for (row, route) in routes.iter().enumerate() {
+        for (column, recipient) in recipients.iter().enumerate() {
+            let (bit, treatment) = route.share.of_member(recipient.member);
+            bits[row * row_bytes + column / 8] |= bit << (column % 8);
+            treatments[column * routes.len() + row] = treatment;
+        }
+    }
+
+    let content = if id as usize % 2 == side.index() {
+        Content::Batch(batch.into())
+    } else {
+        Content::BatchDigest(Bytes::copy_from_slice(&digest))
+    };
+    let shares = Shares { keys: routes.iter().map(|route| route.share.key()).collect(), bits };
+    let computation = Computation { agreement: agreement.finalize().into(), shares, recipients: recipients.len() };
+    (computation, Pending { id, content, routes: routes.len(), recipients, treatments: treatments.into() })
+}
+
+impl Pending {
+    /// Cuts EXPORT-ALL's output into one dispatch for each recipient.
+    ///
+    /// Each gets a copy of its part. A slice would let one slow member keep every member's output in memory.
+    pub fn finish(self, output: &[u8]) -> impl Iterator<Item = (Position, Dispatch)> {
+        let Self { id, content, routes, recipients, treatments } = self;
+        recipients.into_iter().enumerate().map(move |(column, recipient)| {
+            let part = |all: &[u8], size: usize| Bytes::copy_from_slice(&all[column * size..][..size]);
+            let dispatch = Dispatch {
+                session: recipient.session,
+                id,
+                content: Some(content.clone()),
+                keys: part(output, routes * size_of::<Block>()),
+                treatments: part(&treatments, routes),
+                acknowledged: recipient.acknowledged,
+                stage: recipient.stage.into(),
+            };
+            (recipient.member, dispatch)
+        })
+    }
+}

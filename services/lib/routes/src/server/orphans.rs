@@ -1,0 +1,47 @@
+//! The handles of routes from before the pair was lost. Members still hold those routes as stale, and with the
+//! handles one server alone can withdraw them when their announcer goes away.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use ixward_directory::Position;
+
+use crate::{limits::MAX_ROUTES, seal::Handle};
+
+/// A server cannot ask its lost partner whether a member is still there. The wait tells a member that has gone
+/// from a proxy that is dropping every connection in turn.
+const HOLD_DOWN: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub(super) struct Orphans {
+    handles: HashMap<Position, Vec<Handle>>,
+    departures: HashMap<Position, Instant>,
+}
+
+impl Orphans {
+    pub fn adopt(&mut self, member: Position, handles: impl Iterator<Item = Handle>) {
+        let kept = self.handles.entry(member).or_default();
+        kept.extend(handles);
+        kept.drain(..kept.len().saturating_sub(2 * MAX_ROUTES));
+    }
+
+    pub fn departed(&mut self, member: Position, now: Instant) {
+        self.departures.insert(member, now + HOLD_DOWN);
+    }
+
+    pub fn returned(&mut self, member: Position) {
+        self.departures.remove(&member);
+    }
+
+    pub fn take(&mut self, member: Position) -> Vec<Handle> {
+        self.handles.remove(&member).unwrap_or_default()
+    }
+
+    /// The handles of members that departed and did not return in time.
+    pub fn take_abandoned(&mut self, now: Instant) -> Vec<Handle> {
+        let gone: Vec<_> = self.departures.extract_if(|_, deadline| *deadline <= now).collect();
+        gone.into_iter().flat_map(|(member, _)| self.take(member)).collect()
+    }
+}

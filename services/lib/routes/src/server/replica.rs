@@ -1,0 +1,146 @@
+//! Carrying out plans. Given the same plans, both servers reach the same table and compute on the same batches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ixward_directory::{Position, Side};
+use ixward_proto::routes::{CatchUp, Plan, SessionEnd, Stage, Step, Tickets, plan, step};
+
+use super::{
+    Desync,
+    batch::{self, Computation, Pending, Recipient},
+    inbox::Inbox,
+    table::Table,
+};
+use crate::seal::Handle;
+
+struct Joined {
+    ticket: u64,
+    session: u64,
+    /// Routes from before this serial number are from the member's earlier sessions.
+    first_serial: u64,
+    acknowledged: u64,
+    stage: Stage,
+}
+
+/// What a plan leads to besides its batch.
+#[derive(Default)]
+pub(super) struct Effects {
+    pub ended: Vec<(Position, SessionEnd)>,
+    /// Withdrawals that reach members outside a session too, because no announcement replaces them.
+    pub withdrawn: Vec<Handle>,
+    /// Members that have sent all their routes again.
+    pub settled: Vec<Position>,
+    /// Members that are gone.
+    pub purged: Vec<Position>,
+}
+
+pub(super) struct Replica {
+    side: Side,
+    pub inbox: Inbox,
+    pub table: Table,
+    joined: BTreeMap<Position, Joined>,
+    plans: u64,
+}
+
+impl Replica {
+    pub fn new(side: Side) -> Self {
+        Self { side, inbox: Inbox::default(), table: Table::default(), joined: BTreeMap::new(), plans: 0 }
+    }
+
+    pub fn in_session(&self, member: Position) -> bool {
+        self.joined.contains_key(&member)
+    }
+
+    pub fn execute(&mut self, plan: &Plan, effects: &mut Effects) -> Result<(Computation, Pending), Desync> {
+        self.plans += 1;
+        let mut withdrawn = Vec::new();
+        let (serials, members) = match &plan.kind {
+            Some(plan::Kind::CatchUp(CatchUp { members, start, end })) if start <= end => {
+                (*start..*end, members.iter().copied().collect())
+            }
+            Some(plan::Kind::Steps(steps)) => {
+                let start = self.table.next_serial();
+                let mut members = BTreeSet::new();
+                for step in &steps.steps {
+                    self.step(step, &mut withdrawn, effects)?;
+                    members.insert(step.member);
+                }
+                let serials = start..self.table.next_serial();
+                if !serials.is_empty() || !withdrawn.is_empty() {
+                    members = self.joined.keys().copied().collect();
+                }
+                (serials, members)
+            }
+            _ => return Err(Desync("a plan that this server does not understand")),
+        };
+        let recipient = |member| {
+            let &Joined { session, acknowledged, stage, .. } = self.joined.get(&member)?;
+            Some(Recipient { member, session, acknowledged, stage })
+        };
+        let recipients = members.into_iter().filter_map(recipient).collect();
+        let routes = self.table.range(serials).map(|(_, route)| route).collect();
+        Ok(batch::prepare(self.side, self.plans, withdrawn, routes, recipients))
+    }
+
+    fn step(&mut self, step: &Step, withdrawn: &mut Vec<Handle>, effects: &mut Effects) -> Result<(), Desync> {
+        let member = step.member;
+        match step.kind.as_ref().ok_or(Desync("a step that this server does not understand"))? {
+            step::Kind::Join(tickets) => {
+                let ticket = self.own(tickets);
+                let session = self.inbox.session(member, ticket).ok_or(Desync("a session that was never begun"))?;
+                let first_serial = self.table.next_serial();
+                let joined = Joined { ticket, session, first_serial, acknowledged: 0, stage: Stage::Unspecified };
+                self.joined.insert(member, joined);
+            }
+            step::Kind::Apply(_) => self.apply(member, withdrawn, effects)?,
+            step::Kind::Advance(stage) => {
+                let joined = self.joined.get_mut(&member).ok_or(Desync("a stage for a member with no session"))?;
+                joined.stage = Stage::try_from(*stage).map_err(|_| Desync("an unknown stage"))?;
+            }
+            step::Kind::End(end) => {
+                let ticket = self.own(&end.tickets.unwrap_or_default());
+                if self.joined.get(&member).is_some_and(|joined| joined.ticket == ticket) {
+                    self.joined.remove(&member);
+                }
+                if let Some(session) = self.inbox.end(member, ticket) {
+                    effects.ended.push((member, SessionEnd { session, reason: end.reason }));
+                }
+            }
+            step::Kind::Retract(handles) => {
+                Handle::split(handles).for_each(|handle| self.table.remove(member, handle));
+                effects.withdrawn.extend(Handle::split(handles));
+            }
+            step::Kind::Purge(_) => {
+                effects.withdrawn.extend(self.table.remove_before(member, u64::MAX));
+                effects.purged.push(member);
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, member: Position, withdrawn: &mut Vec<Handle>, effects: &mut Effects) -> Result<(), Desync> {
+        let joined = self.joined.get_mut(&member).ok_or(Desync("an update for a member with no session"))?;
+        let update = self.inbox.pop(member, joined.ticket).ok_or(Desync("an update that was never received"))?;
+        joined.acknowledged = update.sequence;
+        // A handle that is not in the table is still passed on: members may hold it from before a restart.
+        update.withdrawn.iter().for_each(|handle| self.table.remove(member, *handle));
+        withdrawn.extend(update.withdrawn);
+        update.announced.into_iter().for_each(|route| self.table.insert(route));
+        // Taking the serial makes a repeated end of routes cost nothing.
+        if update.summary.end_of_routes {
+            let first_serial = std::mem::take(&mut joined.first_serial);
+            if first_serial > 0 {
+                effects.withdrawn.extend(self.table.remove_before(member, first_serial));
+            }
+            effects.settled.push(member);
+        }
+        Ok(())
+    }
+
+    fn own(&self, tickets: &Tickets) -> u64 {
+        match self.side {
+            Side::A => tickets.a,
+            Side::B => tickets.b,
+        }
+    }
+}

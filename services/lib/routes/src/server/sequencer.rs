@@ -1,0 +1,265 @@
+//! Server A's ordering of what both servers have received.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::Instant,
+};
+
+use ixward_directory::{Directory, Position, Side};
+use ixward_proto::routes::{
+    Apply, Begun, End, EndReason, Event, Plan, Purge, Received, Stage, Step, Steps, Tickets, event, plan, step,
+};
+
+use super::{Timers, catch_up::CatchUps, table::Table};
+use crate::limits::{MAX_ANNOUNCED, MAX_ROUTES, MAX_SEALED_BYTES, WINDOW};
+
+/// How much more a batch may take. Large batches save messages; small ones keep latency and buffers low.
+pub(super) struct Budget {
+    routes: usize,
+    bytes: usize,
+}
+
+impl Budget {
+    const OUTPUTS: usize = 1 << 18;
+    const BYTES: usize = 256 << 10;
+
+    pub fn new(recipients: usize) -> Self {
+        Self { routes: (Self::OUTPUTS / recipients.max(1)).max(1), bytes: Self::BYTES }
+    }
+
+    /// Allows anything while some budget is left, so that even the largest update fits a batch.
+    pub fn spend(&mut self, routes: usize, bytes: usize) -> bool {
+        let allowed = self.routes > 0 && self.bytes > 0;
+        self.routes = self.routes.saturating_sub(routes);
+        self.bytes = self.bytes.saturating_sub(bytes);
+        allowed
+    }
+}
+
+/// What one server has from a member.
+#[derive(Default)]
+struct View {
+    connected: bool,
+    begun: Option<Begun>,
+    received: VecDeque<Received>,
+}
+
+#[derive(Default)]
+struct Peer {
+    views: [View; 2],
+    /// `Some` while the member is in session.
+    stage: Option<Stage>,
+    /// Since when the member has had routes out and no session to maintain them.
+    absent_since: Option<Instant>,
+    /// Whether all its routes, or the fact that it is gone, have been dispatched in this epoch.
+    accounted_for: bool,
+    /// Whether it is in the queue of members with updates.
+    queued: bool,
+}
+
+impl Peer {
+    fn is_connected(&self) -> bool {
+        self.views.iter().any(|view| view.connected)
+    }
+
+    fn next_update(&self) -> Option<(&Received, &Received)> {
+        self.stage?;
+        self.views[0].received.front().zip(self.views[1].received.front())
+    }
+}
+
+pub(super) struct Sequencer {
+    timers: Timers,
+    started: Instant,
+    peers: BTreeMap<Position, Peer>,
+    /// Members with an update at both servers, in turn.
+    queue: VecDeque<Position>,
+    steps: Vec<Step>,
+    catch_ups: CatchUps,
+    catch_up_next: bool,
+    /// Whether the table holds all routes that members may have kept from before this epoch and still need.
+    complete: bool,
+}
+
+impl Sequencer {
+    pub fn new(timers: Timers, now: Instant) -> Self {
+        Self {
+            timers,
+            started: now,
+            peers: BTreeMap::new(),
+            queue: VecDeque::new(),
+            steps: Vec::new(),
+            catch_ups: CatchUps::default(),
+            catch_up_next: false,
+            complete: false,
+        }
+    }
+
+    pub fn observe(&mut self, side: Side, Event { member, kind }: Event, now: Instant) {
+        let peer = self.peers.entry(member).or_default();
+        let view = &mut peer.views[side.index()];
+        let earlier = view.begun;
+        match kind {
+            Some(event::Kind::Connected(connected)) => {
+                view.connected = connected;
+                let gone = !peer.is_connected();
+                self.end(member, earlier, EndReason::Interrupted, now);
+                if gone {
+                    self.purge(member);
+                }
+            }
+            Some(event::Kind::Begun(begun)) => {
+                self.end(member, earlier, EndReason::Interrupted, now);
+                self.begin(side, member, begun);
+            }
+            Some(event::Kind::Received(received)) if earlier.is_some() => {
+                view.received.push_back(received);
+                self.enqueue(member);
+            }
+            Some(event::Kind::Retracted(handles)) => self.push(member, step::Kind::Retract(handles)),
+            Some(event::Kind::Received(_)) | None => {}
+        }
+    }
+
+    fn peer(&mut self, member: Position) -> &mut Peer {
+        self.peers.entry(member).or_default()
+    }
+
+    fn push(&mut self, member: Position, kind: step::Kind) {
+        self.steps.push(Step { member, kind: Some(kind) });
+    }
+
+    fn begin(&mut self, side: Side, member: Position, begun: Begun) {
+        let peer = self.peer(member);
+        peer.views[side.index()].begun = Some(begun);
+        if let [View { begun: Some(a), .. }, View { begun: Some(b), .. }] = peer.views
+            && a.session == b.session
+        {
+            peer.stage = Some(Stage::Unspecified);
+            peer.absent_since = None;
+            self.push(member, step::Kind::Join(Tickets { a: a.ticket, b: b.ticket }));
+        }
+    }
+
+    fn end(&mut self, member: Position, begun: Option<Begun>, reason: EndReason, now: Instant) {
+        let Some(Begun { session, .. }) = begun else { return };
+        let peer = self.peer(member);
+        let [a, b] = peer.views.each_mut().map(|view| {
+            let ended = view.begun.take_if(|begun| begun.session == session);
+            ended.inspect(|_| view.received.clear()).map_or(0, |begun| begun.ticket)
+        });
+        if peer.stage.take().is_some() {
+            peer.absent_since = Some(now);
+        }
+        self.catch_ups.cancel(member);
+        self.push(member, step::Kind::End(End { tickets: Some(Tickets { a, b }), reason: reason.into() }));
+    }
+
+    fn purge(&mut self, member: Position) {
+        let peer = self.peer(member);
+        peer.absent_since = None;
+        peer.accounted_for = true;
+        self.push(member, step::Kind::Purge(Purge {}));
+    }
+
+    fn advance(&mut self, member: Position) {
+        let stage = if self.complete { Stage::Complete } else { Stage::CaughtUp };
+        self.peer(member).stage = Some(stage);
+        self.push(member, step::Kind::Advance(stage.into()));
+    }
+
+    fn enqueue(&mut self, member: Position) {
+        let peer = self.peer(member);
+        if !peer.queued && peer.next_update().is_some() {
+            peer.queued = true;
+            self.queue.push_back(member);
+        }
+    }
+
+    fn members_where(&self, wanted: impl Fn(&Peer) -> bool) -> Vec<Position> {
+        self.peers.iter().filter(|(_, peer)| wanted(peer)).map(|(member, _)| *member).collect()
+    }
+
+    pub fn tick(&mut self, directory: &Directory, now: Instant) {
+        let Timers { stale_time, restart_grace } = self.timers;
+        for member in self.members_where(|peer| peer.absent_since.is_some_and(|since| now >= since + stale_time)) {
+            self.purge(member);
+        }
+        let age = now - self.started;
+        let accounted_for = |member| self.peers.get(&member).is_some_and(|peer: &Peer| peer.accounted_for);
+        let awaited = |member| self.peers.get(&member).is_some_and(Peer::is_connected) || age < restart_grace;
+        let mut members = directory.members().iter().map(|member| member.position);
+        if !self.complete && (age >= stale_time || members.all(|member| accounted_for(member) || !awaited(member))) {
+            self.complete = true;
+            for member in self.members_where(|peer| peer.stage == Some(Stage::CaughtUp)) {
+                self.advance(member);
+            }
+        }
+    }
+
+    /// Changes and catching up take turns, so that neither starves the other.
+    pub fn plan(&mut self, table: &Table, has_room: impl Fn(Position) -> bool, now: Instant) -> Option<Plan> {
+        let first = if self.catch_up_next { self.plan_catch_up(table, &has_room) } else { None };
+        let kind = first.or_else(|| self.plan_steps(table, &has_room, now));
+        let kind = kind.or_else(|| self.plan_catch_up(table, &has_room))?;
+        self.catch_up_next = matches!(kind, plan::Kind::Steps(_));
+        Some(Plan { kind: Some(kind) })
+    }
+
+    fn plan_catch_up(&mut self, table: &Table, has_room: impl Fn(Position) -> bool) -> Option<plan::Kind> {
+        let (catch_up, finished) = self.catch_ups.next(table, has_room)?;
+        finished.into_iter().for_each(|member| self.advance(member));
+        Some(plan::Kind::CatchUp(catch_up))
+    }
+
+    fn plan_steps(&mut self, table: &Table, has_room: impl Fn(Position) -> bool, now: Instant) -> Option<plan::Kind> {
+        // Catching up starts only here, so that no catch-up is planned before its member's Join.
+        let joins = self.steps.iter().filter(|step| matches!(step.kind, Some(step::Kind::Join(_))));
+        for member in joins.map(|step| step.member) {
+            if self.peers.get(&member).is_some_and(|peer| peer.stage.is_some()) {
+                self.catch_ups.start(member, table.next_serial());
+            }
+        }
+        if !self.queue.is_empty() {
+            // Updates wait only while every member has a backlog, so a slow member never delays a faster one.
+            let recipients = self.members_where(|peer| peer.stage.is_some());
+            if recipients.iter().any(|member| has_room(*member)) {
+                self.admit_updates(table, Budget::new(recipients.len()), now);
+            }
+        }
+        let steps = std::mem::take(&mut self.steps);
+        (!steps.is_empty()).then_some(plan::Kind::Steps(Steps { steps }))
+    }
+
+    fn admit_updates(&mut self, table: &Table, mut budget: Budget, now: Instant) {
+        while let Some(&member) = self.queue.front() {
+            let peer = self.peers.entry(member).or_default();
+            let next = peer.next_update().map(|(a, b)| (a.clone(), a == b));
+            if next.as_ref().is_some_and(|(a, _)| !budget.spend(a.routes as usize, a.batch_bytes as usize)) {
+                return;
+            }
+            self.queue.pop_front();
+            peer.queued = false;
+            let begun = peer.views[0].begun;
+            match next {
+                None => {}
+                Some((_, false)) => self.end(member, begun, EndReason::UpdatesDiffer, now),
+                Some(_) if is_over_limit(table, member) => {
+                    self.end(member, begun, EndReason::TooManyRoutes, now);
+                    self.purge(member);
+                }
+                Some((update, true)) => {
+                    peer.views.iter_mut().for_each(|view| drop(view.received.pop_front()));
+                    peer.accounted_for |= update.end_of_routes;
+                    self.push(member, step::Kind::Apply(Apply {}));
+                    self.enqueue(member);
+                }
+            }
+        }
+    }
+}
+
+/// An agent at its own limit may have announced a window of new routes before withdrawing the old ones.
+fn is_over_limit(table: &Table, member: Position) -> bool {
+    table.routes_of(member) > MAX_ROUTES + WINDOW * MAX_ANNOUNCED || table.sealed_bytes_of(member) > MAX_SEALED_BYTES
+}
