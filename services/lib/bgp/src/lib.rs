@@ -7,10 +7,15 @@
 
 mod attributes;
 mod fault;
+mod message;
 mod nlri;
+mod rib_out;
+mod session;
 mod update;
 
 pub use attributes::{AsPath, AsnWidth, Attributes, Community, LargeCommunity, Origin};
 pub use fault::{Consequence, Defect, Fault, Reset};
 pub use nlri::{Families, Family, Nlri};
+pub use rib_out::{AdjRibOut, Candidate, Written};
+pub use session::{Cease, Ended, Event, Negotiated, Session, Settings};
 pub use update::{Encoding, RibEntry, Update};

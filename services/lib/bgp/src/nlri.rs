@@ -34,6 +34,11 @@ impl Family {
         Families::BOTH.iter().find(|family| family.afi() as u16 == afi && safi == UNICAST)
     }
 
+    /// AFI and SAFI, as a multiprotocol attribute begins.
+    pub(crate) fn codes(self) -> [u8; 3] {
+        [0, self.afi() as u8, UNICAST]
+    }
+
     pub(crate) fn afi(self) -> Afi {
         match self {
             Self::Ipv4 => Afi::Ipv4,
@@ -109,6 +114,9 @@ pub struct Nlri {
 }
 
 impl Nlri {
+    /// A path identifier, a length and a whole IPv6 address.
+    pub(crate) const MAX_SIZE: usize = 4 + 1 + 16;
+
     /// Reads a field of prefixes. Trailing bits are irrelevant (RFC 4271 4.3), and are cleared.
     pub(crate) fn read_all(field: &[u8], family: Family, add_path: bool) -> Result<Vec<Self>, String> {
         let mut rest = Bytes::copy_from_slice(field);
@@ -121,6 +129,25 @@ impl Nlri {
             all.push(Self { prefix: read.prefix.trunc(), path_id: read.path_id.unwrap_or(0) });
         }
         Ok(all)
+    }
+
+    pub(crate) fn size(&self, add_path: bool) -> usize {
+        4 * usize::from(add_path) + 1 + self.address_bytes()
+    }
+
+    pub(crate) fn write(&self, add_path: bool, out: &mut Vec<u8>) {
+        if add_path {
+            out.extend(self.path_id.to_be_bytes());
+        }
+        out.push(self.prefix.prefix_len());
+        match self.prefix {
+            IpNet::V4(prefix) => out.extend(&prefix.addr().octets()[..self.address_bytes()]),
+            IpNet::V6(prefix) => out.extend(&prefix.addr().octets()[..self.address_bytes()]),
+        }
+    }
+
+    fn address_bytes(&self) -> usize {
+        self.prefix.prefix_len().div_ceil(8).into()
     }
 }
 

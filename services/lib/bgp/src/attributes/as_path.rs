@@ -11,6 +11,11 @@ const MAX_SEGMENT: usize = 255;
 /// Stands for an ASN that does not fit in two bytes.
 pub const AS_TRANS: u16 = 23456;
 
+/// An ASN as a speaker of 2-byte ASNs sees it.
+pub fn narrow_asn(asn: u32) -> u16 {
+    u16::try_from(asn).unwrap_or(AS_TRANS)
+}
+
 /// How many bytes an ASN takes in AS_PATH and AGGREGATOR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AsnWidth {
@@ -143,6 +148,16 @@ impl<'a> AsPath<'a> {
     /// The originating AS, unless the path is empty or ends with a set.
     pub fn origin(&self) -> Option<u32> {
         self.segments().last().filter(|segment| segment.kind == SEQUENCE)?.asns().next_back()
+    }
+
+    /// The path in 2-byte ASNs, and whether that lost any of them (RFC 6793 4.2.2).
+    pub(crate) fn narrowed(&self) -> (Vec<u8>, bool) {
+        let mut path = Vec::new();
+        for segment in self.segments() {
+            path.extend([segment.kind, segment.asns().len() as u8]);
+            path.extend(segment.asns().flat_map(|asn| narrow_asn(asn).to_be_bytes()));
+        }
+        (path, self.segments().any(|segment| segment.asns().any(|asn| asn > u16::MAX.into())))
     }
 
     /// The path with `asns` in front. They fill a leading sequence and then start new ones (RFC 4271 5.1.2).

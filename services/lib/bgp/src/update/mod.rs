@@ -2,6 +2,7 @@
 
 mod received;
 mod rib_entry;
+pub(crate) mod write;
 
 use bgpkit_parser::models::UpdateError;
 use received::{Received, Source};
@@ -130,8 +131,8 @@ impl<'a> Reader<'a> {
     }
 
     fn mp_reach(&mut self) -> Result<Option<Reachable<'a>>, Reset> {
-        let Some((raw, family, rest)) = self.multiprotocol(MP_REACH, 5)? else { return Ok(None) };
-        let Some((next_hop, [_reserved, field @ ..])) = split_next_hop(rest) else {
+        let Some((raw, family)) = self.multiprotocol(MP_REACH, 5)? else { return Ok(None) };
+        let Some((next_hop, [_reserved, field @ ..])) = split_next_hop(&raw.value[3..]) else {
             return Err(unreadable(raw, "its next hop runs past its end".into()));
         };
         if !self.encoding.allows_next_hop(family, next_hop) {
@@ -142,12 +143,12 @@ impl<'a> Reader<'a> {
     }
 
     fn mp_unreach(&mut self) -> Result<Option<(Family, Vec<Nlri>)>, Reset> {
-        let Some((raw, family, field)) = self.multiprotocol(MP_UNREACH, 3)? else { return Ok(None) };
-        Ok(Some((family, self.prefixes(field, family).map_err(|cause| unreadable(raw, cause))?)))
+        let Some((raw, family)) = self.multiprotocol(MP_UNREACH, 3)? else { return Ok(None) };
+        Ok(Some((family, self.prefixes(&raw.value[3..], family).map_err(|cause| unreadable(raw, cause))?)))
     }
 
-    /// A multiprotocol attribute, its family and the rest of its value, if the session carries that family.
-    fn multiprotocol(&mut self, code: u8, least: usize) -> Result<Option<(Raw<'a>, Family, &'a [u8])>, Reset> {
+    /// A multiprotocol attribute with its family, if the session carries that family.
+    fn multiprotocol(&mut self, code: u8, least: usize) -> Result<Option<(Raw<'a>, Family)>, Reset> {
         let Some(raw) = self.received.get(code) else { return Ok(None) };
         if raw.value.len() < least {
             return Err(unreadable(raw, format!("its length is {}, less than {least}", raw.value.len())));
@@ -158,7 +159,7 @@ impl<'a> Reader<'a> {
             let cause = format!("the session does not carry AFI {afi}, SAFI {safi}");
             self.received.note(Defect::in_attribute(code, cause), Consequence::Ignore);
         }
-        Ok(family.map(|family| (raw, family, &raw.value[3..])))
+        Ok(family.map(|family| (raw, family)))
     }
 
     fn prefixes(&self, field: &[u8], family: Family) -> Result<Vec<Nlri>, String> {
