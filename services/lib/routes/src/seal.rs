@@ -3,7 +3,7 @@
 use aes_gcm::{AeadInOut, Aes128Gcm, KeyInit};
 use bytes::Bytes;
 use ipnet::IpNet;
-use ixward_bgp::{Attributes, Nlri};
+use ixward_bgp::{Attributes, Family, Nlri};
 use ixward_directory::Position;
 use ixward_mpc::Block;
 use ixward_proto::routes::SealedRoute;
@@ -103,6 +103,15 @@ impl PlainRoute {
         let origin_asn = self.attributes.as_path().origin().unwrap_or(0);
         Declaration { announcer: self.announcer, prefix: self.nlri.prefix, origin_asn }
     }
+
+    fn to_wire(&self) -> SealedRoute {
+        SealedRoute {
+            announcer: self.announcer,
+            prefix: Bytes::copy_from_slice(&prefix::encode(&self.nlri.prefix)),
+            path_id: self.nlri.path_id,
+            attributes: Bytes::copy_from_slice(self.attributes.as_bytes()),
+        }
+    }
 }
 
 /// Why a route that opened is thrown away. Only a faulty or dishonest announcer causes these.
@@ -127,13 +136,7 @@ impl RouteKey {
 
     /// Seals a route. Each key is made here and seals once, which is why the nonce can be constant.
     pub fn seal(route: &PlainRoute, rng: &mut impl CryptoRng) -> (Self, Bytes) {
-        let content = SealedRoute {
-            announcer: route.announcer,
-            prefix: Bytes::copy_from_slice(&prefix::encode(&route.nlri.prefix)),
-            path_id: route.nlri.path_id,
-            attributes: Bytes::copy_from_slice(route.attributes.as_bytes()),
-        };
-        Self::seal_bytes(content.encode_length_delimited_to_vec(), rng)
+        Self::seal_bytes(route.to_wire().encode_length_delimited_to_vec(), rng)
     }
 
     fn seal_bytes(mut buffer: Vec<u8>, rng: &mut impl CryptoRng) -> (Self, Bytes) {
@@ -181,5 +184,11 @@ fn parse(plaintext: Bytes) -> Result<PlainRoute, Forgery> {
     let content = SealedRoute::decode_length_delimited(plaintext).map_err(|error| malformed(&error))?;
     let prefix = prefix::decode(&content.prefix).ok_or_else(|| malformed(&"it has no valid prefix"))?;
     let attributes = Attributes::from_bytes(&content.attributes).map_err(|error| malformed(&error))?;
+    if Family::of_address(attributes.next_hop()) != Family::of(&prefix) {
+        return Err(malformed(&"its next hop is of the other address family"));
+    }
     Ok(PlainRoute { announcer: content.announcer, nlri: Nlri { prefix, path_id: content.path_id }, attributes })
 }
+
+#[cfg(test)]
+mod tests;

@@ -27,6 +27,9 @@ pub enum Refusal {
     /// The prefix is at [`MAX_PATHS`].
     #[error("a member may announce at most {MAX_PATHS} paths for one prefix")]
     TooManyPaths,
+    /// Receivers would throw the route away.
+    #[error("its next hop is of the other address family")]
+    NextHopFamily,
 }
 
 #[derive(Default)]
@@ -75,6 +78,10 @@ impl Exports {
     }
 
     pub fn announce(&mut self, nlri: Nlri, attributes: &Attributes) -> Result<(), Refusal> {
+        if Family::of_address(attributes.next_hop()) != Family::of(&nlri.prefix) {
+            self.withdraw(nlri);
+            return Err(Refusal::NextHopFamily);
+        }
         match self.routes.get(&nlri).and_then(|export| export.attributes.as_ref()) {
             Some(current) if current == attributes => return Ok(()),
             Some(_) => {}
