@@ -1,7 +1,8 @@
 //! An MRT file (RFC 6396, RFC 8050) as a stream of routing events, read in bounded memory.
 //!
-//! `bgpkit-parser` frames the records, and reads peer index tables and prefixes. It turns attributes into values, so
-//! the records around them are opened here, and `ixward-bgp` decodes their bytes as it would from a live router.
+//! `bgpkit-parser` reads peer index tables, addresses and prefixes. Records are framed and opened here, because that
+//! crate turns attributes into values, and may take bytes from the next record to mend a damaged one. `ixward-bgp`
+//! decodes the attributes, as it would from a live router.
 
 mod bgp4mp;
 mod event;

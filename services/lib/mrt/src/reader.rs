@@ -4,11 +4,10 @@ use std::collections::{HashMap, VecDeque};
 use std::io::Read;
 use std::net::IpAddr;
 
-use bgpkit_parser::RawMrtRecord;
 use bgpkit_parser::models::EntryType;
 
 use crate::fields::{Fields, Malformed};
-use crate::records::{Framed, Records};
+use crate::records::{Record, Records};
 use crate::snapshots::Snapshots;
 use crate::table_dump::TableDumps;
 use crate::{Error, Event, MAX_PEERS, Peer, Place, Problem, bgp4mp};
@@ -55,37 +54,30 @@ impl<'a> Reader<'a> {
         Ok(Self { records: Some(Records::new(input)?), dumps: TableDumps::default(), output: Output::default() })
     }
 
-    fn read(&mut self, place: Place, framed: Framed) -> Result<(), Error> {
+    fn read(&mut self, place: Place, framed: Result<Record, String>) -> Result<(), Error> {
         self.output.place = place;
-        let outcome = match framed {
-            Framed::Record(record) => self.decode(record),
-            Framed::Skipped(cause) => Err(cause),
-            Framed::Broken(description) if place.record == 1 => {
-                return Err(Error::NoRecord(Problem { place, description }));
-            }
-            Framed::Broken(cause) => {
-                self.output.unreadable(format!("{cause}; nothing from here on is read"));
-                Ok(())
-            }
-        };
-        if let Err(cause) = outcome {
-            self.output.unreadable(format!("{cause}; the rest of this malformed record is skipped"));
+        match framed.map(|record| self.decode(record)) {
+            Ok(Ok(())) => {}
+            Ok(Err(cause)) => self.output.unreadable(format!("{cause}; the rest of this malformed record is skipped")),
+            Err(description) if place.record == 1 => return Err(Error::NoRecord(Problem { place, description })),
+            Err(cause) => self.output.unreadable(format!("{cause}; nothing from here on is read")),
         }
         if self.output.asns.len() > MAX_PEERS { Err(Error::TooManyPeers) } else { Ok(()) }
     }
 
-    fn decode(&mut self, record: RawMrtRecord) -> Result<(), Malformed> {
+    fn decode(&mut self, Record { timestamp, kind, subtype, body }: Record) -> Result<(), Malformed> {
         use EntryType::*;
-        let (header, fields, output) = (record.common_header, Fields(record.message_bytes), &mut self.output);
-        match header.entry_type {
-            TABLE_DUMP => self.dumps.read_v1(header.entry_subtype, header.timestamp, fields, output),
-            TABLE_DUMP_V2 => self.dumps.read_v2(header.entry_subtype, fields, output),
-            BGP4MP | BGP4MP_ET => bgp4mp::read(header.entry_subtype, fields, output),
+        let (mut fields, output) = (Fields(body), &mut self.output);
+        match EntryType::try_from(kind).map_err(|_| format!("its type, {kind}, is unknown"))? {
+            TABLE_DUMP => self.dumps.read_v1(subtype, timestamp, fields, output),
+            TABLE_DUMP_V2 => self.dumps.read_v2(subtype, fields, output),
+            BGP4MP => bgp4mp::read(subtype, fields, output),
+            BGP4MP_ET => fields.u32("microseconds").and_then(|_| bgp4mp::read(subtype, fields, output)),
             OSPFv2 | OSPFv3 | OSPFv3_ET | ISIS | ISIS_ET => {
                 output.push(Event::Unrelated);
                 Ok(())
             }
-            deprecated => Err(format!("its type, {}, is deprecated and not supported", deprecated as u16)),
+            _ => Err(format!("its type, {kind}, is deprecated and not supported")),
         }
     }
 }

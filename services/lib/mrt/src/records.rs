@@ -2,22 +2,24 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
-use bgpkit_parser::{ParserError, ParserErrorWithBytes, RawMrtRecord, chunk_mrt_record};
+use bytes::{Buf, Bytes};
 use bzip2::bufread::MultiBzDecoder;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::{Error, Place, Problem};
 
+const HEADER_BYTES: usize = 12;
+/// Room for one prefix with 2 KiB of attributes from each of the most peers that a file may have.
+const MAX_RECORD_BYTES: u32 = 16 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
-/// The types that RFC 6396 assigns, with the deprecated BGP ones of its appendix B.
+/// What a file may begin with: the types of RFC 6396, and the deprecated BGP ones of its appendix B.
 const TYPES: [u16; 12] = [5, 9, 10, 11, 12, 13, 16, 17, 32, 33, 48, 49];
 
-pub(crate) enum Framed {
-    Record(RawMrtRecord),
-    /// The header is wrong, but its length leads to the next record.
-    Skipped(String),
-    /// No later record can be found.
-    Broken(String),
+pub(crate) struct Record {
+    pub(crate) timestamp: u32,
+    pub(crate) kind: u16,
+    pub(crate) subtype: u16,
+    pub(crate) body: Bytes,
 }
 
 pub(crate) struct Records<'a> {
@@ -40,7 +42,7 @@ impl<'a> Records<'a> {
             _ => Box::new(input),
         };
         let (header, plain) =
-            peek(plain, 6).map_err(|error| Error::NoRecord(Problem { place: first, description: cause(&error) }))?;
+            peek(plain, 6).map_err(|error| Error::NoRecord(Problem { place: first, description: cause(error) }))?;
         match header[..] {
             [] => Err(Error::Empty),
             [_, _, _, _, high, low] if TYPES.contains(&u16::from_be_bytes([high, low])) => {
@@ -50,46 +52,36 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn frame(&mut self) -> Option<(Framed, usize)> {
-        // `chunk_mrt_record` alone would take compressed data that breaks off between two records for a clean end.
-        match self.input.fill_buf() {
-            Ok([]) => return None,
-            Ok(_) => {}
-            Err(error) => return Some((Framed::Broken(cause(&error)), 0)),
+    /// `None` at a clean end. The error says why no later record can be found.
+    fn frame(&mut self) -> Result<Option<Record>, String> {
+        if self.input.fill_buf().map_err(cause)?.is_empty() {
+            return Ok(None);
         }
-        let ParserErrorWithBytes { error, bytes } = match chunk_mrt_record(&mut self.input) {
-            Ok(record) => {
-                let length = record.total_bytes_len();
-                return Some((Framed::Record(record), length));
-            }
-            Err(rejected) => rejected,
-        };
-        let bytes = bytes.unwrap_or_default();
-        let framed = match (error, &bytes[..]) {
-            (ParserError::IoError(error) | ParserError::EofError(error), _) => Framed::Broken(cause(&error)),
-            (ParserError::OversizedRecord { length }, _) => {
-                Framed::Broken(format!("its length is {length} bytes, over the limit of 16 MiB"))
-            }
-            (_, &[_, _, _, _, high, low, ..]) if !TYPES.contains(&u16::from_be_bytes([high, low])) => {
-                Framed::Skipped(format!("its type, {}, is unknown", u16::from_be_bytes([high, low])))
-            }
-            _ => Framed::Skipped("it is too short for its header".into()),
-        };
-        Some((framed, bytes.len()))
+        let mut header = [0; HEADER_BYTES];
+        self.input.read_exact(&mut header).map_err(cause)?;
+        let mut header = &header[..];
+        let (timestamp, kind, subtype, length) =
+            (header.get_u32(), header.get_u16(), header.get_u16(), header.get_u32());
+        if length > MAX_RECORD_BYTES {
+            return Err(format!("its length is {length} bytes, over the limit of {} MiB", MAX_RECORD_BYTES >> 20));
+        }
+        let mut body = vec![0; length as usize];
+        self.input.read_exact(&mut body).map_err(cause)?;
+        self.next.record += 1;
+        self.next.offset += (HEADER_BYTES + body.len()) as u64;
+        Ok(Some(Record { timestamp, kind, subtype, body: body.into() }))
     }
 }
 
 impl Iterator for Records<'_> {
-    type Item = (Place, Framed);
+    type Item = (Place, Result<Record, String>);
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.broken {
             return None;
         }
-        let place = self.next;
-        let (framed, length) = self.frame()?;
-        self.broken = matches!(framed, Framed::Broken(_));
-        self.next = Place { record: place.record + 1, offset: place.offset + length as u64 };
+        let (place, framed) = (self.next, self.frame().transpose()?);
+        self.broken = framed.is_err();
         Some((place, framed))
     }
 }
@@ -98,10 +90,10 @@ impl Iterator for Records<'_> {
 fn peek(mut input: impl Read, length: u64) -> io::Result<(Vec<u8>, impl Read)> {
     let mut start = Vec::new();
     input.by_ref().take(length).read_to_end(&mut start)?;
-    Ok((start.clone(), io::Cursor::new(start).chain(input)))
+    Ok((start.clone(), Read::chain(io::Cursor::new(start), input)))
 }
 
-fn cause(error: &io::Error) -> String {
+fn cause(error: io::Error) -> String {
     match error.kind() {
         ErrorKind::UnexpectedEof => "the file is truncated".into(),
         _ => format!("the file cannot be read or decompressed ({error})"),
