@@ -31,7 +31,7 @@ pub async fn connect(key: &SecretKey, server: &Server) -> Result<Channel, Error>
     .await
 }
 
-pub(crate) async fn dial(config: Arc<ClientConfig>, server: &Server) -> io::Result<TlsStream<TcpStream>> {
+async fn dial(config: Arc<ClientConfig>, server: &Server) -> io::Result<TlsStream<TcpStream>> {
     // The name is not verified. It lets a proxy pass the connection through by SNI.
     let name = ServerName::try_from(server.host().to_owned()).map_err(io::Error::other)?;
     let stream = TcpStream::connect(&server.endpoint).await?;

@@ -197,3 +197,6 @@ impl ClientCertVerifier for KeyVerifier {
 
     verify_handshake_signatures!();
 }
+
+#[cfg(test)]
+mod tests;
