@@ -1,0 +1,81 @@
+//! BGP's sockets, with TCP MD5 (RFC 2385).
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+use anyhow::Context;
+use socket2::{SockAddr, SockAddrStorage, SockRef};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+
+use crate::config::{NeighbourConfig, Password};
+
+const BACKLOG: u32 = 64;
+const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Listens with the neighbours' passwords in place, so that none of their connections is ever accepted unsigned.
+pub fn listen(address: SocketAddr, neighbours: &[NeighbourConfig]) -> anyhow::Result<TcpListener> {
+    let listen = || {
+        let socket = open(address.ip(), neighbours)?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        anyhow::Ok(socket.listen(BACKLOG)?)
+    };
+    listen().with_context(|| format!("cannot listen on {address} for BGP"))
+}
+
+pub async fn dial(neighbour: &NeighbourConfig, port: u16) -> anyhow::Result<TcpStream> {
+    let socket = open(neighbour.address, std::slice::from_ref(neighbour))?;
+    if let Some(source) = neighbour.source {
+        socket.bind(SocketAddr::new(source, 0))?;
+    }
+    let connected = tokio::time::timeout(DIAL_TIMEOUT, socket.connect(SocketAddr::new(neighbour.address, port))).await;
+    Ok(connected.ok().context("no answer: the router is unreachable, or the passwords differ")??)
+}
+
+/// A socket for the IP version of `address` alone, with the passwords of the neighbours that use that version.
+fn open(address: IpAddr, neighbours: &[NeighbourConfig]) -> anyhow::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    if address.is_ipv6() {
+        SockRef::from(&socket).set_only_v6(true)?;
+    }
+    socket.set_nodelay(true)?;
+    for neighbour in neighbours.iter().filter(|neighbour| neighbour.address.is_ipv4() == address.is_ipv4()) {
+        if let Some(password) = &neighbour.password {
+            sign(&socket, neighbour.address, password).context("the kernel refuses TCP MD5 (CONFIG_TCP_MD5SIG)")?;
+        }
+    }
+    Ok(socket)
+}
+
+/// `struct tcp_md5sig` of linux/tcp.h.
+#[repr(C)]
+struct Md5Key {
+    peer: SockAddrStorage,
+    flags: u8,
+    prefix_length: u8,
+    key_length: u16,
+    interface: libc::c_int,
+    key: [u8; Password::MAX_BYTES],
+}
+
+#[allow(unsafe_code, reason = "neither the standard library, socket2 nor rustix wraps TCP_MD5SIG")]
+fn sign(socket: &TcpSocket, peer: IpAddr, password: &Password) -> io::Result<()> {
+    let password = password.as_bytes();
+    let mut option = Md5Key {
+        peer: SockAddr::from(SocketAddr::new(peer, 0)).as_storage(),
+        flags: 0,
+        prefix_length: 0,
+        key_length: password.len() as u16,
+        interface: 0,
+        key: [0; Password::MAX_BYTES],
+    };
+    option.key[..password.len()].copy_from_slice(password);
+    let (value, size) = ((&raw const option).cast(), size_of::<Md5Key>() as libc::socklen_t);
+    // SAFETY: the descriptor is open while `socket` is borrowed, and the kernel only reads the `size` bytes of `option`.
+    match unsafe { libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_TCP, libc::TCP_MD5SIG, value, size) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
