@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use ixward_mpc::extension::{Bundle, Extender};
+use ixward_mpc::{
+    export_all::{Party, Slice},
+    extension::Extender,
+};
 use ixward_proto::mpc::{Round, frame::Kind};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, SetOnce, mpsc},
@@ -16,6 +19,8 @@ use crate::{
     wire::{Incoming, Outgoing, Wire},
 };
 
+/// The bundles in one round. This bounds the OTs that a batch of any size has in hand, at 6 MiB for each core.
+const SLICE_BUNDLES: usize = 1024;
 /// The memory that unread notes may take.
 pub(crate) const MAX_UNREAD_BYTES: usize = 256 << 20;
 /// What a note takes besides its bytes, so that empty notes are bounded too.
@@ -45,6 +50,10 @@ impl Ending {
     /// Closes the link. Only the first reason is kept.
     pub(crate) fn end(&self, reason: PairError) {
         let _first = self.0.set(reason);
+    }
+
+    fn reason(&self) -> PairError {
+        self.0.get().cloned().unwrap_or_else(PairError::closed)
     }
 }
 
@@ -86,26 +95,40 @@ impl Link {
         self.pool.level()
     }
 
-    pub(crate) async fn take(&mut self, bundles: usize) -> Result<Vec<Bundle>, PairError> {
-        self.pool.take(bundles).await.ok_or_else(|| self.reason())
+    /// Exchanges the corrections for the party's next slice. `batch` is a round without its corrections.
+    pub(crate) async fn round(&mut self, party: &mut Party, batch: &Round) -> Result<(Slice, Bytes), PairError> {
+        // Checked without waiting for the pool: a server with a smaller batch in mind never makes room for our OTs.
+        let receive = async {
+            let peer = self.rounds.recv().await.ok_or_else(|| self.ending.reason())?;
+            if (peer.routes, peer.recipients) != (batch.routes, batch.recipients) {
+                return Err(PairError::Disagreement("the size of a batch"));
+            }
+            if peer.agreement != batch.agreement {
+                return Err(PairError::Disagreement("the contents of a batch"));
+            }
+            Ok(peer.corrections)
+        };
+        let send = async {
+            let bundles = self.pool.take(party.bundles_wanted().min(SLICE_BUNDLES)).await;
+            let (slice, corrections) = party.slice(bundles.ok_or_else(|| self.ending.reason())?);
+            let round = Round { corrections: corrections.into(), ..batch.clone() };
+            open(&self.outgoing, &self.ending)?.send(Kind::Round(round)).await?;
+            Ok(slice)
+        };
+        tokio::try_join!(biased; send, receive)
     }
 
-    pub(crate) async fn send(&self, kind: Kind) -> Result<(), PairError> {
-        let open = self.outgoing.upgrade().filter(|_| self.ending.0.get().is_none());
-        Outgoing(open.ok_or_else(|| self.reason())?).send(kind).await
-    }
-
-    pub(crate) async fn next_round(&mut self) -> Result<Round, PairError> {
-        self.rounds.recv().await.ok_or_else(|| self.reason())
+    pub(crate) async fn send_note(&self, note: Bytes) -> Result<(), PairError> {
+        open(&self.outgoing, &self.ending)?.send(Kind::Note(note)).await
     }
 
     pub(crate) async fn next_note(&mut self) -> Result<Bytes, PairError> {
-        self.notes.recv().await.map(|(note, _room)| note).ok_or_else(|| self.reason())
+        self.notes.recv().await.map(|(note, _room)| note).ok_or_else(|| self.ending.reason())
     }
+}
 
-    fn reason(&self) -> PairError {
-        self.ending.0.get().cloned().unwrap_or_else(PairError::closed)
-    }
+fn open(outgoing: &mpsc::WeakSender<Kind>, ending: &Ending) -> Result<Outgoing, PairError> {
+    outgoing.upgrade().filter(|_| !ending.0.initialized()).map(Outgoing).ok_or_else(|| ending.reason())
 }
 
 impl Drop for Link {

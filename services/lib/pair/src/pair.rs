@@ -4,8 +4,8 @@ use std::{collections::VecDeque, time::Duration};
 
 use bytes::{Bytes, BytesMut};
 use ixward_directory::Side;
-use ixward_mpc::export_all::{Party, Shares, Slice};
-use ixward_proto::mpc::{Round, frame::Kind};
+use ixward_mpc::export_all::{Party, Shares};
+use ixward_proto::mpc::Round;
 
 use crate::{
     MAX_NOTE_BYTES, PATIENCE, PairError,
@@ -13,8 +13,6 @@ use crate::{
     work::{CORES, offload_unless, within},
 };
 
-/// The bundles in one round. This bounds the OTs that a batch of any size has in hand, at 6 MiB for each core.
-const SLICE_BUNDLES: usize = 1024;
 /// Shares and outputs up to these sizes take tens of microseconds, so they are not worth another thread.
 const INLINE_SHARE_BYTES: usize = 32 << 10;
 const INLINE_OUTPUT_BYTES: usize = 256 << 10;
@@ -52,7 +50,7 @@ impl Pair {
         if note.len() > MAX_NOTE_BYTES {
             return Err(PairError::NoteTooLarge(note.len()));
         }
-        let sent = within(self.patience, self.link.send(Kind::Note(note))).await;
+        let sent = within(self.patience, self.link.send_note(note)).await;
         sent.inspect_err(|error| self.link.ending().end(error.clone()))
     }
 
@@ -91,7 +89,7 @@ impl Pair {
         let (mut unwritten, mut written) = (BytesMut::zeroed(party.output_bytes()), BytesMut::new());
         let mut writing = VecDeque::new();
         loop {
-            let (slice, corrections) = within(self.patience, self.round(&mut party, &batch)).await?;
+            let (slice, corrections) = within(self.patience, self.link.round(&mut party, &batch)).await?;
             let mut part = unwritten.split_to(slice.output_bytes());
             writing.push_back(offload_unless(part.len() <= INLINE_OUTPUT_BYTES, move || {
                 slice.finish(&corrections, &mut part)?;
@@ -106,21 +104,6 @@ impl Pair {
                 return Ok(written.freeze());
             }
         }
-    }
-
-    /// Exchanges the corrections for the next slice.
-    async fn round(&mut self, party: &mut Party, batch: &Round) -> Result<(Slice, Bytes), PairError> {
-        let bundles = self.link.take(party.bundles_wanted().min(SLICE_BUNDLES)).await?;
-        let (slice, corrections) = party.slice(bundles);
-        self.link.send(Kind::Round(Round { corrections: corrections.into(), ..batch.clone() })).await?;
-        let peer = self.link.next_round().await?;
-        if (peer.routes, peer.recipients) != (batch.routes, batch.recipients) {
-            return Err(PairError::Disagreement("the size of a batch"));
-        }
-        if peer.agreement != batch.agreement {
-            return Err(PairError::Disagreement("the contents of a batch"));
-        }
-        Ok((slice, peer.corrections))
     }
 }
 

@@ -63,8 +63,9 @@ async fn servers_that_disagree_get_no_output_and_lose_the_link() {
             a.export_all(AGREEMENT, shares(1, 2, 94), 94),
             b.export_all(agreement, shares(2, routes, recipients), recipients)
         );
-        let refused = Err(PairError::Disagreement(what));
-        assert_eq!(results, (refused.clone(), refused));
+        // The first to notice may close the link before its own round has left.
+        let errors = [results.0.unwrap_err(), results.1.unwrap_err()];
+        assert!(errors.contains(&PairError::Disagreement(what)), "{errors:?}");
         assert!(soon(a.export_all(AGREEMENT, shares(1, 1, 1), 1)).await.is_err());
     }
 }
