@@ -1,0 +1,93 @@
+//! One of the two measured processes. It writes its contact, reads its job, and writes its report and then its outputs.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Context;
+use bytes::Bytes;
+use ixward_directory::{PublicKey, SecretKey, Server, Side};
+use ixward_pair::{Pair, Settings};
+use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+use tokio::{
+    io::{AsyncWriteExt, BufReader, stdin, stdout},
+    net::TcpListener,
+    time::timeout,
+};
+use tonic::service::Routes;
+
+use super::{
+    receive, send,
+    workload::{MEMBERS, Workload},
+};
+
+const LINK_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Serialize, Deserialize)]
+pub struct Contact {
+    key: PublicKey,
+    endpoint: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub is_a: bool,
+    pub peer: Contact,
+    pub workload: Workload,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    /// User and system time of all threads.
+    pub cpu: Duration,
+    pub median_batch: Duration,
+}
+
+/// Does one job for the process that started this one.
+pub async fn serve() -> anyhow::Result<()> {
+    let key = Arc::new(SecretKey::generate());
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let mut output = stdout();
+    send(&mut output, &Contact { key: key.public(), endpoint: listener.local_addr()?.to_string() }).await?;
+    let Job { is_a, peer, workload } = receive(&mut BufReader::new(stdin())).await?;
+    let side = if is_a { Side::A } else { Side::B };
+    let batches: Vec<_> = (0..workload.batches).map(|batch| workload.shares(batch, side)).collect();
+
+    // The clock starts before the link exists, so every OT is paid for, even those that are left in the pool.
+    let cpu_before = cpu()?;
+    let mut pair = timeout(LINK_TIMEOUT, link(side, key, listener, peer)).await.context("no link was made")??;
+    let (mut outputs, mut times) = (Vec::new(), Vec::new());
+    for shares in batches {
+        let start = Instant::now();
+        outputs.push(pair.export_all([0; 32], shares, MEMBERS).await?);
+        times.push(start.elapsed());
+    }
+    // Neither clock stops while the other server still computes.
+    pair.send_note(Bytes::new()).await?;
+    pair.next_note().await?;
+    let cpu = cpu()? - cpu_before;
+
+    times.sort();
+    send(&mut output, &Report { cpu, median_batch: times[times.len() / 2] }).await?;
+    for bytes in outputs {
+        output.write_all(&bytes).await?;
+    }
+    Ok(output.flush().await?)
+}
+
+async fn link(side: Side, key: Arc<SecretKey>, listener: TcpListener, peer: Contact) -> anyhow::Result<Pair> {
+    if side == Side::B {
+        let server = Server { key: peer.key, endpoint: peer.endpoint };
+        return Ok(ixward_pair::dial(&key, &server, Settings::default()).await?);
+    }
+    let admit = move |key: &PublicKey| *key == peer.key;
+    let (service, mut accepted) = ixward_pair::acceptor(admit, Settings::default());
+    tokio::spawn(ixward_transport::serve(listener, key, admit, Routes::new(service)));
+    accepted.recv().await.context("server A stopped listening")
+}
+
+fn cpu() -> anyhow::Result<Duration> {
+    Ok(clock_gettime(ClockId::ProcessCPUTime).try_into()?)
+}
