@@ -1,0 +1,121 @@
+//! The gRPC service for members. Each stream is read and checked in a task of its own.
+
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Duration, SystemTime},
+};
+
+use ixward_directory::{Directory, Position, PublicKey};
+use ixward_proto::routes::{
+    ExchangeRequest,
+    route_service_server::{RouteService, RouteServiceServer},
+};
+use ixward_routes::{
+    limits::MAX_REQUEST_BYTES,
+    server::{Request, Violation},
+};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tonic::{Response, Status, Streaming};
+
+use crate::{
+    engine::Input,
+    outbox::{self, Responses},
+    pacing::{Pacing, SESSION_COST},
+    streams::{MemberStream, StreamId},
+};
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The member that a key belongs to, for as long as the directory is in force.
+pub fn identify(directory: &Directory, key: &PublicKey) -> Result<Position, Status> {
+    let version = directory.version();
+    if directory.is_expired(SystemTime::now()) {
+        return Err(Status::unavailable(format!("the server's directory, version {version}, has expired")));
+    }
+    let unknown = || Status::permission_denied(format!("directory version {version} lists no member with this key"));
+    directory.member_by_key(key).map(|member| member.position).ok_or_else(unknown)
+}
+
+pub fn refusal(violation: Violation) -> Status {
+    Status::invalid_argument(violation.to_string())
+}
+
+#[derive(Clone)]
+pub struct Members {
+    directory: watch::Receiver<Arc<Directory>>,
+    engine: mpsc::Sender<Input>,
+    room: Arc<Notify>,
+    pacing: Arc<Pacing>,
+    streams: Arc<AtomicU64>,
+}
+
+pub fn service(
+    directory: watch::Receiver<Arc<Directory>>,
+    engine: mpsc::Sender<Input>,
+    room: Arc<Notify>,
+) -> RouteServiceServer<Members> {
+    let members = Members { directory, engine, room, pacing: Arc::default(), streams: Arc::default() };
+    RouteServiceServer::new(members).max_decoding_message_size(MAX_REQUEST_BYTES)
+}
+
+#[tonic::async_trait]
+impl RouteService for Members {
+    type ExchangeStream = Responses;
+
+    async fn exchange(
+        &self,
+        request: tonic::Request<Streaming<ExchangeRequest>>,
+    ) -> Result<Response<Responses>, Status> {
+        let key = ixward_transport::caller(&request)?;
+        let member = identify(&self.directory.borrow(), &key)?;
+        let mut requests = request.into_inner();
+        let hello = tokio::time::timeout(HELLO_TIMEOUT, next(&mut requests)).await;
+        let hello = hello.map_err(|_| Status::deadline_exceeded("no Hello came"))??;
+        Request::check_hello(&hello).map_err(refusal)?;
+        self.pacing.admit(member, SESSION_COST).await;
+
+        let id = StreamId { member, serial: self.streams.fetch_add(1, Ordering::Relaxed) };
+        let (outbox, responses) = outbox::channel(self.room.clone());
+        let (reader, closed) = oneshot::channel::<Infallible>();
+        let members = self.clone();
+        tokio::spawn(async move {
+            let stream = MemberStream { id, key, outbox, _reader: reader };
+            tokio::select! {
+                Err(status) = members.read(stream, requests) => drop(members.tell(Input::Closed(id, status)).await),
+                _ = closed => {}
+            }
+        });
+        Ok(Response::new(responses))
+    }
+}
+
+impl Members {
+    async fn read(&self, stream: MemberStream, mut requests: Streaming<ExchangeRequest>) -> Result<Infallible, Status> {
+        let id = stream.id;
+        self.tell(Input::Opened(stream)).await?;
+        loop {
+            let message = next(&mut requests).await?;
+            let directory = self.directory.borrow().clone();
+            let request = Request::check(message, id.member, &directory).map_err(refusal)?;
+            let changes = match &request {
+                Request::Begin(_) => SESSION_COST,
+                Request::Update(update) => 1 + update.changes(),
+                Request::Retraction(handles) => 1 + handles.len(),
+            };
+            self.pacing.admit(id.member, changes).await;
+            self.tell(Input::Request(id, request)).await?;
+        }
+    }
+
+    async fn tell(&self, input: Input) -> Result<(), Status> {
+        self.engine.send(input).await.map_err(|_| Status::unavailable("the server is stopping"))
+    }
+}
+
+async fn next(requests: &mut Streaming<ExchangeRequest>) -> Result<ExchangeRequest, Status> {
+    requests.message().await?.ok_or_else(|| Status::cancelled("the agent closed its stream"))
+}
