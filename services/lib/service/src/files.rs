@@ -19,10 +19,17 @@ const MAX_KEY_BYTES: usize = 64 << 10;
 
 /// Reads a YAML file. `T` should have `#[serde(rename_all = "kebab-case", deny_unknown_fields)]`.
 pub fn load_config<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    // An error shows no surrounding lines, because they may hold passwords.
-    let one_line = |error: serde_saphyr::Error| error.without_snippet().render_with_formatter(&UserMessageFormatter);
-    serde_saphyr::from_reader(read(path, MAX_CONFIG_BYTES)?.as_slice())
-        .map_err(|error| anyhow!("{}: {}", path.display(), one_line(error)))
+    let (bytes, name) = (read(path, MAX_CONFIG_BYTES)?, path.display());
+    ensure!(!bytes.trim_ascii().is_empty(), "{name} is empty");
+    serde_saphyr::from_reader(bytes.as_slice()).map_err(|error| {
+        // The surrounding lines are not shown, because they may hold passwords.
+        let reason = error.without_snippet().render_with_formatter(&UserMessageFormatter);
+        // Text copied from a web page has these, and they look like the spaces that YAML needs.
+        match String::from_utf8_lossy(&bytes).lines().position(|line| line.contains('\u{a0}')) {
+            Some(index) => anyhow!("{name}: {reason} (line {} has a no-break space in place of a space)", index + 1),
+            None => anyhow!("{name}: {reason}"),
+        }
+    })
 }
 
 /// Reads a secret key, unless every user of the machine has access to it. The file's group may, which is how

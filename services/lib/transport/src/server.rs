@@ -95,6 +95,8 @@ struct Oldest(VecDeque<AbortHandle>);
 impl Oldest {
     /// Adds a task, and tells whether another was ended to stay within `limit`.
     fn push(&mut self, task: AbortHandle, limit: usize) -> bool {
+        // A handle keeps its task's memory.
+        while self.0.pop_front_if(|task| task.is_finished()).is_some() {}
         self.0.push_back(task);
         self.trim(limit)
     }

@@ -42,6 +42,8 @@ fn a_mistake_is_named_with_its_file_and_line_but_no_neighbouring_secret() {
     assert_fails(load("password: a\nhold-time: 1\nhold-time: 2\n"), "line 3");
     assert_fails(load("password: a\nhold-time: 65536\n"), "line 2");
     assert_fails(load("password: a\n"), "hold-time");
+    assert_fails(load("\r\n"), "agent.yaml is empty");
+    assert_fails(load("password: a\nhold-time:\u{a0}1\n"), "line 2 has a no-break space");
     assert_fails(load(vec![b'#'; 17 << 20]), "larger than the limit");
 }
 

@@ -1,8 +1,8 @@
 use std::{
-    fs,
+    fs, io,
     os::unix::fs::symlink,
-    path::{Path, PathBuf},
-    sync::{Arc, LazyLock},
+    path::PathBuf,
+    sync::{Arc, LazyLock, Mutex},
     thread,
     time::{Duration, Instant, SystemTime},
 };
@@ -16,15 +16,27 @@ use crate::assert_fails;
 
 const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
-/// The file that every test of this process logs to.
-static LOG: LazyLock<PathBuf> = LazyLock::new(|| {
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("watch.log");
-    tracing_subscriber::fmt().with_ansi(false).with_writer(Arc::new(fs::File::create(&path).unwrap())).init();
-    path
+/// What every test of this process has logged.
+static LOG: LazyLock<Mutex<String>> = LazyLock::new(|| {
+    tracing_subscriber::fmt().with_ansi(false).with_writer(|| LogWriter).init();
+    Mutex::default()
 });
 
+struct LogWriter;
+
+impl io::Write for LogWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        LOG.lock().unwrap().push_str(&String::from_utf8_lossy(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 fn logged(parts: &[&str]) -> usize {
-    fs::read_to_string(&*LOG).unwrap().lines().filter(|line| parts.iter().all(|part| line.contains(part))).count()
+    LOG.lock().unwrap().lines().filter(|line| parts.iter().all(|part| line.contains(part))).count()
 }
 
 #[track_caller]

@@ -1,0 +1,180 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::Desk;
+
+const BUILD: &str = "directory build roster.yaml --out directory.bin";
+const SIGN: &str = "directory sign directory.bin --roster roster.yaml --key";
+const ROSTER: &str = "\
+route-server-asn: AS64496
+servers:
+  exchange: {endpoint: rs-a.example.net:7179, key: <a>}
+  partner: {endpoint: rs-b.example.net:7179, key: <b>}
+members:
+  - {asn: 64500, name: Réseau Un, key: <one>, addresses: [192.0.2.1, 2001:db8::1]}
+  - {asn: 1.10, key: <two>, addresses: [192.0.2.2]}
+";
+
+impl Desk {
+    /// A desk with every key, and the roster.
+    fn enrolled() -> Self {
+        let desk = Self::new();
+        for name in ["exchange", "partner", "a", "b", "one", "two", "spare"] {
+            desk.run(&format!("key new {name}.key"));
+        }
+        desk.write_roster(ROSTER);
+        desk
+    }
+
+    /// Puts the public half of `NAME.key` in place of each `<NAME>`.
+    fn with_keys(&self, text: &str) -> String {
+        let public = |name| ixward_service::read_key(&self.path(&format!("{name}.key"))).unwrap().public().to_string();
+        let parts = text.split(['<', '>']).enumerate();
+        parts.map(|(index, part)| if index % 2 == 1 { public(part) } else { part.to_owned() }).collect()
+    }
+
+    fn write_roster(&self, text: &str) {
+        fs::write(self.path("roster.yaml"), self.with_keys(text)).unwrap();
+    }
+
+    fn publish(&self) {
+        self.run(BUILD);
+        self.run(&format!("{SIGN} exchange.key"));
+        self.run(&format!("{SIGN} partner.key"));
+    }
+
+    fn directory(&self) -> Vec<u8> {
+        fs::read(self.path("directory.bin")).unwrap()
+    }
+}
+
+#[test]
+fn a_key_is_made_once() {
+    let desk = Desk::new();
+    let public = desk.run("key new member.key");
+    desk.fails("key new member.key", "member.key already exists");
+    assert_eq!(desk.run("key show member.key"), public);
+    assert_eq!(desk.json("key show member.key"), json!({"public_key": public.trim()}));
+    desk.fails("key show absent.key", "cannot read absent.key");
+}
+
+#[test]
+fn a_directory_verifies_once_both_operators_have_signed() {
+    let desk = Desk::enrolled();
+    let verify = desk.with_keys("directory verify directory.bin --exchange-key <exchange> --partner-key <partner>");
+    desk.run(BUILD);
+    desk.fails(&verify, "not signed by the exchange");
+    desk.run(&format!("{SIGN} exchange.key"));
+    desk.fails(&verify, "not signed by the partner");
+    desk.fails(&format!("{SIGN} b.key"), "b.key is the key of a member or a server");
+    desk.run(&format!("{SIGN} partner.key"));
+    assert_eq!(desk.json(&verify)["version"], 1);
+
+    let shown = desk.json("directory show directory.bin");
+    assert_eq!(shown["signed_by"], json!([desk.with_keys("<exchange>"), desk.with_keys("<partner>")]));
+    let two =
+        json!({"position": 1, "asn": 65546, "name": "", "key": desk.with_keys("<two>"), "addresses": ["192.0.2.2"]});
+    assert_eq!(shown["members"][1], two);
+    let row = desk.with_keys("\n0         AS64500  <one>  192.0.2.1,2001:db8::1  Réseau Un\n");
+    assert!(desk.run("directory show directory.bin").contains(&row));
+
+    let mut bytes = desk.directory();
+    let name = bytes.windows(4).position(|window| window == b"seau").unwrap();
+    bytes[name] = b'z';
+    fs::write(desk.path("directory.bin"), bytes).unwrap();
+    for command in [&verify, "directory show directory.bin", &format!("{SIGN} partner.key")] {
+        desk.fails(command, "changed after it was signed");
+    }
+}
+
+#[test]
+fn a_rebuild_continues_the_file_that_it_replaces() {
+    let desk = Desk::enrolled();
+    desk.publish();
+    fs::copy(desk.path("directory.bin"), desk.path("first.bin")).unwrap();
+    desk.write_roster(&ROSTER.replace("64500", "64501").replace("<two>", "<spare>"));
+    let key_change = desk.with_keys("changes the key of AS65546 at 192.0.2.2 from <two> to <spare>");
+    let changes = json!([key_change, "removes AS64500 at 192.0.2.1", "adds AS64501 at 192.0.2.1"]);
+    assert_eq!(desk.json(BUILD)["changes"], changes);
+    let shown = desk.json("directory show directory.bin");
+    assert_eq!([&shown["version"], &shown["members"][0]["position"], &shown["members"][1]["position"]], [2, 1, 2]);
+
+    let from_first = format!("{BUILD} --previous first.bin");
+    assert_eq!(desk.json(&from_first)["version"], 2);
+    desk.publish();
+    desk.fails(&from_first, "holds the signed version 3");
+    desk.fails("directory build roster.yaml --out exchange.key", "--out is left as it is");
+    desk.run("key show exchange.key");
+}
+
+#[test]
+fn an_operator_signs_only_what_was_enrolled_with_it() {
+    let desk = Desk::enrolled();
+    let extra = "  - {asn: 64500, key: <spare>, addresses: [192.0.2.3]}\n";
+    desk.write_roster(&(ROSTER.replace("rs-b", "rs-c").replace("<two>", "<exchange>").replace("::1", "::9") + extra));
+    desk.run(BUILD);
+    let unsigned = desk.directory();
+    desk.write_roster(ROSTER);
+    let objections = "\
+the endpoint of server B: the directory has rs-c.example.net:7179, and the roster has rs-b.example.net:7179
+the addresses of AS64500 at 192.0.2.1: the directory has {192.0.2.1, 2001:db8::9}, and the roster has {192.0.2.1, 2001:db8::1}
+the key of AS65546 at 192.0.2.2: the directory has <exchange>, and the roster has <two>
+AS64500 at 192.0.2.3 is in the directory, but not in the roster
+ixward: directory.bin was not signed: it differs from roster.yaml
+";
+    assert_eq!(desk.fails(&format!("{SIGN} partner.key"), "was not signed"), desk.with_keys(objections));
+    assert_eq!(desk.directory(), unsigned);
+}
+
+#[test]
+fn an_operator_does_not_sign_a_history_that_started_again() {
+    let desk = Desk::enrolled();
+    desk.publish();
+    desk.publish();
+    fs::rename(desk.path("directory.bin"), desk.path("last.bin")).unwrap();
+    desk.run(BUILD);
+    desk.fails(&format!("{SIGN} partner.key --previous last.bin"), "older than version 2");
+    desk.run(&format!("{BUILD} --previous last.bin"));
+    desk.run(&format!("{SIGN} partner.key --previous last.bin"));
+}
+
+#[test]
+fn spelling_and_order_are_no_difference() {
+    let desk = Desk::enrolled();
+    desk.run(BUILD);
+    let mut lines: Vec<_> = ROSTER.lines().collect();
+    lines.swap(5, 6);
+    let retyped = format!("\u{feff}{}", lines.join("\r\n\r\n"))
+        .replace("1.10", "as65546")
+        .replace("rs-a", "RS-A")
+        .replace("192.0.2.1, 2001:db8::1", "2001:DB8:0::1, ' 192.0.2.1'");
+    desk.write_roster(&retyped);
+    desk.run(&format!("{SIGN} partner.key"));
+}
+
+#[test]
+fn a_slip_in_the_roster_is_named() {
+    let desk = Desk::enrolled();
+    for (right, wrong, cause) in [
+        ("1.10", "23456", "RFC 6793"),
+        ("1.10", "AS-ONE", "line 7"),
+        ("1.10", "64496", "the route server's own AS number"),
+        ("192.0.2.2", "192.0.2.2/24", "leave out the prefix length"),
+        ("192.0.2.2", "0.0.0.0", "cannot be the address of a router"),
+        ("192.0.2.2", "192.0.2.1", "192.0.2.1 is listed twice"),
+        ("<two>", "<one>", "have the same key"),
+        ("<two>", "two.key", "not a public key"),
+        ("name:", "nmae:", "nmae"),
+        ("Réseau Un", "\"\\e[2J\"", "no control characters"),
+        ("rs-a.example.net:7179", "rs-a.example.net", "not a host and port"),
+        ("rs-a.example.net", "0.0.0.0", "an address to listen on"),
+    ] {
+        desk.write_roster(&ROSTER.replace(right, wrong));
+        assert!(desk.fails(BUILD, cause).starts_with("ixward: roster.yaml: "));
+    }
+    desk.write_roster(ROSTER);
+    desk.fails(&format!("{BUILD} --valid-for 0d"), "under a minute");
+    desk.fails(&format!("{BUILD} --valid-for 9000years"), "9999");
+    assert!(!desk.path("directory.bin").exists());
+}
