@@ -1,0 +1,10 @@
+//! Tests of the BGP library, through its public interface and against bytes written out from the RFCs.
+
+mod attributes;
+mod error_handling;
+mod mutation;
+mod pairs;
+mod rib_entry;
+mod rib_out;
+mod session;
+mod wire;
