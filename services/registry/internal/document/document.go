@@ -1,0 +1,58 @@
+// Package document reads the files that people upload, and says where one is wrong.
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Text returns a file as UTF-8 with no byte order mark.
+func Text(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+// Explain words an error from decoding text as JSON for the person who has the file.
+func Explain(text []byte, err error) error {
+	var syntax *json.SyntaxError
+	var mistyped *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &syntax):
+		line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
+		return fmt.Errorf("not valid JSON at line %d: %w", line, err)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("not valid JSON: the file is cut short")
+	case errors.As(err, &mistyped) && mistyped.Field != "":
+		return fmt.Errorf("%s cannot be a JSON %s", mistyped.Field, mistyped.Value)
+	case errors.As(err, &mistyped):
+		return fmt.Errorf("found a JSON %s where another type belongs", mistyped.Value)
+	}
+	return err
+}
+
+// ASN is an AS number, which JSON may give as a number or as text.
+type ASN uint32
+
+// ParseASN reads 64500, AS64500 or as64500.
+func ParseASN(text string) (ASN, error) {
+	digits := strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(text)), "AS")
+	number, err := strconv.ParseUint(digits, 10, 32)
+	if err != nil {
+		return 0, fmt.Errorf("%.40q is not an AS number", text)
+	}
+	return ASN(number), nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (asn *ASN) UnmarshalJSON(value []byte) (err error) {
+	*asn, err = ParseASN(strings.Trim(string(value), `"`))
+	return err
+}

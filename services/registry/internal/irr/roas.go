@@ -1,0 +1,123 @@
+package irr
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ixward/services/registry/internal/document"
+)
+
+// ROA is one validated ROA payload (RFC 6811 2).
+type ROA struct {
+	ASN   uint32
+	Range Range
+}
+
+// ParseROAs reads the JSON or CSV that Routinator, rpki-client and StayRTR export.
+func ParseROAs(data []byte) ([]ROA, error) {
+	text, err := document.Text(data)
+	if err != nil {
+		return nil, err
+	}
+	parse := roasFromCSV
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		parse = roasFromJSON
+	}
+	roas, err := parse(text)
+	if err == nil && len(roas) == 0 {
+		// A validator that has not finished its first run exports none, which must not replace a full set.
+		return nil, errors.New("the file has no ROAs: it should be a validator's JSON or CSV export")
+	}
+	return roas, err
+}
+
+func roasFromJSON(text []byte) ([]ROA, error) {
+	var export struct {
+		ROAs []struct {
+			ASN       json.RawMessage `json:"asn"`
+			Prefix    string          `json:"prefix"`
+			MaxLength json.Number     `json:"maxLength"`
+		} `json:"roas"`
+	}
+	if err := json.Unmarshal(text, &export); err != nil {
+		return nil, document.Explain(text, err)
+	}
+	roas := make([]ROA, len(export.ROAs))
+	for index, each := range export.ROAs {
+		var err error
+		if roas[index], err = newROA(string(bytes.Trim(each.ASN, `"`)), each.Prefix, each.MaxLength.String()); err != nil {
+			return nil, fmt.Errorf("roas[%d]: %w", index, err)
+		}
+	}
+	return roas, nil
+}
+
+func roasFromCSV(text []byte) ([]ROA, error) {
+	reader := csv.NewReader(bytes.NewReader(text))
+	reader.FieldsPerRecord, reader.ReuseRecord, reader.Comment = -1, true, '#'
+	var roas []ROA
+	var columns []int
+	for {
+		row, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return roas, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("not a CSV export of ROAs: %w", err)
+		}
+		line, _ := reader.FieldPos(0)
+		switch {
+		case !slices.ContainsFunc(row, func(field string) bool { return strings.TrimSpace(field) != "" }):
+		case columns == nil:
+			if columns, err = findColumns(row); err != nil {
+				return nil, fmt.Errorf("line %d: %w", line, err)
+			}
+		case len(row) <= slices.Max(columns):
+			return nil, fmt.Errorf("line %d has only %d fields", line, len(row))
+		default:
+			roa, err := newROA(row[columns[0]], row[columns[1]], row[columns[2]])
+			if err != nil {
+				return nil, fmt.Errorf("line %d: %w", line, err)
+			}
+			roas = append(roas, roa)
+		}
+	}
+}
+
+func findColumns(header []string) ([]int, error) {
+	var columns []int
+	for _, name := range []string{"ASN", "IP Prefix", "Max Length"} {
+		index := slices.IndexFunc(header, func(field string) bool { return strings.EqualFold(strings.TrimSpace(field), name) })
+		if index < 0 {
+			return nil, fmt.Errorf("the header has no column %q: it should read ASN,IP Prefix,Max Length, with commas", name)
+		}
+		columns = append(columns, index)
+	}
+	return columns, nil
+}
+
+// newROA takes a missing maximum length to be the prefix's own (RFC 9582 4.3.2.2).
+func newROA(asnText, prefixText, maxLength string) (ROA, error) {
+	asn, err := document.ParseASN(asnText)
+	if err != nil {
+		return ROA{}, err
+	}
+	prefix, err := parsePrefix(prefixText)
+	if err != nil {
+		return ROA{}, err
+	}
+	longest := prefix.Bits()
+	if maxLength = strings.TrimSpace(maxLength); maxLength != "" {
+		if longest, err = strconv.Atoi(maxLength); err != nil {
+			return ROA{}, fmt.Errorf("%.20q is not a length", maxLength)
+		}
+	}
+	authorised, err := newRange(prefix, prefix.Bits(), longest)
+	return ROA{uint32(asn), authorised}, err
+}
