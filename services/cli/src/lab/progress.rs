@@ -1,0 +1,35 @@
+//! Progress on standard error: a bar on a terminal, and otherwise a line every few seconds.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ixward_lab::Progress;
+use tokio::sync::watch;
+
+use crate::output::note;
+
+const BAR_INTERVAL: Duration = Duration::from_millis(100);
+const LINE_INTERVAL: Duration = Duration::from_secs(3);
+
+/// Runs `work` and shows the progress that it reports.
+pub async fn shown<T>(work: impl AsyncFnOnce(&watch::Sender<Progress>) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let style = ProgressStyle::with_template("{msg:<24} {wide_bar} {pos:>3}% {elapsed:>4}")?;
+    let bar = ProgressBar::new(100).with_style(style).with_finish(ProgressFinish::AndClear);
+    let progress = watch::Sender::default();
+    let started = Instant::now();
+    let mut work = std::pin::pin!(work(&progress));
+    loop {
+        let interval = if bar.is_hidden() { LINE_INTERVAL } else { BAR_INTERVAL };
+        if let Ok(outcome) = tokio::time::timeout(interval, &mut work).await {
+            return outcome;
+        }
+        let Progress { stage, fraction } = *progress.borrow();
+        let percent = (fraction * 100.0) as u64;
+        if bar.is_hidden() {
+            note(&format!("{stage}: {percent}% after {} s", started.elapsed().as_secs()));
+        } else {
+            bar.set_message(stage);
+            bar.set_position(percent);
+        }
+    }
+}
