@@ -10,6 +10,7 @@ mod tcp;
 mod throttle;
 
 use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -85,10 +86,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let listen = |&address| tcp::listen(address, &config.neighbours);
     let listeners = config.listen.iter().map(listen).collect::<anyhow::Result<Vec<_>>>()?;
     let local = ixward_transport::bind_local(&config.socket)?;
-    let monitoring = OptionFuture::from(config.monitoring.map(async |address| {
-        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} for monitoring"))
-    }));
-    let monitoring = monitoring.await.transpose()?;
+    let monitoring = OptionFuture::from(config.monitoring.map(listen_for_monitoring)).await.transpose()?;
 
     let member = Member::start(Settings { key, directory, stale_time: config.stale_time })?;
     let mut registry = Registry::with_prefix("ixward_agent");
@@ -116,4 +114,11 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     info!("stopping");
     neighbours.join_all().await;
     outcome
+}
+
+async fn listen_for_monitoring(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listener =
+        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} for monitoring"))?;
+    info!(address = %listener.local_addr()?, "listening for monitoring");
+    Ok(listener)
 }

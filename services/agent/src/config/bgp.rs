@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use ixward_bgp::{Families, Family};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::Password;
 
@@ -31,12 +31,18 @@ pub struct Section {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 struct Entry {
     address: IpAddr,
+    #[serde(default, deserialize_with = "present")]
     password: Option<String>,
     password_file: Option<PathBuf>,
     families: Option<Vec<FamilyName>>,
     #[serde(default)]
     dial: bool,
     port: Option<NonZeroU16>,
+}
+
+/// A key with no value, as a template leaves it or as `password: #1` reads, is not the same as no key.
+fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    Option::deserialize(value).map(|text| Some(text.unwrap_or_default()))
 }
 
 /// An address with BGP's port, unless it names another.
