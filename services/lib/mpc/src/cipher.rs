@@ -33,6 +33,6 @@ impl Cipher {
 }
 
 /// The run of 128 consecutive counters with this number. Different runs have no counter in common.
-pub(crate) fn counters(run: u128) -> [Block; BITS] {
-    array::from_fn(|i| ((run * BITS as u128) | i as u128).to_le_bytes())
+pub(crate) fn counters(run: u64) -> [Block; BITS] {
+    array::from_fn(|i| (u128::from(run) << 64 | i as u128).to_le_bytes())
 }

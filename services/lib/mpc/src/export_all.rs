@@ -5,12 +5,12 @@
 //! those that it offered. If the two shares of the bit differ, the messages cancel and the outputs add up to the key. If
 //! they are equal, all four messages remain, and each party lacks one of them.
 
-use std::{array, sync::Arc};
+use std::sync::Arc;
 
 use crate::{
     BITS, Block, Error, check_length,
     extension::{BUNDLE_OTS, Bundle},
-    transpose::transpose,
+    transpose::transpose_one,
     vector::Vectors,
 };
 
@@ -106,22 +106,20 @@ impl Slice {
 
 /// Turns a row of bits for each route into one run of bits, in which `recipient * routes + route` is the position.
 fn by_recipient(rows: &[u8], routes: usize, recipients: usize) -> Vec<u128> {
-    let vectors = Vectors::widest();
     let row_bytes = recipients.div_ceil(8);
     let words = (routes * recipients).div_ceil(BITS);
     let mut run = vec![0; words + 1];
     for first_route in (0..routes).step_by(BITS) {
         for first_recipient in (0..recipients).step_by(BITS) {
-            let mut square = array::from_fn(|_| [[0; 16]]);
-            for ([block], row) in square.iter_mut().zip(rows[first_route * row_bytes..].chunks_exact(row_bytes)) {
+            let mut square = [[0; 16]; BITS];
+            for (block, row) in square.iter_mut().zip(rows[first_route * row_bytes..].chunks_exact(row_bytes)) {
                 let bytes = &row[first_recipient / 8..];
                 let length = bytes.len().min(block.len());
                 block[..length].copy_from_slice(&bytes[..length]);
             }
-            transpose(vectors, &mut square);
-            for (recipient, [block]) in (first_recipient..recipients).zip(square) {
+            for (recipient, bits) in (first_recipient..recipients).zip(transpose_one(square)) {
                 let position = recipient * routes + first_route;
-                let (bits, word, shift) = (u128::from_le_bytes(block), position / BITS, position % BITS);
+                let (word, shift) = (position / BITS, position % BITS);
                 run[word] |= bits << shift;
                 run[word + 1] |= bits >> 1 >> (BITS - 1 - shift);
             }

@@ -9,7 +9,7 @@ use rand::{CryptoRng, RngExt};
 use crate::{
     BITS, Block, Error, check_length,
     cipher::{Cipher, counters},
-    transpose::transpose,
+    transpose::{transpose, transpose_one},
     vector::Vectors,
 };
 
@@ -71,7 +71,7 @@ pub struct Chunk {
 /// A chunk that awaits the other party's matrix.
 pub struct PendingChunk {
     chunk: Chunk,
-    choices: [[Block; 1]; BITS],
+    choices: [u128; BITS],
     rows: [Row; BITS],
 }
 
@@ -93,7 +93,7 @@ impl Chunk {
     pub fn begin(self, rng: &mut impl CryptoRng) -> (PendingChunk, Vec<u8>) {
         let (_, receiver) = &*self.keys;
         let vectors = Vectors::widest();
-        let counters = counters(self.number.into());
+        let counters = counters(self.number);
         let mut choices = [[0; 16]; BITS];
         rng.fill(choices.as_flattened_mut());
 
@@ -111,8 +111,7 @@ impl Chunk {
         });
         transpose(vectors, &mut rows);
         // Block `t` of row `i` is now the OT whose choice was bit `i` of block `t`.
-        let mut choices = choices.map(|block| [block]);
-        transpose(vectors, &mut choices);
+        let choices = transpose_one(choices);
         (PendingChunk { chunk: self, choices, rows }, matrix.into_flattened())
     }
 }
@@ -124,7 +123,7 @@ impl PendingChunk {
         let (sender, receiver) = &*keys;
         let vectors = Vectors::widest();
         let hashed = self.correlate(peer_matrix)?.enumerate().map(|(i, mut bundle)| {
-            let tweaks = counters(u128::from(number) * CHUNK_BUNDLES as u128 + i as u128);
+            let tweaks = counters(number * CHUNK_BUNDLES as u64 + i as u64);
             bundle.offered.iter_mut().for_each(|row| sender.hash.hash(vectors, row, &tweaks));
             receiver.hash.hash(vectors, &mut bundle.chosen, &tweaks);
             bundle
@@ -137,7 +136,7 @@ impl PendingChunk {
         check_length("the extension matrix", peer_matrix, MATRIX_BYTES)?;
         let (sender, _) = &*self.chunk.keys;
         let vectors = Vectors::widest();
-        let counters = counters(self.chunk.number.into());
+        let counters = counters(self.chunk.number);
         let (matrix, _) = peer_matrix.as_chunks();
         let mut zeros = array::from_fn(|i| {
             let mut row = Row::from(counters.as_slice());
@@ -148,10 +147,10 @@ impl PendingChunk {
         transpose(vectors, &mut zeros);
 
         let deltas = [sender.delta.to_le_bytes(); BITS];
-        Ok(zeros.into_iter().zip(self.rows).zip(self.choices).map(move |((zero, chosen), [choices])| {
+        Ok(zeros.into_iter().zip(self.rows).zip(self.choices).map(move |((zero, chosen), choices)| {
             let mut one = zero.clone();
             vectors.xor(&mut one, &deltas);
-            Bundle { offered: [zero, one], choices: u128::from_le_bytes(choices), chosen }
+            Bundle { offered: [zero, one], choices, chosen }
         }))
     }
 }

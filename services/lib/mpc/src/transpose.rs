@@ -20,12 +20,17 @@ pub(crate) fn transpose<Row: AsMut<[Block]>>(vectors: Vectors, rows: &mut [Row; 
             }
             let (upper, lower) = rows.split_at_mut(64);
             for (upper, lower) in upper.iter_mut().zip(lower) {
-                for (upper, lower) in upper.as_mut().iter_mut().zip(lower.as_mut()) {
-                    upper[8..].swap_with_slice(&mut lower[..8]);
-                }
+                swap_halves(words(upper), words(lower));
             }
         },
     );
+}
+
+/// Transposes a single matrix, whose rows are too short for wide vectors to help.
+pub(crate) fn transpose_one(matrix: [Block; BITS]) -> [u128; BITS] {
+    let mut rows = matrix.map(|block| [block]);
+    transpose(Vectors::PORTABLE, &mut rows);
+    rows.map(|[block]| u128::from_le_bytes(block))
 }
 
 /// Swaps the squares of side `STRIDE`, `2 * STRIDE` and `4 * STRIDE` among eight rows that are `STRIDE` apart.
@@ -48,11 +53,26 @@ fn swap_squares<Row: AsMut<[Block]>>(rows: &mut [Row], side: usize) {
     let even_runs = u64::MAX / ((1 << side) + 1);
     let (upper, lower) = rows.split_at_mut(side);
     for (upper, lower) in words(&mut upper[0]).iter_mut().zip(words(&mut lower[0])) {
-        let (above, below) = (u64::from_le_bytes(*upper), u64::from_le_bytes(*lower));
-        let difference = (above >> side ^ below) & even_runs;
-        *upper = (above ^ difference << side).to_le_bytes();
-        *lower = (below ^ difference).to_le_bytes();
+        swap_bits(upper, lower, side, even_runs);
     }
+}
+
+/// Swaps the odd words of the upper row with the even words of the lower.
+#[inline(always)]
+fn swap_halves(upper: &mut [[u8; 8]], lower: &mut [[u8; 8]]) {
+    // Masking every word vectorises well. Touching only every other word compiles to slow scatters.
+    for (i, (upper, lower)) in upper[1..].iter_mut().zip(lower).enumerate() {
+        swap_bits(upper, lower, 0, (i as u64 & 1).wrapping_sub(1));
+    }
+}
+
+/// Swaps the bits of `lower` under `mask` with those of `upper` that lie `shift` higher.
+#[inline(always)]
+fn swap_bits(upper: &mut [u8; 8], lower: &mut [u8; 8], shift: usize, mask: u64) {
+    let (above, below) = (u64::from_le_bytes(*upper), u64::from_le_bytes(*lower));
+    let difference = (above >> shift ^ below) & mask;
+    *upper = (above ^ difference << shift).to_le_bytes();
+    *lower = (below ^ difference).to_le_bytes();
 }
 
 #[inline(always)]

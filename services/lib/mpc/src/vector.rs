@@ -21,6 +21,8 @@ enum Width {
 }
 
 impl Vectors {
+    pub(crate) const PORTABLE: Self = Self(Width::Portable);
+
     /// Every set that can run here, widest first.
     pub(crate) fn available() -> impl Iterator<Item = Self> {
         [
@@ -36,7 +38,7 @@ impl Vectors {
     }
 
     pub(crate) fn widest() -> Self {
-        Self::available().next().unwrap_or(Self(Width::Portable))
+        Self::available().next().unwrap_or(Self::PORTABLE)
     }
 
     /// The kernel, and all that it calls, must be `#[inline(always)]` to be compiled for this set.

@@ -55,7 +55,7 @@ fn the_hash_equals_its_formula_block_by_block() {
     for vectors in Vectors::available() {
         let mut hashed = inputs;
         Cipher::new(key).hash(vectors, &mut hashed, &counters(5));
-        for (tweak, (input, hashed)) in (5 * 128u128..).zip(inputs.into_iter().zip(hashed)) {
+        for (tweak, (input, hashed)) in (5u128 << 64..).zip(inputs.into_iter().zip(hashed)) {
             assert_eq!(hashed, xor(permute(xor(permute(input), tweak.to_le_bytes())), permute(input)));
         }
     }
