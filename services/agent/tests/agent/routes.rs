@@ -41,7 +41,8 @@ async fn a_malformed_update_costs_its_own_route_and_an_unreadable_one_its_own_se
 
     router.send(UPDATE, &[0, 2, 33, 0, 0, 0]).await;
     assert_eq!(router.notified().await, [3, 10]);
-    agent.logged("withdrawn routes: the prefix at byte 0").await;
+    let line = agent.logged("withdrawn routes: the prefix at byte 0").await;
+    assert!(line["message"].as_str().unwrap().contains("ffff001902000221000000"), "{line}");
     other.until(|other| other.table.is_empty()).await;
     assert_eq!(other_agent.metric("bgp_sessions").await, 1);
 

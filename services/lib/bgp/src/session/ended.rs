@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bgpkit_parser::models::{BgpError, BgpNotificationMessage, CeaseNotification};
+use bytes::Bytes;
 
 use crate::{Reset, message};
 
@@ -27,6 +28,11 @@ impl Ended {
     pub(super) fn new(error: BgpError, data: &[u8], cause: impl Into<String>) -> Self {
         let data = data.iter().copied().take(message::MAX_SIZE - message::HEADER_SIZE - 2).collect();
         Self { notification: BgpNotificationMessage { error, data }, cause: Some(cause.into()) }
+    }
+
+    /// The text holds the whole message, so that the router's vendor can be shown it (RFC 7606 6).
+    pub(super) fn unreadable_update(reset: Reset, message: &Bytes) -> Self {
+        Self::new(BgpError::UpdateError(reset.error), &reset.data, format!("{reset} ({message:x})"))
     }
 
     /// The NOTIFICATION's error code and subcode.
@@ -92,11 +98,5 @@ impl From<Cease> for Ended {
             Cease::Collision => (CeaseNotification::CONNECTION_COLLISION_RESOLUTION, "another connection is kept"),
         };
         Self::new(BgpError::CeaseNotification(subcode), &[], cause)
-    }
-}
-
-impl From<Reset> for Ended {
-    fn from(reset: Reset) -> Self {
-        Self::new(BgpError::UpdateError(reset.error), &reset.data, reset.to_string())
     }
 }

@@ -97,7 +97,9 @@ impl Session {
             }
             (State::Established(_), Type::KEEPALIVE) => Ok(None),
             (State::Established(negotiated), Type::UPDATE) => {
-                Ok(Some(Event::Update { update: Update::decode(&body, negotiated.inbound)?, message }))
+                let update = Update::decode(&body, negotiated.inbound);
+                let update = update.map_err(|reset| Ended::unreadable_update(reset, &message))?;
+                Ok(Some(Event::Update { update, message }))
             }
             // A request for another family (RFC 2918 4) or of another subtype (RFC 7313 5) is ignored.
             (State::Established(negotiated), Type::ROUTE_REFRESH) => {
