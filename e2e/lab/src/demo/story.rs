@@ -1,0 +1,116 @@
+//! The demo with routers: five members, four routes, a change of policy and a crash.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use ixward_directory::Side;
+use ixward_e2e::{Bird, Lab, Member, ROUTE_SERVER_ASN};
+
+use crate::page::{self, checked, heading, say};
+use crate::stage::Policy::{Everyone, NotTo, OnlyTo};
+use crate::stage::{ALDER, BIRCH, CEDAR, HAZEL, MAPLE, MEMBERS, Offer, Stage};
+
+const ALDERS_PREFIX: &str = "198.51.100.0/24";
+
+/// Tells the story in a sandbox's folder.
+pub fn tell(folder: &Path, keep: bool) -> Result<()> {
+    introduce();
+    let mut stage = Stage::open(folder)?;
+    checked(format!(
+        "Two route servers, {0} agents and {0} BIRD routers are up, on a LAN with no way out.",
+        MEMBERS.len()
+    ));
+    exchange_routes(&mut stage)?;
+    narrow_a_policy(&mut stage)?;
+    crash_a_server(&mut stage)?;
+    if keep {
+        invite(&stage.lab, folder);
+        return stage.lab.runtime.block_on(stage.lab.exchange.supervise(std::future::pending()));
+    }
+    say("\nAll checks passed, and the lab stops. `make demo KEEP=1` leaves it running to explore.\n");
+    Ok(())
+}
+
+fn introduce() {
+    page::title("A route server that cannot see who exports to whom");
+    say(format!(
+        "  a member's ──BGP── its own ══╦══ route server A, run by the exchange
+    router            agent    ╚══ route server B, run by an independent partner
+
+Routers set policy with the usual communities, for route server AS{ROUTE_SERVER_ASN}. The agent seals each
+route and gives each server one random share of who may open it. Here both trust domains run on
+one machine. In production two operators run one server each, and privacy rests on that.
+
+Members: {}
+",
+        MEMBERS.map(|member| format!("{} AS{}", member.name, member.asn)).join(", ")
+    ));
+}
+
+fn exchange_routes(stage: &mut Stage) -> Result<()> {
+    let offers = [
+        Offer::new(ALDER, ALDERS_PREFIX, &[], Everyone)?,
+        Offer::new(BIRCH, "203.0.113.0/25", &[], NotTo(HAZEL))?,
+        Offer::new(CEDAR, "2001:db8:c::/48", &[], OnlyTo(ALDER))?,
+        Offer::new(HAZEL, "2001:db8:d::/48", &[64510], NotTo(MAPLE))?,
+    ];
+    heading("1. Who received what");
+    stage.offer(&offers)?;
+    stage.show_routers(&offers)?;
+    checked("Each router's own table, read with birdc, has exactly the routes that it is due.");
+
+    heading("2. What each server saw");
+    stage.show_servers(&offers)?;
+    say("A share has one bit for each member, and alone it is random. The AS path, next hop and\n\
+         communities are sealed. Only this demo, which runs both servers, can work out the last column.\n");
+    checked("The shares add up to the policies, which neither server was told.");
+    Ok(())
+}
+
+fn narrow_a_policy(stage: &mut Stage) -> Result<()> {
+    heading("3. Alder stops exporting to Cedar");
+    let narrowed = [Offer::new(ALDER, ALDERS_PREFIX, &[], NotTo(CEDAR))?];
+    stage.offer(&narrowed)?;
+    stage.show_routers(&narrowed)?;
+    stage.show_servers(&narrowed)?;
+    say("The servers saw a route replaced, under fresh shares. They cannot tell what changed.\n");
+    ensure_only_cedar_lost_a_route(stage)?;
+    checked("Cedar's router counted one withdrawal, and no other router counted any.");
+    Ok(())
+}
+
+fn crash_a_server(stage: &mut Stage) -> Result<()> {
+    heading("4. Server B crashes and comes back");
+    stage.lab.runtime.block_on(stage.lab.exchange.kill_server(Side::B))?;
+    stage.lab.await_outage(Side::B)?;
+    checked(format!("Server B is killed. The routers still hold all {} routes.", stage.check_tables()?));
+
+    stage.lab.runtime.block_on(stage.lab.exchange.start_server(Side::B))?;
+    stage.lab.await_members()?;
+    checked("It starts again with no state, and the agents send their routes anew. A new route flows:\n");
+    let added = [Offer::new(MAPLE, "2001:db8:e::/48", &[], OnlyTo(BIRCH))?];
+    stage.offer(&added)?;
+    stage.show_routers(&added)?;
+    ensure_only_cedar_lost_a_route(stage)?;
+    checked("No router counted a withdrawal because of the crash.");
+    Ok(())
+}
+
+fn ensure_only_cedar_lost_a_route(stage: &Stage) -> Result<()> {
+    let (counted, due) = (stage.withdrawals()?, (0..MEMBERS.len()).map(|member| u32::from(member == CEDAR)));
+    ensure!(due.eq(counted.iter().copied()), "the routers counted {counted:?} withdrawals, but only Cedar was due one");
+    Ok(())
+}
+
+fn invite(lab: &Lab, folder: &Path) {
+    let birdc = |member, command| format!("/usr/sbin/birdc -s $LAB/{member}/{} {command}", Bird::SOCKET);
+    let agent = |member, options| format!("bin/ixward routes --socket $LAB/{member}/{}{options}", Member::SOCKET);
+    let [cedar, hazel] = [CEDAR, HAZEL].map(|member| MEMBERS[member].asn);
+    let edit = format!("sed -i 's/(0, {cedar})/(0, {hazel})/' $LAB/alder/{}", Bird::CONFIG);
+    let commands = vec![
+        ("What Cedar's agent and router hold", vec![agent("cedar", ""), birdc("cedar", "show route all")]),
+        ("What Alder announces, and to how many", vec![agent("alder", " --announced")]),
+        ("Have Alder deny Hazel in place of Cedar, then look again", vec![edit, birdc("alder", "configure")]),
+    ];
+    page::invite(&lab.exchange, folder, commands);
+}

@@ -1,0 +1,93 @@
+//! The peering LAN: a bridge with no route out, and a network namespace for each host on it.
+
+use std::ffi::OsStr;
+use std::io::{Read, Write};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+
+use crate::process::{Daemon, output};
+
+/// A host's number on the LAN: `n` has 192.0.2.n and 2001:db8::n.
+#[derive(Clone, Copy)]
+pub struct Station(pub(crate) u8);
+
+impl Station {
+    /// The sandbox's own namespace, which has the bridge and the route servers.
+    pub const HUB: Self = Self(254);
+
+    /// Its IPv4 address.
+    pub fn ipv4(self) -> Ipv4Addr {
+        Ipv4Addr::new(192, 0, 2, self.0)
+    }
+
+    /// Its IPv6 address, whose last digits read as the IPv4 one's do.
+    pub fn ipv6(self) -> Ipv6Addr {
+        let digits = [self.0 / 100, self.0 / 10 % 10, self.0 % 10];
+        Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, digits.iter().fold(0, |all, &digit| all << 4 | u16::from(digit)))
+    }
+
+    /// Both addresses, IPv4 first.
+    pub fn addresses(self) -> [IpAddr; 2] {
+        [self.ipv4().into(), self.ipv6().into()]
+    }
+
+    /// Brings `link` up, without the seconds that duplicate address detection takes.
+    fn configure(self, link: &str, ip: impl Fn() -> Command) -> Result<()> {
+        let steps = [
+            "link set lo up".to_owned(),
+            format!("link set {link} addrgenmode none"),
+            format!("link set {link} up"),
+            format!("address add {}/24 dev {link}", self.ipv4()),
+            format!("address add {}/64 dev {link} nodad", self.ipv6()),
+            format!("address add fe80::{}/64 dev {link} nodad", self.0),
+        ];
+        steps.iter().try_for_each(|step| output(ip().args(step.split(' '))).map(drop))
+    }
+}
+
+/// Makes the bridge in the current namespace, which must be a sandbox's.
+pub(crate) fn create_lan() -> Result<()> {
+    // Without an address of its own, a bridge changes it as ports are added.
+    output(Command::new("ip").args("link add lan address 02:00:00:00:00:fe type bridge mcast_snooping 0".split(' ')))?;
+    Station::HUB.configure("lan", || Command::new("ip"))
+}
+
+/// A network namespace with one link to the LAN.
+pub struct Host {
+    /// Its place on the LAN.
+    pub station: Station,
+    /// An idle process, whose namespace this is.
+    keeper: Daemon,
+}
+
+impl Host {
+    pub(crate) fn attach(station: Station) -> Result<Self> {
+        let mut keeper = Command::new("unshare");
+        let mut keeper = Daemon(keeper.args(["--net", "cat"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
+        // An echo shows that `cat` runs, and so that the namespace exists.
+        let (input, echo) = keeper.0.stdin.as_mut().zip(keeper.0.stdout.as_mut()).context("no pipes to cat")?;
+        input.write_all(&[0]).and_then(|()| echo.read_exact(&mut [0])).context("cannot make a network namespace")?;
+
+        let cable = format!("link add port{} master lan up type veth peer eth0 netns {}", station.0, keeper.0.id());
+        output(Command::new("ip").args(cable.split(' ')))?;
+        let host = Self { station, keeper };
+        station.configure("eth0", || host.command("ip"))?;
+        Ok(host)
+    }
+
+    /// One of the host's network counters, such as `TcpPassiveOpens`.
+    pub fn counter(&self, name: &str) -> Result<u64> {
+        let listing = output(self.command("nstat").args(["--ignore", "--noupdate", "--zeros", name]))?;
+        let value = listing.split_whitespace().skip_while(|&word| word != name).nth(1);
+        Ok(value.with_context(|| format!("the kernel has no counter {name}"))?.parse()?)
+    }
+
+    /// A command that runs on this host.
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new("nsenter");
+        command.arg("--net").arg(format!("--target={}", self.keeper.0.id())).arg(program);
+        command
+    }
+}

@@ -1,0 +1,203 @@
+//! FRR's `bgpd` and `zebra`, driven by `vtysh`.
+
+use std::collections::BTreeMap;
+use std::fmt::{Display, Write};
+use std::fs;
+use std::iter::repeat;
+use std::net::IpAddr;
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use anyhow::{Context, Result};
+use ipnet::IpNet;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::{CUSTOMER_ASN, FAMILIES, Make, ROUTE_SERVER_ASN, Router, family};
+use crate::network::Station;
+use crate::route::{Announcement, Route, parse_path};
+
+/// FRR keeps state in system folders whatever its options say, so it gets private ones. It also insists that its user
+/// is in the group frrvty, and a user namespace has no group but root's. Without zebra, bgpd would refuse routes that
+/// have a link-local next hop.
+const PRIVATE_START: &str = r#"
+for folder in /run /var/tmp /var/lib; do mount -t tmpfs tmpfs $folder; done
+printf 'root:x:0:\nfrrvty:x:0:root\n' >/run/group
+mount --bind /run/group /etc/group
+zebra --daemon --user root --group root --vty_port 0 --config_file /dev/null
+exec bgpd --user root --group root --vty_port 0 --no_kernel --log stdout --config_file "$PWD/bgpd.conf" \
+  --vty_socket "$PWD""#;
+
+static ROUTE_MAPS: AtomicU32 = AtomicU32::new(0);
+
+/// FRR's `bgpd`.
+pub struct Frr;
+
+impl Frr {
+    /// Runs `vtysh` commands, one on each line.
+    pub fn ask(router: &Router, commands: &str) -> Result<String> {
+        router.run("vtysh", ["--vty_socket", ".", "--config_dir", ".", "--daemon", "bgpd", "--command", commands])
+    }
+
+    /// One answer for each subject, from one run of `vtysh`, which is slow to start.
+    fn show<T: DeserializeOwned>(router: &Router, subjects: impl IntoIterator<Item: Display>) -> Result<Vec<T>> {
+        let commands: String = subjects.into_iter().map(|subject| format!("show bgp {subject} json\n")).collect();
+        let answer = Self::ask(router, &commands)?;
+        let answers = serde_json::Deserializer::from_str(&answer).into_iter();
+        answers.collect::<Result<_, _>>().with_context(|| format!("cannot read FRR's answer to {commands}{answer}"))
+    }
+}
+
+impl Make for Frr {
+    fn prepare(&self, router: &Router) -> Result<Command> {
+        fs::write(router.file("bgpd.conf"), config(router)?)?;
+        fs::write(router.file("vtysh.conf"), "")?;
+        let mut command = router.host.command("unshare");
+        // The PID namespace makes both daemons end with this one process.
+        command.args(["--mount", "--pid", "--fork", "--kill-child", "sh", "-ec", PRIVATE_START]);
+        Ok(command)
+    }
+
+    fn announce(&self, router: &Router, announcement: &Announcement) -> Result<()> {
+        // A route map that is edited in place could be applied half done.
+        let map = format!("own{}", ROUTE_MAPS.fetch_add(1, Ordering::Relaxed));
+        let mut commands = format!("configure\nroute-map {map} permit 1\nset metric {}\n", announcement.med);
+        let behind: Vec<_> = announcement.behind.iter().map(u32::to_string).collect();
+        let (standard, large) = announcement.attached();
+        let settings = [
+            ("as-path prepend", behind.join(" ")),
+            ("community", standard.join(" ")),
+            ("large-community", large.join(" ")),
+        ];
+        for (attribute, values) in settings.iter().filter(|(_, values)| !values.is_empty()) {
+            writeln!(commands, "set {attribute} {values}")?;
+        }
+        let prefix = announcement.prefix;
+        write!(commands, "exit\nrouter bgp\naddress-family {}\nnetwork {prefix} route-map {map}", family(prefix))?;
+        Self::ask(router, &commands).map(drop)
+    }
+
+    fn withdraw(&self, router: &Router, prefix: IpNet) -> Result<()> {
+        let commands = format!("configure\nrouter bgp\naddress-family {}\nno network {prefix}", family(prefix));
+        Self::ask(router, &commands).map(drop)
+    }
+
+    fn sessions(&self, router: &Router) -> Result<usize> {
+        let neighbours: BTreeMap<IpAddr, Neighbour> = Self::show(router, ["neighbors"])?.pop().unwrap_or_default();
+        let states = router.agent.addresses().map(|agent| neighbours.get(&agent).context("FRR is still starting"));
+        states.into_iter().map(|neighbour| Ok(usize::from(neighbour?.bgp_state == "Established"))).sum()
+    }
+
+    fn table(&self, router: &Router) -> Result<Vec<Route>> {
+        // Only the view of a single prefix has its communities, in a form that all versions share.
+        let summaries: Vec<Summary> = Self::show(router, FAMILIES.map(|family| format!("{family} unicast")))?;
+        let prefixes: Vec<_> = summaries.into_iter().flat_map(|summary| summary.routes.into_keys()).collect();
+        let details: Vec<Detail> =
+            Self::show(router, prefixes.iter().map(|&prefix| format!("{} unicast {prefix}", family(prefix))))?;
+        let paths = prefixes.into_iter().zip(details).flat_map(|(prefix, detail)| repeat(prefix).zip(detail.paths));
+        let learned = paths.filter(|(_, path)| router.agent.addresses().contains(&path.peer.peer_id));
+        learned.map(|(prefix, path)| path.into_route(prefix)).collect()
+    }
+}
+
+fn config(router: &Router) -> Result<String> {
+    // The tag keeps the agent's routes from being sent back to it.
+    let mut text = format!(
+        "dump bgp updates {}
+route-map any permit 1
+route-map from-exchange permit 1
+ set tag 1
+route-map to-exchange deny 1
+ match tag 1
+route-map to-exchange permit 2
+router bgp {}
+ bgp router-id {}
+ no bgp default ipv4-unicast
+ no bgp network import-check
+ coalesce-time 0
+",
+        router.recording().display(),
+        router.profile.asn,
+        router.host.station.ipv4(),
+    );
+    for (family, agent) in FAMILIES.into_iter().zip(router.agent.addresses()) {
+        writeln!(text, " neighbor {agent} remote-as {ROUTE_SERVER_ASN}\n neighbor {agent} timers connect 1")?;
+        writeln!(text, " no neighbor {agent} enforce-first-as")?;
+        if let Some(password) = router.password() {
+            writeln!(text, " neighbor {agent} password {password}")?;
+        }
+        let mut options = vec!["activate", "next-hop-self", "route-map from-exchange in", "route-map to-exchange out"];
+        options.extend((!router.profile.add_path).then_some("disable-addpath-rx"));
+        text += &family_options(family, agent, &options);
+    }
+    if router.profile.customer {
+        let customer = Station::HUB.ipv4();
+        writeln!(text, " neighbor {customer} remote-as {CUSTOMER_ASN}\n neighbor {customer} passive")?;
+        text.extend(FAMILIES.map(|family| family_options(family, customer.into(), &["activate", "route-map any in"])));
+    }
+    Ok(text)
+}
+
+fn family_options(family: &str, neighbour: IpAddr, options: &[&str]) -> String {
+    let options: String = options.iter().map(|option| format!("  neighbor {neighbour} {option}\n")).collect();
+    format!(" address-family {family} unicast\n{options} exit-address-family\n")
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Neighbour {
+    bgp_state: String,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    #[serde(default)]
+    routes: BTreeMap<IpNet, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Detail {
+    #[serde(default)]
+    paths: Vec<Path>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Path {
+    aspath: Text,
+    metric: Option<u32>,
+    community: Option<Text>,
+    large_community: Option<Text>,
+    nexthops: Vec<NextHop>,
+    peer: Peer,
+}
+
+#[derive(Deserialize)]
+struct Text {
+    string: String,
+}
+
+#[derive(Deserialize)]
+struct NextHop {
+    ip: IpAddr,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Peer {
+    peer_id: IpAddr,
+}
+
+impl Path {
+    fn into_route(self, prefix: IpNet) -> Result<Route> {
+        let lists = self.community.iter().chain(&self.large_community);
+        let numeric = |name: &str| name.replace("no-export", "65535:65281").replace("no-advertise", "65535:65282");
+        Ok(Route {
+            prefix,
+            path: parse_path(&self.aspath.string)?,
+            next_hop: self.nexthops.first().context("FRR shows no next hop")?.ip,
+            med: self.metric,
+            communities: lists.flat_map(|list| list.string.split(' ')).map(numeric).collect(),
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! The BGP session between a router and its agent.
+
+use anyhow::{Result, ensure};
+use ixward_e2e::{Bird, Frr, Profile, eventually};
+
+use crate::recording::{self, history};
+use crate::scene::{EACH, TRIO, others, play, routes, stage, trio_routes};
+
+#[test]
+fn a_lost_session_withdraws_its_routes_until_the_router_is_back() -> Result<()> {
+    stage(&TRIO, |scene| {
+        scene.announce_all(0)?;
+        for (member, route) in trio_routes(1) {
+            let [denied, allowed] = others(member);
+            scene.announce(member, &route.with_policy([format!("0:{}", TRIO[denied].asn)]), &[allowed])?;
+        }
+        scene.check()?;
+
+        for member in EACH {
+            scene.lab.members[member].router.crash();
+            let due = scene.due.clone();
+            scene.due.retain(|&(_, announcer, _), _| announcer != member);
+            scene.check_only(others(member))?;
+
+            scene.lab.members[member].router.start()?;
+            scene.due = due;
+            scene.flush()?;
+            let [denied, allowed] = others(member).map(|other| scene.lab.router(other));
+            for route in routes(member, 1) {
+                assert_eq!(history(allowed, route.prefix)?, "AWA", "{}", route.prefix);
+                assert_eq!(history(denied, route.prefix)?, "", "{}", route.prefix);
+            }
+        }
+        Ok(())
+    })
+}
+
+/// GoBGP never sends a ROUTE-REFRESH, since it keeps all that it receives.
+#[test]
+fn a_route_refresh_sends_the_table_again() -> Result<()> {
+    play(&TRIO, |scene| {
+        scene.announce_all(0)?;
+        scene.flush()?;
+        let announcements = |receiver, prefix| -> Result<usize> {
+            Ok(recording::read(scene.lab.router(receiver))?.iter().filter(|message| message.prefix == prefix).count())
+        };
+        let mut before = Vec::new();
+        for &(receiver, _, prefix) in scene.due.keys().filter(|(receiver, ..)| *receiver < 2) {
+            before.push((receiver, prefix, announcements(receiver, prefix)?));
+        }
+
+        Bird::ask(scene.lab.router(0), "reload in \"agent_*\"")?;
+        Frr::ask(scene.lab.router(1), "clear bgp ipv4 unicast * soft in\nclear bgp ipv6 unicast * soft in")?;
+        for (receiver, prefix, count) in before {
+            eventually(&format!("{prefix} to reach {} again", TRIO[receiver].name), || {
+                ensure!(announcements(receiver, prefix)? > count, "it has not");
+                Ok(())
+            })?;
+        }
+        scene.flush()?;
+        for router in scene.lab.routers() {
+            assert_eq!(recording::withdrawals(router)?, []);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn tcp_md5_admits_the_right_password_only() -> Result<()> {
+    let right = TRIO.map(|profile| Profile { passwords: Some(("sesame", "sesame")), ..profile });
+    let wrong = TRIO.into_iter().zip(["BIRD-wrong", "FRR-wrong", "GoBGP-wrong"]).map(|(profile, name)| Profile {
+        name,
+        asn: profile.asn + 3,
+        passwords: Some(("barley", "sesame")),
+        ..profile
+    });
+    stage(&right.into_iter().chain(wrong).collect::<Vec<_>>(), |scene| {
+        let refused = 3..6;
+        for member in refused.clone() {
+            routes(member, 0).iter().try_for_each(|route| scene.announce(member, route, &[]))?;
+        }
+        scene.announce_all(0)?;
+        for member in &scene.lab.members[refused.clone()] {
+            eventually(&format!("{} to try its password", member.router.profile.name), || {
+                let failures = member.agent_host.counter("TcpExtTCPMD5Failure")?;
+                ensure!(failures > 0, "the agent's kernel has refused no signature");
+                Ok(())
+            })?;
+        }
+        scene.check()?;
+        for member in refused {
+            assert_eq!(scene.lab.router(member).sessions()?, 0);
+        }
+        Ok(())
+    })
+}
