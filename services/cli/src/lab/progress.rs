@@ -13,7 +13,7 @@ const LINE_INTERVAL: Duration = Duration::from_secs(3);
 
 /// Runs `work` and shows the progress that it reports.
 pub async fn shown<T>(work: impl AsyncFnOnce(&watch::Sender<Progress>) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let style = ProgressStyle::with_template("{msg:<24} {wide_bar} {pos:>3}% {elapsed:>4}")?;
+    let style = ProgressStyle::with_template("{msg:<26} {wide_bar} {elapsed:>4}")?;
     let bar = ProgressBar::new(100).with_style(style).with_finish(ProgressFinish::AndClear);
     let progress = watch::Sender::default();
     let started = Instant::now();
@@ -24,12 +24,13 @@ pub async fn shown<T>(work: impl AsyncFnOnce(&watch::Sender<Progress>) -> anyhow
             return outcome;
         }
         let Progress { stage, fraction } = *progress.borrow();
-        let percent = (fraction * 100.0) as u64;
+        let percent = fraction.map(|fraction| (fraction * 100.0) as u64);
+        let message = percent.map_or_else(|| stage.into(), |percent| format!("{stage}: {percent}%"));
         if bar.is_hidden() {
-            note(&format!("{stage}: {percent}% after {} s", started.elapsed().as_secs()));
+            note(&format!("[{} s] {message}", started.elapsed().as_secs()));
         } else {
-            bar.set_message(stage);
-            bar.set_position(percent);
+            percent.into_iter().for_each(|percent| bar.set_position(percent));
+            bar.set_message(message);
         }
     }
 }

@@ -49,5 +49,5 @@ fn a_second_member_receives_a_whole_internet_table() {
     let newcomer = build::gzip(&build::state_change(("192.0.2.1", 64501), 5, 6));
     let scratch = Scratch::new();
     let tables = checked(&scratch.input(&[fs::read(file).unwrap(), newcomer].concat()), 64496);
-    assert!(tables["192.0.2.1"].len() > 50_000);
+    assert_eq!(tables["192.0.2.1"].len(), 577_699);
 }

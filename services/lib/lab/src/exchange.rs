@@ -7,9 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
-use ixward_directory::{Directory, Enrolment, Operators, Roster, SecretKey, Side, SignedDirectory};
+use ixward_directory::{Directory, Enrolment, Operators, PublicKey, Roster, SecretKey, Side, SignedDirectory};
 use ixward_member::{DEFAULT_STALE_TIME, Member, Settings};
-use ixward_service::DirectoryConfig;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tempfile::TempDir;
 use tokio::sync::watch;
@@ -32,6 +31,18 @@ pub struct Port {
     pub name: String,
     /// Its addresses on the peering LAN.
     pub addresses: Vec<IpAddr>,
+}
+
+/// The `directory` section of a configuration that follows the lab's file.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct DirectoryFile {
+    /// The signed directory.
+    pub file: PathBuf,
+    /// The exchange's root key.
+    pub exchange_key: PublicKey,
+    /// The partner's root key.
+    pub partner_key: PublicKey,
 }
 
 /// A running exchange. Its servers end when it is dropped, or when this process dies.
@@ -62,7 +73,12 @@ impl Exchange {
 
         let member_keys: Vec<_> = ports.iter().map(|_| Arc::new(SecretKey::generate())).collect();
         let members = ports.iter().zip(&member_keys).map(|(port, key)| enrol(port.clone(), key)).collect();
-        let roster = Roster { route_server_asn, servers: servers.each_ref().map(LabServer::record), members };
+        let roster = Roster {
+            route_server_asn,
+            servers: servers.each_ref().map(LabServer::record),
+            members,
+            authorisations: Vec::new(),
+        };
         let directory = watch::Sender::new(publish(&folder, &servers, roster, None)?);
 
         let mut exchange = Self { servers, member_keys, directory, folder, short_folder };
@@ -78,10 +94,10 @@ impl Exchange {
     }
 
     /// What an agent in another process needs to follow the directory.
-    pub fn directory_config(&self) -> DirectoryConfig {
+    pub fn directory_config(&self) -> DirectoryFile {
         let Operators { exchange, partner } = self.operators();
         let file = self.folder.join(DIRECTORY_FILE);
-        DirectoryConfig { file, exchange_key: exchange, partner_key: partner, accepted: None }
+        DirectoryFile { file, exchange_key: exchange, partner_key: partner }
     }
 
     /// The key of the member at position `index`. Panics if that position was never given out.
@@ -175,24 +191,18 @@ impl Exchange {
 
     fn revise(&self, change: impl FnOnce(&mut Vec<Enrolment>)) -> anyhow::Result<()> {
         let previous = self.directory();
-        let mut members = (previous.members().iter().cloned())
-            .map(|member| Enrolment {
-                asn: member.asn,
-                name: member.name,
-                key: member.key,
-                addresses: member.addresses,
-            })
-            .collect();
+        let mut members = previous.roster().members;
         change(&mut members);
         let servers = self.servers.each_ref().map(LabServer::record);
-        let roster = Roster { route_server_asn: previous.route_server_asn(), servers, members };
+        let roster =
+            Roster { route_server_asn: previous.route_server_asn(), servers, members, authorisations: Vec::new() };
         self.directory.send_replace(publish(&self.folder, &self.servers, roster, Some(&previous))?);
         Ok(())
     }
 }
 
 fn enrol(port: Port, key: &SecretKey) -> Enrolment {
-    Enrolment { asn: port.asn, name: port.name, key: key.public(), addresses: port.addresses }
+    Enrolment { asn: port.asn, name: port.name, key: key.public(), addresses: port.addresses, macs: Vec::new() }
 }
 
 /// Has both operators sign the next directory, and gives a copy to each of them and one to the members.

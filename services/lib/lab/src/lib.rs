@@ -9,6 +9,6 @@ mod process;
 mod replay;
 mod server;
 
-pub use exchange::{Exchange, Port};
+pub use exchange::{DirectoryFile, Exchange, Port};
 pub use locate::{program, shared_data};
 pub use replay::{Findings, Progress, Replay, Summary};

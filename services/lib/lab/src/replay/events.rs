@@ -40,7 +40,7 @@ impl<'a> Pass<'a> {
     /// The next few events, or `None` at the end of the file.
     pub(super) async fn next(&mut self) -> anyhow::Result<Option<Vec<Event>>> {
         let Batch { events, fraction } = self.batches.recv().await.context("the file's reader has failed")??;
-        self.progress.send_replace(Progress { stage: self.stage, fraction });
+        self.progress.send_replace(Progress { stage: self.stage, fraction: Some(fraction) });
         Ok(Some(events).filter(|events| !events.is_empty()))
     }
 }

@@ -46,7 +46,7 @@ impl Replay {
         };
         let ports: Vec<_> = find_peers(file, progress).await?.into_iter().map(port).collect();
 
-        progress.send_replace(Progress { stage: "starting the exchange", fraction: 0.0 });
+        progress.send_replace(Progress { stage: "starting the exchange", fraction: None });
         let exchange = Exchange::start(folder, route_server_asn, &ports, Ipv4Addr::LOCALHOST.into()).await?;
         let members = (0..ports.len()).map(|index| exchange.member(index)).collect::<anyhow::Result<Vec<_>>>()?;
         let summary = exchange.supervise(play(file, &members, progress)).await??;
@@ -81,6 +81,7 @@ async fn play(file: &Path, members: &[Member], progress: &watch::Sender<Progress
             feed.apply(event).await?;
         }
     }
+    progress.send_replace(Progress { stage: "delivering the last routes", fraction: None });
     quiesce(members).await;
     Ok(feed.summary)
 }

@@ -9,8 +9,8 @@ const MAX_EXAMPLES: usize = 20;
 pub struct Progress {
     /// What it is doing, such as "replaying".
     pub stage: &'static str,
-    /// How much of that is done, from 0 to 1.
-    pub fraction: f64,
+    /// How much of that is done, from 0 to 1, if that is known.
+    pub fraction: Option<f64>,
 }
 
 /// What a replay found in its file.

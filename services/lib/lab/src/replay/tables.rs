@@ -24,7 +24,7 @@ impl Replay {
     /// Any other file stays as it is.
     pub async fn write_tables(&self, folder: &Path, progress: &watch::Sender<Progress>) -> anyhow::Result<usize> {
         let stage = "writing tables";
-        progress.send_replace(Progress { stage, fraction: 0.0 });
+        progress.send_replace(Progress { stage, fraction: None });
         let addresses: Arc<[String]> =
             self.members.iter().map(|member| member.record().address().to_string()).collect();
         let paths: Vec<_> = addresses.iter().map(|address| folder.join(format!("{address}.txt"))).collect();
@@ -41,7 +41,7 @@ impl Replay {
         while let Some(outcome) = written.try_next().await? {
             lines += outcome?;
             tables += 1;
-            progress.send_replace(Progress { stage, fraction: f64::from(tables) / addresses.len() as f64 });
+            progress.send_replace(Progress { stage, fraction: Some(f64::from(tables) / addresses.len() as f64) });
         }
         Ok(lines)
     }
