@@ -1,0 +1,7 @@
+apiVersion: v2
+name: ixward-crds
+description: The custom resource definitions that the ixward chart needs
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.30.0-0"

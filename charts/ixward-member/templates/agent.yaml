@@ -1,0 +1,127 @@
+{{- $v := .Values }}
+{{- $host := eq $v.network.mode "host" }}
+{{- $files := dict "agent.yaml" (include "ixward-member.config" .) }}
+{{- range $role := list "exchange" "partner" }}
+{{- with (get $v $role).ca }}
+{{- $_ := set $files (printf "%s-ca.crt" $role) . }}
+{{- end }}
+{{- end -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "ixward-member.metadata" . | nindent 2 }}
+data:
+  {{- toYaml $files | nindent 2 }}
+---
+# A StatefulSet, because two agents with one key would displace each other.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  {{- include "ixward-member.metadata" . | nindent 2 }}
+spec:
+  serviceName: {{ include "ixward-member.name" . }}
+  replicas: 1
+  # Otherwise a pod that never became ready would block the rollback that mends it.
+  podManagementPolicy: Parallel
+  updateStrategy: {type: {{ $v.updateStrategy }}}
+  selector:
+    matchLabels:
+      {{- include "ixward-member.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "ixward-member.labels" . | nindent 8 }}
+      annotations:
+        ixward.io/configuration: {{ toYaml $files | sha256sum | quote }}
+        {{- if not $host }}
+        k8s.v1.cni.cncf.io/networks: {{ quote $v.network.attachment }}
+        {{- end }}
+    spec:
+      {{- if $host }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+        {{- if not $host }}
+        # An added capability would not reach a process that is not root.
+        sysctls: [{name: net.ipv4.ip_unprivileged_port_start, value: "179"}]
+        {{- end }}
+      {{- with $v.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- with $v.nodeSelector }}
+      nodeSelector: {{ toJson . }}
+      {{- end }}
+      {{- with $v.tolerations }}
+      tolerations: {{ toJson . }}
+      {{- end }}
+      containers:
+        - name: agent
+          image: {{ printf "%s/ixward-agent:%s" (trimSuffix "/" $v.image.registry) ($v.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ $v.image.pullPolicy }}
+          args: [--config, /etc/ixward/agent.yaml]
+          ports:
+            - {name: monitoring, containerPort: {{ int $v.monitoring.port }}}
+          # Ready means synchronised with both route servers.
+          readinessProbe:
+            grpc: {port: {{ int $v.monitoring.port }}}
+            periodSeconds: 3
+            timeoutSeconds: 3
+          # Not its health: an agent that has lost the route servers is what keeps the router's routes.
+          livenessProbe:
+            tcpSocket: {port: monitoring}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{ toJson $v.resources }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/ixward, readOnly: true}
+            - {name: state, mountPath: /var/lib/ixward}
+            - {name: run, mountPath: /run/ixward}
+      volumes:
+        - name: config
+          projected:
+            defaultMode: 0440
+            sources:
+              - configMap: {name: {{ include "ixward-member.name" . }}}
+              - secret:
+                  name: {{ quote $v.keySecret }}
+                  items: [{key: port.key, path: port.key}]
+              {{- range $index, $neighbour := $v.bgp.neighbours }}
+              {{- with .passwordSecret }}
+              - secret:
+                  name: {{ quote . }}
+                  items: [{key: password, path: password-{{ $index }}}]
+              {{- end }}
+              {{- end }}
+        - name: run
+          emptyDir: {medium: Memory, sizeLimit: 1Mi}
+  {{- if not $v.persistence.enabled }}
+        - name: state
+          emptyDir: {}
+  {{- else }}
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with $v.persistence.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ quote $v.persistence.size }}}
+  {{- end }}

@@ -1,0 +1,25 @@
+{{- /* What values.schema.json cannot say, or cannot say clearly. */}}
+{{- $v := .Values }}
+{{- $missing := list }}
+{{- range list "exchange.rootKey" "exchange.registry" "partner.rootKey" "partner.registry" "image.registry" "bgp.addresses" "bgp.neighbours" }}
+{{- $path := splitList "." . }}
+{{- if not (get (get $v (first $path)) (last $path)) }}{{ $missing = append $missing . }}{{ end }}
+{{- end }}
+{{- if not $v.keySecret }}{{ $missing = append $missing "keySecret" }}{{ end }}
+{{- if $missing }}
+{{- fail (printf "these values are required: %s" (join ", " $missing)) }}
+{{- end }}
+
+{{- if eq $v.exchange.rootKey $v.partner.rootKey }}
+{{- fail "exchange.rootKey and partner.rootKey are the same: one operator would see both shares of your policy" }}
+{{- end }}
+{{- if eq $v.network.mode "host" }}
+{{- if not $v.nodeSelector }}
+{{- fail "network.mode host needs a nodeSelector for the node that has bgp.addresses" }}
+{{- end }}
+{{- else if not $v.network.attachment }}
+{{- fail "network.mode multus needs network.attachment: the NetworkAttachmentDefinition that leads to the router" }}
+{{- end }}
+{{- if not (or $v.bgp.routerID (regexMatch "(^| )[0-9.]+( |$)" (join " " $v.bgp.addresses))) }}
+{{- fail "set bgp.routerID: bgp.addresses has no IPv4 address to take it from" }}
+{{- end }}

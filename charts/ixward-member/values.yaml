@@ -1,0 +1,95 @@
+# The two operators. These two sections are public, and the same for both operators and every member: keep them in
+# one file, and pass it to every installation.
+exchange:
+  # Required. The public half of the exchange's root key, as `ixward key show` prints it.
+  rootKey: ""
+  # Required. The exchange's registry, as a DNS name and a port: registry.exchange.example:443.
+  registry: ""
+  # The CA certificate, in PEM, that the registry's certificate chains to. Empty means the system's roots.
+  ca: ""
+partner:
+  # Required. The public half of the partner's root key.
+  rootKey: ""
+  # Required. The partner's registry.
+  registry: ""
+  # As exchange.ca, for the partner's registry.
+  ca: ""
+
+image:
+  # Required. Where you pushed the images: registry.example.net/ixward.
+  registry: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  # Always, IfNotPresent or Never, for every image.
+  pullPolicy: IfNotPresent
+  # Names of Secrets with which to pull images.
+  pullSecrets: []
+
+# Required. The Secret that holds this port's enrolled key as `port.key`.
+keySecret: ""
+
+# How the agent reaches the router. BGP never passes through a Service.
+network:
+  # `host` uses the node's own interfaces; pick the node with `nodeSelector`. `multus` gives the pod an interface.
+  mode: host
+  # For `multus`: the value of the annotation k8s.v1.cni.cncf.io/networks, such as a NetworkAttachmentDefinition's name.
+  attachment: ""
+
+bgp:
+  # Required. The agent's own addresses, which the router peers with: at most one for each IP version.
+  addresses: []
+  # The port to listen on. 0 means 179 with `multus`, and 1179 with `host`, where only root may have 179. The agent
+  # also dials the router, so the router need not know this port.
+  port: 0
+  # Empty means the IPv4 address in `addresses`.
+  routerID: ""
+  # 0s, or whole seconds from 3s.
+  holdTime: 90s
+  # Required. The member's router, once or once for each IP version.
+  #   - address: 192.0.2.1
+  #     families: [ipv4]       # optional; by default both, or with two neighbours that of the address
+  #     passwordSecret: bgp    # optional; a Secret whose `password` is for TCP MD5
+  #     dial: true             # optional; false only waits for the router
+  #     port: 179              # optional; the port to dial
+  neighbours: []
+
+# How long routes outlive the loss of the route servers.
+staleTime: 15m
+
+# A restart of the agent ends its BGP session. With OnDelete, an upgrade or a rollback takes effect when you delete the
+# pod, at a time of your choice. With RollingUpdate it takes effect at once.
+updateStrategy: OnDelete
+
+# Metrics and health, without TLS.
+monitoring:
+  # With `host`, set the node's internal address to keep the port off the peering LAN.
+  address: "::"
+  # With `host`, each agent on a node needs its own.
+  port: 9179
+
+# The volume for the newest accepted directory. With it, a new pod starts while both registries are down, and never
+# goes back a version. None of this can change after the install.
+persistence:
+  # Without a volume, the copy lasts as long as the pod.
+  enabled: true
+  # The size to claim.
+  size: 1Gi
+  # Empty means the cluster's default class.
+  storageClass: ""
+
+# Requests and limits.
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+# Labels that the node must have. Required with `host`: they select the node that has `bgp.addresses`.
+nodeSelector: {}
+# Taints that the pod tolerates.
+tolerations: []
+
+# Only for `multus`, and only on the pod network: Kubernetes applies no policy to a node's or an attached interface.
+networkPolicy:
+  # Admit only readers of metrics.
+  enabled: true
+  # Who may read metrics, as NetworkPolicy peers. Empty means nobody.
+  monitoringFrom:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}

@@ -1,0 +1,10 @@
+namespace: {{ quote .Release.Namespace }}
+side: {{ eq .Values.role "exchange" | ternary "A" "B" }}
+monitoring: ":9179"
+registry:
+  endpoint: ixward-registry.{{ .Release.Namespace }}.svc:8443
+  name: ixward-registry
+tls:
+  certificate: /etc/ixward/internal/tls.crt
+  key: /etc/ixward/internal/tls.key
+  ca: /etc/ixward/internal/ca.crt

@@ -1,0 +1,38 @@
+{{- $v := .Values }}
+{{- $peer := get $v (include "ixward.otherRole" .) -}}
+role: {{ $v.role }}
+listen: ":8443"
+monitoring: ":9179"
+route-server-asn: {{ int64 $v.routeServerASN }}
+root-key: /etc/ixward/keys/root.key
+{{- with $v.rootKey.previousSecrets }}
+previous-root-keys:
+  {{- range $index, $_ := . }}
+  - /etc/ixward/keys/previous-{{ $index }}.key
+  {{- end }}
+{{- end }}
+tls:
+  certificate: /etc/ixward/internal/tls.crt
+  key: /etc/ixward/internal/tls.key
+  ca: /etc/ixward/internal/ca.crt
+proxy-name: ixward-envoy
+controller-name: ixward-controller
+peer:
+  root-key: {{ quote $peer.rootKey }}
+  {{- if eq $v.role "exchange" }}
+  endpoint: {{ quote $peer.registry }}
+  {{- if $peer.ca }}
+  ca: peer-ca.crt
+  {{- end }}
+  {{- end }}
+admins:
+  keys: {{ toJson $v.admins.keys }}
+  emails: {{ toJson $v.admins.emails }}
+{{- if $v.oidc.issuer }}
+oidc:
+  issuer: {{ quote $v.oidc.issuer }}
+  audience: {{ quote $v.oidc.audience }}
+  {{- if $v.oidc.ca }}
+  ca: oidc-ca.crt
+  {{- end }}
+{{- end }}

@@ -1,0 +1,52 @@
+{{- /* What values.schema.json cannot say, or cannot say clearly. */}}
+{{- $v := .Values }}
+{{- $required := dict
+  "role" $v.role
+  "routeServerASN" $v.routeServerASN
+  "routeServer.endpoint" $v.routeServer.endpoint
+  "image.registry" $v.image.registry
+  "exchange.rootKey" $v.exchange.rootKey
+  "exchange.registry" $v.exchange.registry
+  "partner.rootKey" $v.partner.rootKey
+  "partner.registry" $v.partner.registry
+}}
+{{- $missing := list }}
+{{- range $name, $value := $required }}
+{{- if not $value }}{{ $missing = append $missing $name }}{{ end }}
+{{- end }}
+{{- if $missing }}
+{{- fail (printf "these values are required: %s" (join ", " $missing)) }}
+{{- end }}
+
+{{- if eq $v.exchange.rootKey $v.partner.rootKey }}
+{{- fail "exchange.rootKey and partner.rootKey are the same: one operator would control both route servers" }}
+{{- end }}
+{{- $hosts := list }}
+{{- range list $v.exchange.registry $v.partner.registry $v.routeServer.endpoint }}
+{{- $hosts = append $hosts (include "ixward.host" .) }}
+{{- end }}
+{{- if eq $v.exchange.registry $v.partner.registry }}
+{{- fail "exchange.registry and partner.registry are the same: each operator must run its own" }}
+{{- end }}
+{{- if has (last $hosts) (initial $hosts) }}
+{{- fail "routeServer.endpoint has the host of a registry: Envoy tells them apart by name, so it needs its own" }}
+{{- end }}
+{{- if not (or $v.admins.keys $v.admins.emails) }}
+{{- fail "admins is empty, so nobody could use the registry: set admins.keys or admins.emails" }}
+{{- end }}
+{{- if and $v.admins.emails (not $v.oidc.issuer) }}
+{{- fail "admins.emails needs oidc.issuer, or those people cannot sign in" }}
+{{- end }}
+{{- if ne (empty $v.oidc.issuer) (empty $v.oidc.jwksURI) }}
+{{- fail "oidc.issuer and oidc.jwksURI go together: the second is jwks_uri in the issuer's /.well-known/openid-configuration" }}
+{{- end }}
+{{- if lt (int $v.envoy.rateLimit.burst) (int $v.envoy.rateLimit.perSecond) }}
+{{- fail "envoy.rateLimit.burst must be at least envoy.rateLimit.perSecond" }}
+{{- end }}
+
+{{- with (lookup "v1" "ConfigMap" .Release.Namespace "ixward-registry").data }}
+{{- $installed := (get . "registry.yaml" | fromYaml).role }}
+{{- if ne $installed $v.role }}
+{{- fail (printf "the namespace %s belongs to the %s, and one domain may not run both route servers" $.Release.Namespace $installed) }}
+{{- end }}
+{{- end }}
