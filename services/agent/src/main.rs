@@ -12,6 +12,7 @@ mod throttle;
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -19,8 +20,8 @@ use std::time::SystemTime;
 use anyhow::Context;
 use clap::Parser;
 use futures::future::OptionFuture;
-use ixward_directory::Operators;
 use ixward_member::{Member, Settings};
+use ixward_service::{Monitoring, Source};
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
@@ -41,7 +42,7 @@ struct Arguments {
     /// The configuration file.
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// Check the configuration, the key and the directory, and exit without changing anything.
+    /// Check the configuration, the key and any directory file, and exit without changing anything.
     #[arg(long)]
     check: bool,
 }
@@ -61,10 +62,12 @@ async fn main() -> ExitCode {
 fn check(path: &Path) -> anyhow::Result<()> {
     let config = Config::load(path)?;
     let key = ixward_service::read_key(&config.key)?.public();
-    let file = config.folder.join(&config.directory.file);
-    let operators = Operators { exchange: config.directory.exchange_key, partner: config.directory.partner_key };
+    let Source::File(file) = config.directory.source(&config.folder)? else {
+        println!("{0} is valid. To check its registries: ixward check --config {0}", path.display());
+        return Ok(());
+    };
     let directory = ixward_service::read_directory(&file)?
-        .verify(&operators, SystemTime::now())
+        .verify(&config.directory.operators(), SystemTime::now())
         .with_context(|| file.display().to_string())?;
     let member = directory
         .member_by_key(&key)
@@ -77,16 +80,20 @@ fn check(path: &Path) -> anyhow::Result<()> {
 }
 
 async fn run(path: &Path) -> anyhow::Result<()> {
-    let stop = ixward_service::stop_signal()?;
+    let mut stop = pin!(ixward_service::stop_signal()?);
     let config = Config::load(path)?;
     let key = Arc::new(ixward_service::read_key(&config.key)?);
-    let directory = ixward_service::watch_directory(&config.directory, &config.folder)?;
 
     // Every port is taken first, so that an agent started twice by mistake fails before it displaces the other.
     let listen = |&address| tcp::listen(address, &config.neighbours);
     let listeners = config.listen.iter().map(listen).collect::<anyhow::Result<Vec<_>>>()?;
     let local = ixward_transport::bind_local(&config.socket)?;
     let monitoring = OptionFuture::from(config.monitoring.map(listen_for_monitoring)).await.transpose()?;
+    let monitoring = Monitoring::start(monitoring).await?;
+    let directory = tokio::select! {
+        directory = ixward_service::watch_directory(&config.directory, &config.folder, &key) => directory?,
+        () = &mut stop => return Ok(()),
+    };
 
     let member = Member::start(Settings { key, directory, stale_time: config.stale_time })?;
     let mut registry = Registry::with_prefix("ixward_agent");
@@ -101,12 +108,11 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         neighbours.spawn(neighbour.run(connections).instrument(info_span!("bgp", neighbour = %address)));
     }
     let accepting = listener::accept(listeners, doors, metrics::refused_connections(&mut registry));
-    let monitoring = monitoring.map(|listener| ixward_service::serve_monitoring(listener, registry, member.ready()));
 
     let outcome = tokio::select! {
         never = accepting => match never {},
         outcome = ixward_transport::serve_local(local, member.api()) => outcome.map_err(Into::into),
-        Some(outcome) = OptionFuture::from(monitoring) => outcome,
+        outcome = monitoring.serve(registry, member.ready()) => outcome,
         Some(outcome) = neighbours.join_next() => outcome.context("a neighbour's task failed"),
         () = stop => Ok(()),
     };

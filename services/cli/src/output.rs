@@ -16,7 +16,7 @@ const WIDEST_COLUMN: usize = 48;
 #[derive(Clone, Copy, clap::Args)]
 pub struct Output {
     /// Print for people or for scripts
-    #[arg(long = "output", value_enum, default_value = "text", ignore_case = true)]
+    #[arg(long = "output", global = true, value_enum, default_value = "text", ignore_case = true)]
     format: Format,
 }
 
@@ -41,6 +41,24 @@ impl Unwritable {
 pub trait Report: Serialize {
     /// The text form.
     fn lines(&self) -> Vec<String>;
+}
+
+/// The result of a command that removes something.
+#[derive(Serialize)]
+pub struct Removed {
+    removed: String,
+}
+
+impl Removed {
+    pub fn new(what: impl ToString) -> Self {
+        Self { removed: what.to_string() }
+    }
+}
+
+impl Report for Removed {
+    fn lines(&self) -> Vec<String> {
+        vec![format!("Removed {}", self.removed)]
+    }
 }
 
 /// One entry of a list.
@@ -158,6 +176,11 @@ impl Columns {
 /// A cell for a value that may be empty, so that every row has every column.
 pub fn or_dash(text: &str) -> String {
     if text.is_empty() { "-" } else { text }.to_owned()
+}
+
+/// A cell for several values, or none.
+pub fn joined(values: &[impl ToString]) -> String {
+    or_dash(&values.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
 }
 
 /// Prints a line on standard error. If that is closed, nobody is left to tell.

@@ -13,6 +13,7 @@ mod streams;
 use std::{
     net::SocketAddr,
     path::{Path, PathBuf},
+    pin::pin,
     process::ExitCode,
     sync::Arc,
 };
@@ -21,6 +22,7 @@ use anyhow::Context;
 use clap::Parser;
 use futures::future::OptionFuture;
 use ixward_directory::PublicKey;
+use ixward_service::Monitoring;
 use prometheus_client::registry::Registry;
 use tokio::{
     net::TcpListener,
@@ -60,11 +62,15 @@ async fn main() -> ExitCode {
 }
 
 async fn run(path: &Path) -> anyhow::Result<()> {
-    let stop = ixward_service::stop_signal()?;
+    let mut stop = pin!(ixward_service::stop_signal()?);
     let config: Config = ixward_service::load_config(path)?;
     let base = path.parent().unwrap_or(Path::new(""));
     let key = Arc::new(ixward_service::read_key(&base.join(&config.key))?);
-    let directory = ixward_service::watch_directory(&config.directory, base)?;
+    let monitoring = Monitoring::start(OptionFuture::from(config.monitoring.map(listen)).await.transpose()?).await?;
+    let directory = tokio::select! {
+        directory = ixward_service::watch_directory(&config.directory, base, &key) => directory?,
+        () = &mut stop => return Ok(()),
+    };
     let current = directory.borrow().clone();
     let side = current.side_of(&key.public()).with_context(|| {
         format!("directory version {} lists no route server with the key {}", current.version(), key.public())
@@ -72,12 +78,10 @@ async fn run(path: &Path) -> anyhow::Result<()> {
 
     let listener = listen(config.listen).await?;
     let local = ixward_transport::bind_local(&base.join(&config.socket))?;
-    let monitoring = OptionFuture::from(config.monitoring.map(listen)).await.transpose()?;
     let mut registry = Registry::with_prefix("ixward_route_server");
     let engine = Engine::new(side, current, config.timers(), Metrics::new(&mut registry));
     // Being ready cannot wait for the other server, which has to reach this one first.
     let (_serving, ready) = watch::channel(true);
-    let monitoring = monitoring.map(|listener| ixward_service::serve_monitoring(listener, registry, ready));
 
     let (to_engine, inputs) = mpsc::channel(QUEUED_INPUTS);
     let room = Arc::new(Notify::new());
@@ -97,7 +101,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         outcome = &mut engine => return outcome?,
         outcome = &mut serving => outcome?,
         outcome = ixward_transport::serve_local(local, operator::routes(to_engine)) => outcome?,
-        Some(outcome) = OptionFuture::from(monitoring) => outcome?,
+        outcome = monitoring.serve(registry, ready) => outcome?,
         () = stop => info!("stopping; members keep their routes as stale"),
     }
     // The engine stops before the streams close, or it would take their closing for members leaving.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use ixward_directory::{Directory, Enrolment, Roster, Side};
+use ixward_directory::{Directory, Roster, Side};
 
 pub enum Difference {
     /// A member that only the directory has.
@@ -50,6 +50,8 @@ pub fn differences(directory: &Directory, roster: &Roster) -> Vec<Difference> {
         compare(format!("the endpoint of server {side}"), both.map(|server| server.endpoint.to_ascii_lowercase()));
         compare(format!("the key of server {side}"), both.map(|server| server.key.to_string()));
     }
+    let authorisations = [directory.authorisations(), &roster.authorisations];
+    compare("the number of authorisations".into(), authorisations.map(|all| all.len().to_string()));
 
     let positions = directory.positions_of(&roster.members);
     let mut unmatched = Vec::new();
@@ -61,7 +63,8 @@ pub fn differences(directory: &Directory, roster: &Roster) -> Vec<Difference> {
         let both = [&listed.enrolment(), enrolled];
         compare(format!("the key of {enrolled}"), both.map(|member| member.key.to_string()));
         compare(format!("the name of {enrolled}"), both.map(|member| format!("{:?}", member.name)));
-        compare(format!("the addresses of {enrolled}"), both.map(sorted_addresses));
+        compare(format!("the addresses of {enrolled}"), both.map(|member| sorted(&member.addresses)));
+        compare(format!("the MACs of {enrolled}"), both.map(|member| sorted(&member.macs)));
     }
     let matched: HashSet<_> = positions.into_iter().flatten().collect();
     let only_listed = directory.members().iter().filter(|member| !matched.contains(&member.position));
@@ -70,6 +73,7 @@ pub fn differences(directory: &Directory, roster: &Roster) -> Vec<Difference> {
     found
 }
 
-fn sorted_addresses(member: &Enrolment) -> String {
-    format!("{:?}", BTreeSet::from_iter(&member.addresses))
+fn sorted(values: &[impl Ord + ToString]) -> String {
+    let values: Vec<_> = BTreeSet::from_iter(values).into_iter().map(ToString::to_string).collect();
+    format!("[{}]", values.join(", "))
 }

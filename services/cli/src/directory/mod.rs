@@ -167,9 +167,10 @@ pub struct Verify {
 impl Verify {
     fn run(self) -> Result<()> {
         let operators = Operators { exchange: self.exchange_key, partner: self.partner_key };
-        let verified = read_directory(&self.file)?.verify(&operators, SystemTime::now());
+        let signed = read_directory(&self.file)?;
+        let verified = signed.verify(&operators, SystemTime::now());
         let directory = verified.with_context(|| self.file.display().to_string())?;
-        Ok(self.output.print(&Summary::new(&directory, vec![operators.exchange, operators.partner]))?)
+        Ok(self.output.print(&Summary::new(&directory, signed.signers()?))?)
     }
 }
 

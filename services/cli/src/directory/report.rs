@@ -2,10 +2,10 @@
 
 use std::{net::IpAddr, time::SystemTime};
 
-use ixward_directory::{Directory, Position, PublicKey, Side};
+use ixward_directory::{Directory, Mac, Position, PublicKey, Side};
 use serde::Serialize;
 
-use crate::output::{Report, Row, or_dash, table};
+use crate::output::{Report, Row, joined, or_dash, table};
 
 /// The facts about a directory that fit a few lines.
 #[derive(Serialize)]
@@ -57,6 +57,14 @@ pub struct Listing {
     servers: [Server; 2],
     width: u32,
     members: Vec<Member>,
+    authorisations: Vec<Authorisation>,
+}
+
+#[derive(Serialize)]
+struct Authorisation {
+    asn: u32,
+    origins: Vec<u32>,
+    prefixes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -73,6 +81,7 @@ struct Member {
     name: String,
     key: PublicKey,
     addresses: Vec<IpAddr>,
+    macs: Vec<Mac>,
 }
 
 impl Listing {
@@ -87,6 +96,12 @@ impl Listing {
             name: member.name.clone(),
             key: member.key,
             addresses: member.addresses.clone(),
+            macs: member.macs.clone(),
+        });
+        let authorisations = directory.authorisations().iter().map(|entry| Authorisation {
+            asn: entry.asn,
+            origins: entry.origins.clone(),
+            prefixes: entry.prefixes.iter().map(ToString::to_string).collect(),
         });
         Self {
             summary: Summary::new(directory, signed_by),
@@ -94,6 +109,7 @@ impl Listing {
             servers,
             width: directory.width(),
             members: members.collect(),
+            authorisations: authorisations.collect(),
         }
     }
 }
@@ -107,16 +123,27 @@ impl Report for Listing {
         );
         lines.push(String::new());
         lines.extend(table(&self.members));
+        if !self.authorisations.is_empty() {
+            lines.push(String::new());
+            lines.extend(table(&self.authorisations));
+        }
         lines
     }
 }
 
 impl Row for Member {
-    const HEADINGS: &[&str] = &["POSITION", "MEMBER", "KEY", "ADDRESSES", "NAME"];
+    const HEADINGS: &[&str] = &["POSITION", "MEMBER", "KEY", "ADDRESSES", "MACS", "NAME"];
 
     fn cells(&self) -> Vec<String> {
-        let addresses: Vec<_> = self.addresses.iter().map(IpAddr::to_string).collect();
         let (position, asn) = (self.position.to_string(), format!("AS{}", self.asn));
-        vec![position, asn, self.key.to_string(), addresses.join(","), or_dash(&self.name)]
+        vec![position, asn, self.key.to_string(), joined(&self.addresses), joined(&self.macs), or_dash(&self.name)]
+    }
+}
+
+impl Row for Authorisation {
+    const HEADINGS: &[&str] = &["MEMBER", "ORIGINS", "AUTHORISED PREFIXES"];
+
+    fn cells(&self) -> Vec<String> {
+        vec![format!("AS{}", self.asn), joined(&self.origins), joined(&self.prefixes)]
     }
 }

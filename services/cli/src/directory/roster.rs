@@ -3,7 +3,7 @@
 use std::{net::IpAddr, path::Path};
 
 use anyhow::{Context, Result, bail};
-use ixward_directory::{Asn, Enrolment, PublicKey, Roster, Server};
+use ixward_directory::{Asn, Enrolment, Mac, PublicKey, Roster, Server};
 use ixward_service::load_config;
 use serde::Deserialize;
 
@@ -36,6 +36,8 @@ struct MemberEntry {
     name: Option<String>,
     key: PublicKey,
     addresses: Vec<PortAddress>,
+    #[serde(default)]
+    macs: Vec<Mac>,
 }
 
 #[derive(Deserialize)]
@@ -81,8 +83,14 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         name: member.name.unwrap_or_default().trim().to_owned(),
         key: member.key,
         addresses: member.addresses.into_iter().map(|address| address.0).collect(),
+        macs: member.macs,
     });
-    let roster = Roster { route_server_asn: file.route_server_asn.0, servers, members: members.collect() };
+    let roster = Roster {
+        route_server_asn: file.route_server_asn.0,
+        servers,
+        members: members.collect(),
+        authorisations: Vec::new(),
+    };
     check(&roster).with_context(|| path.display().to_string())?;
     Ok(roster)
 }

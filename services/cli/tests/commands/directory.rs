@@ -73,10 +73,9 @@ fn a_directory_verifies_once_both_operators_have_signed() {
 
     let shown = desk.json("directory show directory.bin");
     assert_eq!(shown["signed_by"], json!([desk.with_keys("<exchange>"), desk.with_keys("<partner>")]));
-    let two =
-        json!({"position": 1, "asn": 65546, "name": "", "key": desk.with_keys("<two>"), "addresses": ["192.0.2.2"]});
+    let two = json!({"position": 1, "asn": 65546, "name": "", "key": desk.with_keys("<two>"), "addresses": ["192.0.2.2"], "macs": []});
     assert_eq!(shown["members"][1], two);
-    let row = desk.with_keys("\n0         AS64500  <one>  192.0.2.1,2001:db8::1  Réseau Un\n");
+    let row = desk.with_keys("\n0         AS64500  <one>  192.0.2.1,2001:db8::1  -     Réseau Un\n");
     assert!(desk.run("directory show directory.bin").contains(&row));
 
     let mut bytes = desk.directory();
@@ -118,7 +117,7 @@ fn an_operator_signs_only_what_was_enrolled_with_it() {
     desk.write_roster(ROSTER);
     let objections = "\
 the endpoint of server B: the directory has rs-c.example.net:7179, and the roster has rs-b.example.net:7179
-the addresses of AS64500 at 192.0.2.1: the directory has {192.0.2.1, 2001:db8::9}, and the roster has {192.0.2.1, 2001:db8::1}
+the addresses of AS64500 at 192.0.2.1: the directory has [192.0.2.1, 2001:db8::9], and the roster has [192.0.2.1, 2001:db8::1]
 the key of AS65546 at 192.0.2.2: the directory has <exchange>, and the roster has <two>
 AS64500 at 192.0.2.3 is in the directory, but not in the roster
 ixward: directory.bin was not signed: it differs from roster.yaml

@@ -1,13 +1,14 @@
 //! The directory itself.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     fmt,
     net::IpAddr,
+    sync::Arc,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use crate::{Enrolment, Error, MAX_WIDTH, PublicKey, Roster, Server};
+use crate::{Authorisation, Enrolment, Error, MAX_WIDTH, Mac, PublicKey, Roster, Server};
 
 /// The last second of the year 9999, beyond which RFC 3339 has no spelling.
 const LAST_EXPIRY: u64 = 253_402_300_799;
@@ -58,6 +59,8 @@ pub struct Member {
     pub key: PublicKey,
     /// Its addresses on the peering LAN, at least one.
     pub addresses: Vec<IpAddr>,
+    /// Its Ethernet addresses there, if the operators know them.
+    pub macs: Vec<Mac>,
 }
 
 impl Member {
@@ -68,7 +71,8 @@ impl Member {
 
     /// The record without its position.
     pub fn enrolment(&self) -> Enrolment {
-        Enrolment { asn: self.asn, name: self.name.clone(), key: self.key, addresses: self.addresses.clone() }
+        let Self { asn, name, key, addresses, macs, .. } = self.clone();
+        Enrolment { asn, name, key, addresses, macs }
     }
 }
 
@@ -83,6 +87,8 @@ pub struct Directory {
     /// For each position ever given out, its holder's index in `members`.
     holders: Vec<Option<usize>>,
     by_key: HashMap<PublicKey, usize>,
+    authorisations: Arc<[Authorisation]>,
+    revoked: BTreeSet<PublicKey>,
 }
 
 impl Directory {
@@ -106,7 +112,14 @@ impl Directory {
         roster.validate()?;
 
         let mut members: Vec<_> = std::iter::zip(positions, roster.members)
-            .map(|(position, Enrolment { asn, name, key, addresses })| Member { position, asn, name, key, addresses })
+            .map(|(position, Enrolment { asn, name, key, addresses, macs })| Member {
+                position,
+                asn,
+                name,
+                key,
+                addresses,
+                macs,
+            })
             .collect();
         members.sort_by_key(|member| member.position);
         let mut holders = vec![None; width as usize];
@@ -117,8 +130,26 @@ impl Directory {
             }
         }
         let by_key = members.iter().enumerate().map(|(index, member)| (member.key, index)).collect();
-        let Roster { route_server_asn, servers, .. } = roster;
-        Ok(Self { version, expires, route_server_asn, servers, members, holders, by_key })
+        let Roster { route_server_asn, servers, authorisations, .. } = roster;
+        let (authorisations, revoked) = (authorisations.into(), BTreeSet::new());
+        Ok(Self { version, expires, route_server_asn, servers, members, holders, by_key, authorisations, revoked })
+    }
+
+    /// The same, but these keys find no member. Their records stay until a later version drops them.
+    pub(crate) fn revoking(mut self, keys: impl Iterator<Item = PublicKey>) -> Self {
+        self.revoked.extend(keys);
+        self.by_key.retain(|key, _| !self.revoked.contains(key));
+        self
+    }
+
+    /// The member keys that either operator has revoked, listed or not.
+    pub fn revoked(&self) -> &BTreeSet<PublicKey> {
+        &self.revoked
+    }
+
+    /// What each AS may announce, by AS number.
+    pub fn authorisations(&self) -> &[Authorisation] {
+        &self.authorisations
     }
 
     /// Starts at 1 and never goes back.
@@ -165,7 +196,7 @@ impl Directory {
         self.holders.get(position as usize)?.map(|index| &self.members[index])
     }
 
-    /// The member with this key.
+    /// The member with this key, unless the key is revoked.
     pub fn member_by_key(&self, key: &PublicKey) -> Option<&Member> {
         self.by_key.get(key).map(|&index| &self.members[index])
     }
@@ -188,6 +219,7 @@ impl Directory {
     /// What the directory lists, with the members by position.
     pub fn roster(&self) -> Roster {
         let members = self.members.iter().map(Member::enrolment).collect();
-        Roster { route_server_asn: self.route_server_asn, servers: self.servers.clone(), members }
+        let (servers, authorisations) = (self.servers.clone(), self.authorisations.to_vec());
+        Roster { route_server_asn: self.route_server_asn, servers, members, authorisations }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, time::SystemTime};
 
-use crate::{MAX_ADDRESSES, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_WIDTH, Position, PublicKey};
+use crate::{MAX_ADDRESSES, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_WIDTH, Position, PrefixRange, PublicKey};
 
 /// Why a directory is refused. `member`, `holder`, `first` and `second` describe a record for people.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +38,12 @@ pub enum Error {
     SharedAddress { address: IpAddr, first: String, second: String },
     #[error("{member} has {count} addresses, and must have from 1 to {MAX_ADDRESSES}")]
     AddressCount { member: String, count: usize },
+    #[error("{member} has {count} MAC addresses, and can have at most {MAX_ADDRESSES}")]
+    MacCount { member: String, count: usize },
+    #[error("the authorisation of AS{0} is repeated, out of order, or for AS number 0")]
+    AuthorisationOrder(u32),
+    #[error("the range {range} of AS{asn} has host bits, or lengths that do not fit its prefix")]
+    Range { asn: u32, range: PrefixRange },
     #[error("the name of {member} must have at most {MAX_NAME_BYTES} bytes and no control characters")]
     Name { member: String },
     #[error("the endpoint {0:?} is not a host and port, such as rs.example.net:7179 or [2001:db8::1]:7179")]

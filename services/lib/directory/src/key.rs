@@ -54,13 +54,18 @@ impl SecretKey {
         PublicKey::try_from(self.0.public_key().as_ref()).expect("an Ed25519 public key has 32 bytes")
     }
 
+    /// Shows a registry that this key's holder agrees to take over from `old`.
+    pub fn prove_rotation(&self, old: &PublicKey) -> Vec<u8> {
+        self.sign(&[b"ixward rotation 1\0".as_slice(), old.as_bytes(), self.public().as_bytes()].concat())
+    }
+
     pub(crate) fn sign(&self, message: &[u8]) -> Vec<u8> {
         self.0.sign(message).as_ref().to_vec()
     }
 }
 
 /// A public Ed25519 key. Its text form is base64.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PublicKey([u8; 32]);
 
 impl PublicKey {

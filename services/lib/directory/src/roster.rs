@@ -1,12 +1,8 @@
 //! What was enrolled with an operator, and the rules that it must meet.
 
-use std::{
-    collections::HashMap,
-    fmt,
-    net::{IpAddr, SocketAddr},
-};
+use std::{collections::HashMap, fmt, net::IpAddr};
 
-use crate::{Error, MAX_ADDRESSES, MAX_NAME_BYTES, PublicKey, Side};
+use crate::{Authorisation, Error, MAX_ADDRESSES, MAX_NAME_BYTES, Mac, PublicKey, Side, authorisation, endpoint};
 
 /// Everything in a directory but its version, expiry and positions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +13,8 @@ pub struct Roster {
     pub servers: [Server; 2],
     /// New members get positions in this order.
     pub members: Vec<Enrolment>,
+    /// By AS number.
+    pub authorisations: Vec<Authorisation>,
 }
 
 /// A route server.
@@ -39,6 +37,8 @@ pub struct Enrolment {
     pub key: PublicKey,
     /// Its addresses on the peering LAN.
     pub addresses: Vec<IpAddr>,
+    /// Its Ethernet addresses there.
+    pub macs: Vec<Mac>,
 }
 
 impl Roster {
@@ -47,7 +47,7 @@ impl Roster {
         if self.route_server_asn == 0 {
             return Err(Error::AsnZero { holder: "the route server".into() });
         }
-        if let Some(server) = self.servers.iter().find(|server| !server.has_valid_endpoint()) {
+        if let Some(server) = self.servers.iter().find(|server| !endpoint::is_valid(&server.endpoint)) {
             return Err(Error::Endpoint(server.endpoint.clone()));
         }
         let [a, b] = &self.servers;
@@ -72,35 +72,15 @@ impl Roster {
                 return Err(Error::SharedKey { first, second });
             }
         }
-        Ok(())
+        authorisation::validate(&self.authorisations)
     }
 }
 
 impl Server {
     /// The endpoint's name or address, without brackets.
     pub fn host(&self) -> &str {
-        self.endpoint.rsplit_once(':').map_or("", |(host, _)| host).trim_matches(['[', ']'])
+        endpoint::host(&self.endpoint)
     }
-
-    fn has_valid_endpoint(&self) -> bool {
-        if let Ok(address) = self.endpoint.parse::<SocketAddr>() {
-            return address.port() != 0;
-        }
-        let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-        self.endpoint.rsplit_once(':').is_some_and(|(host, port)| {
-            let host = host.strip_suffix('.').unwrap_or(host);
-            // RFC 1123 2.1: the last label is never numeric, so a mistyped address does not pass as a name.
-            let is_name =
-                host.len() <= 253 && host.split('.').all(is_label) && !host.rsplit('.').take(1).all(is_number);
-            is_name && is_number(port) && port.parse::<u16>().is_ok_and(|port| port != 0)
-        })
-    }
-}
-
-fn is_label(label: &str) -> bool {
-    (1..=63).contains(&label.len())
-        && label.trim_matches('-') == label
-        && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_')
 }
 
 impl Enrolment {
@@ -111,6 +91,8 @@ impl Enrolment {
             Err(Error::AsnZero { holder: self.to_string() })
         } else if !(1..=MAX_ADDRESSES).contains(&self.addresses.len()) {
             Err(Error::AddressCount { member: self.to_string(), count: self.addresses.len() })
+        } else if self.macs.len() > MAX_ADDRESSES {
+            Err(Error::MacCount { member: self.to_string(), count: self.macs.len() })
         } else if self.name.len() > MAX_NAME_BYTES || self.name.chars().any(is_control) {
             Err(Error::Name { member: self.to_string() })
         } else {

@@ -6,13 +6,15 @@ use ixward_proto::directory as proto;
 use prost::{Message, bytes::Bytes};
 
 use crate::{
-    Directory, Error, MAX_FILE_BYTES, PublicKey, SecretKey,
+    Directory, Error, MAX_FILE_BYTES, PublicKey, SecretKey, Verifier,
     wire::{self, malformed},
 };
 
 const FORMAT: u32 = 1;
 /// Bounds the work of verifying, and leaves room to sign with old and new keys while operators change theirs.
 const MAX_SIGNATURES: usize = 16;
+/// More than a [`Verifier`] ever keeps.
+const MAX_STATEMENTS: usize = 32_768;
 /// Precedes the signed bytes, so that a signature made for another purpose or format cannot count.
 const DOMAIN: &[u8] = b"ixward directory 1\0";
 
@@ -25,17 +27,18 @@ pub struct Operators {
     pub partner: PublicKey,
 }
 
-/// A directory with the signatures that it has gathered so far.
+/// A directory with the signatures that it has gathered so far, and what each operator says alone.
 #[derive(Clone, Debug)]
 pub struct SignedDirectory {
-    content: Bytes,
-    signatures: Vec<(PublicKey, Bytes)>,
+    pub(crate) content: Bytes,
+    pub(crate) signatures: Vec<(PublicKey, Bytes)>,
+    pub(crate) statements: Vec<proto::SignedStatement>,
 }
 
 impl SignedDirectory {
     /// Starts with no signature.
     pub fn new(directory: &Directory) -> Self {
-        Self { content: wire::encode(directory), signatures: Vec::new() }
+        Self { content: wire::encode(directory), signatures: Vec::new(), statements: Vec::new() }
     }
 
     /// Adds a signature, in place of any earlier one by the same key.
@@ -47,12 +50,7 @@ impl SignedDirectory {
 
     /// The bytes of the file.
     pub fn encode(&self) -> Vec<u8> {
-        let signatures = self
-            .signatures
-            .iter()
-            .map(|(key, signature)| proto::Signature { key: wire::encode_key(key), signature: signature.clone() });
-        proto::SignedDirectory { format: FORMAT, directory: self.content.clone(), signatures: signatures.collect() }
-            .encode_to_vec()
+        proto::SignedDirectory::from(self.clone()).encode_to_vec()
     }
 
     /// Reads a file's envelope. The directory inside is not yet looked at.
@@ -60,41 +58,14 @@ impl SignedDirectory {
         if bytes.len() > MAX_FILE_BYTES {
             return Err(Error::TooLarge);
         }
-        let file = proto::SignedDirectory::decode(bytes).map_err(malformed)?;
-        match file.format {
-            FORMAT => {}
-            0 => return Err(malformed("it states no format")),
-            other => return Err(Error::Format(other)),
-        }
-        if file.signatures.len() > MAX_SIGNATURES {
-            return Err(malformed(format!("it has more than {MAX_SIGNATURES} signatures")));
-        }
-        let signatures = file.signatures.into_iter().map(|entry| Ok((wire::decode_key(&entry.key)?, entry.signature)));
-        Ok(Self { content: file.directory, signatures: signatures.collect::<Result<_, Error>>()? })
+        proto::SignedDirectory::decode(bytes).map_err(malformed)?.try_into()
     }
 
-    /// The directory, if both operators signed it and it has not expired.
+    /// The directory, if a [`Verifier`] that knows nothing else accepts it.
     pub fn verify(&self, operators: &Operators, now: SystemTime) -> Result<Directory, Error> {
-        let directory = self.authenticate(operators)?;
-        directory.check_expiry(now)?;
-        Ok(directory)
-    }
-
-    /// The directory, if both operators signed it. Even an expired one shows which versions are in the past.
-    pub fn authenticate(&self, operators: &Operators) -> Result<Directory, Error> {
-        if operators.exchange == operators.partner {
-            return Err(Error::OneOperator);
-        }
-        let signers = self.signers()?;
-        let operators = [("exchange", operators.exchange), ("partner", operators.partner)];
-        if let Some(&(operator, key)) = operators.iter().find(|(_, key)| !signers.contains(key)) {
-            return Err(Error::Unsigned { operator, key });
-        }
-        let directory = wire::decode(self.content.clone())?;
-        match operators.iter().find(|(_, key)| directory.lists(key)) {
-            Some((operator, _)) => Err(Error::OperatorKeyReused(operator)),
-            None => Ok(directory),
-        }
+        let mut verifier = Verifier::new(operators);
+        verifier.offer(self, now)?;
+        Ok(verifier.directory().expect("it has just accepted one"))
     }
 
     /// The keys that have signed, if all their signatures hold.
@@ -109,11 +80,43 @@ impl SignedDirectory {
     /// The directory, whoever signed it, for an operator to review. It is all that a signature would cover: content
     /// that decoding would skip is an error.
     pub fn unverified(&self) -> Result<Directory, Error> {
-        let directory = wire::decode(self.content.clone())?;
+        let directory = self.content()?;
         if wire::encode(&directory) == self.content { Ok(directory) } else { Err(Error::UnknownFields) }
+    }
+
+    pub(crate) fn content(&self) -> Result<Directory, Error> {
+        wire::decode(self.content.clone())
     }
 
     fn message(&self) -> Vec<u8> {
         [DOMAIN, &self.content].concat()
+    }
+}
+
+impl From<SignedDirectory> for proto::SignedDirectory {
+    fn from(SignedDirectory { content, signatures, statements }: SignedDirectory) -> Self {
+        let signatures =
+            signatures.into_iter().map(|(key, signature)| proto::Signature { key: wire::encode_key(&key), signature });
+        Self { format: FORMAT, directory: content, signatures: signatures.collect(), statements }
+    }
+}
+
+impl TryFrom<proto::SignedDirectory> for SignedDirectory {
+    type Error = Error;
+
+    fn try_from(file: proto::SignedDirectory) -> Result<Self, Error> {
+        match file.format {
+            FORMAT => {}
+            0 => return Err(malformed("it states no format")),
+            other => return Err(Error::Format(other)),
+        }
+        if file.signatures.len() > MAX_SIGNATURES || file.statements.len() > MAX_STATEMENTS {
+            return Err(malformed(format!(
+                "it has more than {MAX_SIGNATURES} signatures or {MAX_STATEMENTS} statements"
+            )));
+        }
+        let signatures = file.signatures.into_iter().map(|entry| Ok((wire::decode_key(&entry.key)?, entry.signature)));
+        let signatures = signatures.collect::<Result<_, Error>>()?;
+        Ok(Self { content: file.directory, signatures, statements: file.statements })
     }
 }

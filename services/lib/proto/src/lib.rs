@@ -9,8 +9,21 @@ pub mod agent {
     tonic::include_proto!("ixward.agent.v1");
 }
 
-pub mod directory {
-    tonic::include_proto!("ixward.directory.v1");
+pub use packages::{directory::v1 as directory, registry::v1 as registry};
+
+/// Packages that refer to each other, nested as the generated paths expect.
+mod packages {
+    pub mod directory {
+        pub mod v1 {
+            tonic::include_proto!("ixward.directory.v1");
+        }
+    }
+
+    pub mod registry {
+        pub mod v1 {
+            tonic::include_proto!("ixward.registry.v1");
+        }
+    }
 }
 
 pub mod mpc {

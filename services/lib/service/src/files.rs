@@ -19,7 +19,7 @@ const MAX_KEY_BYTES: usize = 64 << 10;
 
 /// Reads a YAML file. `T` should have `#[serde(rename_all = "kebab-case", deny_unknown_fields)]`.
 pub fn load_config<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let (bytes, name) = (read(path, MAX_CONFIG_BYTES)?, path.display());
+    let (bytes, name) = (read_bounded(path, MAX_CONFIG_BYTES)?, path.display());
     ensure!(!bytes.trim_ascii().is_empty(), "{name} is empty");
     serde_saphyr::from_reader(bytes.as_slice()).map_err(|error| {
         // The surrounding lines are not shown, because they may hold passwords.
@@ -35,7 +35,7 @@ pub fn load_config<T: DeserializeOwned>(path: &Path) -> Result<T> {
 /// Reads a secret key, unless every user of the machine has access to it. The file's group may, which is how
 /// Kubernetes mounts a secret for a pod that is not root.
 pub fn read_key(path: &Path) -> Result<SecretKey> {
-    let bytes = Zeroizing::new(read(path, MAX_KEY_BYTES)?);
+    let bytes = Zeroizing::new(read_bounded(path, MAX_KEY_BYTES)?);
     let name = path.display();
     let key = SecretKey::from_pem(&String::from_utf8_lossy(&bytes)).with_context(|| name.to_string())?;
     let mode = fs::metadata(path).with_context(|| name.to_string())?.permissions().mode() & 0o777;
@@ -54,7 +54,7 @@ pub fn write_key(path: &Path, key: &SecretKey) -> Result<()> {
 
 /// Reads a directory file, without verifying it.
 pub fn read_directory(path: &Path) -> Result<SignedDirectory> {
-    SignedDirectory::decode(&read(path, MAX_FILE_BYTES)?).with_context(|| path.display().to_string())
+    SignedDirectory::decode(&read_bounded(path, MAX_FILE_BYTES)?).with_context(|| path.display().to_string())
 }
 
 /// Writes a directory file in one step, so that neither a reader nor a crash finds half of it.
@@ -69,7 +69,8 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
+/// Reads a file of at most `limit` bytes.
+pub fn read_bounded(path: &Path, limit: usize) -> Result<Vec<u8>> {
     // A key fits the first allocation, so that growing leaves no copy of it behind.
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)

@@ -1,12 +1,11 @@
 //! What every service needs: configuration, keys, the directory, logs, metrics, health and a clean stop.
 
-mod accepted;
+mod directory;
 mod files;
 mod monitoring;
 mod process;
-mod watch;
 
-pub use files::{load_config, read_directory, read_key, write_directory, write_key};
-pub use monitoring::serve_monitoring;
+pub use directory::{DirectoryConfig, MAX_WATCH_BYTES, Source, WATCH_PROTOCOL, watch_directory};
+pub use files::{load_config, read_bounded, read_directory, read_key, write_directory, write_key};
+pub use monitoring::Monitoring;
 pub use process::{init_logs, stop_signal};
-pub use watch::{DirectoryConfig, watch_directory};

@@ -1,6 +1,9 @@
 //! The port that Prometheus and Kubernetes probe.
 
-use std::{future, sync::Arc};
+use std::{
+    future,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::{Context, Result};
 use axum::{
@@ -8,55 +11,71 @@ use axum::{
     routing::get,
 };
 use prometheus_client::{encoding::text::encode, registry::Registry};
-use tokio::{net::TcpListener, sync::watch};
+use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 use tonic::{
     service::Routes,
-    transport::{Server, server::TcpIncoming},
+    transport::{self, Server, server::TcpIncoming},
 };
-use tonic_health::{ServingStatus, server::health_reporter};
+use tonic_health::{
+    ServingStatus,
+    server::{HealthReporter, health_reporter},
+};
 
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// Serves `/metrics`, gRPC health and gRPC reflection, in clear, until the future is dropped. The health of the empty
-/// service name follows `ready`.
-pub async fn serve_monitoring(
-    listener: TcpListener,
-    registry: Registry,
-    mut ready: watch::Receiver<bool>,
-) -> Result<()> {
-    let (reporter, health) = health_reporter();
-    let report = async |ready| {
-        reporter.set_service_status("", if ready { ServingStatus::Serving } else { ServingStatus::NotServing }).await;
-    };
-    // tonic starts as serving, which no probe may see before it is true.
-    let at_start = *ready.borrow_and_update();
-    report(at_start).await;
+/// Serves `/metrics`, gRPC health and gRPC reflection, in clear, until it is dropped. The health of the empty service
+/// name is readiness, and that of `liveness` is always good.
+pub struct Monitoring {
+    reporter: HealthReporter,
+    registry: Arc<OnceLock<Registry>>,
+    serving: JoinSet<Result<(), transport::Error>>,
+}
 
-    let reflection = tonic_reflection::server::Builder::configure()
-        .register_encoded_file_descriptor_set(ixward_proto::DESCRIPTORS)
-        .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-        .build_v1()?;
-    let registry = Arc::new(registry);
-    let metrics = get(move || {
-        let mut text = String::new();
-        let encoded = encode(&mut text, &registry).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR);
-        future::ready(encoded.map(|()| ([(CONTENT_TYPE, OPENMETRICS)], text)))
-    });
-    let routes =
-        Routes::from(axum::Router::new().route("/metrics", metrics)).add_service(health).add_service(reflection);
-    let serving =
-        Server::builder().accept_http1(true).add_routes(routes).serve_with_incoming(TcpIncoming::from(listener));
-
-    let following = async {
-        while ready.changed().await.is_ok() {
-            let now = *ready.borrow_and_update();
-            report(now).await;
+impl Monitoring {
+    /// Answers at once, as not ready and with no metrics. Without a listener it does nothing.
+    pub async fn start(listener: Option<TcpListener>) -> Result<Self> {
+        let (reporter, health) = health_reporter();
+        reporter.set_service_status("", ServingStatus::NotServing).await;
+        reporter.set_service_status("liveness", ServingStatus::Serving).await;
+        let reflection = tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(ixward_proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .build_v1()?;
+        let registry = Arc::new(OnceLock::new());
+        let shown = registry.clone();
+        let metrics = get(move || {
+            let mut text = String::new();
+            let encoded = encode(&mut text, shown.get().unwrap_or(&Registry::default()));
+            future::ready(
+                encoded.map(|()| ([(CONTENT_TYPE, OPENMETRICS)], text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR),
+            )
+        });
+        let routes =
+            Routes::from(axum::Router::new().route("/metrics", metrics)).add_service(health).add_service(reflection);
+        let mut serving = JoinSet::new();
+        if let Some(listener) = listener {
+            let server = Server::builder().accept_http1(true).add_routes(routes);
+            serving.spawn(server.serve_with_incoming(TcpIncoming::from(listener)));
         }
-        report(false).await;
-        future::pending().await
-    };
-    tokio::select! {
-        ended = serving => ended.context("the monitoring port failed"),
-        never = following => never,
+        Ok(Self { reporter, registry, serving })
+    }
+
+    /// Shows `registry`, and has readiness follow `ready`. It returns only if the port fails.
+    pub async fn serve(mut self, registry: Registry, mut ready: watch::Receiver<bool>) -> Result<()> {
+        self.registry.get_or_init(|| registry);
+        ready.mark_changed();
+        let following = async {
+            while ready.changed().await.is_ok() {
+                let status =
+                    if *ready.borrow_and_update() { ServingStatus::Serving } else { ServingStatus::NotServing };
+                self.reporter.set_service_status("", status).await;
+            }
+            self.reporter.set_service_status("", ServingStatus::NotServing).await;
+            future::pending().await
+        };
+        tokio::select! {
+            Some(ended) = self.serving.join_next() => ended?.context("the monitoring port failed"),
+            never = following => never,
+        }
     }
 }

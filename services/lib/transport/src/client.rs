@@ -19,24 +19,42 @@ use crate::{
 /// Makes a new connection, and returns once each side has accepted the other's key.
 pub async fn connect(key: &SecretKey, server: &Server) -> Result<Channel, Error> {
     let config = tls::client_config(tls::identity(key)?, server.key)?;
-    let (own_key, server) = (key.public(), server.clone());
-    http2::open(server.endpoint.clone(), move || {
-        let (config, server) = (config.clone(), server.clone());
-        async move {
-            let attempt = timeout(HANDSHAKE_TIMEOUT, dial(config, &server)).await;
-            let attempt = attempt.map_err(|_| io::Error::other(format!("no answer in {HANDSHAKE_TIMEOUT:?}")))?;
-            attempt.map_err(|error| explain(error, own_key, server.key))
-        }
-    })
-    .await
+    let (own_key, listed) = (key.public(), server.clone());
+    let opening = http2::open(None, move || {
+        let (config, server) = (config.clone(), listed.clone());
+        async move { in_time(dial(config, &server)).await.map_err(|error| explain(error, own_key, server.key)) }
+    });
+    opening.await.map_err(|error| Error::connect(&server.endpoint, &error))
+}
+
+/// Checks that a server answers at its endpoint and proves its key. It needs no listed key, and opens no session.
+pub async fn probe(server: &Server) -> Result<(), Error> {
+    let key = SecretKey::generate();
+    let config = tls::client_config(tls::identity(&key)?, server.key)?;
+    let proven = in_time(handshake(config, &server.endpoint, server.host())).await;
+    proven.map(drop).map_err(|error| Error::connect(&server.endpoint, &explain(error, key.public(), server.key)))
+}
+
+pub(crate) async fn in_time<T>(dialling: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    timeout(HANDSHAKE_TIMEOUT, dialling)
+        .await
+        .map_err(|_| io::Error::other(format!("no answer in {HANDSHAKE_TIMEOUT:?}")))?
+}
+
+/// `host` is sent as SNI, by which a proxy can pass the connection through.
+pub(crate) async fn handshake(
+    config: Arc<ClientConfig>,
+    endpoint: &str,
+    host: &str,
+) -> io::Result<TlsStream<TcpStream>> {
+    let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
+    let stream = TcpStream::connect(endpoint).await?;
+    stream.set_nodelay(true)?;
+    TlsConnector::from(config).connect(name, stream).await
 }
 
 async fn dial(config: Arc<ClientConfig>, server: &Server) -> io::Result<TlsStream<TcpStream>> {
-    // The name is not verified. It lets a proxy pass the connection through by SNI.
-    let name = ServerName::try_from(server.host().to_owned()).map_err(io::Error::other)?;
-    let stream = TcpStream::connect(&server.endpoint).await?;
-    stream.set_nodelay(true)?;
-    let mut stream = TlsConnector::from(config).connect(name, stream).await?;
+    let mut stream = handshake(config, &server.endpoint, server.host()).await?;
     // A TLS 1.3 client finishes before the server has judged its key. The verdict is whatever comes first: an alert, or
     // the server's HTTP/2 preface.
     if stream.fill_buf().await?.is_empty() {

@@ -10,15 +10,32 @@ pub enum Error {
     Identity(String),
     #[error("cannot connect to {endpoint}: {reason}")]
     Connect { endpoint: String, reason: String },
+    #[error("cannot use the CA certificates in {from}: {reason}")]
+    Roots { from: String, reason: String },
+    #[error("the certificate of {endpoint} is refused: {reason}")]
+    Certificate { endpoint: String, reason: String },
     #[error("cannot listen on {}: {reason}", path.display())]
     Bind { path: PathBuf, reason: io::Error },
+}
+
+impl Error {
+    pub(crate) fn connect(endpoint: impl ToString, error: &(dyn std::error::Error + 'static)) -> Self {
+        Self::Connect { endpoint: endpoint.to_string(), reason: describe(error) }
+    }
+}
+
+/// An error, its source, and so on.
+pub(crate) fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    iter::successors(Some(error), |error| error.source())
 }
 
 /// One readable line from a `tonic::Status` or a chain of errors. Control characters, which a peer may have put in a
 /// status, become spaces.
 pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     let mut parts: Vec<String> = Vec::new();
-    for cause in iter::successors(Some(error), |error| error.source()) {
+    for cause in causes(error) {
         let text = match cause.downcast_ref::<tonic::Status>() {
             // A status with a source was made here from a failure of the connection, which the source says better.
             Some(_) if cause.source().is_some() => "the connection failed".to_owned(),

@@ -15,7 +15,7 @@ use tonic::{
 };
 use tower::ServiceExt;
 
-use crate::{Error, describe};
+use crate::describe;
 
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(10);
 const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -55,18 +55,22 @@ pub(crate) async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, routes: 
 }
 
 /// Opens a channel over a stream from `dial`, which is called again if a request finds the connection lost.
-/// `endpoint` names the peer in errors.
+/// Requests name `authority`, for a proxy that routes by it.
 pub(crate) async fn open<Stream, Dialling>(
-    endpoint: String,
+    authority: Option<&ixward_directory::Endpoint>,
     dial: impl Fn() -> Dialling + Send + 'static,
-) -> Result<Channel, Error>
+) -> Result<Channel, tonic::transport::Error>
 where
     Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     Dialling: Future<Output = io::Result<Stream>> + Send + 'static,
 {
     let connector = tower::service_fn(move |_| dial()).map_response(TokioIo::new);
-    // The scheme keeps tonic's own TLS out of the way, and no server reads the authority.
-    Endpoint::from_static("http://ixward")
+    // The scheme keeps tonic's own TLS out of the way.
+    let mut endpoint = Endpoint::from_static("http://ixward");
+    if let Some(authority) = authority {
+        endpoint = endpoint.origin(Endpoint::from_shared(format!("https://{authority}"))?.uri().clone());
+    }
+    endpoint
         .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
         .keep_alive_timeout(KEEPALIVE_TIMEOUT)
         .keep_alive_while_idle(true)
@@ -75,5 +79,4 @@ where
         .max_frame_size(MAX_FRAME)
         .connect_with_connector(connector)
         .await
-        .map_err(|error| Error::Connect { endpoint, reason: describe(&error) })
 }

@@ -1,15 +1,17 @@
 //! gRPC over mutual TLS between directory keys, and over local sockets.
 //!
-//! There is no certificate authority. Each side shows a self-signed certificate, of which only the key counts.
+//! Each side shows a self-signed certificate, of which only the key counts. Only a registry has a CA.
 
 mod client;
 mod error;
 mod http2;
 mod local;
+mod registry;
 mod server;
 mod tls;
 
-pub use client::connect;
+pub use client::{connect, probe};
 pub use error::{Error, describe};
 pub use local::{LocalListener, bind_local, connect_local, serve_local};
+pub use registry::{RegistryAddress, RegistryConnection};
 pub use server::{MAX_CONNECTIONS_PER_KEY, caller, serve};

@@ -86,9 +86,9 @@ pub async fn serve_local(local: LocalListener, routes: Routes) -> Result<(), Err
 
 /// Connects to a service's local socket.
 pub async fn connect_local(path: &Path) -> Result<Channel, Error> {
-    let path = path.to_owned();
-    http2::open(path.display().to_string(), move || {
-        let connecting = UnixStream::connect(path.clone());
+    let socket = path.to_owned();
+    http2::open(None, move || {
+        let connecting = UnixStream::connect(socket.clone());
         async move {
             connecting.await.map_err(|error| match error.kind() {
                 ErrorKind::NotFound | ErrorKind::ConnectionRefused => io::Error::other("no service is listening there"),
@@ -98,4 +98,5 @@ pub async fn connect_local(path: &Path) -> Result<Channel, Error> {
         }
     })
     .await
+    .map_err(|error| Error::connect(path.display(), &error))
 }

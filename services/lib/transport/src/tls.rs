@@ -44,12 +44,23 @@ pub(crate) fn identity(key: &SecretKey) -> Result<CertifiedKey, Error> {
 
 /// For a client that accepts only the server with the key `server`.
 pub(crate) fn client_config(identity: CertifiedKey, server: PublicKey) -> Result<Arc<ClientConfig>, Error> {
-    let mut config = ClientConfig::builder_with_provider(provider())
+    client_config_with(KeyVerifier::new(move |key| *key == server), Some(identity))
+}
+
+/// For a client that accepts the servers that `verifier` does.
+pub(crate) fn client_config_with(
+    verifier: Arc<dyn ServerCertVerifier>,
+    identity: Option<CertifiedKey>,
+) -> Result<Arc<ClientConfig>, Error> {
+    let builder = ClientConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&TLS13])
         .map_err(unusable)?
         .dangerous()
-        .with_custom_certificate_verifier(KeyVerifier::new(move |key| *key == server))
-        .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
+        .with_custom_certificate_verifier(verifier);
+    let mut config = match identity {
+        Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))),
+        None => builder.with_no_client_auth(),
+    };
     config.alpn_protocols = vec![ALPN.to_vec()];
     config.resumption = Resumption::disabled();
     Ok(Arc::new(config))
@@ -72,7 +83,7 @@ pub(crate) fn server_config(
     Ok(Arc::new(config))
 }
 
-fn provider() -> Arc<CryptoProvider> {
+pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(CryptoProvider {
         // The fastest suite comes first: the servers exchange gigabytes.
         cipher_suites: vec![cipher_suite::TLS13_AES_128_GCM_SHA256, cipher_suite::TLS13_CHACHA20_POLY1305_SHA256],

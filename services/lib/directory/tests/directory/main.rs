@@ -5,6 +5,7 @@
 mod keys;
 mod rules;
 mod signatures;
+mod statements;
 mod succession;
 
 use std::{
@@ -12,7 +13,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use ixward_directory::{Directory, Enrolment, PublicKey, Roster, Server};
+use ixward_directory::{Directory, Enrolment, Mac, PublicKey, Roster, Server};
 use proptest::test_runner::{Config, RngSeed};
 
 fn expiry() -> SystemTime {
@@ -27,13 +28,24 @@ fn key(number: u32) -> PublicKey {
 /// Member `n` is AS 64500 + n at 10.0.0.n.
 fn member(n: u32) -> Enrolment {
     let addresses = vec![Ipv4Addr::from_bits(10 << 24 | n).into()];
-    Enrolment { asn: 64500 + n, name: format!("Member {n}"), key: key(n), addresses }
+    Enrolment {
+        asn: 64500 + n,
+        name: format!("Member {n}"),
+        key: key(n),
+        addresses,
+        macs: vec![Mac([0, 0, 0x5e, 0, 0x53, n as u8])],
+    }
 }
 
 fn roster(members: impl IntoIterator<Item = u32>) -> Roster {
     let servers = [(u32::MAX, "a.example.net:7179"), (u32::MAX - 1, "[2001:db8::1]:7179")]
         .map(|(number, endpoint)| Server { key: key(number), endpoint: endpoint.into() });
-    Roster { route_server_asn: 64496, servers, members: members.into_iter().map(member).collect() }
+    Roster {
+        route_server_asn: 64496,
+        servers,
+        members: members.into_iter().map(member).collect(),
+        authorisations: Vec::new(),
+    }
 }
 
 fn draft(roster: Roster, previous: Option<&Directory>) -> Directory {

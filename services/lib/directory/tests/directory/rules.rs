@@ -1,7 +1,8 @@
 use std::{net::Ipv6Addr, time::Duration};
 
 use ixward_directory::{
-    Directory, Error, MAX_ADDRESSES, MAX_NAME_BYTES, MAX_WIDTH, Roster, SecretKey, Side, SignedDirectory,
+    Authorisation, Directory, Error, MAX_ADDRESSES, MAX_NAME_BYTES, MAX_WIDTH, Mac, PrefixRange, Roster, SecretKey,
+    Side, SignedDirectory,
 };
 
 use crate::{draft, expiry, key, member, roster};
@@ -51,6 +52,44 @@ fn unusable_values_are_refused() {
     }
     assert_refused(|r| *r = roster(0..=MAX_WIDTH), "needs 8193 positions");
     assert_eq!(Directory::draft(roster([1]), None, expiry() + Duration::from_secs(1 << 40)), Err(Error::Expiry));
+}
+
+fn authorisation(asn: u32, prefix: &str, min_length: u8, max_length: u8) -> Authorisation {
+    let prefixes = vec![PrefixRange { prefix: prefix.parse().unwrap(), min_length, max_length }];
+    Authorisation { asn, prefixes, origins: vec![asn, 64510] }
+}
+
+#[test]
+fn authorisations_and_macs_survive_the_file() {
+    let mut roster = roster(1..=2);
+    roster.authorisations = vec![authorisation(1, "192.0.2.0/24", 24, 24), authorisation(2, "2001:db8::/32", 40, 128)];
+    let file = SignedDirectory::new(&draft(roster.clone(), None)).encode();
+    assert_eq!(SignedDirectory::decode(&file).unwrap().unverified().unwrap().roster(), roster);
+    let shown: Vec<_> = roster.authorisations.iter().map(|entry| entry.prefixes[0].to_string()).collect();
+    assert_eq!(shown, ["192.0.2.0/24", "2001:db8::/32^40-128"]);
+}
+
+#[test]
+fn impossible_authorisations_are_refused() {
+    for (prefix, min, max) in
+        [("192.0.2.1/24", 24, 24), ("192.0.2.0/24", 23, 24), ("::/0", 9, 8), ("10.0.0.0/8", 8, 33)]
+    {
+        assert_refused(|r| r.authorisations = vec![authorisation(1, prefix, min, max)], "of AS1 has host bits, or");
+    }
+    for asns in [[0, 1], [1, 1], [2, 1]] {
+        assert_refused(|r| r.authorisations = asns.map(|asn| authorisation(asn, "::/0", 0, 0)).into(), "out of order");
+    }
+    assert_refused(|r| r.members[0].macs = vec![Mac([2; 6]); 17], "17 MAC addresses");
+}
+
+#[test]
+fn macs_are_read_as_vendors_write_them() {
+    for text in ["00:00:5e:00:53:0a", "00-00-5E-00-53-0A", "0000.5e00.530a", " 00005e00530a "] {
+        assert_eq!(text.parse::<Mac>().unwrap().to_string(), "00:00:5e:00:53:0a");
+    }
+    for text in ["", "00:00:5e:00:53", "00:00:5e:00:53:0a:00", "00:00:5e:00:53:0g"] {
+        assert!(text.parse::<Mac>().is_err(), "{text}");
+    }
 }
 
 #[test]

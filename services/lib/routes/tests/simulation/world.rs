@@ -65,7 +65,12 @@ impl World {
     pub fn new(members: usize, seed: u64) -> Self {
         let server = |endpoint: &str| Server { key: SecretKey::generate().public(), endpoint: endpoint.into() };
         let servers = [server("a.example:1"), server("b.example:1")];
-        let roster = Roster { route_server_asn: ROUTE_SERVER_ASN, servers, members: (0..members).map(enrol).collect() };
+        let roster = Roster {
+            route_server_asn: ROUTE_SERVER_ASN,
+            servers,
+            members: (0..members).map(enrol).collect(),
+            authorisations: Vec::new(),
+        };
         let directory = publish(&roster, None);
         let mut world = Self {
             rng: StdRng::seed_from_u64(seed),
@@ -136,7 +141,7 @@ impl World {
 
     pub fn unpair(&mut self) {
         if self.link.take().is_some() {
-            self.servers.iter_mut().for_each(RouteServer::unpair);
+            self.servers.iter_mut().for_each(|server| server.unpair(self.now));
             self.collect();
         }
     }
@@ -270,7 +275,7 @@ impl World {
 
 fn enrol(member: usize) -> Enrolment {
     let key = SecretKey::generate().public();
-    Enrolment { asn: asn(member), name: String::new(), key, addresses: vec![address(member)] }
+    Enrolment { asn: asn(member), name: String::new(), key, addresses: vec![address(member)], macs: Vec::new() }
 }
 
 fn publish(roster: &Roster, previous: Option<&Directory>) -> Arc<Directory> {

@@ -1,4 +1,4 @@
-use ixward_service::serve_monitoring;
+use ixward_service::Monitoring;
 use prometheus_client::{metrics::counter::Counter, registry::Registry};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -19,7 +19,13 @@ async fn one_port_serves_metrics_health_and_reflection() {
     let (mut registry, batches) = (Registry::default(), Counter::<u64>::default());
     registry.register("batches", "Batches computed", batches.clone());
     let (set_ready, ready) = watch::channel(false);
-    tokio::spawn(serve_monitoring(listener, registry, ready));
+    let monitoring = Monitoring::start(Some(listener)).await.unwrap();
+    let channel = Channel::from_shared(format!("http://{address}")).unwrap().connect().await.unwrap();
+    for (service, expected) in [("", ServingStatus::NotServing), ("liveness", ServingStatus::Serving)] {
+        let answer = HealthClient::new(channel.clone()).check(HealthCheckRequest { service: service.into() }).await;
+        assert_eq!(answer.unwrap().get_ref().status(), expected);
+    }
+    tokio::spawn(monitoring.serve(registry, ready));
 
     batches.inc_by(3);
     let (mut stream, mut page) = (TcpStream::connect(address).await.unwrap(), String::new());
@@ -27,7 +33,6 @@ async fn one_port_serves_metrics_health_and_reflection() {
     stream.read_to_string(&mut page).await.unwrap();
     assert!(page.starts_with("HTTP/1.1 200") && page.ends_with("\nbatches_total 3\n# EOF\n"), "{page}");
 
-    let channel = Channel::from_shared(format!("http://{address}")).unwrap().connect().await.unwrap();
     let mut health =
         HealthClient::new(channel.clone()).watch(HealthCheckRequest::default()).await.unwrap().into_inner();
     let mut next_status = async || health.message().await.unwrap().unwrap().status();

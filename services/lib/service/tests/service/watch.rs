@@ -9,8 +9,9 @@ use std::{
 
 use ixward_directory::{Directory, Roster, SecretKey, Server, SignedDirectory};
 use ixward_service::{DirectoryConfig, watch_directory, write_directory};
+use ixward_transport::RegistryAddress;
 use tempfile::TempDir;
-use tokio::sync::watch::Receiver;
+use tokio::{runtime::Runtime, sync::watch::Receiver};
 
 use crate::assert_fails;
 
@@ -53,14 +54,20 @@ struct Site {
     folder: TempDir,
     keys: [SecretKey; 2],
     roster: Roster,
+    runtime: Runtime,
 }
 
 impl Site {
     fn new() -> Self {
         LazyLock::force(&LOG);
         let servers = ["a:1", "b:1"].map(|at| Server { key: SecretKey::generate().public(), endpoint: at.into() });
-        let roster = Roster { route_server_asn: 64496, servers, members: Vec::new() };
-        Self { folder: tempfile::tempdir().unwrap(), keys: [(); 2].map(|()| SecretKey::generate()), roster }
+        let roster = Roster { route_server_asn: 64496, servers, members: Vec::new(), authorisations: Vec::new() };
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            keys: [(); 2].map(|()| SecretKey::generate()),
+            roster,
+            runtime: Runtime::new().unwrap(),
+        }
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -80,11 +87,21 @@ impl Site {
 
     fn config(&self) -> DirectoryConfig {
         let [exchange_key, partner_key] = self.keys.each_ref().map(SecretKey::public);
-        DirectoryConfig { file: "directory.bin".into(), exchange_key, partner_key, accepted: None }
+        DirectoryConfig {
+            file: Some("directory.bin".into()),
+            registries: Vec::new(),
+            exchange_key,
+            partner_key,
+            accepted: None,
+        }
     }
 
     fn start(&self) -> anyhow::Result<Receiver<Arc<Directory>>> {
-        watch_directory(&self.config(), self.folder.path())
+        self.start_with(&self.config())
+    }
+
+    fn start_with(&self, config: &DirectoryConfig) -> anyhow::Result<Receiver<Arc<Directory>>> {
+        self.runtime.block_on(watch_directory(config, self.folder.path(), &Arc::new(SecretKey::generate())))
     }
 
     fn logged(&self, text: &str) -> usize {
@@ -102,7 +119,10 @@ fn a_service_does_not_start_without_a_good_directory() {
     assert_fails(site.start(), "version 1 of the directory expired at");
     site.publish(1);
     let nowhere = DirectoryConfig { accepted: Some("absent/copy".into()), ..site.config() };
-    assert_fails(watch_directory(&nowhere, site.folder.path()), "set directory.accepted");
+    assert_fails(site.start_with(&nowhere), "set directory.accepted");
+    assert_fails(site.start_with(&DirectoryConfig { file: None, ..site.config() }), "has no source");
+    let registries = vec![RegistryAddress { endpoint: "127.0.0.1:1".parse().unwrap(), ca: None }];
+    assert_fails(site.start_with(&DirectoryConfig { registries, ..site.config() }), "both set");
     fs::write(site.path("directory.accepted"), "damaged").unwrap();
     assert_fails(site.start(), "cannot tell which directory was last accepted");
 }
