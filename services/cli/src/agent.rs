@@ -10,13 +10,13 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Report, Row, or_dash},
-    socket::{MAX_PAGE_BYTES, Socket},
+    socket::{AGENT_SOCKET, MAX_PAGE_BYTES, Socket},
 };
 
 #[derive(clap::Args)]
 pub struct StatusArguments {
     /// The agent's socket
-    #[arg(long, value_name = "PATH", env = "IXWARD_SOCKET", default_value = "/run/ixward/agent.sock")]
+    #[arg(long, value_name = "PATH", env = "IXWARD_SOCKET", default_value = AGENT_SOCKET)]
     socket: PathBuf,
     #[command(flatten)]
     output: Output,

@@ -1,16 +1,23 @@
 //! The ixward command line.
 
 mod agent;
+mod audit;
+mod check;
 mod directory;
+mod enrol;
 mod key;
 mod lab;
+mod member;
 mod output;
+mod registry;
 mod server;
 mod socket;
+mod user;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 
 /// Use an Internet exchange's services without having to trust it
 #[derive(Parser)]
@@ -20,7 +27,17 @@ enum Command {
     Routes(agent::RoutesArguments),
     /// Show whether an agent's routes flow
     Status(agent::StatusArguments),
-    /// Show what a route server knows
+    /// Enrol a port's key with both operators, or replace it
+    Enrol(enrol::Arguments),
+    /// Diagnose an installation, with a hint for each failure
+    Check(check::Arguments),
+    /// Manage members, ports and their keys at a registry
+    Member(member::Arguments),
+    /// Manage who may use a registry
+    User(user::Arguments),
+    /// Show who changed what at a registry, newest first
+    Audit(audit::Arguments),
+    /// Show what a route server knows, or list it in the directory
     #[command(subcommand)]
     Server(server::Command),
     /// Make a key, or show its public half
@@ -32,6 +49,12 @@ enum Command {
     /// Run a whole exchange on this machine
     #[command(subcommand)]
     Lab(lab::Command),
+    /// Print a script that completes these commands in a shell
+    Completion {
+        /// The shell that will read the script
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 #[tokio::main]
@@ -39,10 +62,16 @@ async fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Routes(arguments) => agent::routes(arguments).await,
         Command::Status(arguments) => agent::status(arguments).await,
+        Command::Enrol(arguments) => enrol::run(arguments).await,
+        Command::Check(arguments) => check::run(arguments).await,
+        Command::Member(arguments) => member::run(arguments).await,
+        Command::User(arguments) => user::run(arguments).await,
+        Command::Audit(arguments) => audit::run(arguments).await,
         Command::Server(command) => server::run(command).await,
         Command::Key(command) => key::run(command),
         Command::Directory(command) => directory::run(command),
         Command::Lab(command) => lab::run(command).await,
+        Command::Completion { shell } => completion(shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -53,4 +82,11 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn completion(shell: Shell) -> anyhow::Result<()> {
+    // The generator panics on a closed pipe, so it does not get standard output.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "ixward", &mut script);
+    Ok(std::io::stdout().write_all(&script).map_err(output::Unwritable::from)?)
 }

@@ -1,14 +1,20 @@
-//! `ixward server`: what a route server shows its operator.
+//! `ixward server`: what a route server shows its operator, and its place in the directory.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ixward_proto::routes::{self as proto, operator_service_client::OperatorServiceClient};
+use ixward_directory::{Endpoint, PublicKey};
+use ixward_proto::{
+    registry::SetRouteServerRequest,
+    routes::{self as proto, operator_service_client::OperatorServiceClient},
+};
 use serde::Serialize;
+use tonic::transport::Channel;
 
 use crate::{
     output::{Output, Report, Row, table},
-    socket::{MAX_PAGE_BYTES, Socket},
+    registry::{Client, Connection, key_bytes},
+    socket::{MAX_PAGE_BYTES, SERVER_SOCKET, Socket},
 };
 
 /// How much of a ciphertext and of a share the table shows. JSON has all of both.
@@ -21,30 +27,69 @@ pub enum Command {
     Routes(Arguments),
     /// Show the link to the other server, and each member's session
     Status(Arguments),
+    /// Tell this operator's registry the key and endpoint of its route server
+    Publish(Publish),
 }
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The route server's socket
-    #[arg(long, value_name = "PATH", default_value = "/run/ixward/route-server.sock")]
+    #[arg(long, value_name = "PATH", default_value = SERVER_SOCKET)]
     socket: PathBuf,
     #[command(flatten)]
     output: Output,
 }
 
+#[derive(clap::Args)]
+pub struct Publish {
+    /// The route server's public key
+    #[arg(long, value_name = "KEY")]
+    server_key: PublicKey,
+    /// What members and the other server dial
+    #[arg(long, value_name = "HOST:PORT")]
+    endpoint: Endpoint,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Arguments {
+    async fn connect(&self) -> Result<(Socket<'_>, OperatorServiceClient<Channel>)> {
+        let socket = Socket { path: &self.socket, service: "route server" };
+        let client = OperatorServiceClient::new(socket.connect().await?).max_decoding_message_size(MAX_PAGE_BYTES);
+        Ok((socket, client))
+    }
+}
+
 pub async fn run(command: Command) -> Result<()> {
-    let (Command::Routes(arguments) | Command::Status(arguments)) = &command;
-    let socket = Socket { path: &arguments.socket, service: "route server" };
-    let mut client = OperatorServiceClient::new(socket.connect().await?).max_decoding_message_size(MAX_PAGE_BYTES);
     match command {
-        Command::Routes(_) => {
+        Command::Routes(arguments) => {
+            let (socket, mut client) = arguments.connect().await?;
             let answer = client.list_sealed_routes(proto::ListSealedRoutesRequest {}).await;
             socket.print_pages::<_, _, SealedRoute>(answer, |page| page.routes, arguments.output).await
         }
-        Command::Status(_) => {
+        Command::Status(arguments) => {
+            let (socket, mut client) = arguments.connect().await?;
             let status = socket.answer(client.get_status(proto::GetStatusRequest {}).await)?;
             Ok(arguments.output.print(&Status::from(status))?)
         }
+        Command::Publish(Publish { server_key, endpoint, output, connection }) => {
+            let request = SetRouteServerRequest { key: key_bytes(&server_key), endpoint: endpoint.to_string() };
+            let listed = connection.open().await?.ask(Client::set_route_server, request).await?.listed;
+            Ok(output.print(&Published { listed })?)
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Published {
+    listed: bool,
+}
+
+impl Report for Published {
+    fn lines(&self) -> Vec<String> {
+        vec![format!("The {} the server.", if self.listed { "directory lists" } else { "next directory will list" })]
     }
 }
 

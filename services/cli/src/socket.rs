@@ -8,6 +8,8 @@ use tonic::{Code, Response, Status, Streaming, transport::Channel};
 
 use crate::output::{Output, Row};
 
+pub const AGENT_SOCKET: &str = "/run/ixward/agent.sock";
+pub const SERVER_SOCKET: &str = "/run/ixward/route-server.sock";
 /// The largest message of a list. Routes with long attributes make pages that pass gRPC's default of 4 MiB.
 pub const MAX_PAGE_BYTES: usize = 256 << 20;
 
