@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Command, Stdio};
 use std::{env, fs, io, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tempfile::TempDir;
 
 use crate::process::{eventually, output};
@@ -19,7 +19,7 @@ const NAMESPACES: [&str; 6] = ["--net", "--mount", "--pid", "--fork", "--mount-p
 /// Where Debian keeps routers, outside an ordinary user's `PATH`.
 const DAEMON_FOLDERS: &str = "/usr/sbin:/sbin:/usr/lib/frr";
 const LOG_TAIL_LINES: usize = 8;
-const HINT: &str = "the lab cannot make its network namespaces. Run it as root, or allow unprivileged user namespaces:
+const HINT: &str = "Run it as root, or allow unprivileged user namespaces:
   Debian       sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=15000
   Ubuntu       sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
   a container  start it with --privileged";
@@ -50,7 +50,9 @@ impl Sandbox {
             output(Command::new("unshare").args(privilege).args(NAMESPACES).arg("true")).map(|_| privilege)
         };
         // Root does without a user namespace, in which it could not read other users' files.
-        let privilege = attempt(&[]).or_else(|_| attempt(&["--map-root-user"])).context(HINT)?;
+        let privilege = attempt(&[]).or_else(|_| attempt(&["--map-root-user"]));
+        let privilege =
+            privilege.map_err(|cause| anyhow!("the lab cannot make its namespaces:\n  {cause:#}\n{HINT}"))?;
         // Not TMPDIR, which may be too long for a Unix socket's path.
         let folder = TempDir::with_prefix_in("ixward-", "/tmp").context("cannot create a folder in /tmp")?;
         Ok(Self { folder, privilege })

@@ -111,7 +111,7 @@ async fn report(Replay { members, exchange, summary }: &Replay) -> Result<()> {
     checked(format!("Replayed. Members: {}. Announcements: {}. Withdrawals: {}.", counts[0], counts[1], counts[2]));
     for (kind, findings) in [("Faulty or refused routes", faults), ("Unreadable parts", unreadable)] {
         if let Some(first) = findings.examples.first() {
-            page::warn(format!("{kind}: {}. The first:\n  {first}", number(findings.count)));
+            page::warn(format!("{kind}: {}. The first:\n  {}", number(findings.count), first.replace("; ", ";\n  ")));
         }
     }
     let mut tally = Tally { due: vec![0; members.len()], ..Tally::default() };

@@ -49,7 +49,9 @@ fn a_route_refresh_sends_the_table_again() -> Result<()> {
             before.push((receiver, prefix, announcements(receiver, prefix)?));
         }
 
-        Bird::ask(scene.lab.router(0), "reload in \"agent_*\"")?;
+        let reload = |words| Bird::ask(scene.lab.router(0), &format!("reload {words} \"agent_*\""));
+        // BIRD 3 has only the second form.
+        reload("in").or_else(|_| reload("bgp in"))?;
         Frr::ask(scene.lab.router(1), "clear bgp ipv4 unicast * soft in\nclear bgp ipv6 unicast * soft in")?;
         for (receiver, prefix, count) in before {
             eventually(&format!("{prefix} to reach {} again", TRIO[receiver].name), || {
