@@ -21,16 +21,19 @@ impl RibEntry {
     /// TABLE_DUMP_V2.
     ///
     /// Routers leave mandatory attributes out of their dumps. The origin is then incomplete, the path is empty, and
-    /// the next hop is the peer.
+    /// the next hop is the peer, as it is where a router gives its own routes an unspecified one.
     pub fn decode(field: &[u8], family: Family, asn_width: AsnWidth, peer: IpAddr) -> Result<Self, Defect> {
         let received = Received::read(field, asn_width, Source::Dump).map_err(|reset| reset.defect)?;
         if let Some(defect) = received.withdrawal() {
             return Err(defect.clone());
         }
-        let attributes = if family == Family::Ipv4 && received.get(NEXT_HOP).is_some() {
+        let is_given = |field: &[u8]| next_hop::address(field).is_none_or(|address| !address.is_unspecified());
+        let attributes = if family == Family::Ipv4 && received.get(NEXT_HOP).is_some_and(|raw| is_given(raw.value)) {
             received.attributes(received.ipv4_next_hop()?, NEXT_HOP)
-        } else if let Some(mp_reach) = received.get(MP_REACH) {
-            received.attributes(&suited(mp_next_hop(mp_reach.value)?, family), MP_REACH)
+        } else if let Some(field) = received.get(MP_REACH).map(|raw| mp_next_hop(raw.value)).transpose()?
+            && is_given(field)
+        {
+            received.attributes(&suited(field, family), MP_REACH)
         } else {
             next_hop::canonical(&next_hop::octets(peer))
                 .map_err(|_| Defect::in_attribute(NEXT_HOP, "it is missing, and the peer has no address"))

@@ -38,3 +38,10 @@ fn a_malformed_attribute_is_not_taken_for_a_missing_one() {
     let outcome = entry(&[ORIGIN, "400202 0200", NEXT_HOP], Family::Ipv4, "192.0.2.9");
     assert_eq!(outcome, Err("AS_PATH: a segment is empty".into()));
 }
+
+#[test]
+fn an_unspecified_next_hop_is_the_peer() {
+    let reach = "800e11 10 00000000000000000000000000000000";
+    assert_eq!(entry(&[ORIGIN, PATH, "400304 00000000"], Family::Ipv4, "192.0.2.9"), Ok(route(&[64500], "192.0.2.9")));
+    assert_eq!(entry(&[ORIGIN, PATH, reach], Family::Ipv6, "2001:db8::9"), Ok(route(&[64500], "2001:db8::9")));
+}
