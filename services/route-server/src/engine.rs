@@ -154,7 +154,7 @@ impl Engine {
     }
 
     async fn report(&mut self) -> anyhow::Result<()> {
-        if let Some(report) = self.server.report() {
+        while let Some(report) = self.server.report() {
             self.link()?.send_note(report.encode_to_vec().into()).await?;
         }
         Ok(())
@@ -204,7 +204,7 @@ impl Engine {
     fn unpair(&mut self, reason: &str) {
         warn!(reason, "lost the link to server {}; members keep their routes as stale", self.side.other());
         self.link = None;
-        self.server.unpair();
+        self.server.unpair(Instant::now());
     }
 
     /// Ends whatever the directory no longer allows, and lets the timers run.
@@ -241,8 +241,11 @@ impl Engine {
         } else {
             info!(member, reason, "member disconnected");
         }
+        match status.code() {
+            Code::ResourceExhausted => self.server.cut_off(id.member, Instant::now()),
+            _ => self.server.disconnect(id.member, Instant::now()),
+        }
         stream.outbox.close(status);
-        self.server.disconnect(id.member, Instant::now());
     }
 
     fn flush(&mut self) {

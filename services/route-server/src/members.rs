@@ -24,7 +24,7 @@ use tonic::{Response, Status, Streaming};
 use crate::{
     engine::Input,
     outbox::{self, Responses},
-    pacing::{Pacing, SESSION_COST},
+    pacing::{MESSAGE_COST, Pacing, SESSION_COST},
     streams::{MemberStream, StreamId},
 };
 
@@ -101,12 +101,12 @@ impl Members {
             let message = next(&mut requests).await?;
             let directory = self.directory.borrow().clone();
             let request = Request::check(message, id.member, &directory).map_err(refusal)?;
-            let changes = match &request {
+            let bytes = match &request {
                 Request::Begin(_) => SESSION_COST,
-                Request::Update(update) => 1 + update.changes(),
-                Request::Retraction(handles) => 1 + handles.len(),
+                Request::Update(update) => MESSAGE_COST + update.batch_bytes(),
+                Request::Retraction(handles) => MESSAGE_COST + size_of_val(&handles[..]),
             };
-            self.pacing.admit(id.member, changes).await;
+            self.pacing.admit(id.member, bytes).await;
             self.tell(Input::Request(id, request)).await?;
         }
     }

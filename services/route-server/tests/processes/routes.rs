@@ -77,7 +77,7 @@ async fn a_member_that_stops_reading_is_cut_off_and_delays_nobody() {
         assert!(version < 100, "the backlog has no limit");
         version += 1;
         let large = Attributes::new(Origin::Igp, &[64500; 900], [192, 0, 2, 1].into()).with_med(version);
-        (0..2000).for_each(|index| members[0].announce(nlri(index), &large).unwrap());
+        (0..2000).for_each(|index| members[index as usize % 2].announce(nlri(index), &large).unwrap());
         quiesce(&members).await;
     }
     let slow = if cut_off() == Some(Side::A) { &mut a } else { &mut b };
@@ -85,7 +85,10 @@ async fn a_member_that_stops_reading_is_cut_off_and_delays_nobody() {
     assert_unharmed(&members).await;
     let returned = exchange.member(2).unwrap();
     soon(returned.ready().wait_for(|synchronised| *synchronised)).await.unwrap();
-    assert_eq!(returned.status().held_routes, 2000);
+    assert_eq!(
+        returned.status().held_routes,
+        members.iter().map(|member| member.status().announced_routes).sum::<usize>()
+    );
 }
 
 fn log(exchange: &ixward_lab::Exchange, side: Side) -> String {

@@ -17,6 +17,9 @@ use crate::{
 /// Versions remembered for one route. Sessions that keep failing could add more; the servers withdraw whatever is
 /// forgotten when a session next reaches its end of routes.
 pub(super) const MAX_VERSIONS: usize = 32;
+/// Sharings remembered of an unchanged route. A member that was out of session when the route was shared again
+/// still holds an earlier one, and a withdrawal has to name that too.
+const MAX_SHARINGS: usize = 4;
 
 /// Why a route is not announced.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -141,12 +144,15 @@ impl Exports {
         }
     }
 
-    /// Takes the next queued route. `send` gets its attributes and the versions to withdraw, and returns the salt
-    /// of the version that it announced.
-    pub fn send_next(&mut self, send: impl FnOnce(Nlri, Option<&Attributes>, &[Salt]) -> Option<Salt>) -> bool {
+    /// Takes the next queued route. `send` gets its attributes, and its outdated and its current versions, all to be
+    /// withdrawn. It returns the salt of the version that it announced.
+    pub fn send_next(&mut self, send: impl FnOnce(Nlri, Option<&Attributes>, [&[Salt]; 2]) -> Option<Salt>) -> bool {
         let Some(nlri) = self.changed.pop().or_else(|| self.unchanged.pop()) else { return false };
         if let Some(export) = self.routes.get_mut(&nlri) {
-            export.salts.extend(send(nlri, export.attributes.as_ref(), &export.salts));
+            export.salts.extend(send(nlri, export.attributes.as_ref(), export.salts.split_at(export.outdated).into()));
+            if export.salts.len() - export.outdated > MAX_SHARINGS {
+                export.salts.remove(export.outdated);
+            }
             if export.salts.len() > MAX_VERSIONS {
                 export.salts.remove(0);
                 export.outdated = export.outdated.saturating_sub(1);
@@ -162,7 +168,7 @@ impl Exports {
         Some(&export.salts[..export.outdated])
     }
 
-    /// Notes that the servers have withdrawn a version and all before it.
+    /// Notes that the servers have withdrawn an outdated version and all before it.
     pub fn confirm_withdrawn(&mut self, nlri: Nlri, newest: Salt) {
         let Entry::Occupied(mut entry) = self.routes.entry(nlri) else { return };
         let export = entry.get_mut();

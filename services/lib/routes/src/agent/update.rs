@@ -15,7 +15,7 @@ use crate::{
     share::{ExportVector, Share},
 };
 
-/// The newest version of each route that an update withdraws, to be forgotten once it is acknowledged.
+/// The newest outdated version of each route that an update withdraws, to be forgotten once it is acknowledged.
 pub(super) type Withdrawn = Vec<(Nlri, Salt)>;
 
 /// What follows from a route's attributes. Neighbouring prefixes often have the same ones.
@@ -60,15 +60,16 @@ pub(super) fn build(
     rng: &mut impl CryptoRng,
 ) -> ([Update; 2], Withdrawn) {
     let mut announced = [Vec::new(), Vec::new()];
-    let (mut salts, mut withdrawn) = (Vec::new(), Withdrawn::new());
+    let (mut outdated, mut superseded, mut withdrawn) = (Vec::new(), Vec::new(), Withdrawn::new());
     let mut prepared: Option<Prepared> = None;
     let mut size = 0;
     while announced[0].len() < MAX_ANNOUNCED
-        && salts.len() + MAX_VERSIONS <= MAX_WITHDRAWN
+        && outdated.len() + superseded.len() + MAX_VERSIONS <= MAX_WITHDRAWN
         && size < MAX_REQUEST_BYTES / 2
-        && exports.send_next(|nlri, attributes, earlier| {
-            salts.extend(earlier.iter().map(|salt| salt.0));
-            withdrawn.extend(earlier.last().map(|newest| (nlri, *newest)));
+        && exports.send_next(|nlri, attributes, [old, current]| {
+            outdated.extend(old.iter().map(|salt| salt.0));
+            superseded.extend(current.iter().map(|salt| salt.0));
+            withdrawn.extend(old.last().map(|newest| (nlri, *newest)));
             let attributes = attributes?;
             prepared.take_if(|prepared| prepared.announced != *attributes);
             let prepared = prepared.get_or_insert_with(|| Prepared::new(attributes, directory, announcer));
@@ -83,7 +84,8 @@ pub(super) fn build(
     let common = Update {
         directory_version: directory.version(),
         width: directory.width(),
-        withdrawn: salts.into_flattened().into(),
+        withdrawn: outdated.into_flattened().into(),
+        superseded: superseded.into_flattened().into(),
         ..Update::default()
     };
     (announced.map(|announced| Update { announced, ..common.clone() }), withdrawn)

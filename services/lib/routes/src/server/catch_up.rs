@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use ixward_directory::Position;
 use ixward_proto::routes::CatchUp;
 
-use super::{sequencer::Budget, table::Table};
+use super::{budget::Budget, table::Table};
 
 #[derive(Default)]
 pub(super) struct CatchUps {

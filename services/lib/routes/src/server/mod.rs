@@ -5,8 +5,10 @@
 //! [`RouteServer::deliver`].
 
 mod batch;
+mod budget;
 mod catch_up;
 mod inbox;
+mod mailroom;
 mod orphans;
 mod replica;
 mod request;
@@ -14,15 +16,14 @@ mod sequencer;
 mod table;
 
 use std::{
-    collections::BTreeSet,
+    collections::{HashMap, VecDeque},
     time::{Duration, Instant},
 };
 
 use bytes::Bytes;
 use ixward_directory::{Directory, Position, Side};
-use ixward_proto::routes::{
-    Event, ExchangeResponse, PairStatus, Plan, Report, Withdrawal, event, exchange_response::Kind,
-};
+use ixward_proto::routes::{Event, ExchangeResponse, PairStatus, Plan, Report, event, exchange_response::Kind};
+use prost::Message;
 
 pub use self::{
     batch::Computation,
@@ -31,13 +32,13 @@ pub use self::{
 };
 use self::{
     batch::Pending,
+    budget::Budget,
+    mailroom::Mailroom,
     orphans::Orphans,
     replica::{Effects, Replica},
     sequencer::Sequencer,
 };
 use crate::{PROTOCOL_VERSION, seal::Handle};
-
-const HANDLES_PER_WITHDRAWAL: usize = 16_384;
 
 /// The other server's note makes no sense here. The link is dropped, and a new one starts from an empty table.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,13 +50,13 @@ pub struct Desync(&'static str);
 pub struct Timers {
     /// How long a member's routes stay out while it reaches only one server.
     pub stale_time: Duration,
-    /// How long after pairing a member that reaches neither server may still be on its way back.
+    /// How long a member may take to come back after a restart, or after it was cut off.
     pub restart_grace: Duration,
 }
 
 enum Role {
     Orders(Sequencer),
-    Reports(Vec<Event>),
+    Reports(VecDeque<Event>),
 }
 
 /// All that lasts only as long as one link between the servers.
@@ -70,12 +71,13 @@ struct Pairing {
 pub struct RouteServer {
     side: Side,
     timers: Timers,
-    connected: BTreeSet<Position>,
+    mail: Mailroom,
+    /// Until when each member that was cut off still counts as connected.
+    expected_back: HashMap<Position, Instant>,
     pairing: Option<Pairing>,
     orphans: Orphans,
     /// Held back until the batch before them is delivered, so that a replacement arrives first.
     withdrawn: Vec<Handle>,
-    messages: Vec<(Position, ExchangeResponse)>,
 }
 
 impl RouteServer {
@@ -84,30 +86,38 @@ impl RouteServer {
         Self {
             side,
             timers,
-            connected: BTreeSet::new(),
+            mail: Mailroom::default(),
+            expected_back: HashMap::new(),
             pairing: None,
             orphans: Orphans::default(),
             withdrawn: Vec::new(),
-            messages: Vec::new(),
         }
     }
 
     /// Notes a member's new stream, which replaces any earlier one.
     pub fn connect(&mut self, member: Position, now: Instant) {
-        self.messages.retain(|(recipient, _)| *recipient != member);
-        self.connected.insert(member);
+        self.mail.connect(member);
+        self.expected_back.remove(&member);
         self.orphans.returned(member);
         self.observe(member, event::Kind::Connected(true), now);
-        self.send(member, self.status());
+        self.mail.send(member, self.status());
     }
 
     /// Notes that a member's stream is gone. Its routes stay out while it reaches the other server.
     pub fn disconnect(&mut self, member: Position, now: Instant) {
-        self.connected.remove(&member);
+        self.mail.connected.remove(&member);
         self.observe(member, event::Kind::Connected(false), now);
         if self.pairing.is_none() {
             self.orphans.departed(member, now);
         }
+    }
+
+    /// Notes that this server has closed the stream of a member that fell behind. That may be another member's doing,
+    /// so its routes stay out while it reconnects.
+    pub fn cut_off(&mut self, member: Position, now: Instant) {
+        self.mail.connected.remove(&member);
+        self.expected_back.insert(member, now + self.timers.restart_grace);
+        self.observe(member, event::Kind::Connected(true), now);
     }
 
     /// Takes a member's next message. After an error the caller closes that member's stream.
@@ -140,40 +150,49 @@ impl RouteServer {
         let event = Event { member, kind: Some(kind) };
         match &mut pairing.role {
             Role::Orders(sequencer) => sequencer.observe(self.side, event, now),
-            Role::Reports(events) => events.push(event),
+            Role::Reports(events) => events.push_back(event),
         }
     }
 
     /// Starts from an empty table on a new link to the other server. Every agent then sends its routes again.
     pub fn pair(&mut self, epoch: &[u8], now: Instant) {
-        self.drop_pairing();
+        self.drop_pairing(now);
+        self.orphans.forget_departures();
         let role = match self.side {
             Side::A => Role::Orders(Sequencer::new(self.timers, now)),
-            Side::B => Role::Reports(Vec::new()),
+            Side::B => Role::Reports(VecDeque::new()),
         };
         let epoch = Bytes::copy_from_slice(epoch);
         self.pairing = Some(Pairing { epoch, replica: Replica::new(self.side), role, pending: None });
-        for member in self.connected.clone() {
+        for member in self.mail.connected.clone() {
             self.observe(member, event::Kind::Connected(true), now);
         }
-        self.broadcast(&self.status());
+        self.mail.broadcast(&self.status(), |_| true);
     }
 
     /// Notes that the link to the other server is gone. Every share is forgotten.
-    pub fn unpair(&mut self) {
-        self.drop_pairing();
-        self.broadcast(&self.status());
+    pub fn unpair(&mut self, now: Instant) {
+        self.drop_pairing(now);
+        self.mail.broadcast(&self.status(), |_| true);
     }
 
-    fn drop_pairing(&mut self) {
+    fn drop_pairing(&mut self, now: Instant) {
         if let Some(pairing) = self.pairing.take() {
-            pairing.replica.table.into_handles().for_each(|(member, handles)| self.orphans.adopt(member, handles));
+            for (member, handles) in pairing.replica.table.into_handles() {
+                self.orphans.adopt(member, handles);
+                if !self.mail.connected.contains(&member) {
+                    self.orphans.departed(member, now);
+                }
+            }
         }
         self.flush_withdrawals();
     }
 
     /// Acts on the passing of time. Call it a few times a second, between plans.
     pub fn tick(&mut self, directory: &Directory, now: Instant) {
+        for (member, _) in self.expected_back.extract_if(|_, deadline| *deadline <= now).collect::<Vec<_>>() {
+            self.disconnect(member, now);
+        }
         self.withdrawn.extend(self.orphans.take_abandoned(now));
         self.flush_withdrawals();
         if let Some(Pairing { role: Role::Orders(sequencer), .. }) = &mut self.pairing {
@@ -181,10 +200,13 @@ impl RouteServer {
         }
     }
 
-    /// What server B has to tell server A.
+    /// What server B has to tell server A next.
     pub fn report(&mut self) -> Option<Report> {
         let Role::Reports(events) = &mut self.pairing.as_mut()?.role else { return None };
-        (!events.is_empty()).then(|| Report { protocol_version: PROTOCOL_VERSION, events: std::mem::take(events) })
+        let mut budget = Budget::new(1);
+        let events: Vec<_> =
+            std::iter::from_fn(|| events.pop_front_if(|event| budget.spend(1, event.encoded_len()))).collect();
+        (!events.is_empty()).then_some(Report { protocol_version: PROTOCOL_VERSION, events })
     }
 
     /// Takes server B's report, at server A.
@@ -210,10 +232,11 @@ impl RouteServer {
         let mut effects = Effects::default();
         let (computation, pending) = pairing.replica.execute(plan, &mut effects)?;
         pairing.pending = Some(pending);
+        self.mail.withdraw(effects.outdated, |member| !pairing.replica.in_session(member));
         effects.settled.into_iter().for_each(|member| drop(self.orphans.take(member)));
         self.withdrawn.extend(effects.withdrawn);
         self.withdrawn.extend(effects.purged.into_iter().flat_map(|member| self.orphans.take(member)));
-        effects.ended.into_iter().for_each(|(member, end)| self.send(member, Kind::SessionEnd(end)));
+        effects.ended.into_iter().for_each(|(member, end)| self.mail.send(member, Kind::SessionEnd(end)));
         Ok(computation)
     }
 
@@ -221,15 +244,13 @@ impl RouteServer {
     pub fn deliver(&mut self, output: &[u8]) {
         let pending = self.pairing.as_mut().and_then(|pairing| pairing.pending.take());
         for (member, dispatch) in pending.into_iter().flat_map(|pending| pending.finish(output)) {
-            self.send(member, Kind::Dispatch(dispatch));
+            self.mail.send(member, Kind::Dispatch(dispatch));
         }
         self.flush_withdrawals();
     }
 
     fn flush_withdrawals(&mut self) {
-        for handles in std::mem::take(&mut self.withdrawn).chunks(HANDLES_PER_WITHDRAWAL) {
-            self.broadcast(&Kind::Withdrawal(Withdrawal { handles: Handle::join(handles) }));
-        }
+        self.mail.withdraw(std::mem::take(&mut self.withdrawn), |_| true);
     }
 
     fn status(&self) -> Kind {
@@ -237,20 +258,9 @@ impl RouteServer {
         Kind::PairStatus(PairStatus { epoch: epoch.unwrap_or_default() })
     }
 
-    fn send(&mut self, member: Position, kind: Kind) {
-        if self.connected.contains(&member) {
-            self.messages.push((member, ExchangeResponse { kind: Some(kind) }));
-        }
-    }
-
-    fn broadcast(&mut self, kind: &Kind) {
-        let copies = self.connected.iter().map(|member| (*member, ExchangeResponse { kind: Some(kind.clone()) }));
-        self.messages.extend(copies);
-    }
-
     /// The messages for members, in the order in which they must be sent.
     pub fn take_messages(&mut self) -> Vec<(Position, ExchangeResponse)> {
-        std::mem::take(&mut self.messages)
+        std::mem::take(&mut self.mail.messages)
     }
 
     /// The routes held, or `None` while there is no link to the other server.

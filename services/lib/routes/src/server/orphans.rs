@@ -35,6 +35,11 @@ impl Orphans {
         self.departures.remove(&member);
     }
 
+    /// Once the servers are paired again, they decide together who is gone.
+    pub fn forget_departures(&mut self) {
+        self.departures.clear();
+    }
+
     pub fn take(&mut self, member: Position) -> Vec<Handle> {
         self.handles.remove(&member).unwrap_or_default()
     }

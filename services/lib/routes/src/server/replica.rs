@@ -28,6 +28,8 @@ pub(super) struct Effects {
     pub ended: Vec<(Position, SessionEnd)>,
     /// Withdrawals that reach members outside a session too, because no announcement replaces them.
     pub withdrawn: Vec<Handle>,
+    /// Withdrawals in the batch that members outside a session need too, since they hold those routes as stale.
+    pub outdated: Vec<Handle>,
     /// Members that have sent all their routes again.
     pub settled: Vec<Position>,
     /// Members that are gone.
@@ -123,8 +125,11 @@ impl Replica {
         let update = self.inbox.pop(member, joined.ticket).ok_or(Desync("an update that was never received"))?;
         joined.acknowledged = update.sequence;
         // A handle that is not in the table is still passed on: members may hold it from before a restart.
-        update.withdrawn.iter().for_each(|handle| self.table.remove(member, *handle));
-        withdrawn.extend(update.withdrawn);
+        for handle in update.withdrawn.iter().chain(&update.superseded) {
+            self.table.remove(member, *handle);
+            withdrawn.push(*handle);
+        }
+        effects.outdated.extend(update.withdrawn);
         update.announced.into_iter().for_each(|route| self.table.insert(route));
         // Taking the serial makes a repeated end of routes cost nothing.
         if update.summary.end_of_routes {

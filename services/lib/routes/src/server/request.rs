@@ -1,7 +1,7 @@
 //! Checking what a member sends. This needs no shared state, so each stream does it on its own core.
 
 use bytes::{BufMut, Bytes};
-use ixward_directory::{Directory, MAX_WIDTH, Position};
+use ixward_directory::{Directory, Position};
 use ixward_mpc::Block;
 use ixward_proto::routes::{self as wire, ExchangeRequest, announcement, exchange_request::Kind};
 use sha2::{Digest, Sha256};
@@ -13,6 +13,10 @@ use crate::{
     seal::{self, Binding, Declaration, Handle, Salt},
     share::Share,
 };
+
+/// The positions by which an agent's directory may be ahead of the server's. A seed expands to the width that the
+/// agent names, so without this a few bytes could claim a lot of memory.
+const MAX_LEAD: u32 = 256;
 
 /// A breach of the protocol. The server closes that member's stream and uses nothing from the message.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -86,15 +90,16 @@ impl SharedRoute {
 pub struct Update {
     pub(super) sequence: u64,
     pub(super) withdrawn: Vec<Handle>,
+    pub(super) superseded: Vec<Handle>,
     pub(super) announced: Vec<SharedRoute>,
     /// What the two servers compare before either uses the update.
     pub(super) summary: wire::Received,
 }
 
 impl Update {
-    /// How many routes it announces and withdraws.
-    pub fn changes(&self) -> usize {
-        self.announced.len() + self.withdrawn.len()
+    /// How many bytes it adds to what every member is sent.
+    pub fn batch_bytes(&self) -> usize {
+        self.summary.batch_bytes as usize
     }
 
     fn check(update: &wire::Update, member: Position, directory: &Directory) -> Result<Self, Violation> {
@@ -104,27 +109,30 @@ impl Update {
         }
         // Positions are only ever added, so a vector from an older or newer directory lines up with this one.
         let widths = (width.cmp(&directory.width()), version.cmp(&directory.version()));
-        if width > MAX_WIDTH || (widths.0.is_ne() && widths.0 != widths.1) {
+        if width > directory.width() + MAX_LEAD || (widths.0.is_ne() && widths.0 != widths.1) {
             return Err(Violation::Width { width, version });
         }
-        let withdrawn = handles(&update.withdrawn, member)?;
+        let (withdrawn, superseded) = (handles(&update.withdrawn, member)?, handles(&update.superseded, member)?);
         let announced = update.announced.iter().map(|announcement| SharedRoute::check(announcement, member, width));
         let announced = announced.collect::<Result<Vec<_>, _>>()?;
 
         let mut digest = Sha256::new();
-        for number in [sequence, version, width.into(), end_of_routes.into(), announced.len() as u64] {
+        for number in
+            [sequence, version, width.into(), end_of_routes.into(), announced.len() as u64, withdrawn.len() as u64]
+        {
             digest.update(number.to_be_bytes());
         }
         announced.iter().for_each(|route| digest.update(&route.envelope[..size_of::<Binding>()]));
         digest.update(&update.withdrawn);
+        digest.update(&update.superseded);
         let route_bytes: usize = announced.iter().map(|route| route.envelope.len()).sum();
         let summary = wire::Received {
             digest: Bytes::copy_from_slice(&digest.finalize()),
             routes: announced.len() as u32,
-            batch_bytes: (route_bytes + update.withdrawn.len()) as u32,
+            batch_bytes: (route_bytes + update.withdrawn.len() + update.superseded.len()) as u32,
             end_of_routes,
         };
-        Ok(Self { sequence, withdrawn, announced, summary })
+        Ok(Self { sequence, withdrawn, superseded, announced, summary })
     }
 }
 

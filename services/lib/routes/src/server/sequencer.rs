@@ -5,36 +5,14 @@ use std::{
     time::Instant,
 };
 
+use bytes::Bytes;
 use ixward_directory::{Directory, Position, Side};
 use ixward_proto::routes::{
     Apply, Begun, End, EndReason, Event, Plan, Purge, Received, Stage, Step, Steps, Tickets, event, plan, step,
 };
 
-use super::{Timers, catch_up::CatchUps, table::Table};
+use super::{Timers, budget::Budget, catch_up::CatchUps, table::Table};
 use crate::limits::{MAX_ANNOUNCED, MAX_ROUTES, MAX_SEALED_BYTES, WINDOW};
-
-/// How much more a batch may take. Large batches save messages; small ones keep latency and buffers low.
-pub(super) struct Budget {
-    routes: usize,
-    bytes: usize,
-}
-
-impl Budget {
-    const OUTPUTS: usize = 1 << 18;
-    const BYTES: usize = 256 << 10;
-
-    pub fn new(recipients: usize) -> Self {
-        Self { routes: (Self::OUTPUTS / recipients.max(1)).max(1), bytes: Self::BYTES }
-    }
-
-    /// Allows anything while some budget is left, so that even the largest update fits a batch.
-    pub fn spend(&mut self, routes: usize, bytes: usize) -> bool {
-        let allowed = self.routes > 0 && self.bytes > 0;
-        self.routes = self.routes.saturating_sub(routes);
-        self.bytes = self.bytes.saturating_sub(bytes);
-        allowed
-    }
-}
 
 /// What one server has from a member.
 #[derive(Default)]
@@ -75,6 +53,8 @@ pub(super) struct Sequencer {
     /// Members with an update at both servers, in turn.
     queue: VecDeque<Position>,
     steps: Vec<Step>,
+    /// Apart from the steps, whose order matters, because there can be more than one plan holds.
+    retractions: VecDeque<(Position, Bytes)>,
     catch_ups: CatchUps,
     catch_up_next: bool,
     /// Whether the table holds all routes that members may have kept from before this epoch and still need.
@@ -89,6 +69,7 @@ impl Sequencer {
             peers: BTreeMap::new(),
             queue: VecDeque::new(),
             steps: Vec::new(),
+            retractions: VecDeque::new(),
             catch_ups: CatchUps::default(),
             catch_up_next: false,
             complete: false,
@@ -116,7 +97,7 @@ impl Sequencer {
                 view.received.push_back(received);
                 self.enqueue(member);
             }
-            Some(event::Kind::Retracted(handles)) => self.push(member, step::Kind::Retract(handles)),
+            Some(event::Kind::Retracted(handles)) => self.retractions.push_back((member, handles)),
             Some(event::Kind::Received(_)) | None => {}
         }
     }
@@ -226,6 +207,11 @@ impl Sequencer {
             if recipients.iter().any(|member| has_room(*member)) {
                 self.admit_updates(table, Budget::new(recipients.len()), now);
             }
+        }
+        let mut budget = Budget::new(1);
+        while let Some((member, handles)) = self.retractions.pop_front_if(|(_, handles)| budget.spend(1, handles.len()))
+        {
+            self.push(member, step::Kind::Retract(handles));
         }
         let steps = std::mem::take(&mut self.steps);
         (!steps.is_empty()).then_some(plan::Kind::Steps(Steps { steps }))

@@ -1,10 +1,9 @@
-//! Members get what they are due, through restarts, lost streams and a changing directory.
+//! Each way of failing or changing, and what it does to members' routes.
 
 use std::time::Duration;
 
 use ixward_directory::Side;
 use ixward_routes::DEFAULT_STALE_TIME;
-use rand::RngExt;
 
 use crate::{
     model::{Intent, Model, held, nlri},
@@ -12,18 +11,6 @@ use crate::{
 };
 
 const SECOND: Duration = Duration::from_secs(1);
-
-/// Each member announces `routes` prefixes under random policies.
-fn busy(members: usize, routes: usize, seed: u64) -> (World, Model) {
-    let (mut world, mut model) = (World::new(members, seed), Model::default());
-    for (member, index) in (0..members).flat_map(|member| (0..routes).map(move |index| (member, index))) {
-        let intent = Intent::random(&mut world.rng, members);
-        model.announce(&mut world, member, nlri(index), intent);
-    }
-    world.settle();
-    model.assert_converged(&world);
-    (world, model)
-}
 
 /// Member 0 announces prefixes 0 and 1 to the other two.
 fn small() -> (World, Model) {
@@ -36,70 +23,6 @@ fn small() -> (World, Model) {
 fn held_and_stale(world: &World, member: usize) -> (usize, usize) {
     let counts = world.agents[member].counts();
     (counts.held_routes, counts.stale_routes)
-}
-
-#[test]
-fn random_policies_match_the_plaintext_model_at_any_width() {
-    for members in [1, 2, 7, 8, 9, 94, 128, 129, 256] {
-        busy(members, 2, members as u64);
-    }
-}
-
-#[test]
-fn tables_converge_and_nothing_denied_opens_under_random_failures() {
-    for seed in 0..60 {
-        let (mut world, mut model) = busy(4, 2, seed);
-        for _ in 0..1500 {
-            let members = world.agents.len();
-            let (member, route) = (world.rng.random_range(0..members), nlri(world.rng.random_range(0..4)));
-            let side = Side::BOTH[world.rng.random_range(0..2)];
-            match world.rng.random_range(0..1000) {
-                0..30 => {
-                    let intent = Intent::random(&mut world.rng, members);
-                    model.announce(&mut world, member, route, intent);
-                }
-                30..45 => model.withdraw(&mut world, member, route),
-                45..50 => world.cut(member, side),
-                50 => world.crash_server(side),
-                51 => model.crash_agent(&mut world, member),
-                52 => {
-                    let delivers = world.rng.random();
-                    world.run_plan(delivers);
-                    world.unpair();
-                }
-                53 if members < 7 => drop(world.add_member()),
-                54..70 => world.update_directory(member),
-                70..80 => world.pair(),
-                80..180 => world.connect(member, side),
-                180..200 => world.wait(SECOND / 4),
-                _ => (0..4).for_each(|_| world.random_step()),
-            }
-            model.assert_safe(&world);
-        }
-        world.heal();
-        model.assert_converged(&world);
-        assert_eq!(world.violations, [], "seed {seed}");
-    }
-}
-
-#[test]
-fn restarting_servers_at_any_moment_takes_no_route_away() {
-    for seed in 0..20 {
-        let (mut world, model) = busy(4, 3, seed);
-        for _ in 0..1500 {
-            let (member, side) = (world.rng.random_range(0..4), Side::BOTH[world.rng.random_range(0..2)]);
-            match world.rng.random_range(0..200) {
-                0 => world.crash_server(side),
-                1..5 => world.pair(),
-                5..30 => world.connect(member, side),
-                30 => world.wait(SECOND),
-                _ => (0..4).for_each(|_| world.random_step()),
-            }
-            (0..4).for_each(|member| assert_eq!(held(&world, member), model.due(member), "seed {seed}"));
-        }
-        world.heal();
-        model.assert_converged(&world);
-    }
 }
 
 #[test]
@@ -247,4 +170,54 @@ fn a_withdrawal_changes_nothing_for_a_member_that_never_had_the_route() {
     world.settle();
     assert_eq!(world.agents[1].take_changed(), []);
     assert_eq!(world.agents[2].take_changed(), [nlri(2).prefix]);
+}
+
+#[test]
+fn a_member_with_one_server_hears_withdrawals_and_keeps_what_is_only_shared_again() {
+    for lost in Side::BOTH {
+        let (mut world, mut model) = small();
+        world.cut(1, lost);
+        world.add_member();
+        world.update_directory(0);
+        world.settle();
+        assert_eq!(held_and_stale(&world, 1), (2, 2));
+        model.announce(&mut world, 0, nlri(0), Intent::denying(&[1]));
+        world.settle();
+        assert_eq!(held_and_stale(&world, 1), (1, 1));
+    }
+}
+
+#[test]
+fn a_short_outage_in_front_of_one_server_withdraws_nothing() {
+    let (mut world, _) = small();
+    world.unpair();
+    (0..3).for_each(|member| world.cut(member, Side::A));
+    world.pair();
+    world.connect(1, Side::A);
+    world.wait(5 * SECOND);
+    world.settle();
+    assert_eq!(held_and_stale(&world, 1), (2, 2));
+}
+
+#[test]
+fn a_member_that_left_just_before_the_link_failed_loses_its_routes() {
+    let (mut world, _) = small();
+    world.cut(0, Side::B);
+    world.crash_server(Side::A);
+    world.wait(5 * SECOND);
+    world.settle();
+    assert_eq!(held_and_stale(&world, 1), (0, 0));
+}
+
+#[test]
+fn a_member_that_is_cut_off_keeps_its_routes_out_for_the_grace() {
+    let (mut world, _) = small();
+    world.streams[0] = [None, None];
+    world.servers.iter_mut().for_each(|server| server.cut_off(0, world.now));
+    world.wait(RESTART_GRACE - SECOND);
+    world.settle();
+    assert_eq!(held_and_stale(&world, 1), (2, 0));
+    world.wait(SECOND);
+    world.settle();
+    assert_eq!(held_and_stale(&world, 1), (0, 0));
 }

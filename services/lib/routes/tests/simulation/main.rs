@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
 mod circuit;
+mod convergence;
 mod failures;
 mod misbehaviour;
 mod model;

@@ -9,8 +9,9 @@ use ixward_proto::routes::{
 };
 use ixward_routes::{
     agent::{Refusal, Trouble},
-    limits::{MAX_ANNOUNCED, MAX_PATHS, WINDOW},
+    limits::{MAX_ANNOUNCED, MAX_PATHS, MAX_WITHDRAWN, WINDOW},
     seal::Forgery,
+    server::Request,
 };
 use prost::Message;
 use rand::RngExt;
@@ -51,7 +52,8 @@ fn assert_unharmed(world: &mut World, model: &mut Model) {
 #[test]
 fn a_malformed_update_is_refused_by_name() {
     type Spoil = fn(&mut Update);
-    let cases: [(Spoil, &str); 10] = [
+    let cases: [(Spoil, &str); 11] = [
+        (|update| (update.directory_version, update.width) = (9, 8192), "8192 positions"),
         (|update| update.announced[0].share = None, "the share for 100.64.0.2/32"),
         (|update| update.announced[0].share = Some(Share::Seed(vec![0; 15].into())), "neither a 16-byte seed"),
         (|update| update.announced[0].share = Some(Share::Explicit(vec![0; 18].into())), "the 19 bytes"),
@@ -187,4 +189,26 @@ fn an_agent_refuses_what_its_receivers_would_drop() {
     assert_eq!(announce(Nlri { prefix: "2001:db8::/32".parse().unwrap(), path_id: 0 }), Err(Refusal::NextHopFamily));
     world.settle();
     assert_eq!(held(&world, 1).len(), MAX_PATHS);
+}
+
+#[test]
+fn a_flood_of_retractions_travels_in_small_notes_and_in_no_telling_order() {
+    let (mut world, mut model) = poised(0);
+    world.settle();
+    world.stalled = vec![1];
+    let salts: Bytes = (0..MAX_WITHDRAWN as u128).flat_map(u128::to_be_bytes).collect();
+    for _ in 0..40 {
+        let flood = ExchangeRequest { kind: Some(Kind::Retraction(Retraction { salts: salts.clone() })) };
+        world.servers[1].receive(2, Request::check(flood, 2, &world.directory).unwrap(), world.now).unwrap();
+    }
+    world.settle();
+    let notes = world.received.iter().flatten().filter(|(kind, _)| ["plan", "report"].contains(kind));
+    assert!(notes.map(|(_, note)| note.len()).max().unwrap() < 512 << 10);
+    let withdrawals = world.stream(1, Side::A).down.iter().map(|message| match &message.kind {
+        Some(exchange_response::Kind::Withdrawal(withdrawal)) => withdrawal.handles.as_chunks::<16>().0,
+        _ => &[],
+    });
+    assert_eq!(withdrawals.inspect(|handles| assert!(handles.is_sorted())).flatten().count(), 40 * MAX_WITHDRAWN);
+    world.stalled.clear();
+    assert_unharmed(&mut world, &mut model);
 }
