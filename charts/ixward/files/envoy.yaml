@@ -42,6 +42,7 @@ static_resources:
             name: envoy.transport_sockets.tls
             typed_config:
               "@type": {{ $type }}.transport_sockets.tls.v3.DownstreamTlsContext
+              require_client_certificate: false
               # Every connection proves its key afresh.
               disable_stateless_session_resumption: true
               disable_stateful_session_resumption: true

@@ -4,7 +4,4 @@ monitoring: ":9179"
 registry:
   endpoint: ixward-registry.{{ .Release.Namespace }}.svc:8443
   name: ixward-registry
-tls:
-  certificate: /etc/ixward/internal/tls.crt
-  key: /etc/ixward/internal/tls.key
-  ca: /etc/ixward/internal/ca.crt
+  tls-folder: /etc/ixward/internal

@@ -14,7 +14,7 @@ const RouteServerName = "ixward-route-server"
 const (
 	// Reconciled means that the server's Kubernetes objects match its spec.
 	Reconciled = "Reconciled"
-	// Registered means that this operator's registry lists the server's key and endpoint.
+	// Registered means that the directory lists the server's key and endpoint.
 	Registered = "Registered"
 	// Available means that a pod with the current spec is listening.
 	Available = "Available"

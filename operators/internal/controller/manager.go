@@ -1,0 +1,95 @@
+// Package controller keeps a namespace's route server running, and listed with its registry.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"ixward/operators/api/v1alpha1"
+	"ixward/operators/internal/specs"
+)
+
+// operatorName is on the lease, on events and on the fields that the operator owns.
+const operatorName = "ixward-operator"
+
+// Run serves until ctx ends, and reconciles while it holds the namespace's lease.
+func Run(ctx context.Context, cluster *rest.Config, config Config) error {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, v1alpha1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return err
+	}
+	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
+	operator, err := manager.New(cluster, manager.Options{
+		Scheme: scheme,
+		// The Role allows a list or a watch only if it asks for these names.
+		Cache: cache.Options{
+			DefaultNamespaces:    map[string]cache.Config{config.Namespace: {}},
+			DefaultFieldSelector: named(v1alpha1.RouteServerName),
+			ByObject:             map[client.Object]cache.ByObject{&corev1.Secret{}: {Field: named(specs.KeySecretName)}},
+		},
+		Client: client.Options{
+			FieldOwner: operatorName,
+			// A stale key would be listed with the registry.
+			Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}},
+		},
+		LeaderElection:                true,
+		LeaderElectionID:              operatorName,
+		LeaderElectionNamespace:       config.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		Metrics: metrics.Options{
+			BindAddress:   config.Monitoring,
+			ExtraHandlers: map[string]http.Handler{"/healthz": healthz.CheckHandler{Checker: healthz.Ping}},
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("cannot reach Kubernetes: %w", err)
+	}
+
+	// Not by owner reference: the key has none, and the removal of one is drift like any other.
+	toServer := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: config.Namespace, Name: v1alpha1.RouteServerName}}}
+	})
+	watches := builder.ControllerManagedBy(operator).
+		For(&v1alpha1.RouteServer{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithOptions(controller.Options{
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, confirmInterval),
+			// Run may be called again in one process.
+			SkipNameValidation: new(true),
+		})
+	for _, kind := range []client.Object{
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{},
+	} {
+		watches = watches.Watches(kind, toServer)
+	}
+	err = watches.Complete(&reconciler{
+		client:   operator.GetClient(),
+		events:   operator.GetEventRecorder(operatorName),
+		side:     config.Side,
+		registry: config.Registry,
+	})
+	if err != nil {
+		return err
+	}
+	return operator.Start(ctx)
+}
