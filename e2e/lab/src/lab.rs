@@ -155,7 +155,7 @@ bgp:
     - {{address: "{}", families: [ipv4]{password}}}
     - {{address: "{}", families: [ipv6]{password}}}
 "#,
-            directory.file.display(),
+            directory.file.unwrap_or_default().display(),
             directory.exchange_key,
             directory.partner_key,
             Member::SOCKET,

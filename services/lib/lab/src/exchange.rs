@@ -1,23 +1,23 @@
-//! Keys, a signed directory and two route-server processes in a folder.
+//! An exchange without registries: the lab makes every key, and signs a directory file for both operators.
 
 use std::fs;
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
-use ixward_directory::{Directory, Enrolment, Operators, PublicKey, Roster, SecretKey, Side, SignedDirectory};
+use ixward_directory::{Directory, Enrolment, Roster, SecretKey, Side, SignedDirectory};
 use ixward_member::{DEFAULT_STALE_TIME, Member, Settings};
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
-use tempfile::TempDir;
+use ixward_service::DirectoryConfig;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::watch;
 
-use crate::server::{DIRECTORY_FILE, LabServer, POLL_INTERVAL};
+use crate::{Servers, domain};
 
+const DIRECTORY_FILE: &str = "directory.bin";
 const DIRECTORY_LIFETIME: Duration = Duration::from_secs(365 * 24 * 3600);
-/// A Unix socket's whole path has 107 bytes at most, and this leaves room for a member's IPv6 address as its name.
-const MAX_SOCKET_FOLDER_BYTES: usize = 56;
 /// An in-process agent has a connection to each server, and may have an API socket.
 const DESCRIPTORS_PER_PORT: u64 = 3;
 const SPARE_DESCRIPTORS: u64 = 64;
@@ -33,27 +33,13 @@ pub struct Port {
     pub addresses: Vec<IpAddr>,
 }
 
-/// The `directory` section of a configuration that follows the lab's file.
-#[derive(serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct DirectoryFile {
-    /// The signed directory.
-    pub file: PathBuf,
-    /// The exchange's root key.
-    pub exchange_key: PublicKey,
-    /// The partner's root key.
-    pub partner_key: PublicKey,
-}
-
-/// A running exchange. Its servers end when it is dropped, or when this process dies.
+/// A running exchange. It has the methods of its [`Servers`] too.
 pub struct Exchange {
-    servers: [LabServer; 2],
+    servers: Servers,
+    root_keys: [SecretKey; 2],
     /// By position, removed ports included.
     member_keys: Vec<Arc<SecretKey>>,
     directory: watch::Sender<Arc<Directory>>,
-    folder: PathBuf,
-    /// Holds the sockets when the path of `folder` is too long for them.
-    short_folder: Option<TempDir>,
 }
 
 impl Exchange {
@@ -61,30 +47,19 @@ impl Exchange {
     /// Each port's position is its index in `ports`.
     pub async fn start(folder: &Path, route_server_asn: u32, ports: &[Port], listen: IpAddr) -> anyhow::Result<Self> {
         allow_descriptors(ports.len())?;
-        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let folder = std::path::absolute(folder)?;
-        let short_folder = (folder.as_os_str().len() > MAX_SOCKET_FOLDER_BYTES)
-            .then(|| TempDir::with_prefix_in("ixward-", "/tmp"))
-            .transpose()
-            .context("cannot create a folder for sockets")?;
-        let sockets = short_folder.as_ref().map_or(&*folder, TempDir::path);
-        let prepare = |side| LabServer::prepare(side, &folder, sockets, listen);
-        let servers = [prepare(Side::A)?, prepare(Side::B)?];
-
+        let servers = Servers::prepare(folder, listen)?;
+        let root_keys = Side::BOTH.map(|_| SecretKey::generate());
+        for side in Side::BOTH {
+            ixward_service::write_key(&folder.join(domain(side)).join("operator.key"), &root_keys[side.index()])?;
+        }
         let member_keys: Vec<_> = ports.iter().map(|_| Arc::new(SecretKey::generate())).collect();
         let members = ports.iter().zip(&member_keys).map(|(port, key)| enrol(port.clone(), key)).collect();
-        let roster = Roster {
-            route_server_asn,
-            servers: servers.each_ref().map(LabServer::record),
-            members,
-            authorisations: Vec::new(),
-        };
-        let directory = watch::Sender::new(publish(&folder, &servers, roster, None)?);
+        let roster = Roster { route_server_asn, servers: servers.records(), members, authorisations: Vec::new() };
+        let directory = watch::Sender::new(publish(&servers.folder, &root_keys, roster, None)?);
 
-        let mut exchange = Self { servers, member_keys, directory, folder, short_folder };
-        for side in Side::BOTH {
-            exchange.start_server(side).await?;
-        }
+        let mut exchange = Self { servers, root_keys, member_keys, directory };
+        let own_copy = DirectoryConfig { file: Some(DIRECTORY_FILE.into()), ..exchange.directory_config() };
+        exchange.servers.launch(&own_copy).await?;
         Ok(exchange)
     }
 
@@ -94,20 +69,15 @@ impl Exchange {
     }
 
     /// What an agent in another process needs to follow the directory.
-    pub fn directory_config(&self) -> DirectoryFile {
-        let Operators { exchange, partner } = self.operators();
-        let file = self.folder.join(DIRECTORY_FILE);
-        DirectoryFile { file, exchange_key: exchange, partner_key: partner }
+    pub fn directory_config(&self) -> DirectoryConfig {
+        let [exchange_key, partner_key] = self.root_keys.each_ref().map(SecretKey::public);
+        let file = Some(self.servers.folder.join(DIRECTORY_FILE));
+        DirectoryConfig { exchange_key, partner_key, file, registries: Vec::new(), accepted: None }
     }
 
     /// The key of the member at position `index`. Panics if that position was never given out.
     pub fn member_key(&self, index: usize) -> Arc<SecretKey> {
         self.member_keys[index].clone()
-    }
-
-    /// The key of a route server.
-    pub fn server_key(&self, side: Side) -> Arc<SecretKey> {
-        self.server(side).key.clone()
     }
 
     /// Starts an agent in this process for the member at position `index`.
@@ -131,73 +101,26 @@ impl Exchange {
         self.revise(|members| members.retain(|member| member.key != leaver.key))
     }
 
-    /// Sends a server SIGTERM and waits for it to end.
-    pub async fn stop_server(&mut self, side: Side) -> anyhow::Result<()> {
-        self.servers[side.index()].stop(Signal::TERM).await
-    }
-
-    /// Sends a server SIGKILL and waits for it to end.
-    pub async fn kill_server(&mut self, side: Side) -> anyhow::Result<()> {
-        self.servers[side.index()].stop(Signal::KILL).await
-    }
-
-    /// Starts a stopped server, and waits until it answers and, if the other is running, has paired with it.
-    pub async fn start_server(&mut self, side: Side) -> anyhow::Result<()> {
-        let operators = self.operators();
-        self.servers[side.index()].spawn(&operators)?;
-        let paired = self.server_pid(side.other()).is_some();
-        self.supervise(self.server(side).ready(paired)).await?
-    }
-
-    /// Runs `work`, but fails with the end of a server's log if that server dies first.
-    pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> anyhow::Result<T> {
-        tokio::pin!(work);
-        loop {
-            self.servers.iter().try_for_each(LabServer::check)?;
-            if let Ok(outcome) = tokio::time::timeout(POLL_INTERVAL, &mut work).await {
-                return Ok(outcome);
-            }
-        }
-    }
-
-    /// Where a server offers its `OperatorService`.
-    pub fn server_socket(&self, side: Side) -> PathBuf {
-        self.server(side).socket.clone()
-    }
-
-    /// A server's process id, while it runs.
-    pub fn server_pid(&self, side: Side) -> Option<u32> {
-        self.server(side).pid()
-    }
-
-    /// The file that a server logs to, across restarts.
-    pub fn server_log(&self, side: Side) -> PathBuf {
-        self.server(side).log()
-    }
-
-    /// A folder of the lab's whose path is short enough for Unix sockets.
-    pub fn socket_folder(&self) -> &Path {
-        self.short_folder.as_ref().map_or(&self.folder, TempDir::path)
-    }
-
-    fn server(&self, side: Side) -> &LabServer {
-        &self.servers[side.index()]
-    }
-
-    fn operators(&self) -> Operators {
-        let [exchange, partner] = self.servers.each_ref().map(|server| server.operator_key.public());
-        Operators { exchange, partner }
-    }
-
     fn revise(&self, change: impl FnOnce(&mut Vec<Enrolment>)) -> anyhow::Result<()> {
         let previous = self.directory();
-        let mut members = previous.roster().members;
-        change(&mut members);
-        let servers = self.servers.each_ref().map(LabServer::record);
-        let roster =
-            Roster { route_server_asn: previous.route_server_asn(), servers, members, authorisations: Vec::new() };
-        self.directory.send_replace(publish(&self.folder, &self.servers, roster, Some(&previous))?);
+        let mut roster = previous.roster();
+        change(&mut roster.members);
+        self.directory.send_replace(publish(&self.servers.folder, &self.root_keys, roster, Some(&previous))?);
         Ok(())
+    }
+}
+
+impl Deref for Exchange {
+    type Target = Servers;
+
+    fn deref(&self) -> &Servers {
+        &self.servers
+    }
+}
+
+impl DerefMut for Exchange {
+    fn deref_mut(&mut self) -> &mut Servers {
+        &mut self.servers
     }
 }
 
@@ -208,16 +131,14 @@ fn enrol(port: Port, key: &SecretKey) -> Enrolment {
 /// Has both operators sign the next directory, and gives a copy to each of them and one to the members.
 fn publish(
     lab: &Path,
-    servers: &[LabServer; 2],
+    root_keys: &[SecretKey; 2],
     roster: Roster,
     previous: Option<&Directory>,
 ) -> anyhow::Result<Arc<Directory>> {
     let directory = Directory::draft(roster, previous, SystemTime::now() + DIRECTORY_LIFETIME)?;
     let mut signed = SignedDirectory::new(&directory);
-    for server in servers {
-        signed.sign(&server.operator_key);
-    }
-    for folder in [&servers[0].folder, &servers[1].folder, lab] {
+    root_keys.iter().for_each(|key| signed.sign(key));
+    for folder in [lab.join(domain(Side::A)), lab.join(domain(Side::B)), lab.into()] {
         let next = folder.join("directory.next");
         fs::write(&next, signed.encode())
             .and_then(|()| fs::rename(&next, folder.join(DIRECTORY_FILE)))

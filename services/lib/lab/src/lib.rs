@@ -3,12 +3,29 @@
 //! The exchange and its partner get separate folders, keys and processes, but one user runs both. The lab therefore
 //! shows how the protocol behaves, and keeps nothing private from whoever runs it.
 
+mod daemon;
 mod exchange;
 mod locate;
 mod process;
+mod registry;
 mod replay;
 mod server;
 
-pub use exchange::{DirectoryFile, Exchange, Port};
+use std::path::Path;
+
+use anyhow::Context;
+pub use exchange::{Exchange, Port};
+use ixward_directory::Side;
 pub use locate::{program, shared_data};
+pub use registry::{Registries, Registry, ixf_export};
 pub use replay::{Findings, Progress, Replay, Summary};
+pub use server::Servers;
+
+/// The operator that runs a side.
+fn domain(side: Side) -> &'static str {
+    ["exchange", "partner"][side.index()]
+}
+
+fn write(path: &Path, contents: String) -> anyhow::Result<()> {
+    std::fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,151 +1,149 @@
-//! One operator's domain: its folder, keys, configuration and route-server process.
+//! The two route servers: their folders, keys, configurations and processes.
 
-use std::fs::{self, File};
-use std::net::{IpAddr, SocketAddr};
+use std::fs;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
-use ixward_directory::{Operators, SecretKey, Server, Side};
+use anyhow::Context;
+use ixward_directory::{SecretKey, Server, Side};
 use ixward_proto::routes::operator_service_client::OperatorServiceClient;
 use ixward_proto::routes::{GetStatusRequest, GetStatusResponse};
+use ixward_service::DirectoryConfig;
 use rustix::process::Signal;
-use tokio::net::TcpSocket;
-use tokio::time::{sleep, timeout};
+use tempfile::TempDir;
 
-use crate::process::Process;
-use crate::program;
+use crate::daemon::{Daemon, POLL_INTERVAL, ReservedPort};
+use crate::{domain, program, write};
 
-pub(crate) const DIRECTORY_FILE: &str = "directory.bin";
-pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// How long a server may take to start or stop, on a machine that is busy with much else.
-const PATIENCE: Duration = Duration::from_secs(120);
-const LOG_TAIL_LINES: usize = 15;
+/// A Unix socket's whole path has 107 bytes at most, and this leaves room for a member's IPv6 address as its name.
+const MAX_SOCKET_FOLDER_BYTES: usize = 56;
+const CONFIG: &str = "server.yaml";
 
-pub(crate) struct LabServer {
-    side: Side,
+/// Both route servers. They end when this is dropped, or when this process dies.
+pub struct Servers {
+    servers: [LabServer; 2],
     pub(crate) folder: PathBuf,
-    pub(crate) socket: PathBuf,
-    pub(crate) operator_key: SecretKey,
-    pub(crate) key: Arc<SecretKey>,
-    address: SocketAddr,
-    _reserved_port: TcpSocket,
-    process: Option<Process>,
+    /// Holds the sockets when the path of `folder` is too long for them.
+    short_folder: Option<TempDir>,
 }
 
-impl LabServer {
-    /// Makes the domain's folder and keys, and reserves its port.
-    pub(crate) fn prepare(side: Side, lab: &Path, sockets: &Path, listen: IpAddr) -> anyhow::Result<Self> {
-        let domain = match side {
-            Side::A => "exchange",
-            Side::B => "partner",
+struct LabServer {
+    daemon: Daemon,
+    folder: PathBuf,
+    socket: PathBuf,
+    key: Arc<SecretKey>,
+    port: ReservedPort,
+}
+
+impl Servers {
+    /// Makes each server's folder and key, and reserves its port on `listen`.
+    pub(crate) fn prepare(lab: &Path, listen: IpAddr) -> anyhow::Result<Self> {
+        fs::create_dir_all(lab).with_context(|| format!("cannot create {}", lab.display()))?;
+        let lab = std::path::absolute(lab)?;
+        let short_folder = (lab.as_os_str().len() > MAX_SOCKET_FOLDER_BYTES)
+            .then(|| TempDir::with_prefix_in("ixward-", "/tmp"))
+            .transpose()
+            .context("cannot create a folder for sockets")?;
+        let prepare = |side| {
+            let (folder, key) = (lab.join(domain(side)), Arc::new(SecretKey::generate()));
+            fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+            ixward_service::write_key(&folder.join("server.key"), &key)?;
+            let daemon = Daemon::new(format!("route server {side}"), folder.join("server.log"));
+            let socket = short_folder.as_ref().map_or(&*lab, TempDir::path).join(format!("{}.sock", domain(side)));
+            anyhow::Ok(LabServer { daemon, folder, socket, key, port: ReservedPort::on(listen)? })
         };
-        let folder = lab.join(domain);
-        fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let (operator_key, key) = (SecretKey::generate(), SecretKey::generate());
-        ixward_service::write_key(&folder.join("operator.key"), &operator_key)?;
-        ixward_service::write_key(&folder.join("server.key"), &key)?;
-        let port = reserve_port(listen).with_context(|| format!("cannot reserve a port on {listen}"))?;
-        Ok(Self {
-            side,
-            folder,
-            socket: sockets.join(format!("{domain}.sock")),
-            operator_key,
-            key: Arc::new(key),
-            address: port.local_addr()?,
-            _reserved_port: port,
-            process: None,
-        })
+        Ok(Self { servers: [prepare(Side::A)?, prepare(Side::B)?], folder: lab, short_folder })
     }
 
-    pub(crate) fn record(&self) -> Server {
-        Server { key: self.key.public(), endpoint: self.address.to_string() }
+    /// What the directory must list.
+    pub(crate) fn records(&self) -> [Server; 2] {
+        self.servers
+            .each_ref()
+            .map(|server| Server { key: server.key.public(), endpoint: server.port.address.to_string() })
     }
 
-    pub(crate) fn log(&self) -> PathBuf {
-        self.folder.join("server.log")
-    }
-
-    pub(crate) fn pid(&self) -> Option<u32> {
-        self.process.as_ref().filter(|process| process.exit_status().is_none()).map(Process::id)
-    }
-
-    pub(crate) fn spawn(&mut self, operators: &Operators) -> anyhow::Result<()> {
-        ensure!(self.pid().is_none(), "route server {} is running already", self.side);
-        let config = self.folder.join("server.yaml");
-        fs::write(&config, self.config(operators)?).with_context(|| format!("cannot write {}", config.display()))?;
-        let log = File::options().create(true).append(true).open(self.log())?;
-        let program = program("ixward-route-server")?;
-        let mut command = Command::new(&program);
-        command.arg("--config").arg(config).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-        self.process = Some(Process::spawn(command).with_context(|| format!("cannot run {}", program.display()))?);
-        Ok(())
-    }
-
-    fn config(&self, operators: &Operators) -> anyhow::Result<String> {
-        Ok(format!(
-            "# A lab: both route servers run on this machine. In production, two independent operators run one each.\n\
-             key: server.key\n\
-             directory:\n  file: {DIRECTORY_FILE}\n  exchange-key: \"{}\"\n  partner-key: \"{}\"\n\
-             listen: \"{}\"\n\
-             socket: {}\n",
-            operators.exchange,
-            operators.partner,
-            self.address,
-            serde_json::to_string(&self.socket)?,
-        ))
-    }
-
-    pub(crate) async fn stop(&mut self, signal: Signal) -> anyhow::Result<()> {
-        let process = self.process.take().with_context(|| format!("route server {} is not running", self.side))?;
-        process.signal(signal)?;
-        let exit = async {
-            while process.exit_status().is_none() {
-                sleep(POLL_INTERVAL).await;
-            }
-        };
-        timeout(PATIENCE, exit).await.with_context(|| self.complaint("did not stop"))
-    }
-
-    /// Fails if the process has ended without being told to.
-    pub(crate) fn check(&self) -> anyhow::Result<()> {
-        if let Some(status) = self.process.as_ref().and_then(Process::exit_status) {
-            bail!(self.complaint(&format!("ended unexpectedly ({status})")));
+    /// Starts both for the first time, and waits until they have paired.
+    pub(crate) async fn launch(&mut self, directory: &DirectoryConfig) -> anyhow::Result<()> {
+        for side in Side::BOTH {
+            let server = self.server(side);
+            let config = format!(
+                "# A lab: both route servers run on this machine. In production, two independent operators run one each.\n\
+                 key: server.key\ndirectory: {}\nlisten: \"{}\"\nsocket: {}\n",
+                serde_json::to_string(directory)?,
+                server.port.address,
+                serde_json::to_string(&server.socket)?,
+            );
+            write(&server.folder.join(CONFIG), config)?;
+            self.start_server(side).await?;
         }
         Ok(())
     }
 
-    /// Waits until the server answers its operator and, if `paired`, has its link to the other.
-    pub(crate) async fn ready(&self, paired: bool) -> anyhow::Result<()> {
-        let ready = async {
-            while !self.status().await.is_ok_and(|status| status.paired || !paired) {
-                sleep(POLL_INTERVAL).await;
-            }
-        };
-        timeout(PATIENCE, ready).await.with_context(|| self.complaint("did not become ready"))
+    /// The key of a route server.
+    pub fn server_key(&self, side: Side) -> Arc<SecretKey> {
+        self.server(side).key.clone()
     }
 
-    async fn status(&self) -> anyhow::Result<GetStatusResponse> {
-        let mut client = OperatorServiceClient::new(ixward_transport::connect_local(&self.socket).await?);
+    /// Sends a server SIGTERM and waits for it to end.
+    pub async fn stop_server(&mut self, side: Side) -> anyhow::Result<()> {
+        self.servers[side.index()].daemon.stop(Signal::TERM).await
+    }
+
+    /// Sends a server SIGKILL and waits for it to end.
+    pub async fn kill_server(&mut self, side: Side) -> anyhow::Result<()> {
+        self.servers[side.index()].daemon.stop(Signal::KILL).await
+    }
+
+    /// Starts a stopped server, and waits until it answers and, if the other is running, has paired with it.
+    pub async fn start_server(&mut self, side: Side) -> anyhow::Result<()> {
+        let mut command = Command::new(program("ixward-route-server")?);
+        command.arg("--config").arg(self.server(side).folder.join(CONFIG));
+        self.servers[side.index()].daemon.spawn(command)?;
+        let alone = self.server_pid(side.other()).is_none();
+        let ready = || async { self.server_status(side).await.is_ok_and(|status| status.paired || alone) };
+        self.supervise(self.server(side).daemon.until("did not become ready", ready)).await?
+    }
+
+    /// What a server tells its operator.
+    pub async fn server_status(&self, side: Side) -> anyhow::Result<GetStatusResponse> {
+        let mut client = OperatorServiceClient::new(ixward_transport::connect_local(&self.server(side).socket).await?);
         Ok(client.get_status(GetStatusRequest {}).await?.into_inner())
     }
 
-    fn complaint(&self, what: &str) -> String {
-        let log = fs::read(self.log()).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log);
-        let lines: Vec<_> = log.lines().collect();
-        let tail = lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n  ");
-        format!("route server {} {what}. Its log ends:\n  {tail}", self.side)
+    /// Runs `work`, but fails with the end of a server's log if that server dies first.
+    pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> anyhow::Result<T> {
+        tokio::pin!(work);
+        loop {
+            self.servers.iter().try_for_each(|server| server.daemon.check())?;
+            if let Ok(outcome) = tokio::time::timeout(POLL_INTERVAL, &mut work).await {
+                return Ok(outcome);
+            }
+        }
     }
-}
 
-/// Binds a free port without listening on it. Linux gives that port to nobody else, even while the server is down,
-/// but lets the server listen on it because both sockets have `SO_REUSEADDR`.
-fn reserve_port(address: IpAddr) -> std::io::Result<TcpSocket> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(SocketAddr::new(address, 0))?;
-    Ok(socket)
+    /// Where a server offers its `OperatorService`.
+    pub fn server_socket(&self, side: Side) -> PathBuf {
+        self.server(side).socket.clone()
+    }
+
+    /// A server's process id, while it runs.
+    pub fn server_pid(&self, side: Side) -> Option<u32> {
+        self.server(side).daemon.pid()
+    }
+
+    /// The file that a server logs to, across restarts.
+    pub fn server_log(&self, side: Side) -> PathBuf {
+        self.server(side).daemon.log.clone()
+    }
+
+    /// A folder of the lab's whose path is short enough for Unix sockets.
+    pub fn socket_folder(&self) -> &Path {
+        self.short_folder.as_ref().map_or(&self.folder, TempDir::path)
+    }
+
+    fn server(&self, side: Side) -> &LabServer {
+        &self.servers[side.index()]
+    }
 }
