@@ -17,6 +17,9 @@
 {{- if not $v.nodeSelector }}
 {{- fail "network.mode host needs a nodeSelector for the node that has bgp.addresses" }}
 {{- end }}
+{{- if lt (include "ixward-member.bgpPort" . | int) 1024 }}
+{{- fail "with network.mode host, only root may listen below port 1024: leave bgp.port, and let the agent dial the router" }}
+{{- end }}
 {{- else if not $v.network.attachment }}
 {{- fail "network.mode multus needs network.attachment: the NetworkAttachmentDefinition that leads to the router" }}
 {{- end }}

@@ -18,6 +18,16 @@
 {{- fail (printf "these values are required: %s" (join ", " $missing)) }}
 {{- end }}
 
+{{- range $name, $endpoint := dict "exchange.registry" $v.exchange.registry "partner.registry" $v.partner.registry "routeServer.endpoint" $v.routeServer.endpoint }}
+{{- if not (regexMatch "^([a-z0-9][-a-z0-9]*[.])*[a-z][-a-z0-9]*:[1-9][0-9]{0,4}$" $endpoint) }}
+{{- fail (printf "%s must be a DNS name in lower case and a port, such as host.example.net:443, not %q" $name $endpoint) }}
+{{- end }}
+{{- end }}
+{{- range $role := list "exchange" "partner" }}
+{{- if contains "PRIVATE KEY" (get $v $role).ca }}
+{{- fail (printf "%s.ca holds a private key: give only the certificate" $role) }}
+{{- end }}
+{{- end }}
 {{- if eq $v.exchange.rootKey $v.partner.rootKey }}
 {{- fail "exchange.rootKey and partner.rootKey are the same: one operator would control both route servers" }}
 {{- end }}

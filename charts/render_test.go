@@ -1,0 +1,151 @@
+// Package charts tests the Helm charts with the real Helm, API server and Envoy.
+package charts
+
+import (
+	"flag"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"ixward/charts/charttest"
+)
+
+var (
+	update   = flag.Bool("update", false, "rewrite the golden files")
+	examples = []charttest.Example{"exchange", "partner", "member-host", "member-multus"}
+)
+
+func TestGolden(t *testing.T) {
+	random := regexp.MustCompile(`(?m)^(  (?:password|tls\.crt|tls\.key|ca\.crt):) \S+$`)
+	for _, example := range examples {
+		text, err := example.Template("ix")
+		require.NoError(t, err)
+		text = random.ReplaceAllString(text, "$1 RANDOM")
+		path := "testdata/" + string(example) + ".golden"
+		if *update {
+			require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+		}
+		golden, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Equal(t, string(golden), text, "if the change is meant: go test ./charts -run Golden -update")
+	}
+}
+
+func TestLint(t *testing.T) {
+	charts := [][]string{{"ixward-crds"}}
+	for _, example := range examples {
+		charts = append(charts, example.Arguments())
+	}
+	for _, arguments := range charts {
+		_, err := charttest.Helm(append([]string{"lint", "--strict", "--kube-version", "1.34.0"}, arguments...)...)
+		assert.NoError(t, err)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	const exchangeKey = "ZXhjaGFuZ2UgZXhjaGFuZ2UgZXhjaGFuZ2UgZXhjaGE="
+	for _, refusal := range []struct {
+		example        charttest.Example
+		values, reason string
+	}{
+		{"exchange", "role=,image.registry=", "required: image.registry, role"},
+		{"exchange", "role=both", "'exchange', 'partner'"},
+		{"exchange", "registry.replica=3", "'replica' not allowed"},
+		{"exchange", "routeServerASN=4294967296", "/routeServerASN"},
+		{"exchange", "partner.rootKey=" + exchangeKey, "one operator would control both"},
+		{"exchange", "partner.rootKey=root.key", "/partner/rootKey"},
+		{"exchange", "partner.registry=registry.exchange.example:443", "each operator must run its own"},
+		{"exchange", "partner.ca=ca.crt", "BEGIN CERTIFICATE"},
+		{"exchange", "partner.ca=-----BEGIN CERTIFICATE----- -----BEGIN PRIVATE KEY-----", "partner.ca holds a private key"},
+		{"exchange", "routeServer.endpoint=192.0.2.1:443", "routeServer.endpoint must be a DNS name"},
+		{"exchange", "exchange.registry=https://registry.example", "exchange.registry must be a DNS name"},
+		{"exchange", "routeServer.endpoint=registry.exchange.example:7179", "needs its own"},
+		{"exchange", "admins.keys=null", "keys"},
+		{"exchange", "admins.emails={noc@example.net}", "needs oidc.issuer"},
+		{"exchange", "oidc.issuer=https://id.example", "go together"},
+		{"exchange", "envoy.rateLimit.burst=1", "at least"},
+		{"partner", "oidc.jwksURI=http://id.example/keys", "/oidc/jwksURI"},
+		{"member-host", "keySecret=", "required: keySecret"},
+		{"member-host", "partner.rootKey=" + exchangeKey, "both shares"},
+		{"member-host", "network.mode=service", "'host', 'multus'"},
+		{"member-host", "network.mode=multus", "needs network.attachment"},
+		{"member-host", "bgp.port=179", "only root"},
+		{"member-host", "bgp.addresses={192.0.2.101/24}", "not valid ipv4"},
+		{"member-host", "bgp.addresses={2001:db8::1}", "set bgp.routerID"},
+		{"member-multus", "network.mode=host", "needs a nodeSelector"},
+	} {
+		_, err := refusal.example.Template("ix", "--set", refusal.values)
+		assert.ErrorContains(t, err, refusal.reason, refusal.values)
+	}
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const text = "a\"b' #c: {{ fail \"d\" }} \\n\nrole: partner"
+	objects := charttest.Example("partner").Render(t, "ix", "--set-literal", "oidc.audience="+text)
+	var registry struct{ OIDC struct{ Audience string } }
+	require.NoError(t, yaml.Unmarshal([]byte(charttest.Get[corev1.ConfigMap](t, objects, "ConfigMap", "ixward-registry").Data["registry.yaml"]), &registry))
+	assert.Equal(t, text, registry.OIDC.Audience)
+
+	envoy, err := yaml.YAMLToJSON([]byte(charttest.Get[corev1.ConfigMap](t, objects, "ConfigMap", "ixward-envoy").Data["envoy.yaml"]))
+	require.NoError(t, err)
+	assert.Contains(t, string(envoy), `"audiences":[`+strconv.Quote(text)+`]`)
+}
+
+// workloads gives each Deployment and StatefulSet as a StatefulSet, whose pod template is in the same place.
+func workloads(t *testing.T, objects charttest.Objects) (found []*appsv1.StatefulSet) {
+	for _, object := range objects {
+		if kind := object.GetKind(); kind == "Deployment" || kind == "StatefulSet" {
+			found = append(found, charttest.Get[appsv1.StatefulSet](t, objects, kind, object.GetName()))
+		}
+	}
+	require.NotEmpty(t, found)
+	return found
+}
+
+func TestEveryPodIsConfined(t *testing.T) {
+	for _, example := range examples {
+		for _, workload := range workloads(t, example.Render(t, "ix")) {
+			pod, name := workload.Spec.Template.Spec, workload.Name
+			assert.True(t, *pod.SecurityContext.RunAsNonRoot, name)
+			assert.Equal(t, corev1.SeccompProfileTypeRuntimeDefault, pod.SecurityContext.SeccompProfile.Type, name)
+			assert.Equal(t, name == "ixward-operator", *pod.AutomountServiceAccountToken, name)
+			assert.NotNil(t, pod.Containers[0].ReadinessProbe, name)
+			for _, container := range append(pod.InitContainers, pod.Containers...) {
+				assert.Equal(t, &corev1.SecurityContext{
+					AllowPrivilegeEscalation: new(false),
+					ReadOnlyRootFilesystem:   new(true),
+					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+				}, container.SecurityContext, name)
+				assert.Len(t, container.Resources.Requests, 2, name)
+			}
+		}
+	}
+}
+
+func TestCertManagerFillsTheSecretsThatPodsMount(t *testing.T) {
+	objects := charttest.Example("partner").Render(t, "ix")
+	var issued, mounted []string
+	for _, object := range objects {
+		if secret, _, _ := unstructured.NestedString(object.Object, "spec", "secretName"); strings.HasSuffix(secret, "-tls") {
+			issued = append(issued, secret)
+		}
+	}
+	for _, workload := range workloads(t, objects) {
+		for _, volume := range workload.Spec.Template.Spec.Volumes {
+			if volume.Secret != nil {
+				mounted = append(mounted, volume.Secret.SecretName)
+			}
+		}
+	}
+	assert.Len(t, mounted, 4)
+	assert.ElementsMatch(t, mounted, issued)
+}
