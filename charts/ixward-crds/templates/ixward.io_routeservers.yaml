@@ -99,7 +99,7 @@ spec:
                         && int(self.split(':')[1]) <= 65535
                   rootKey:
                     description: The public key with which it signs the directory.
-                    maxLength: 4096
+                    maxLength: 256
                     type: string
                     x-kubernetes-validations:
                     - message: must be a public key, as `ixward key show` prints it
@@ -149,7 +149,7 @@ spec:
                         && int(self.split(':')[1]) <= 65535
                   rootKey:
                     description: The public key with which it signs the directory.
-                    maxLength: 4096
+                    maxLength: 256
                     type: string
                     x-kubernetes-validations:
                     - message: must be a public key, as `ixward key show` prints it

@@ -38,7 +38,7 @@ type Endpoint string
 // Operator is what is public about the exchange or the partner.
 type Operator struct {
 	// The public key with which it signs the directory.
-	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9+/]{43}=$')",message="must be a public key, as `ixward key show` prints it"
 	RootKey string `json:"rootKey"`
 

@@ -1,0 +1,223 @@
+package controller
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"ixward/charts/charttest"
+	"ixward/operators/api/v1alpha1"
+	"ixward/operators/internal/specs"
+)
+
+func TestOperator(t *testing.T) {
+	log.SetLogger(logr.Discard())
+	cluster := charttest.StartCluster(t)
+	for name, test := range map[string]func(*domain){
+		"runs a server":                    runsAServer,
+		"repairs drift":                    repairsDrift,
+		"keeps a key":                      keepsAKey,
+		"replaces only a deleted key":      replacesOnlyADeletedKey,
+		"keeps the registry true":          keepsTheRegistryTrue,
+		"takes up a renewed certificate":   takesUpARenewedCertificate,
+		"refuses the other side":           refusesTheOtherSide,
+		"reports what Kubernetes refuses":  reportsWhatKubernetesRefuses,
+		"hands over to a waiting operator": handsOver,
+		"reads no other secret":            readsNoOtherSecret,
+		"validation":                       validates,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newDomain(t, cluster))
+		})
+	}
+}
+
+func owned() []client.Object {
+	return []client.Object{&corev1.ConfigMap{}, &corev1.Service{}, &policyv1.PodDisruptionBudget{}, &appsv1.StatefulSet{}}
+}
+
+func keySecret() *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: specs.KeySecretName}}
+}
+
+func runsAServer(d *domain) {
+	server := d.start()
+	assert.Equal(d, server.Status.PublicKey+" rs.exchange.example:443", d.registry.told())
+	d.awaitEvent("KeyCreated")
+	for _, object := range owned() {
+		require.NoError(d, d.read(object))
+		assert.True(d, metav1.IsControlledBy(object, server))
+	}
+	var workload appsv1.StatefulSet
+	require.NoError(d, d.read(&workload))
+	assert.NoError(d, d.cluster.Admit(d.T, d.namespace, workload.Spec.Template, workload.Spec.VolumeClaimTemplates))
+	assert.True(d, *workload.Spec.Template.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem)
+
+	// The test plays the StatefulSet controller, which this cluster lacks.
+	d.await(v1alpha1.Available, "RollingOut")
+	for ready, reason := range []string{"PodNotReady", "Listening"} {
+		workload.Status = appsv1.StatefulSetStatus{ObservedGeneration: 1, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: int32(ready)}
+		require.NoError(d, d.cluster.Status().Update(d.Context(), &workload), "a conflict means that the operator wrote without need")
+		d.await(v1alpha1.Available, reason)
+	}
+
+	require.NoError(d, d.patch(server, `{"spec": {"image": "next"}}`))
+	d.await(v1alpha1.Available, "RollingOut")
+	require.NoError(d, d.read(&workload))
+	assert.Equal(d, "next", workload.Spec.Template.Spec.Containers[0].Image)
+}
+
+func repairsDrift(d *domain) {
+	d.start()
+	require.NoError(d, d.patch(&appsv1.StatefulSet{}, `{"spec": {"replicas": 2}}`))
+	require.NoError(d, d.patch(&corev1.Service{}, `{"spec": {"selector": {"other": "pods"}}}`))
+	require.NoError(d, d.patch(&corev1.ConfigMap{}, `{"data": null}`))
+	charttest.Eventually(d.T, func(t *assert.CollectT) {
+		workload, service, config := &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}
+		for _, object := range []client.Object{workload, service, config} {
+			require.NoError(t, d.read(object))
+		}
+		assert.EqualValues(t, 1, *workload.Spec.Replicas)
+		assert.Equal(t, workload.Spec.Template.Labels, service.Spec.Selector)
+		assert.NotEmpty(t, config.Data)
+	})
+	assert.Contains(d, d.awaitEvent("DriftRepaired")[0], `"someone"`)
+
+	for _, object := range owned() {
+		require.NoError(d, d.cluster.Delete(d.Context(), d.named(object)))
+		charttest.Eventually(d.T, func(t *assert.CollectT) { assert.NoError(t, d.read(object)) })
+	}
+}
+
+func keepsAKey(d *domain) {
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(d, err)
+	secret, err := specs.KeySecret(d.namespace, private)
+	require.NoError(d, err)
+	d.create(secret)
+	server := d.start()
+	assert.Equal(d, base64.StdEncoding.EncodeToString(public), server.Status.PublicKey)
+
+	require.NoError(d, d.cluster.Delete(d.Context(), server))
+	d.create(d.chartsServer())
+	assert.Equal(d, server.Status.PublicKey, d.await(v1alpha1.Registered, "Listed").Status.PublicKey)
+}
+
+func replacesOnlyADeletedKey(d *domain) {
+	damaged := keySecret()
+	damaged.Data = map[string][]byte{"wrong.key": []byte("precious")}
+	d.create(damaged)
+	d.startOperator()
+	d.create(d.chartsServer())
+	d.await(v1alpha1.Reconciled, "KeyInvalid")
+	require.NoError(d, d.cluster.Delete(d.Context(), damaged, client.Preconditions{ResourceVersion: &damaged.ResourceVersion}))
+	first := d.await(v1alpha1.Registered, "Listed").Status.PublicKey
+
+	require.NoError(d, d.cluster.Delete(d.Context(), d.named(keySecret())))
+	d.awaitEvent("KeyChanged")
+	second := d.await(v1alpha1.Registered, "Listed").Status.PublicKey
+	assert.NotEqual(d, first, second)
+	assert.Contains(d, d.registry.told(), second)
+	var workload appsv1.StatefulSet
+	require.NoError(d, d.read(&workload))
+	assert.Equal(d, second, workload.Spec.Template.Annotations["ixward.io/public-key"])
+}
+
+func keepsTheRegistryTrue(d *domain) {
+	d.registry.reset(false, status.Error(codes.Unavailable, "the database is down"))
+	d.startOperator()
+	d.create(d.chartsServer())
+	server := d.await(v1alpha1.Registered, "RegistryFailed")
+	assert.True(d, meta.IsStatusConditionTrue(server.Status.Conditions, v1alpha1.Reconciled))
+	assert.Contains(d, d.awaitEvent("RegistryFailed")[0], "the database is down")
+
+	d.registry.reset(false, nil)
+	d.await(v1alpha1.Registered, "AwaitingDirectory")
+	d.registry.reset(true, nil)
+	require.NoError(d, d.patch(server, `{"spec": {"endpoint": "new.example:443"}}`))
+	d.await(v1alpha1.Registered, "Listed")
+
+	// As after a restore, with no change in the cluster.
+	d.registry.reset(true, nil)
+	charttest.Eventually(d.T, func(t *assert.CollectT) {
+		assert.Equal(t, server.Status.PublicKey+" new.example:443", d.registry.told())
+	})
+}
+
+func takesUpARenewedCertificate(d *domain) {
+	d.mountCertificate(charttest.Example("exchange").Render(d.T, d.namespace))
+	d.startOperator()
+	d.create(d.chartsServer())
+	assert.Contains(d, d.awaitEvent("RegistryFailed")[0], "unknown authority")
+	d.mountCertificate(d.objects)
+	d.await(v1alpha1.Registered, "Listed")
+}
+
+func refusesTheOtherSide(d *domain) {
+	server := d.chartsServer()
+	server.Spec.Side = v1alpha1.SideB
+	d.create(server)
+	d.startOperator()
+	d.await(v1alpha1.Reconciled, "WrongSide")
+	for _, object := range append(owned(), keySecret()) {
+		assert.True(d, apierrors.IsNotFound(d.read(object)))
+	}
+	assert.Empty(d, d.registry.told())
+}
+
+func reportsWhatKubernetesRefuses(d *domain) {
+	server := d.start()
+	require.NoError(d, d.patch(server, `{"spec": {"scheduling": {"nodeSelector": {"not a label": "x"}}}}`))
+	d.await(v1alpha1.Reconciled, "ApplyFailed")
+	assert.Contains(d, d.awaitEvent("ApplyFailed")[0], "not a label")
+	require.NoError(d, d.patch(server, `{"spec": {"scheduling": null}}`))
+	d.await(v1alpha1.Reconciled, "Applied")
+}
+
+func handsOver(d *domain) {
+	holder := func() string {
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: operatorName}}
+		require.NoError(d, d.read(lease))
+		return *lease.Spec.HolderIdentity
+	}
+	stop := d.startOperator()
+	d.create(d.chartsServer())
+	server := d.await(v1alpha1.Registered, "Listed")
+	first := holder()
+
+	d.startOperator()
+	stop()
+	require.NoError(d, d.patch(server, `{"spec": {"staleTime": "1h"}}`))
+	d.await(v1alpha1.Reconciled, "Applied")
+	assert.NotContains(d, []string{"", first}, holder())
+}
+
+func readsNoOtherSecret(d *domain) {
+	operator, err := client.New(d.cluster.As(d.T, d.namespace, operatorName), client.Options{})
+	require.NoError(d, err)
+	for _, err := range []error{
+		operator.Get(d.Context(), client.ObjectKey{Namespace: d.namespace, Name: "ixward-root-key"}, &corev1.Secret{}),
+		operator.Get(d.Context(), client.ObjectKey{Namespace: "default", Name: specs.KeySecretName}, &corev1.Secret{}),
+		operator.List(d.Context(), &corev1.SecretList{}, client.InNamespace(d.namespace)),
+		operator.Update(d.Context(), d.named(keySecret())),
+		operator.Delete(d.Context(), d.named(keySecret())),
+	} {
+		assert.True(d, apierrors.IsForbidden(err), err)
+	}
+}

@@ -1,0 +1,171 @@
+package controller
+
+import (
+	"context"
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ixward/charts/charttest"
+	"ixward/operators/api/v1alpha1"
+	registryv1 "ixward/proto/go/registry/v1"
+)
+
+// domain is a namespace with the chart's Role, certificates and operator configuration.
+type domain struct {
+	*testing.T
+	cluster   *charttest.Cluster
+	namespace string
+	objects   charttest.Objects
+	config    Config
+	registry  *registry
+}
+
+func newDomain(t *testing.T, cluster *charttest.Cluster) *domain {
+	d := &domain{T: t, cluster: cluster, namespace: cluster.Namespace(t), registry: &registry{listed: true}}
+	d.objects = charttest.Example("exchange").Render(t, d.namespace)
+	for _, object := range d.objects {
+		if kind := object.GetKind(); kind == "Role" || kind == "RoleBinding" {
+			require.NoError(t, cluster.Create(t.Context(), object))
+		}
+	}
+
+	path := filepath.Join(t.TempDir(), "operator.yaml")
+	text := charttest.Get[corev1.ConfigMap](t, d.objects, "ConfigMap", operatorName).Data["operator.yaml"]
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	var err error
+	d.config, err = LoadConfig(path)
+	require.NoError(t, err)
+
+	listener := charttest.Listen(t)
+	d.config.Monitoring, d.config.Registry.Endpoint, d.config.Registry.TLSFolder = "127.0.0.1:0", listener.Addr().String(), t.TempDir()
+	d.mountCertificate(d.objects)
+	server := grpc.NewServer(charttest.MutualTLS(t, charttest.Get[corev1.Secret](t, d.objects, "Secret", "ixward-registry-tls")))
+	registryv1.RegisterRegistryServiceServer(server, d.registry)
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+	return d
+}
+
+func (d *domain) mountCertificate(objects charttest.Objects) {
+	charttest.Mount(d.T, d.config.Registry.TLSFolder, charttest.Get[corev1.Secret](d.T, objects, "Secret", "ixward-operator-tls").Data)
+}
+
+// startOperator runs an operator as the chart's service account, until the result is called or the test ends.
+func (d *domain) startOperator() (stop func()) {
+	credentials, config := d.cluster.As(d.T, d.namespace, operatorName), d.config
+	ctx, cancel := context.WithCancel(d.Context())
+	var running sync.WaitGroup
+	running.Go(func() { assert.NoError(d, Run(ctx, credentials, config)) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	d.Cleanup(stop)
+	return stop
+}
+
+// chartsServer is the RouteServer that the chart renders.
+func (d *domain) chartsServer() *v1alpha1.RouteServer {
+	return charttest.Get[v1alpha1.RouteServer](d.T, d.objects, "RouteServer", v1alpha1.RouteServerName)
+}
+
+// start has an operator bring up the chart's RouteServer.
+func (d *domain) start() *v1alpha1.RouteServer {
+	d.startOperator()
+	d.create(d.chartsServer())
+	return d.await(v1alpha1.Registered, "Listed")
+}
+
+func (d *domain) create(object client.Object) {
+	object.SetNamespace(d.namespace)
+	require.NoError(d, d.cluster.Create(d.Context(), object))
+}
+
+// read fills object from the cluster. Without a name, it is the route server's.
+func (d *domain) read(object client.Object) error {
+	return d.cluster.Get(d.Context(), client.ObjectKeyFromObject(d.named(object)), object)
+}
+
+func (d *domain) patch(object client.Object, patch string) error {
+	return d.cluster.Patch(d.Context(), d.named(object), client.RawPatch(types.MergePatchType, []byte(patch)), client.FieldOwner("someone"))
+}
+
+func (d *domain) named(object client.Object) client.Object {
+	object.SetNamespace(d.namespace)
+	if object.GetName() == "" {
+		object.SetName(v1alpha1.RouteServerName)
+	}
+	return object
+}
+
+// await returns the server once the condition has this reason for the current spec.
+func (d *domain) await(kind, reason string) (server *v1alpha1.RouteServer) {
+	d.Helper()
+	charttest.Eventually(d.T, func(t *assert.CollectT) {
+		server = &v1alpha1.RouteServer{}
+		require.NoError(t, d.read(server))
+		condition := meta.FindStatusCondition(server.Status.Conditions, kind)
+		require.NotNil(t, condition)
+		assert.Equal(t, reason, condition.Reason, "%+v", server.Status)
+		assert.Equal(t, server.Generation, condition.ObservedGeneration)
+		assert.Equal(t, server.Generation, server.Status.ObservedGeneration)
+	})
+	return server
+}
+
+// awaitEvent returns the notes of the events with this reason, once there is one.
+func (d *domain) awaitEvent(reason string) (notes []string) {
+	d.Helper()
+	charttest.Eventually(d.T, func(t *assert.CollectT) {
+		var events eventsv1.EventList
+		require.NoError(t, d.cluster.List(d.Context(), &events, client.InNamespace(d.namespace)))
+		for _, event := range events.Items {
+			if event.Reason == reason {
+				notes = append(notes, event.Note)
+			}
+		}
+		assert.NotEmpty(t, notes, reason)
+	})
+	return notes
+}
+
+// registry records the last server that it was told of, and answers as the test says.
+type registry struct {
+	registryv1.UnimplementedRegistryServiceServer
+	sync.Mutex
+	server  string
+	listed  bool
+	failure error
+}
+
+func (r *registry) SetRouteServer(_ context.Context, request *registryv1.SetRouteServerRequest) (*registryv1.SetRouteServerResponse, error) {
+	r.Lock()
+	defer r.Unlock()
+	r.server = base64.StdEncoding.EncodeToString(request.GetKey()) + " " + request.GetEndpoint()
+	return &registryv1.SetRouteServerResponse{Listed: r.listed}, r.failure
+}
+
+// reset forgets the server, and sets the answer.
+func (r *registry) reset(listed bool, failure error) {
+	r.Lock()
+	defer r.Unlock()
+	r.server, r.listed, r.failure = "", listed, failure
+}
+
+func (r *registry) told() string {
+	r.Lock()
+	defer r.Unlock()
+	return r.server
+}
