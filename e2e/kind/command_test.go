@@ -1,0 +1,130 @@
+//go:build e2e
+
+package kind
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Nothing comes near this unless the machine is badly overloaded.
+var patience = flag.Duration("patience", 8*time.Minute, "how long any one wait may take")
+
+// try runs a command and returns its standard output. An error includes both outputs.
+func try(input string, command ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), *patience+time.Minute)
+	defer cancel()
+	var output, complaints bytes.Buffer
+	process := exec.CommandContext(ctx, command[0], command[1:]...)
+	process.Stdin, process.Stdout, process.Stderr = strings.NewReader(input), &output, &complaints
+	if err := process.Run(); err != nil {
+		return output.String(), fmt.Errorf("%s: %w\n%s%s", strings.Join(command, " "), err, &output, &complaints)
+	}
+	return output.String(), nil
+}
+
+// run runs a command once. It must succeed.
+func run(t *testing.T, command ...string) string {
+	t.Helper()
+	output, err := try("", command...)
+	must(t, err)
+	return strings.TrimSpace(output)
+}
+
+// insist runs a command that is safe to repeat, until it succeeds.
+func insist(t *testing.T, command ...string) (output string) {
+	t.Helper()
+	eventually(t, "a command to succeed", func() (err error) {
+		output, err = try("", command...)
+		return err
+	})
+	return strings.TrimSpace(output)
+}
+
+// together runs commands at the same time. All must succeed.
+func together(t *testing.T, commands ...[]string) {
+	t.Helper()
+	var running sync.WaitGroup
+	failures := make([]error, len(commands))
+	for index, command := range commands {
+		running.Go(func() { _, failures[index] = try("", command...) })
+	}
+	running.Wait()
+	must(t, errors.Join(failures...))
+}
+
+func helm(namespace string, arguments ...string) []string {
+	return slices.Concat([]string{"helm"}, arguments, []string{"--namespace", namespace, "--wait", "--timeout", patience.String()})
+}
+
+func kubectl(namespace string, arguments ...string) []string {
+	return append([]string{"kubectl", "--namespace", namespace}, arguments...)
+}
+
+func decode[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("%v in:\n%s", err, text)
+	}
+	return value
+}
+
+func apply(t *testing.T, manifest string) {
+	t.Helper()
+	eventually(t, "a manifest to be accepted", func() error {
+		_, err := try(manifest, "kubectl", "apply", "--validate=false", "--filename=-")
+		return err
+	})
+}
+
+func eventually(t *testing.T, what string, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(*patience)
+	for err := check(); err != nil; err = check() {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %s for %s: %v", patience, what, err)
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t *testing.T, file, content string) string {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(file), 0o755))
+	must(t, os.WriteFile(file, []byte(content), 0o644))
+	return file
+}
+
+func absolute(t *testing.T, file string) string {
+	t.Helper()
+	file, err := filepath.Abs(file)
+	must(t, err)
+	return file
+}
+
+// program finds a program on PATH.
+func program(t *testing.T, name string) string {
+	t.Helper()
+	file, err := exec.LookPath(name)
+	must(t, err)
+	return file
+}

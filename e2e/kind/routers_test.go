@@ -1,0 +1,137 @@
+//go:build e2e
+
+package kind
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// routers are the members' BIRDs. Each is a container outside the cluster, on the nodes' network.
+type routers struct {
+	routes []route
+}
+
+type route struct {
+	prefix       string
+	from, denied member
+}
+
+func (m member) router() string { return clusterName + "-" + m.name() }
+
+func startRouters(t *testing.T) *routers {
+	image, file := standIn(t, "bird:e2e", "bird", "birdc", "ip"), filepath.Join(t.TempDir(), "bird.tar")
+	must(t, image.Write(file))
+	run(t, engine(), "load", "--input", file)
+	t.Cleanup(func() { run(t, engine(), "rmi", image.Reference) })
+	r := &routers{}
+	for _, m := range members {
+		run(t, engine(), "run", "--detach", "--name", m.router(), "--network=kind", "--cap-add=NET_ADMIN",
+			"--cap-add=NET_RAW", "--volume", absolute(t, desk)+":/desk:ro", image.Reference, "-f", "-s", "/bird.ctl", "-c", r.configure(t, m))
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Logf("── %s\n%s", m.router(), m.routerLog(t))
+			}
+			run(t, engine(), "rm", "--force", m.router())
+		})
+		onNode(t, m.router(), "ip", "address", "add", m.address()+"/24", "dev", "eth0")
+	}
+	return r
+}
+
+func (r *routers) configure(t *testing.T, m member) (file string) {
+	var own strings.Builder
+	for _, route := range r.routes {
+		if route.from == m {
+			fmt.Fprintf(&own, "  route %s unreachable { bgp_community.add((0, %d)); };\n", route.prefix, route.denied.asn())
+		}
+	}
+	return write(t, m.file("bird.conf"), fmt.Sprintf(`router id %s;
+log "/dev/stdout" all;
+protocol device {}
+protocol static {
+  ipv4;
+%s}
+protocol bgp agent {
+  local as %d;
+  neighbor %s as %d;
+  passive;
+  debug { states };
+  ipv4 { import all; export where source = RTS_STATIC; next hop self; };
+}
+`, m.address(), &own, m.asn(), m.agentAddress(), routeServerASN))
+}
+
+func (m member) birdc(t *testing.T, command string) string {
+	return insist(t, engine(), "exec", m.router(), "birdc", "-s", "/bird.ctl", command)
+}
+
+func (m member) routerLog(t *testing.T) string { return insist(t, engine(), "logs", m.router()) }
+
+// exchangeNewRoutes has each router announce one more prefix, which one of the other two is denied. It waits until
+// each holds exactly what it is due, and fails if any has ever seen a withdrawal or lost its session.
+func (r *routers) exchangeNewRoutes(t *testing.T) {
+	t.Helper()
+	round := len(r.routes) / len(members)
+	for index, m := range members {
+		denied := members[(index+1+round%2)%len(members)]
+		r.routes = append(r.routes, route{fmt.Sprintf("198.18.%d.0/24", len(r.routes)), m, denied})
+	}
+	r.converge(t)
+	for _, m := range members {
+		if count := m.withdrawals(t); count != "0" {
+			t.Fatalf("AS%d's router has received %s withdrawals", m.asn(), count)
+		}
+	}
+}
+
+var learned = regexp.MustCompile(`(?m)^(\S+) .*\[AS(\d+).\]\n\tvia (\S+)`)
+
+func (r *routers) converge(t *testing.T) {
+	t.Helper()
+	for _, m := range members {
+		r.configure(t, m)
+		// birdc succeeds even where the command did not.
+		if answer := m.birdc(t, "configure"); !strings.Contains(answer, "Reconfigur") {
+			t.Fatalf("BIRD refused its configuration: %s", answer)
+		}
+	}
+	for _, m := range members {
+		var due []string
+		for _, route := range r.routes {
+			if m != route.from && m != route.denied {
+				due = append(due, fmt.Sprintln(route.prefix, route.from.asn(), route.from.address()))
+			}
+		}
+		slices.Sort(due)
+		eventually(t, m.name()+" to hold its routes", func() error {
+			var held []string
+			table := m.birdc(t, "show route protocol agent")
+			for _, match := range learned.FindAllStringSubmatch(table, -1) {
+				held = append(held, fmt.Sprintln(match[1], match[2], match[3]))
+			}
+			if slices.Sort(held); !slices.Equal(held, due) || strings.Count(table, "[agent") != len(due) {
+				return fmt.Errorf("it is due\n%sand holds\n%s", strings.Join(due, ""), table)
+			}
+			return nil
+		})
+	}
+}
+
+// The first column counts all that were received, for known and unknown routes alike.
+var withdrawn = regexp.MustCompile(`Import withdraws: +(\d+)`)
+
+// withdrawals is BIRD's own count. A new session would start it again, so there must have been only one.
+func (m member) withdrawals(t *testing.T) string {
+	t.Helper()
+	session := m.birdc(t, "show protocols all agent")
+	count := withdrawn.FindStringSubmatch(session)
+	if count == nil || strings.Count(m.routerLog(t), "agent: State changed to up") != 1 {
+		t.Fatalf("AS%d's router has lost its session:\n%s", m.asn(), session)
+	}
+	return count[1]
+}
