@@ -4,40 +4,58 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help build demo test lint e2e bench clean
+.PHONY: help demo build images test lint generate e2e bench clean
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
+# For static programs. It is set for every step, so that all share one build cache.
+export CGO_ENABLED := 0
 
-PROGRAMS := ixward ixward-agent ixward-route-server
-RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+# `dev` reuses what `make test` compiled.
+PROFILE := release
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BUILT := $(TARGET)/$(PROFILE:dev=debug)
 # Always the whole workspace, so that every target resolves the same features and shares one build.
-BUILD_RELEASE := cargo build --locked --release --workspace
+CARGO_BUILD := cargo build --locked --profile $(PROFILE) --workspace
+GO_BUILD := go build -ldflags='-s -w'
+RUST_PROGRAMS := ixward ixward-agent ixward-route-server
+# The lab looks for every program beside its own, so these go in Cargo's folder too.
+GO_PROGRAMS := ./services/registry/cmd/ixward-registry ./operators/cmd/ixward-operator
+TAG := $(shell sed -n 's/^appVersion: //p' charts/ixward/Chart.yaml)
+LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
 
 # A value from the command line as one shell word, whatever it holds.
 quoted = '$(subst ','\'',$(value $1))'
-unexport MRT RS_ASN B
+# The flag --$1=VALUE, if the variable $2 has a value.
+flag = $(if $(value $2),--$1=$(call quoted,$2))
+unexport MRT RS_ASN B REGISTRY TAG
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9]*\):.*## /\1|/p; s/^## /|/p' Makefile | while IFS='|' read -r name text; do \
-		printf '  %-11s %s\n' "$${name:+make $$name}" "$$text"; done
+		printf '  %-14s %s\n' "$${name:+make $$name}" "$$text"; done
 
 demo: build ## Run a small exchange with real routers, and show who learns what
 ##   KEEP=1                 leave it running to explore, until Ctrl-C
 ##   MRT=FILE [RS_ASN=N]    use the members and routes of an MRT dump
-	@.ci/install $(if $(value MRT),,lab)
-	@$(BUILD_RELEASE) --bin ixward-demo
-	@"$(RELEASE)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) \
-		$(if $(value MRT),--mrt=$(call quoted,MRT)) $(if $(value RS_ASN),--rs-asn=$(call quoted,RS_ASN))
+	@.ci/install $(if $(value MRT),,lab database)
+	@$(CARGO_BUILD) --bin ixward-demo
+	@"$(BUILT)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) $(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
 
 build: ## Put optimised programs in bin/
-	@.ci/install rust
-	$(BUILD_RELEASE) $(PROGRAMS:%=--bin %)
-	@install -D -t bin $(PROGRAMS:%="$(RELEASE)/%")
+	@.ci/install rust go
+	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
+	$(GO_BUILD) -o "$(BUILT)/" $(GO_PROGRAMS)
+	@install -D -t bin $(patsubst %,"$(BUILT)/%",$(RUST_PROGRAMS) $(notdir $(GO_PROGRAMS)))
 
-test: lint ## Run the linters and all tests
-	@.ci/install lab routers
+images: build ## Put container images in bin/images/, using no registry
+##   REGISTRY=NAME TAG=TAG  name them NAME/ixward-agent:TAG and so on
+	@go run ./images/cmd/ixward-images $(call flag,registry,REGISTRY) $(call flag,tag,TAG)
+
+test: lint ## Run the linters and all tests but the kind suite
+	@.ci/install lab routers database charts
 	cargo build --locked --workspace
+	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
 	cargo test --locked --workspace
+	go test -count=1 -timeout=30m ./...
 
 lint: ## Run the linters alone
 	@.ci/install linters
@@ -45,16 +63,26 @@ lint: ## Run the linters alone
 	buf lint
 	buf format --diff --exit-code
 	.ci/breaking
-	shellcheck .ci/*
+	shellcheck --external-sources .ci/{breaking,install,run,tools} e2e/kind/{run,sandbox,node/build}
+	$(LINT_CHART) --values charts/testdata/exchange.yaml charts/ixward
+	$(LINT_CHART) --values charts/testdata/member-host.yaml charts/ixward-member
+	helm lint --quiet --strict charts/ixward-crds
+	golangci-lint run --build-tags=e2e
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+generate: ## Remake the generated Go code and resource definitions
+	@.ci/install generators
+	buf generate
+	sqlc generate --file services/registry/sqlc.yaml
+	go generate ./operators/...
 
 e2e: demo ## Run the demo from the optimised build and check its outcome
 
-bench: ## Run every benchmark
+bench: build ## Run every benchmark
 ##   B=NAME                 run one
-	@.ci/install rust
-	@$(BUILD_RELEASE) --bin ixward-bench
-	@"$(RELEASE)/ixward-bench" $(if $(value B),$(call quoted,B))
+	@.ci/install database
+	@$(CARGO_BUILD) --bin ixward-bench
+	@"$(BUILT)/ixward-bench" $(if $(value B),$(call quoted,B))
 
 clean: ## Remove what was built, and the tools in .tools/
 	rm -rf bin target .tools
