@@ -94,3 +94,5 @@ tool (
 	google.golang.org/protobuf/cmd/protoc-gen-go
 	sigs.k8s.io/controller-tools/cmd/controller-gen
 )
+
+ignore ./target

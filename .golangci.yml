@@ -1,0 +1,18 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, gosec, intrange, nolintlint, unconvert, unparam, usestdlibvars]
+  settings:
+    gosec:
+      excludes:
+        - G115 # Every conversion of a length or a time.
+        - G304 # Reading the files that the configuration names.
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests run programs and write files in folders of their own.
+      - {path: '(_test\.go|test/)', linters: [gosec]}
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports: {local-prefixes: [ixward]}

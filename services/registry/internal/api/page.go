@@ -1,0 +1,47 @@
+package api
+
+import (
+	"cmp"
+	"encoding/base64"
+	"sort"
+)
+
+type pageRequest interface {
+	GetPageSize() uint32
+	GetPageToken() string
+}
+
+func pageSize(request pageRequest) int { return int(min(cmp.Or(request.GetPageSize(), 100), 1000)) }
+
+func pageToken(last string) string { return base64.RawURLEncoding.EncodeToString([]byte(last)) }
+
+var errPageToken = invalid("the page token is not one that this registry gave out")
+
+func lastSeen(request pageRequest) (string, error) {
+	last, err := base64.RawURLEncoding.DecodeString(request.GetPageToken())
+	if err != nil {
+		return "", errPageToken
+	}
+	return string(last), nil
+}
+
+// page takes the next visible items, which are sorted by order. The token is the last one's place in that order, so
+// changes between pages neither repeat nor skip the items that stay.
+func page[T any](request pageRequest, items []T, order func(T) string, visible func(T) bool) (taken []T, next string, err error) {
+	last, err := lastSeen(request)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, item := range items[sort.Search(len(items), func(index int) bool { return order(items[index]) > last }):] {
+		if !visible(item) {
+			continue
+		}
+		if len(taken) == pageSize(request) {
+			return taken, pageToken(order(taken[len(taken)-1])), nil
+		}
+		taken = append(taken, item)
+	}
+	return taken, "", nil
+}
+
+func everything[T any](T) bool { return true }

@@ -1,0 +1,85 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/irr"
+	"ixward/services/registry/internal/store"
+)
+
+func (s *Service) ImportIrr(ctx context.Context, request *pb.ImportIrrRequest) (*pb.ImportIrrResponse, error) {
+	if len(request.Files) == 0 {
+		return nil, invalid("no file is given")
+	}
+	var data irr.Data
+	for index, file := range request.Files {
+		parsed, err := irr.ParseBgpq4(file)
+		if err != nil {
+			return nil, invalid("file %d: %v", index+1, err)
+		}
+		data.Ranges, data.Origins = append(data.Ranges, parsed.Ranges...), append(data.Origins, parsed.Origins...)
+	}
+	data = irr.Data{Ranges: irr.Normalise(data.Ranges), Origins: slices.Compact(slices.Sorted(slices.Values(data.Origins)))}
+	var difference store.Difference
+	err := s.try(ctx, request.DryRun, func(tx *store.Tx) (err error) {
+		difference, err = tx.ReplaceIRR(ctx, request.Asn, data)
+		return err
+	})
+	return &pb.ImportIrrResponse{
+		Prefixes: uint32(len(data.Ranges)), Origins: uint32(len(data.Origins)), Added: difference.Added, Removed: difference.Removed,
+	}, err
+}
+
+func (s *Service) ImportRoas(ctx context.Context, request *pb.ImportRoasRequest) (*pb.ImportRoasResponse, error) {
+	roas, err := irr.ParseROAs(request.File)
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	byASN := map[uint32][]irr.Range{}
+	for _, roa := range roas {
+		byASN[roa.ASN] = append(byASN[roa.ASN], roa.Range)
+	}
+	delete(byASN, 0) // RFC 7607: it authorises nobody.
+	for asn, ranges := range byASN {
+		byASN[asn] = irr.Normalise(ranges)
+	}
+	var difference store.Difference
+	err = s.try(ctx, request.DryRun, func(tx *store.Tx) (err error) {
+		difference, err = tx.ReplaceROAs(ctx, byASN)
+		return err
+	})
+	return &pb.ImportRoasResponse{Roas: uint32(len(roas)), Added: difference.Added, Removed: difference.Removed}, err
+}
+
+func rangeOrder(r irr.Range) string {
+	return fmt.Sprintf("%s %03d %03d", addressOrder(r.Prefix.Addr()), r.Prefix.Bits(), r.MinLength)
+}
+
+func (s *Service) ListPrefixes(ctx context.Context, request *pb.ListPrefixesRequest) (*pb.ListPrefixesResponse, error) {
+	view, err := s.store.Fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := findMember(ctx, view, request.Asn); err != nil {
+		return nil, err
+	}
+	own, agreed := view.Claims[s.store.Operator.Side].Prefixes[request.Asn], view.Publication.Directory.Authorisations[request.Asn]
+	ranges, next, err := page(request, own.Ranges, rangeOrder, everything)
+	response := &pb.ListPrefixesResponse{NextPageToken: next}
+	if request.PageToken == "" {
+		response.Origins = own.Origins
+	}
+	// Narrowed once, so that a long list is not walked for each range of the page.
+	agreed.Ranges = irr.Intersect(agreed.Ranges, ranges)
+	for _, each := range ranges {
+		near := slices.DeleteFunc(slices.Clone(agreed.Ranges), func(r irr.Range) bool { return !r.Prefix.Contains(each.Prefix.Addr()) })
+		response.Prefixes = append(response.Prefixes, &pb.AuthorisedPrefix{
+			Prefix: each.Prefix.String(), MinLength: uint32(each.MinLength), MaxLength: uint32(each.MaxLength),
+			Agreed: irr.Covers(near, []irr.Range{each}),
+		})
+	}
+	return response, err
+}

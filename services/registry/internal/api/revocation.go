@@ -1,0 +1,75 @@
+package api
+
+import (
+	"context"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/store"
+)
+
+const maxReasonBytes = 500
+
+func (s *Service) RevokeKey(ctx context.Context, request *pb.RevokeKeyRequest) (*pb.RevokeKeyResponse, error) {
+	if len(request.Reason) > maxReasonBytes || !directory.Printable(request.Reason) {
+		return nil, invalid("a reason must have at most %d bytes and no control characters", maxReasonBytes)
+	}
+	var response pb.RevokeKeyResponse
+	err := s.write(ctx, func(tx *store.Tx) error {
+		view, err := tx.View(ctx)
+		if err != nil {
+			return err
+		}
+		asn, keys, err := revocationTarget(ctx, view, request)
+		if err != nil {
+			return err
+		}
+		next, err := view.Publication.Revoke(keys)
+		if err != nil {
+			return status.Error(codes.FailedPrecondition, err.Error())
+		}
+		if response.Keys = directory.RawKeys(keys); next == view.Publication {
+			return nil
+		}
+		tx.Audit("key.revoke", asn, "keys %v, for the reason %q", keys, request.Reason)
+		return tx.Publish(ctx, next)
+	})
+	return &response, err
+}
+
+func revocationTarget(ctx context.Context, view *store.View, request *pb.RevokeKeyRequest) (uint32, []directory.Key, error) {
+	if target, ok := request.Target.(*pb.RevokeKeyRequest_Address); ok {
+		port, err := findPort(ctx, view, target.Address)
+		if err != nil {
+			return 0, nil, err
+		}
+		keys := view.KeysOf(port.Port)
+		if len(keys) == 0 {
+			err = status.Errorf(codes.FailedPrecondition, "%s has no key", port)
+		}
+		return port.ASN, keys, err
+	}
+	key, err := directory.ParseKey(request.GetKey())
+	if err != nil {
+		return 0, nil, invalid("%v", err)
+	}
+	asn := holderOf(view, key)
+	if err = within(ctx, asn); err == nil && asn == 0 {
+		err = status.Errorf(codes.NotFound, "no port has or had the key %s", key)
+	}
+	return asn, []directory.Key{key}, err
+}
+
+// holderOf is the AS whose key this is or was, or 0.
+func holderOf(view *store.View, key directory.Key) uint32 {
+	if member, ok := view.Publication.Member(key); ok {
+		return member.ASN
+	}
+	if port := view.PortByKey(key); port != nil {
+		return port.ASN
+	}
+	return view.Former[key].ASN
+}

@@ -1,0 +1,76 @@
+package config
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Certificate gives the key pair in two files, as they are now.
+func Certificate(log *slog.Logger, certificate, key string) (func() *tls.Certificate, error) {
+	return reloading(log, []string{certificate, key}, func(files [][]byte) (*tls.Certificate, error) {
+		pair, err := tls.X509KeyPair(files[0], files[1])
+		return &pair, err
+	})
+}
+
+// Authorities gives the certificates in a file, as it is now. With no file it gives nil, the system's roots.
+func Authorities(log *slog.Logger, path string) (func() *x509.CertPool, error) {
+	if path == "" {
+		return func() *x509.CertPool { return nil }, nil
+	}
+	return reloading(log, []string{path}, func(files [][]byte) (*x509.CertPool, error) {
+		pool := x509.NewCertPool()
+		if !pool.AppendCertsFromPEM(files[0]) {
+			return nil, errors.New("no certificate in PEM")
+		}
+		return pool, nil
+	})
+}
+
+// reloading reads the files again when they are needed, at most once a second. While they are unusable, as halfway
+// through a renewal, the last value stays.
+func reloading[T any](log *slog.Logger, paths []string, parse func([][]byte) (T, error)) (func() T, error) {
+	var (
+		mutex   sync.Mutex
+		value   T
+		last    [][]byte
+		checked time.Time
+	)
+	load := func() (err error) {
+		checked = time.Now()
+		files := make([][]byte, len(paths))
+		for index, path := range paths {
+			if files[index], err = os.ReadFile(path); err != nil {
+				return err
+			}
+		}
+		if slices.EqualFunc(files, last, bytes.Equal) {
+			return nil
+		}
+		last = files
+		parsed, err := parse(files)
+		if err != nil {
+			return fmt.Errorf("%s: %w", paths[0], err)
+		}
+		value = parsed
+		return nil
+	}
+	return func() T {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if time.Since(checked) > time.Second {
+			if err := load(); err != nil {
+				log.Warn("cannot reload a certificate, so the last one stays in use", "error", err)
+			}
+		}
+		return value
+	}, load()
+}

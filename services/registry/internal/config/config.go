@@ -1,0 +1,150 @@
+// Package config reads the registry's configuration file.
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"ixward/services/registry/internal/directory"
+)
+
+// Config is the file. See docs/registry.md.
+type Config struct {
+	Role             string   `yaml:"role"`
+	Listen           string   `yaml:"listen"`
+	Monitoring       string   `yaml:"monitoring"`
+	DatabaseURL      string   `yaml:"database-url"`
+	RouteServerASN   uint32   `yaml:"route-server-asn"`
+	RootKey          string   `yaml:"root-key"`
+	PreviousRootKeys []string `yaml:"previous-root-keys"`
+	TLS              TLS      `yaml:"tls"`
+	ProxyName        string   `yaml:"proxy-name"`
+	ControllerName   string   `yaml:"controller-name"`
+	Peer             Peer     `yaml:"peer"`
+	Admins           Admins   `yaml:"admins"`
+	OIDC             OIDC     `yaml:"oidc"`
+}
+
+// TLS is the registry's certificate, and the CA of its domain.
+type TLS struct {
+	Certificate string `yaml:"certificate"`
+	Key         string `yaml:"key"`
+	CA          string `yaml:"ca"`
+}
+
+// Peer is the other operator.
+type Peer struct {
+	RootKey  directory.Key `yaml:"root-key"`
+	Endpoint string        `yaml:"endpoint"`
+	CA       string        `yaml:"ca"`
+}
+
+// Admins are operator admins whatever the database holds.
+type Admins struct {
+	Keys   []directory.Key `yaml:"keys"`
+	Emails []string        `yaml:"emails"`
+}
+
+// OIDC is where people sign in.
+type OIDC struct {
+	Issuer   string `yaml:"issuer"`
+	Audience string `yaml:"audience"`
+	CA       string `yaml:"ca"`
+}
+
+// Load reads and checks a file. Relative paths in it start at its folder.
+func Load(path string) (Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	c := Config{Listen: ":8443"}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&c); err != nil && !errors.Is(err, io.EOF) {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	c.DatabaseURL = cmp.Or(c.DatabaseURL, os.Getenv("IXWARD_DATABASE_URL"))
+	if err := c.validate(); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	files := []*string{&c.RootKey, &c.TLS.Certificate, &c.TLS.Key, &c.TLS.CA, &c.Peer.CA, &c.OIDC.CA}
+	for index := range c.PreviousRootKeys {
+		files = append(files, &c.PreviousRootKeys[index])
+	}
+	for _, file := range files {
+		if *file != "" && !filepath.IsAbs(*file) {
+			*file = filepath.Join(filepath.Dir(path), *file)
+		}
+	}
+	return c, nil
+}
+
+func (c Config) validate() error {
+	issuer, _ := url.Parse(c.OIDC.Issuer)
+	switch {
+	case c.Role != directory.Exchange.String() && c.Role != directory.Partner.String():
+		return errors.New("role must be exchange or partner")
+	case c.RouteServerASN == 0:
+		return errors.New("route-server-asn is missing")
+	case c.RootKey == "":
+		return errors.New("root-key is missing: make one with `ixward key new`")
+	case len(c.PreviousRootKeys) >= directory.MaxRootKeys:
+		return fmt.Errorf("an operator can have at most %d root keys", directory.MaxRootKeys)
+	case c.TLS.Certificate == "" || c.TLS.Key == "":
+		return errors.New("tls.certificate or tls.key is missing")
+	case c.TLS.CA == "" && c.ProxyName+c.ControllerName != "":
+		return errors.New("proxy-name and controller-name need tls.ca")
+	case c.ProxyName != "" && c.ProxyName == c.ControllerName:
+		return errors.New("proxy-name and controller-name must differ")
+	case c.Peer.RootKey.IsZero():
+		return errors.New("peer.root-key is missing: it is the other operator's public root key")
+	case c.Role == directory.Partner.String() && c.Peer.Endpoint+c.Peer.CA != "":
+		return errors.New("peer.endpoint and peer.ca are for the exchange, which dials the partner")
+	case slices.Contains(c.Admins.Keys, c.Peer.RootKey):
+		return errors.New("the other operator's root key must not be an admin's")
+	case c.OIDC != OIDC{} && (issuer == nil || issuer.Scheme != "https" || c.OIDC.Audience == ""):
+		return errors.New("oidc needs an https issuer and an audience")
+	}
+	if c.Role == directory.Exchange.String() {
+		if err := (directory.Server{Endpoint: c.Peer.Endpoint}).Validate(); err != nil {
+			return fmt.Errorf("peer.endpoint: %w", err)
+		}
+	}
+	return nil
+}
+
+// Operator reads the root keys.
+func (c Config) Operator() (directory.Operator, error) {
+	operator := directory.Operator{Peer: c.Peer.RootKey, RouteServerASN: c.RouteServerASN}
+	if c.Role == directory.Partner.String() {
+		operator.Side = directory.Partner
+	}
+	seen := map[directory.Key]bool{c.Peer.RootKey: true}
+	for index, path := range append(slices.Clip(c.PreviousRootKeys), c.RootKey) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return operator, err
+		}
+		if index > 0 {
+			operator.Previous = append(operator.Previous, operator.Signer)
+		}
+		if operator.Signer, err = directory.ParseSigner(text); err != nil {
+			return operator, fmt.Errorf("%s: %w", path, err)
+		}
+		if seen[operator.Signer.Public] {
+			return operator, fmt.Errorf("%s: the key is also the other operator's, or is listed twice", path)
+		}
+		seen[operator.Signer.Public] = true
+	}
+	return operator, nil
+}

@@ -1,0 +1,111 @@
+// Package cosign decides what two operators' claims agree on, and whether a draft may be signed. Nothing here does I/O
+// or reads a clock.
+package cosign
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/irr"
+)
+
+// MaxPortClaimBytes is more than the ports that a registry takes can fill.
+const MaxPortClaimBytes = 24 << 20
+
+// Claims is what one operator says.
+type Claims struct {
+	PortClaims
+	// An AS that is left out is one on which the operator has no data.
+	Prefixes map[uint32]irr.Data
+}
+
+// PortClaims is what one operator says of the ports, and of its own route server.
+type PortClaims struct {
+	Server  directory.Server
+	Ports   []Claim
+	Removed map[directory.Key]bool
+	// The records that could not be read.
+	Faults []*pb.Dispute
+}
+
+// Claim is an enrolled port.
+type Claim struct {
+	directory.Port
+	// The enrolment has had a position and gets no other. Otherwise one operator could use up all positions by
+	// removing a port and adding it again.
+	Placed bool
+}
+
+// Encode gives the same bytes for the same claims.
+func (c PortClaims) Encode() []byte {
+	message := &pb.PortClaims{
+		Server:      c.Server.Proto(),
+		RemovedKeys: directory.RawKeys(slices.SortedFunc(maps.Keys(c.Removed), directory.Key.Compare)),
+	}
+	for _, claim := range c.Ports {
+		message.Ports = append(message.Ports, &pb.PortClaim{Member: directory.Member{Port: claim.Port}.Proto(), Placed: claim.Placed})
+	}
+	return directory.Marshal(message)
+}
+
+// DecodePortClaims reads the other operator's claims. A bad record becomes a fault.
+func DecodePortClaims(encoded []byte) (PortClaims, error) {
+	var message pb.PortClaims
+	if err := proto.Unmarshal(encoded, &message); err != nil {
+		return PortClaims{}, err
+	}
+	claims := PortClaims{Removed: map[directory.Key]bool{}}
+	fault := func(port directory.Port, err error) {
+		claims.Faults = append(claims.Faults, dispute(pb.DisputeKind_DISPUTE_KIND_CONFLICT, port, "the other operator's record is invalid: %v", err))
+	}
+	var err error
+	if claims.Server, err = directory.DecodeServer(message.Server); err != nil && message.Server != nil {
+		fault(directory.Port{}, err)
+	}
+	for _, claim := range message.Ports {
+		if port, err := directory.DecodePort(claim.Member); err != nil {
+			fault(port, err)
+		} else {
+			claims.Ports = append(claims.Ports, Claim{port, claim.Placed})
+		}
+	}
+	for _, raw := range message.RemovedKeys {
+		if key, err := directory.ParseKey(raw); err == nil {
+			claims.Removed[key] = true
+		}
+	}
+	return claims, nil
+}
+
+// EncodePrefixClaims gives the same bytes for the same claims.
+func EncodePrefixClaims(prefixes map[uint32]irr.Data) []byte {
+	return directory.Marshal(&pb.PrefixClaims{Authorisations: directory.EncodeAuthorisations(prefixes)})
+}
+
+// DecodePrefixClaims reads the other operator's claims. A malformed one counts as no data on its AS.
+func DecodePrefixClaims(encoded []byte) (map[uint32]irr.Data, error) {
+	var message pb.PrefixClaims
+	if err := proto.Unmarshal(encoded, &message); err != nil {
+		return nil, err
+	}
+	prefixes := map[uint32]irr.Data{}
+	for _, each := range message.Authorisations {
+		if data, err := directory.DecodeAuthorisation(each); err == nil {
+			prefixes[each.Asn] = data
+		}
+	}
+	return prefixes, nil
+}
+
+func dispute(kind pb.DisputeKind, port directory.Port, format string, arguments ...any) *pb.Dispute {
+	made := &pb.Dispute{Kind: kind, Asn: port.ASN, Detail: fmt.Sprintf(format, arguments...)}
+	if len(port.Addresses) > 0 {
+		made.Address = port.Addresses[0].String()
+	}
+	return made
+}

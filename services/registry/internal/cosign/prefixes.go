@@ -1,0 +1,82 @@
+package cosign
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/irr"
+)
+
+// Memo keeps the last intersection for each AS, so that a change to one port does not recompute every member's
+// prefixes. The zero value is ready, and safe for concurrent use.
+type Memo struct {
+	last sync.Map
+}
+
+func (m *Memo) intersect(asn uint32, a, b irr.Data) irr.Data {
+	if sameData(a, b) {
+		return a
+	}
+	type entry struct{ a, b, both irr.Data }
+	found, _ := m.last.Load(asn)
+	if last, ok := found.(entry); ok && sameData(last.a, a) && sameData(last.b, b) {
+		return last.both
+	}
+	both := irr.Data{Ranges: irr.Intersect(a.Ranges, b.Ranges)}
+	for _, origin := range a.Origins {
+		if _, ok := slices.BinarySearch(b.Origins, origin); ok {
+			both.Origins = append(both.Origins, origin)
+		}
+	}
+	m.last.Store(asn, entry{a, b, both})
+	return both
+}
+
+func sameData(a, b irr.Data) bool {
+	return slices.Equal(a.Ranges, b.Ranges) && slices.Equal(a.Origins, b.Origins)
+}
+
+func samePrefixes(a, b map[uint32]irr.Data) bool { return maps.EqualFunc(a, b, sameData) }
+
+// allowed is the most that an operator signs for an AS. One with no data on it, as after a restore, stands by what it
+// signed before.
+func (c Claims) allowed(asn uint32, previous *directory.Directory) (data irr.Data, claimed bool) {
+	if data, claimed = c.Prefixes[asn]; claimed {
+		return data, true
+	}
+	return previous.Authorisations[asn], false
+}
+
+func (a *Agreement) agreeOnPrefixes(memo *Memo) {
+	agreed, sizes := map[uint32]irr.Data{}, map[uint32]int{}
+	listed := map[uint32]bool{}
+	for _, member := range a.next.Members {
+		listed[member.ASN] = true
+	}
+	for asn := range listed {
+		exchange, byExchange := a.claims[directory.Exchange].allowed(asn, a.published.Directory)
+		partner, byPartner := a.claims[directory.Partner].allowed(asn, a.published.Directory)
+		both := memo.intersect(asn, exchange, partner)
+		if len(both.Ranges) > 0 {
+			agreed[asn], sizes[asn] = both, directory.EncodedSize(both)
+		}
+		if len(exchange.Ranges)+len(partner.Ranges) > 0 && !sameData(exchange, partner) {
+			a.report(pb.DisputeKind_DISPUTE_KIND_PREFIXES, directory.Port{ASN: asn}, len(both.Ranges) > 0 && byExchange != byPartner,
+				"the exchange authorises %d prefix ranges from %d origins, the partner %d from %d, and both %d from %d",
+				len(exchange.Ranges), len(exchange.Origins), len(partner.Ranges), len(partner.Origins), len(both.Ranges), len(both.Origins))
+		}
+	}
+	// Smallest first, so that one member's huge list cannot crowd out the others.
+	room := directory.MaxPrefixBytes
+	for _, asn := range slices.SortedFunc(maps.Keys(sizes), func(x, y uint32) int { return cmp.Or(sizes[x]-sizes[y], cmp.Compare(x, y)) }) {
+		if room -= sizes[asn]; room < 0 {
+			delete(agreed, asn)
+			a.report(pb.DisputeKind_DISPUTE_KIND_CONFLICT, directory.Port{ASN: asn}, false, "the directory has no room for the member's prefixes")
+		}
+	}
+	a.next.Authorisations = agreed
+}

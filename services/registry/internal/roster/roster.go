@@ -1,0 +1,73 @@
+// Package roster is one operator's members and ports, and plans for changing them. Nothing here does I/O.
+package roster
+
+import (
+	"net/netip"
+
+	"ixward/services/registry/internal/directory"
+)
+
+// MaxPorts bounds the ports, and the members, of one registry.
+const MaxPorts = 20_000
+
+// Member is an AS.
+type Member struct {
+	ASN   uint32
+	Name  string
+	Ports []*Port
+}
+
+// Port has the zero key until one is enrolled.
+type Port struct {
+	directory.Port
+	// 0 until it is stored.
+	ID int64
+	// The enrolment has had a position in the directory.
+	Placed bool
+}
+
+// Roster never changes.
+type Roster struct {
+	// By AS number.
+	Members []*Member
+	// By first address.
+	Ports []*Port
+
+	byASN     map[uint32]*Member
+	byAddress map[netip.Addr]*Port
+	byKey     map[directory.Key]*Port
+}
+
+// New joins members and ports, both in order.
+func New(members []*Member, ports []*Port) Roster {
+	r := Roster{
+		Members:   members,
+		Ports:     ports,
+		byASN:     make(map[uint32]*Member, len(members)),
+		byAddress: make(map[netip.Addr]*Port, 2*len(ports)),
+		byKey:     make(map[directory.Key]*Port, len(ports)),
+	}
+	for _, member := range members {
+		r.byASN[member.ASN] = member
+	}
+	for _, port := range ports {
+		member := r.byASN[port.ASN]
+		member.Ports, port.Name = append(member.Ports, port), member.Name
+		for _, address := range port.Addresses {
+			r.byAddress[address] = port
+		}
+		if !port.Key.IsZero() {
+			r.byKey[port.Key] = port
+		}
+	}
+	return r
+}
+
+// Member is nil if there is none.
+func (r Roster) Member(asn uint32) *Member { return r.byASN[asn] }
+
+// PortAt is nil if there is none.
+func (r Roster) PortAt(address netip.Addr) *Port { return r.byAddress[address] }
+
+// PortByKey is nil if there is none.
+func (r Roster) PortByKey(key directory.Key) *Port { return r.byKey[key] }

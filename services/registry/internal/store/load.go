@@ -1,0 +1,213 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/cosign"
+	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/irr"
+	"ixward/services/registry/internal/roster"
+	"ixward/services/registry/internal/store/db"
+)
+
+// The names of the documents.
+const (
+	publication  = "publication"
+	peerPorts    = "peer ports"
+	peerPrefixes = "peer prefixes"
+)
+
+// errBehind ends a session, so that the next one settles the database again.
+var errBehind = errors.New("the database has gone back, as after a restore")
+
+type document[T any] struct {
+	digest []byte
+	value  T
+}
+
+// reload reads a document unless it is the known one. A missing one is decoded from no bytes.
+func (known document[T]) reload(ctx context.Context, q *db.Queries, name string, decode func([]byte) (T, error)) (document[T], error) {
+	row, err := q.GetDocument(ctx, db.GetDocumentParams{Name: name, Known: known.digest})
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return known, err
+	}
+	if err == nil && bytes.Equal(row.Digest, known.digest) {
+		return known, nil
+	}
+	value, err := decode(row.Content)
+	return document[T]{row.Digest, value}, err
+}
+
+func encoded(content []byte) Encoded {
+	digest := sha256.Sum256(content)
+	return Encoded{content, digest[:]}
+}
+
+func (s *Store) loadPublication(ctx context.Context, q *db.Queries) (*directory.Publication, error) {
+	loaded, err := s.published.Load().reload(ctx, q, publication, func(stored []byte) (*directory.Publication, error) {
+		return directory.Open(stored, s.Operator)
+	})
+	if err == nil {
+		s.published.Store(&loaded)
+	}
+	return loaded.value, err
+}
+
+// refresh replaces the view if the database has changed. Unless settled, it refuses to go back.
+func (s *Store) refresh(ctx context.Context, settled bool) (*View, error) {
+	state, err := db.New(s.pool).GetState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if view := s.Current(); view.revision == state.Revision {
+		return view, nil
+	}
+	release, err := acquire(ctx, s.loading)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	old := s.Current()
+	view := old
+	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+		view, err = s.load(ctx, db.New(tx), old)
+		return err
+	})
+	if err != nil || view == old {
+		return view, err
+	}
+	if !settled && (view.Publication.IsBehind(old.Publication) || view.Publication.Endorse() != view.Publication) {
+		return nil, errBehind
+	}
+	s.view.Store(view)
+	close(old.Superseded)
+	return view, nil
+}
+
+func (s *Store) load(ctx context.Context, q *db.Queries, old *View) (*View, error) {
+	state, err := q.GetState(ctx)
+	if err != nil || state.Revision == old.revision {
+		return old, err
+	}
+	view := &View{revision: state.Revision, prefixRevision: state.PrefixRevision}
+	if view.Publication, err = s.loadPublication(ctx, q); err != nil {
+		return nil, err
+	}
+	if view.Roster, err = loadRoster(ctx, q); err != nil {
+		return nil, err
+	}
+	if view.Users, err = loadUsers(ctx, q); err != nil {
+		return nil, err
+	}
+	own := &view.Claims[s.Operator.Side]
+	if own.PortClaims, err = view.loadPortClaims(ctx, q, state); err != nil {
+		return nil, err
+	}
+	view.OwnPorts = encoded(own.Encode())
+	own.Prefixes, view.OwnPrefixes = old.Claims[s.Operator.Side].Prefixes, old.OwnPrefixes
+	if view.prefixRevision != old.prefixRevision {
+		if own.Prefixes, err = loadPrefixes(ctx, q); err != nil {
+			return nil, err
+		}
+		view.OwnPrefixes = encoded(cosign.EncodePrefixClaims(own.Prefixes))
+	}
+	if err := view.loadPeerClaims(ctx, q, old, s.Operator.Side.Other()); err != nil {
+		return nil, err
+	}
+	return view.finish(&s.memo), nil
+}
+
+func loadRoster(ctx context.Context, q *db.Queries) (roster.Roster, error) {
+	memberRows, err := q.ListMembers(ctx)
+	if err != nil {
+		return roster.Roster{}, err
+	}
+	portRows, err := q.ListPorts(ctx)
+	if err != nil {
+		return roster.Roster{}, err
+	}
+	members, ports := make([]*roster.Member, len(memberRows)), make([]*roster.Port, len(portRows))
+	for index, row := range memberRows {
+		members[index] = &roster.Member{ASN: row.ASN, Name: row.Name}
+	}
+	for index, row := range portRows {
+		ports[index] = PortOf(row)
+	}
+	return roster.New(members, ports), nil
+}
+
+// PortOf reads a row. The port lacks its member's name.
+func PortOf(row db.Port) *roster.Port {
+	port := &roster.Port{ID: row.ID, Placed: row.Placed, Port: directory.Port{ASN: row.ASN, Addresses: row.Addresses, MACs: row.Macs}}
+	copy(port.Key[:], row.Key)
+	return port
+}
+
+func loadUsers(ctx context.Context, q *db.Queries) (map[string]User, error) {
+	rows, err := q.ListUsers(ctx)
+	users := make(map[string]User, len(rows))
+	for _, row := range rows {
+		users[row.Name] = User{pb.Role(row.Role), Numbers[uint32](row.ASNs)}
+	}
+	return users, err
+}
+
+// Numbers converts AS numbers to and from the database's signed integers. It never gives nil, which would be NULL.
+func Numbers[To, From uint32 | int64](numbers []From) []To {
+	converted := make([]To, len(numbers))
+	for index, number := range numbers {
+		converted[index] = To(number)
+	}
+	return converted
+}
+
+func (v *View) loadPortClaims(ctx context.Context, q *db.Queries, state db.State) (cosign.PortClaims, error) {
+	claims := cosign.PortClaims{Server: directory.Server{Endpoint: state.ServerEndpoint}, Removed: map[directory.Key]bool{}}
+	copy(claims.Server.Key[:], state.ServerKey)
+	for _, port := range v.Ports {
+		if !port.Key.IsZero() {
+			claims.Ports = append(claims.Ports, cosign.Claim{Port: port.Port, Placed: port.Placed})
+		}
+	}
+	rows, err := q.ListFormerKeys(ctx)
+	v.Former = make(map[directory.Key]Former, len(rows))
+	for _, row := range rows {
+		v.Former[directory.Key(row.Key)] = Former{row.ASN, row.PortID.Int64}
+		if !row.PortID.Valid {
+			claims.Removed[directory.Key(row.Key)] = true
+		}
+	}
+	return claims, err
+}
+
+func loadPrefixes(ctx context.Context, q *db.Queries) (map[uint32]irr.Data, error) {
+	rows, err := q.ListAuthorised(ctx)
+	if err != nil {
+		return nil, err
+	}
+	prefixes := make(map[uint32]irr.Data, len(rows))
+	for _, row := range rows {
+		if prefixes[row.ASN], err = decodePrefixes(row.Authorised); err != nil {
+			return nil, fmt.Errorf("the stored prefixes of AS%d are damaged: %w", row.ASN, err)
+		}
+	}
+	return prefixes, nil
+}
+
+func (v *View) loadPeerClaims(ctx context.Context, q *db.Queries, old *View, peer directory.Side) error {
+	ports, err := document[cosign.PortClaims]{old.PeerPorts, old.Claims[peer].PortClaims}.reload(ctx, q, peerPorts, cosign.DecodePortClaims)
+	if err != nil {
+		return err
+	}
+	prefixes, err := document[map[uint32]irr.Data]{old.PeerPrefixes, old.Claims[peer].Prefixes}.reload(ctx, q, peerPrefixes, cosign.DecodePrefixClaims)
+	v.Claims[peer] = cosign.Claims{PortClaims: ports.value, Prefixes: prefixes.value}
+	v.PeerPorts, v.PeerPrefixes = ports.digest, prefixes.digest
+	return err
+}

@@ -1,0 +1,150 @@
+-- name: GetState :one
+SELECT * FROM state;
+
+-- name: LockState :one
+SELECT * FROM state FOR UPDATE;
+
+-- name: Announce :exec
+WITH revised AS (UPDATE state SET revision = DEFAULT RETURNING revision)
+SELECT pg_notify('ixward_registry', '') FROM revised;
+
+-- name: RevisePrefixes :exec
+UPDATE state SET prefix_revision = DEFAULT;
+
+-- name: SetRole :exec
+UPDATE state SET role = $1;
+
+-- name: SetServer :exec
+UPDATE state SET server_key = $1, server_endpoint = $2;
+
+-- name: SetProposed :exec
+UPDATE state SET proposed = $1;
+
+-- name: TryToLead :one
+SELECT pg_try_advisory_lock(hashtext('ixward link'));
+
+-- name: GetLink :one
+SELECT last_ok, error, (now() - last_ok < '30 seconds')::boolean AS recent FROM link;
+
+-- name: SetLink :exec
+UPDATE link SET error = sqlc.arg(error), last_ok = CASE WHEN sqlc.arg(error)::text = '' THEN now() ELSE last_ok END;
+
+-- name: GetDocument :one
+SELECT digest, (CASE WHEN digest = sqlc.arg(known) THEN NULL ELSE content END)::bytea AS content FROM documents WHERE name = sqlc.arg(name);
+
+-- name: PutDocument :exec
+INSERT INTO documents (name, digest, content) VALUES ($1, $2, $3)
+ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, content = excluded.content;
+
+-- name: ListMembers :many
+SELECT asn, name FROM members ORDER BY asn;
+
+-- name: PutMembers :exec
+INSERT INTO members (asn, name) SELECT unnest(sqlc.arg(asns)::bigint[]), unnest(sqlc.arg(names)::text[])
+ON CONFLICT (asn) DO UPDATE SET name = excluded.name;
+
+-- name: DeleteMembers :exec
+DELETE FROM members WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
+
+-- name: ListIRR :many
+SELECT asn, irr, authorised FROM members WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
+
+-- name: SetIRR :exec
+UPDATE members SET irr = $2 WHERE asn = $1;
+
+-- name: ListAuthorised :many
+SELECT asn, authorised FROM members WHERE authorised IS NOT NULL;
+
+-- name: SetAuthorised :batchexec
+UPDATE members SET authorised = $2 WHERE asn = $1;
+
+-- name: AuthorisedBytes :one
+SELECT coalesce(sum(length(authorised)), 0)::bigint FROM members;
+
+-- name: HasROAs :one
+SELECT EXISTS (SELECT FROM roas);
+
+-- name: ListROAs :many
+SELECT * FROM roas;
+
+-- name: ListROAsOf :many
+SELECT * FROM roas WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
+
+-- name: PutROAs :exec
+INSERT INTO roas (asn, ranges) SELECT unnest(sqlc.arg(asns)::bigint[]), unnest(sqlc.arg(ranges)::bytea[])
+ON CONFLICT (asn) DO UPDATE SET ranges = excluded.ranges;
+
+-- name: DeleteROAs :exec
+DELETE FROM roas WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
+
+-- name: ListPorts :many
+SELECT * FROM ports ORDER BY addresses[1];
+
+-- name: GetPort :one
+SELECT * FROM ports WHERE id = $1;
+
+-- name: GetPortByKey :one
+SELECT * FROM ports WHERE key = $1;
+
+-- name: GetPortByAddress :one
+SELECT * FROM ports WHERE sqlc.arg(address)::inet = ANY(addresses);
+
+-- name: AddPorts :copyfrom
+INSERT INTO ports (asn, addresses, macs) VALUES ($1, $2, $3);
+
+-- name: ChangePorts :batchexec
+UPDATE ports SET addresses = $2, macs = $3 WHERE id = $1;
+
+-- name: DeletePorts :exec
+DELETE FROM ports WHERE id = ANY(sqlc.arg(ids)::bigint[]);
+
+-- name: SetPortKey :exec
+UPDATE ports SET key = $2, placed = $3 WHERE id = $1;
+
+-- name: MarkPlaced :exec
+UPDATE ports SET placed = true WHERE NOT placed AND key IN (SELECT unnest(sqlc.arg(keys)::bytea[]));
+
+-- name: ListFormerKeys :many
+SELECT * FROM former_keys;
+
+-- name: GetFormerKey :one
+SELECT * FROM former_keys WHERE key = $1;
+
+-- name: CountRecentKeys :one
+SELECT count(*) FROM former_keys WHERE port_id = $1 AND since > now() - interval '1 day';
+
+-- name: AddFormerKeys :batchexec
+INSERT INTO former_keys (key, asn, port_id) VALUES ($1, $2, $3) ON CONFLICT (key) DO NOTHING;
+
+-- name: DeleteFormerKey :exec
+DELETE FROM former_keys WHERE key = $1;
+
+-- name: GetToken :one
+SELECT port_id, spent_by, (expires <= now())::boolean AS expired FROM tokens WHERE hash = $1;
+
+-- name: ReplaceToken :one
+WITH unspent AS (DELETE FROM tokens WHERE tokens.port_id = sqlc.arg(port_id) AND tokens.spent_by IS NULL)
+INSERT INTO tokens (hash, port_id, expires) VALUES (sqlc.arg(hash), sqlc.arg(port_id), now() + sqlc.arg(seconds)::bigint * interval '1 second')
+RETURNING expires;
+
+-- name: SpendToken :exec
+WITH earlier AS (DELETE FROM tokens WHERE tokens.port_id = sqlc.arg(port_id) AND tokens.hash <> sqlc.arg(hash))
+UPDATE tokens SET spent_by = sqlc.arg(spent_by) WHERE tokens.hash = sqlc.arg(hash);
+
+-- name: ListUsers :many
+SELECT * FROM users;
+
+-- name: PutUser :exec
+INSERT INTO users (name, role, asns) VALUES ($1, $2, $3)
+ON CONFLICT (name) DO UPDATE SET role = excluded.role, asns = excluded.asns;
+
+-- name: DeleteUser :execrows
+DELETE FROM users WHERE name = $1;
+
+-- name: AddAuditEvents :copyfrom
+INSERT INTO audit_events (actor, action, asn, detail) VALUES ($1, $2, $3, $4);
+
+-- name: ListAuditEvents :many
+SELECT * FROM audit_events
+WHERE id < sqlc.arg(before) AND (sqlc.arg(everyone)::boolean OR asn = ANY(sqlc.arg(asns)::bigint[]))
+ORDER BY id DESC LIMIT sqlc.arg(most);

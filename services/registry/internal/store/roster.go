@@ -1,0 +1,113 @@
+package store
+
+import (
+	"context"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/roster"
+	"ixward/services/registry/internal/store/db"
+)
+
+// Apply carries out and audits a plan that was made from view.
+func (tx *Tx) Apply(ctx context.Context, view *View, plan *roster.Plan) error {
+	if len(plan.Changes) == 0 {
+		return nil
+	}
+	for _, change := range plan.Changes {
+		subject, verb := "member.", map[pb.ChangeKind]string{roster.Added: "add", roster.Changed: "change", roster.Removed: "remove"}
+		if change.Address != "" {
+			subject = "port."
+		}
+		tx.Audit(subject+verb[change.Kind], change.Asn, "%s", strings.TrimPrefix(change.Address+": "+change.Detail, ": "))
+	}
+	if err := tx.removePorts(ctx, view, plan.RemovedPorts); err != nil {
+		return err
+	}
+	if err := tx.applyMembers(ctx, plan); err != nil {
+		return err
+	}
+	var added []db.AddPortsParams
+	var changed []db.ChangePortsParams
+	for _, port := range plan.PutPorts {
+		macs := append([]net.HardwareAddr{}, port.MACs...)
+		if port.ID == 0 {
+			added = append(added, db.AddPortsParams{ASN: port.ASN, Addresses: port.Addresses, Macs: macs})
+		} else {
+			changed = append(changed, db.ChangePortsParams{ID: port.ID, Addresses: port.Addresses, Macs: macs})
+		}
+	}
+	if _, err := tx.AddPorts(ctx, added); err != nil {
+		return err
+	}
+	return finishBatch(tx.ChangePorts(ctx, changed))
+}
+
+func (tx *Tx) applyMembers(ctx context.Context, plan *roster.Plan) error {
+	if len(plan.RemovedMembers) > 0 {
+		if err := tx.DeleteMembers(ctx, Numbers[int64](plan.RemovedMembers)); err != nil {
+			return err
+		}
+		if err := tx.RevisePrefixes(ctx); err != nil {
+			return err
+		}
+	}
+	var members db.PutMembersParams
+	for _, member := range plan.PutMembers {
+		members.ASNs, members.Names = append(members.ASNs, int64(member.ASN)), append(members.Names, member.Name)
+	}
+	if err := tx.PutMembers(ctx, members); err != nil {
+		return err
+	}
+	return tx.authorise(ctx, members.ASNs)
+}
+
+// removePorts claims as removed each key that the directory may have for the ports. Their former keys follow by the
+// foreign key.
+func (tx *Tx) removePorts(ctx context.Context, view *View, ports []*roster.Port) error {
+	var ids []int64
+	var keys []db.AddFormerKeysParams
+	for _, port := range ports {
+		ids = append(ids, port.ID)
+		for _, key := range view.KeysOf(port.Port) {
+			keys = append(keys, db.AddFormerKeysParams{Key: key.Bytes(), ASN: port.ASN})
+		}
+	}
+	if err := finishBatch(tx.AddFormerKeys(ctx, keys)); err != nil {
+		return err
+	}
+	return tx.DeletePorts(ctx, ids)
+}
+
+// KeysOf is a port's key here, and any that the directory has at its addresses and is no other port's here.
+func (v *View) KeysOf(port directory.Port) []directory.Key {
+	var keys []directory.Key
+	if !port.Key.IsZero() {
+		keys = append(keys, port.Key)
+	}
+	for _, member := range v.Publication.MembersLike(port) {
+		if v.PortByKey(member.Key) == nil {
+			keys = append(keys, member.Key)
+		}
+	}
+	return keys
+}
+
+// ReplaceKey gives a port a new key, and keeps the old one as a former key.
+func (tx *Tx) ReplaceKey(ctx context.Context, port *roster.Port, key directory.Key, placed bool) error {
+	if !port.Key.IsZero() {
+		former := db.AddFormerKeysParams{Key: port.Key.Bytes(), ASN: port.ASN, PortID: pgtype.Int8{Int64: port.ID, Valid: true}}
+		if err := finishBatch(tx.AddFormerKeys(ctx, []db.AddFormerKeysParams{former})); err != nil {
+			return err
+		}
+	}
+	if err := tx.DeleteFormerKey(ctx, key.Bytes()); err != nil {
+		return err
+	}
+	port.Key, port.Placed = key, placed
+	return tx.SetPortKey(ctx, db.SetPortKeyParams{ID: port.ID, Key: key.Bytes(), Placed: placed})
+}

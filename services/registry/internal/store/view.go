@@ -1,0 +1,92 @@
+package store
+
+import (
+	"net/netip"
+	"slices"
+	"sync"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/cosign"
+	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/roster"
+)
+
+// View is the registry at one moment. It never changes.
+type View struct {
+	roster.Roster
+	// By name.
+	Users map[string]User
+	// The keys that were replaced or removed here.
+	Former      map[directory.Key]Former
+	Publication *directory.Publication
+	Claims      [2]cosign.Claims
+	// This operator's claims, and what it has of the other's.
+	OwnPorts, OwnPrefixes   Encoded
+	PeerPorts, PeerPrefixes []byte
+	// Agreement is computed on first use.
+	Agreement func() *cosign.Agreement
+	// Superseded is closed when there is a newer view.
+	Superseded chan struct{}
+
+	revision, prefixRevision string
+	disputes                 func() map[string]*pb.Dispute
+}
+
+// Encoded is a message and its SHA-256.
+type Encoded struct {
+	Content, Digest []byte
+}
+
+// User is a role.
+type User struct {
+	Role pb.Role
+	ASNs []uint32
+}
+
+// Former is a key that is no longer its port's.
+type Former struct {
+	ASN uint32
+	// 0 if the port was removed.
+	PortID int64
+}
+
+func (v *View) finish(memo *cosign.Memo) *View {
+	v.Superseded = make(chan struct{})
+	v.Agreement = sync.OnceValue(func() *cosign.Agreement { return cosign.Agree(v.Publication, v.Claims, memo) })
+	v.disputes = sync.OnceValue(func() map[string]*pb.Dispute {
+		byAddress := map[string]*pb.Dispute{}
+		for _, dispute := range v.Agreement().Disputes {
+			byAddress[dispute.Address] = dispute
+		}
+		return byAddress
+	})
+	return v
+}
+
+// Loaded is false until the database has been read once.
+func (v *View) Loaded() bool { return v.revision != "" }
+
+// DisputeOver is the dispute that names one of a port's addresses, or nil.
+func (v *View) DisputeOver(addresses []netip.Addr) *pb.Dispute {
+	for _, address := range addresses {
+		if dispute := v.disputes()[address.String()]; dispute != nil {
+			return dispute
+		}
+	}
+	return nil
+}
+
+// Server is an operator's route server as it lists it, or else as the directory does.
+func (v *View) Server(side directory.Side) directory.Server {
+	if server := v.Claims[side].Server; !server.Key.IsZero() {
+		return server
+	}
+	return v.Publication.Directory.Servers[side]
+}
+
+// IsServer says whether a key is a route server's, in the directory or on its way there.
+func (v *View) IsServer(key directory.Key) bool {
+	return !key.IsZero() && slices.ContainsFunc(directory.Sides[:], func(side directory.Side) bool {
+		return v.Claims[side].Server.Key == key || v.Publication.Directory.Servers[side].Key == key
+	})
+}
