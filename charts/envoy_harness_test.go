@@ -56,7 +56,10 @@ type envoy struct {
 }
 
 func startEnvoy(t *testing.T, flags ...string) *envoy {
-	t.Helper()
+	return startEditedEnvoy(t, strings.NewReplacer(), flags...)
+}
+
+func startEditedEnvoy(t *testing.T, edits *strings.Replacer, flags ...string) *envoy {
 	objects := charttest.Example("exchange").Render(t, "ix", flags...)
 	// t.TempDir may be too long for a socket's path.
 	folder, err := os.MkdirTemp("", "envoy")
@@ -67,7 +70,7 @@ func startEnvoy(t *testing.T, flags ...string) *envoy {
 	local := strings.NewReplacer("/etc/ixward", folder, "/run/ixward", folder)
 	files := charttest.Get[corev1.ConfigMap](t, objects, "ConfigMap", "ixward-envoy").Data
 	for name, text := range files {
-		files[name] = local.Replace(text)
+		files[name] = local.Replace(edits.Replace(text))
 	}
 	for pattern, address := range map[string]string{
 		`"::", port_value: 8443, ipv4_compat: true`:      "127.0.0.1:0",

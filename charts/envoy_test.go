@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,7 +25,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ixward/charts/charttest"
+	registryv1 "ixward/proto/go/registry/v1"
 )
+
+const watchMethod = registryv1.RegistryService_WatchDirectory_FullMethodName
 
 func TestEnvoyPassesRouteServerSessionsThroughUnread(t *testing.T) {
 	e := startEnvoy(t)
@@ -93,11 +97,28 @@ func TestEnvoyHoldsTheWatchesOfALargeExchange(t *testing.T) {
 	for range 24 {
 		connection := e.dial(t, "127.0.0.1", e.clientTLS(machine(t)))
 		for range 100 {
-			streams = append(streams, watch(t, connection))
+			streams = append(streams, open(t, connection, watchMethod))
 		}
 	}
 	for _, stream := range streams {
 		requireOpen(t, stream)
+	}
+}
+
+func TestEnvoyEndsASilentCallButNoWatch(t *testing.T) {
+	e := startEditedEnvoy(t, strings.NewReplacer("stream_idle_timeout: 300s", "stream_idle_timeout: 5s"))
+	connection := e.dial(t, "127.0.0.1", e.clientTLS(machine(t)))
+	var watches []grpc.ClientStream
+	for _, service := range []grpc.ServiceDesc{registryv1.RegistryService_ServiceDesc, registryv1.PeerService_ServiceDesc} {
+		for _, stream := range service.Streams {
+			watches = append(watches, open(t, connection, "/"+service.ServiceName+"/"+stream.StreamName))
+		}
+	}
+	require.NotEmpty(t, watches)
+
+	require.Error(t, open(t, connection, echoMethod).RecvMsg(new(wrapperspb.BytesValue)))
+	for _, watch := range watches {
+		requireOpen(t, watch)
 	}
 }
 
@@ -144,7 +165,7 @@ func TestEnvoyLimitsEachAddressAlone(t *testing.T) {
 
 func TestEnvoyTakesUpRenewedCertificates(t *testing.T) {
 	e := startEnvoy(t)
-	open := watch(t, e.dial(t, "127.0.0.1", e.clientTLS(machine(t))))
+	watch := open(t, e.dial(t, "127.0.0.1", e.clientTLS(machine(t))), watchMethod)
 	works := func(c *assert.CollectT) {
 		_, err := call(t.Context(), e.dial(t, "127.0.0.1", e.clientTLS(machine(t))))
 		assert.NoError(c, err)
@@ -152,7 +173,7 @@ func TestEnvoyTakesUpRenewedCertificates(t *testing.T) {
 
 	e.renewPublic(t)
 	charttest.Eventually(t, works)
-	requireOpen(t, open)
+	requireOpen(t, watch)
 
 	// Each render has a new CA, so this takes both Envoy's new certificate and its new trust.
 	renewed := charttest.Example("exchange").Render(t, "ix")
@@ -176,8 +197,8 @@ func TestEnvoyShowsMetricsButNotItsAdminInterface(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, code)
 }
 
-func watch(t *testing.T, connection *grpc.ClientConn) grpc.ClientStream {
-	stream, err := connection.NewStream(t.Context(), &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}, echoMethod)
+func open(t *testing.T, connection *grpc.ClientConn, method string) grpc.ClientStream {
+	stream, err := connection.NewStream(t.Context(), &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}, method)
 	require.NoError(t, err)
 	requireOpen(t, stream)
 	return stream

@@ -141,7 +141,7 @@ func TestCertManagerFillsTheSecretsThatPodsMount(t *testing.T) {
 	}
 	for _, workload := range workloads(t, objects) {
 		for _, volume := range workload.Spec.Template.Spec.Volumes {
-			if volume.Secret != nil {
+			if volume.Secret != nil && volume.Name != "database" {
 				mounted = append(mounted, volume.Secret.SecretName)
 			}
 		}

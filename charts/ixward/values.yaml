@@ -35,7 +35,7 @@ image:
 rootKey:
   # The Secret that holds this operator's root key as `root.key`. You make it; the chart never does.
   secret: ixward-root-key
-  # While rotating: the Secrets of the earlier root keys, oldest first.
+  # After a rotation: the Secrets of the earlier root keys, oldest first. The public keys above stay as they were.
   previousSecrets: []
 
 # Operator admins that exist before any user does. Give at least one.
@@ -159,7 +159,7 @@ envoy:
 
 postgresql:
   # A Secret whose `uri` is the URL of your own database. When it is set, the chart runs no PostgreSQL, and ignores
-  # the rest of this section.
+  # the rest of this section. The Secret's other keys are files for the URL: sslrootcert=/etc/ixward/database/ca.crt.
   externalSecret: ""
   # Any image with a shell and PostgreSQL 15 or later on its PATH. A new major version needs a dump and a restore.
   image: docker.io/library/postgres:18-trixie

@@ -74,8 +74,7 @@ static_resources:
                 forward_client_cert_details: SANITIZE_SET
                 set_current_client_cert_details: {cert: true}
                 request_headers_timeout: 10s
-                # A watch may be silent for days. Pings find the dead ones.
-                stream_idle_timeout: 0s
+                stream_idle_timeout: 300s
                 common_http_protocol_options: {idle_timeout: 300s, headers_with_underscores_action: REJECT_REQUEST}
                 http2_protocol_options:
                   max_concurrent_streams: 100
@@ -99,6 +98,11 @@ static_resources:
                     - name: registry
                       domains: ["*"]
                       routes:
+                        # A watch may be silent for days. Pings find the dead ones.
+                        {{- range list "RegistryService/WatchDirectory" "PeerService/Follow" }}
+                        - match: {path: /ixward.registry.v1.{{ . }}}
+                          route: {cluster: registry, timeout: 0s, idle_timeout: 0s}
+                        {{- end }}
                         - match: {prefix: /}
                           route: {cluster: registry, timeout: 0s}
                 http_filters:
@@ -187,7 +191,11 @@ static_resources:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": {{ $type }}.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config:
-            http2_protocol_options: {max_concurrent_streams: 100, initial_stream_window_size: 262144}
+            # The connection's window exceeds all its streams', so that slow readers stall nobody else.
+            http2_protocol_options:
+              max_concurrent_streams: 100
+              initial_stream_window_size: 262144
+              initial_connection_window_size: 33554432
       transport_socket:
         name: envoy.transport_sockets.tls
         typed_config:

@@ -22,6 +22,7 @@ resources:
 {{- $most := int (first .).Values.envoy.maxConnections -}}
 name: {{ index . 1 }}
 connect_timeout: 5s
+per_connection_buffer_limit_bytes: 262144
 cluster_type:
   name: envoy.cluster.dns
   typed_config:

@@ -63,6 +63,9 @@ spec:
             - {name: config, mountPath: /etc/ixward/config, readOnly: true}
             - {name: keys, mountPath: /etc/ixward/keys, readOnly: true}
             - {name: internal, mountPath: /etc/ixward/internal, readOnly: true}
+            {{- if $v.postgresql.externalSecret }}
+            - {name: database, mountPath: /etc/ixward/database, readOnly: true}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: ixward-registry}
@@ -80,3 +83,7 @@ spec:
               {{- end }}
         - name: internal
           secret: {secretName: ixward-registry-tls, defaultMode: 0440}
+        {{- with $v.postgresql.externalSecret }}
+        - name: database
+          secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
