@@ -53,7 +53,6 @@ async fn measure(workload: Workload) -> anyhow::Result<[Report; 2]> {
     let (contact_a, contact_b): (Contact, Contact) = tokio::try_join!(receive(&mut a.output), receive(&mut b.output))?;
     send(&mut a.input, &Job { is_a: true, peer: contact_b, workload }).await?;
     send(&mut b.input, &Job { is_a: false, peer: contact_a, workload }).await?;
-    let reports = tokio::try_join!(receive(&mut a.output), receive(&mut b.output))?;
 
     let mut outputs = Side::BOTH.map(|_| vec![0; workload.output_bytes()]);
     for batch in 0..workload.batches {
@@ -61,6 +60,7 @@ async fn measure(workload: Workload) -> anyhow::Result<[Report; 2]> {
         tokio::try_join!(a.output.read_exact(output_a), b.output.read_exact(output_b))?;
         workload.check(batch, output_a, output_b)?;
     }
+    let reports = tokio::try_join!(receive(&mut a.output), receive(&mut b.output))?;
     for process in [&mut a, &mut b] {
         let status = process.child.wait().await?;
         ensure!(status.success(), "a server ended with {status}");

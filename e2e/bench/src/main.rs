@@ -2,6 +2,7 @@
 
 mod export_all;
 mod figure;
+mod registry;
 
 use clap::{Parser, ValueEnum};
 
@@ -20,6 +21,8 @@ struct Arguments {
 enum Benchmark {
     /// CPU of both servers for each route, with OT extension and their TLS link
     ExportAll,
+    /// Importing 2,400 members, and the time until a change then reaches both route servers
+    Registry,
 }
 
 #[tokio::main]
@@ -35,6 +38,7 @@ async fn main() -> anyhow::Result<()> {
     for benchmark in arguments.name.as_ref().map_or(Benchmark::value_variants(), std::slice::from_ref) {
         figures.extend(match benchmark {
             Benchmark::ExportAll => export_all::run().await?,
+            Benchmark::Registry => registry::run().await?,
         });
     }
     for figure in figures {

@@ -1,30 +1,32 @@
-//! An exchange whose members each have a real router and an agent process.
+//! An exchange whose members each have a real router and an agent process, and enrol with both operators' registries.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use ixward_directory::Side;
-use ixward_lab::{Exchange, Port};
+use ixward_lab::{Port, Registries, Servers, program};
 use ixward_proto::agent::agent_service_client::AgentServiceClient;
 use ixward_proto::agent::{GetStatusRequest, GetStatusResponse};
 use tokio::runtime::Runtime;
 
 use crate::network::{self, Host, Station};
-use crate::process::{Daemon, eventually};
+use crate::process::{Daemon, eventually, output};
 use crate::route::Route;
 use crate::router::{Profile, ROUTE_SERVER_ASN, Router};
 
 /// An agent's station is this far above its router's.
 const AGENT_OFFSET: u8 = 100;
 
-/// Two route servers and their members. It needs a [`crate::Sandbox`] to itself.
+/// Two registries, two route servers and their members. It needs a [`crate::Sandbox`] to itself.
 pub struct Lab {
     /// By position in the directory.
     pub members: Vec<Member>,
     /// The route servers.
-    pub exchange: Exchange,
-    /// For the asynchronous methods of [`Self::exchange`].
+    pub servers: Servers,
+    /// The registries, and their PostgreSQL.
+    pub registries: Registries,
+    /// For the asynchronous methods of those two.
     pub runtime: Runtime,
     folder: PathBuf,
 }
@@ -49,16 +51,17 @@ impl Lab {
         network::create_lan()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ports = profiles.iter().enumerate().map(port).collect::<Result<Vec<_>>>()?;
-        let exchange =
-            runtime.block_on(Exchange::start(folder, ROUTE_SERVER_ASN, &ports, Station::HUB.ipv4().into()))?;
-        let mut lab = Self { members: Vec::new(), exchange, runtime, folder: folder.to_owned() };
+        let registries = runtime.block_on(Registries::start(folder, ROUTE_SERVER_ASN, Station::HUB.ipv4().into()))?;
+        runtime.block_on(registries.import(&ports))?;
+        let servers = runtime.block_on(registries.start_servers())?;
+        let mut lab = Self { members: Vec::new(), servers, registries, runtime, folder: folder.to_owned() };
         profiles.iter().try_for_each(|profile| lab.connect(profile))?;
         Ok(lab)
     }
 
-    /// Publishes a directory with one more member, and starts that member.
+    /// Has both operators import one more member, which then enrols and starts.
     pub fn join(&mut self, profile: &Profile) -> Result<()> {
-        self.exchange.add_port(port((self.members.len(), profile))?)?;
+        self.runtime.block_on(self.registries.import(&[port((self.members.len(), profile))?]))?;
         self.connect(profile)
     }
 
@@ -128,10 +131,10 @@ impl Lab {
         let agent_host = Host::attach(Station(station.0 + AGENT_OFFSET))?;
         let mut router = Router::new(profile.clone(), Host::attach(station)?, agent_host.station, &folder);
 
-        ixward_service::write_key(&folder.join("agent.key"), &self.exchange.member_key(position))?;
+        let directory = self.enrol(&agent_host, &folder.join("agent.key"), station)?;
         let config = folder.join("agent.yaml");
-        fs::write(&config, self.agent_config(&router))?;
-        let mut command = agent_host.command(ixward_lab::program("ixward-agent")?);
+        fs::write(&config, directory + &agent_config(&router))?;
+        let mut command = agent_host.command(program("ixward-agent")?);
         let agent = Daemon::spawn(command.arg("--config").arg(config), &folder.join("agent.log"))?;
 
         router.start()?;
@@ -139,15 +142,25 @@ impl Lab {
         Ok(())
     }
 
-    fn agent_config(&self, router: &Router) -> String {
-        let directory = self.exchange.directory_config();
-        let password = router.profile.passwords.map(|(_, agent)| format!(", password: {agent}")).unwrap_or_default();
-        format!(
-            r#"key: agent.key
-directory:
-  file: {}
-  exchange-key: "{}"
-  partner-key: "{}"
+    /// Runs `ixward enrol` with a token from each operator, and gives the section of configuration that it prints.
+    /// Waiting for the listing makes positions follow the order of joining.
+    fn enrol(&self, host: &Host, key: &Path, router: Station) -> Result<String> {
+        let mut command = host.command(program("ixward")?);
+        command.args(["enrol", "--wait", "--key"]).arg(key);
+        for (side, variable) in [(Side::A, "IXWARD_EXCHANGE"), (Side::B, "IXWARD_PARTNER")] {
+            let registry = &self.registries[side];
+            command.env(variable, registry.address.endpoint.as_str());
+            command.envs(registry.address.ca.iter().map(|ca| (format!("{variable}_CA"), ca)));
+            command.env(format!("{variable}_TOKEN"), self.runtime.block_on(registry.token(router.ipv4().into()))?);
+        }
+        output(&mut command)
+    }
+}
+
+fn agent_config(router: &Router) -> String {
+    let password = router.profile.passwords.map(|(_, agent)| format!(", password: {agent}")).unwrap_or_default();
+    format!(
+        r#"key: agent.key
 socket: {}
 bgp:
   listen: ["{}:179", "[{}]:179"]
@@ -155,16 +168,12 @@ bgp:
     - {{address: "{}", families: [ipv4]{password}}}
     - {{address: "{}", families: [ipv6]{password}}}
 "#,
-            directory.file.unwrap_or_default().display(),
-            directory.exchange_key,
-            directory.partner_key,
-            Member::SOCKET,
-            router.agent.ipv4(),
-            router.agent.ipv6(),
-            router.host.station.ipv4(),
-            router.host.station.ipv6(),
-        )
-    }
+        Member::SOCKET,
+        router.agent.ipv4(),
+        router.agent.ipv6(),
+        router.host.station.ipv4(),
+        router.host.station.ipv6(),
+    )
 }
 
 fn router_station(position: usize) -> Result<Station> {

@@ -1,4 +1,4 @@
-//! Runs this program again in network, mount and PID namespaces of its own.
+//! Runs this program again in network, mount, IPC and PID namespaces of its own.
 //!
 //! The copy is process 1 in there, so when it ends the kernel ends every daemon and removes every link. It ends by
 //! itself once the original is gone, however that died.
@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use crate::process::{eventually, output};
 
 const FOLDER_VARIABLE: &str = "IXWARD_SANDBOX";
-const NAMESPACES: [&str; 6] = ["--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"];
+const NAMESPACES: [&str; 7] = ["--net", "--mount", "--ipc", "--pid", "--fork", "--mount-proc", "--kill-child"];
 /// Where Debian keeps routers, outside an ordinary user's `PATH`.
 const DAEMON_FOLDERS: &str = "/usr/sbin:/sbin:/usr/lib/frr";
 const LOG_TAIL_LINES: usize = 8;
@@ -31,6 +31,9 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
+    /// A shell script in the scratch folder, which runs its arguments on the sandbox's network.
+    pub const ENTER: &str = "enter";
+
     /// In the copy, returns the scratch folder and starts to watch the original. In the original, returns `None`.
     pub fn entered() -> Option<PathBuf> {
         let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE).filter(|_| process::id() == 1)?);
@@ -74,6 +77,9 @@ impl Sandbox {
         let mut copy = command.stdin(Stdio::piped()).spawn().context("cannot run unshare")?;
         // `wait` would close the pipe.
         let _lifeline = copy.stdin.take();
+        let user = if self.privilege.is_empty() { "" } else { " --user --preserve-credentials" };
+        let script = format!("exec nsenter --target {} --net{user} -- \"$@\"\n", copy.id());
+        fs::write(self.folder.path().join(Self::ENTER), script).context("cannot write to the scratch folder")?;
         Ok(copy.wait()?.success())
     }
 

@@ -72,6 +72,8 @@ fn a_kept_lab_answers_its_printed_commands_and_leaves_nothing_when_killed() -> R
     let kept = Kept::start(&mut Command::new(DEMO), " configure")?;
     assert_eq!(kept.type_in("server routes")?.matches("198.51.100.0/24").count(), 2);
     assert!(kept.type_in("--announced")?.contains("0:64503"));
+    assert_eq!(kept.type_in("member list")?.matches(" listed ").count(), 5);
+    assert!(kept.type_in("check")?.contains("0 failed, 0 skipped"));
     let cedar = kept.type_in("cedar")?;
     assert_eq!([cedar.matches("203.0.113.0/25").count(), cedar.matches("198.51.100.0/24").count()], [2, 0]);
 
@@ -82,7 +84,7 @@ fn a_kept_lab_answers_its_printed_commands_and_leaves_nothing_when_killed() -> R
     })?;
 
     let folder = kept.folder.clone();
-    assert!(processes_with(&folder)? >= 12, "two servers, five agents and five routers");
+    assert!(processes_with(&folder)? >= 15, "PostgreSQL, two registries, two servers, five agents and five routers");
     drop(kept);
     eventually("the lab to go", || {
         ensure!(processes_with(&folder)? == 0 && !Path::new(&folder).exists(), "it is still there");

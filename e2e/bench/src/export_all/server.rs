@@ -1,6 +1,7 @@
-//! One of the two measured processes. It writes its contact, reads its job, and writes its report and then its outputs.
+//! One of the two measured processes. It writes its contact, reads its job, and writes its outputs and then its report.
 
 use std::{
+    io::Write,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -12,7 +13,7 @@ use ixward_pair::{Pair, Settings};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 use tokio::{
-    io::{AsyncWriteExt, BufReader, stdin, stdout},
+    io::{BufReader, stdin, stdout},
     net::TcpListener,
     time::timeout,
 };
@@ -24,6 +25,8 @@ use super::{
 };
 
 const LINK_TIMEOUT: Duration = Duration::from_secs(30);
+/// Outputs go to the checker in lots of this size, so that small batches still run back to back.
+const LOT_BYTES: usize = 8 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Contact {
@@ -40,7 +43,7 @@ pub struct Job {
 
 #[derive(Serialize, Deserialize)]
 pub struct Report {
-    /// User and system time of all threads.
+    /// User and system time of all threads, less the writing of outputs to the checker.
     pub cpu: Duration,
     pub median_batch: Duration,
 }
@@ -56,25 +59,34 @@ pub async fn serve() -> anyhow::Result<()> {
     let batches: Vec<_> = (0..workload.batches).map(|batch| workload.shares(batch, side)).collect();
 
     // The clock starts before the link exists, so every OT is paid for, even those that are left in the pool.
-    let cpu_before = cpu()?;
+    let cpu_before = cpu(ClockId::ProcessCPUTime)?;
     let mut pair = timeout(LINK_TIMEOUT, link(side, key, listener, peer)).await.context("no link was made")??;
-    let (mut outputs, mut times) = (Vec::new(), Vec::new());
+    let (mut outputs, mut times, mut writing) = (Vec::new(), Vec::new(), Duration::ZERO);
     for shares in batches {
         let start = Instant::now();
         outputs.push(pair.export_all([0; 32], shares, MEMBERS).await?);
         times.push(start.elapsed());
+        if outputs.len() * workload.output_bytes() >= LOT_BYTES || times.len() == workload.batches {
+            writing += write_outputs(&outputs)?;
+            outputs.clear();
+        }
     }
     // Neither clock stops while the other server still computes.
     pair.send_note(Bytes::new()).await?;
     pair.next_note().await?;
-    let cpu = cpu()? - cpu_before;
+    let cpu = cpu(ClockId::ProcessCPUTime)? - cpu_before - writing;
 
     times.sort();
-    send(&mut output, &Report { cpu, median_batch: times[times.len() / 2] }).await?;
-    for bytes in outputs {
-        output.write_all(&bytes).await?;
-    }
-    Ok(output.flush().await?)
+    send(&mut output, &Report { cpu, median_batch: times[times.len() / 2] }).await
+}
+
+/// Gives the CPU time that the writing took. It blocks this thread alone, so extension goes on and is still counted.
+fn write_outputs(outputs: &[Bytes]) -> anyhow::Result<Duration> {
+    let before = cpu(ClockId::ThreadCPUTime)?;
+    let mut pipe = std::io::stdout().lock();
+    outputs.iter().try_for_each(|output| pipe.write_all(output))?;
+    pipe.flush()?;
+    Ok(cpu(ClockId::ThreadCPUTime)? - before)
 }
 
 async fn link(side: Side, key: Arc<SecretKey>, listener: TcpListener, peer: Contact) -> anyhow::Result<Pair> {
@@ -88,6 +100,6 @@ async fn link(side: Side, key: Arc<SecretKey>, listener: TcpListener, peer: Cont
     accepted.recv().await.context("server A stopped listening")
 }
 
-fn cpu() -> anyhow::Result<Duration> {
-    Ok(clock_gettime(ClockId::ProcessCPUTime).try_into()?)
+fn cpu(clock: ClockId) -> anyhow::Result<Duration> {
+    Ok(clock_gettime(clock).try_into()?)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 use ixward_directory::Side;
-use ixward_lab::Exchange;
+use ixward_lab::Servers;
 
 const WIDTH: usize = 98;
 
@@ -56,17 +56,17 @@ pub fn table(headings: &[impl AsRef<str>], rows: &[Vec<String>]) {
 }
 
 /// Lists commands for a lab that is left running: those for its servers, and then `others`.
-pub fn invite(exchange: &Exchange, folder: &Path, others: Vec<(&str, Vec<String>)>) {
+pub fn invite(servers: &Servers, folder: &Path, others: Vec<(&str, Vec<String>)>) {
     heading("Explore");
     say(format!(
         "The lab keeps running until Ctrl-C. In another terminal, in this folder:\n\n  LAB={}",
         folder.display()
     ));
-    let servers = Side::BOTH.map(|side| {
-        let socket = exchange.server_socket(side).display().to_string();
+    let views = Side::BOTH.map(|side| {
+        let socket = servers.server_socket(side).display().to_string();
         format!("bin/ixward server routes --socket {}", socket.replace(&folder.display().to_string(), "$LAB"))
     });
-    for (purpose, commands) in [("What each server knows", servers.into())].into_iter().chain(others) {
+    for (purpose, commands) in [("What each server knows", views.into())].into_iter().chain(others) {
         say(format!("\n  {}\n  {}", style(format!("# {purpose}")).dim(), commands.join("\n  ")));
     }
     say("");

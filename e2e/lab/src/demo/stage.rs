@@ -141,7 +141,7 @@ impl Stage {
     /// Shows what the servers know of these routes, and checks that their shares add up to the policies.
     pub fn show_servers(&self, offers: &[Offer]) -> Result<()> {
         let mut seen = Vec::new();
-        self.lab.runtime.block_on(views::for_each(&self.lab.exchange, |view| seen.push(view)))?;
+        self.lab.runtime.block_on(views::for_each(&self.lab.servers, |view| seen.push(view)))?;
         ensure!(seen.len() == self.offers.len(), "the servers hold {} routes, not {}", seen.len(), self.offers.len());
         let row = |offer: &Offer| {
             let prefix = offer.route.prefix.to_string();

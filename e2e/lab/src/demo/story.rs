@@ -1,10 +1,11 @@
 //! The demo with routers: five members, four routes, a change of policy and a crash.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use ixward_directory::Side;
-use ixward_e2e::{Bird, Lab, Member, ROUTE_SERVER_ASN};
+use ixward_e2e::{Bird, Lab, Member, ROUTE_SERVER_ASN, Sandbox, eventually, output};
 
 use crate::page::{self, checked, heading, say};
 use crate::stage::Policy::{Everyone, NotTo, OnlyTo};
@@ -20,12 +21,13 @@ pub fn tell(folder: &Path, keep: bool) -> Result<()> {
         "Two route servers, {0} agents and {0} BIRD routers are up, on a LAN with no way out.",
         MEMBERS.len()
     ));
+    show_enrolment(&stage.lab)?;
     exchange_routes(&mut stage)?;
     narrow_a_policy(&mut stage)?;
     crash_a_server(&mut stage)?;
     if keep {
         invite(&stage.lab, folder);
-        return stage.lab.runtime.block_on(stage.lab.exchange.supervise(std::future::pending()));
+        return stage.lab.runtime.block_on(stage.lab.servers.supervise(std::future::pending()));
     }
     say("\nAll checks passed, and the lab stops. `make demo KEEP=1` leaves it running to explore.\n");
     Ok(())
@@ -47,6 +49,23 @@ Members: {}
     ));
 }
 
+fn show_enrolment(lab: &Lab) -> Result<()> {
+    heading("1. How the members joined");
+    say("Each operator runs its own registry, and imported the exchange's IX-F member export. Each member\n\
+         ran `ixward enrol` with a one-time token from each, and the two registries signed the directory.\n");
+    let list = |side| {
+        let mut command = Command::new("sh");
+        command.args(["-c", ". ./admin.env && exec \"$0\" member list"]).arg(ixward_lab::program("ixward")?);
+        let table = output(command.current_dir(&lab.registries[side].folder))?;
+        ensure!(table.matches(" listed ").count() == MEMBERS.len(), "one is not:\n{table}");
+        Ok(table)
+    };
+    let table = eventually("both registries to list every member", || list(Side::B).and(list(Side::A)))?;
+    say(format!("$ ixward member list\n{table}"));
+    checked("Both registries list every member. Servers and agents follow them for the directory.");
+    Ok(())
+}
+
 fn exchange_routes(stage: &mut Stage) -> Result<()> {
     let offers = [
         Offer::new(ALDER, ALDERS_PREFIX, &[], Everyone)?,
@@ -54,12 +73,12 @@ fn exchange_routes(stage: &mut Stage) -> Result<()> {
         Offer::new(CEDAR, "2001:db8:c::/48", &[], OnlyTo(ALDER))?,
         Offer::new(HAZEL, "2001:db8:d::/48", &[64510], NotTo(MAPLE))?,
     ];
-    heading("1. Who received what");
+    heading("2. Who received what");
     stage.offer(&offers)?;
     stage.show_routers(&offers)?;
     checked("Each router's own table, read with birdc, has exactly the routes that it is due.");
 
-    heading("2. What each server saw");
+    heading("3. What each server saw");
     stage.show_servers(&offers)?;
     say("A share has one bit for each member, and alone it is random. The AS path, next hop and\n\
          communities are sealed. Only this demo, which runs both servers, can work out the last column.\n");
@@ -68,7 +87,7 @@ fn exchange_routes(stage: &mut Stage) -> Result<()> {
 }
 
 fn narrow_a_policy(stage: &mut Stage) -> Result<()> {
-    heading("3. Alder stops exporting to Cedar");
+    heading("4. Alder stops exporting to Cedar");
     let narrowed = [Offer::new(ALDER, ALDERS_PREFIX, &[], NotTo(CEDAR))?];
     stage.offer(&narrowed)?;
     stage.show_routers(&narrowed)?;
@@ -80,12 +99,12 @@ fn narrow_a_policy(stage: &mut Stage) -> Result<()> {
 }
 
 fn crash_a_server(stage: &mut Stage) -> Result<()> {
-    heading("4. Server B crashes and comes back");
-    stage.lab.runtime.block_on(stage.lab.exchange.kill_server(Side::B))?;
+    heading("5. Server B crashes and comes back");
+    stage.lab.runtime.block_on(stage.lab.servers.kill_server(Side::B))?;
     stage.lab.await_outage(Side::B)?;
     checked(format!("Server B is killed. The routers still hold all {} routes.", stage.check_tables()?));
 
-    stage.lab.runtime.block_on(stage.lab.exchange.start_server(Side::B))?;
+    stage.lab.runtime.block_on(stage.lab.servers.start_server(Side::B))?;
     stage.lab.await_members()?;
     checked("It starts again with no state, and the agents send their routes anew. A new route flows:\n");
     let added = [Offer::new(MAPLE, "2001:db8:e::/48", &[], OnlyTo(BIRCH))?];
@@ -107,10 +126,16 @@ fn invite(lab: &Lab, folder: &Path) {
     let agent = |member, options| format!("bin/ixward routes --socket $LAB/{member}/{}{options}", Member::SOCKET);
     let [cedar, hazel] = [CEDAR, HAZEL].map(|member| MEMBERS[member].asn);
     let edit = format!("sed -i 's/(0, {cedar})/(0, {hazel})/' $LAB/alder/{}", Bird::CONFIG);
+    let ixward = format!("sh $LAB/{} bin/ixward", Sandbox::ENTER);
     let commands = vec![
+        (
+            "What the exchange's registry lists",
+            vec![format!("(. $LAB/exchange-registry/admin.env; {ixward} member list)")],
+        ),
+        ("Whether all is well for Birch", vec![format!("{ixward} check --config $LAB/birch/agent.yaml")]),
         ("What Cedar's agent and router hold", vec![agent("cedar", ""), birdc("cedar", "show route all")]),
         ("What Alder announces, and to how many", vec![agent("alder", " --announced")]),
         ("Have Alder deny Hazel in place of Cedar, then look again", vec![edit, birdc("alder", "configure")]),
     ];
-    page::invite(&lab.exchange, folder, commands);
+    page::invite(&lab.servers, folder, commands);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use ixward_directory::Side;
-use ixward_lab::Exchange;
+use ixward_lab::Servers;
 use ixward_proto::routes::operator_service_client::OperatorServiceClient;
 use ixward_proto::routes::{ListSealedRoutesRequest, ListSealedRoutesResponse, SealedRouteView};
 use tonic::Streaming;
@@ -43,9 +43,9 @@ pub fn digits(bits: &[bool], separator: &str) -> String {
 }
 
 /// Visits every route, oldest first. Fails unless the servers hold the same ones.
-pub async fn for_each(exchange: &Exchange, mut visit: impl FnMut(View)) -> Result<()> {
-    let mut a = Listing::open(&exchange.server_socket(Side::A)).await?;
-    let mut b = Listing::open(&exchange.server_socket(Side::B)).await?;
+pub async fn for_each(servers: &Servers, mut visit: impl FnMut(View)) -> Result<()> {
+    let mut a = Listing::open(&servers.server_socket(Side::A)).await?;
+    let mut b = Listing::open(&servers.server_socket(Side::B)).await?;
     loop {
         let (a, b) = match (a.next().await?, b.next().await?) {
             (Some(a), Some(b)) => (a, b),

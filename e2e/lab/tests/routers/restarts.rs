@@ -1,4 +1,4 @@
-//! Route servers that go and come back, and members that come late.
+//! Route servers and registries that go and come back, and members that come late.
 
 use anyhow::Result;
 use ixward_directory::Side;
@@ -14,16 +14,16 @@ enum Signal {
 }
 
 fn take_down(scene: &mut Scene, side: Side, signal: Signal) -> Result<()> {
-    let Lab { exchange, runtime, .. } = &mut scene.lab;
+    let Lab { servers, runtime, .. } = &mut scene.lab;
     match signal {
-        Signal::Term => runtime.block_on(exchange.stop_server(side))?,
-        Signal::Kill => runtime.block_on(exchange.kill_server(side))?,
+        Signal::Term => runtime.block_on(servers.stop_server(side))?,
+        Signal::Kill => runtime.block_on(servers.kill_server(side))?,
     }
     scene.lab.await_outage(side)
 }
 
 fn bring_back(scene: &mut Scene, side: Side) -> Result<()> {
-    scene.lab.runtime.block_on(scene.lab.exchange.start_server(side))?;
+    scene.lab.runtime.block_on(scene.lab.servers.start_server(side))?;
     scene.lab.await_members()
 }
 
@@ -77,6 +77,34 @@ fn changes_made_during_an_outage_arrive() -> Result<()> {
                     assert_eq!(history(scene.lab.router(receiver), route.prefix)?, "AW", "{}", route.prefix);
                 }
             }
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn routes_flow_while_the_database_or_both_registries_are_down() -> Result<()> {
+    play(&TRIO, |scene| {
+        scene.announce_all(0)?;
+        scene.lab.runtime.block_on(scene.lab.registries.stop_database())?;
+        scene.announce_all(1)?;
+        scene.flush()?;
+
+        for side in Side::BOTH {
+            scene.lab.runtime.block_on(scene.lab.registries[side].stop())?;
+            take_down(scene, side, Signal::Kill)?;
+            bring_back(scene, side)?;
+        }
+        scene.announce_all(2)?;
+        scene.flush()?;
+
+        let Lab { registries, runtime, .. } = &mut scene.lab;
+        runtime.block_on(registries.start_database())?;
+        Side::BOTH.into_iter().try_for_each(|side| runtime.block_on(registries[side].start()))?;
+        scene.lab.join(&Profile { name: "BIRD-late", asn: 64504, ..TRIO[0].clone() })?;
+        scene.lab.await_members()?;
+        for router in scene.lab.routers() {
+            assert_eq!(withdrawals(router)?, [], "{}", router.profile.name);
         }
         Ok(())
     })
