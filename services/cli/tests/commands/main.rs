@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod directory;
+mod registry;
 mod sockets;
 
 use std::{path::PathBuf, process::Command};
@@ -14,7 +15,8 @@ struct Desk(TempDir);
 
 impl Desk {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        // Not TMPDIR, which may be too long for sockets, or closed to the user that runs PostgreSQL.
+        Self(TempDir::with_prefix_in("ixward-", "/tmp").unwrap())
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -23,7 +25,7 @@ impl Desk {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ixward"));
-        command.args(line.split(' ')).current_dir(&self.0).env("IXWARD_SOCKET", "agent.sock");
+        command.args(line.split(' ')).current_dir(&self.0).env_clear().env("IXWARD_SOCKET", "agent.sock");
         command
     }
 
@@ -50,4 +52,13 @@ impl Desk {
         assert_eq!(output.status.code(), Some(1));
         errors
     }
+}
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let desk = Desk::new();
+    std::fs::write(desk.path("ixward.bash"), desk.run("completion bash")).unwrap();
+    let script = ". ./ixward.bash; COMP_WORDS=(ixward member import --dr); COMP_CWORD=3; _ixward ixward --dr import; echo $COMPREPLY";
+    assert_eq!(Command::new("bash").args(["-c", script]).current_dir(&desk.0).output().unwrap().stdout, b"--dry-run\n");
+    assert!(desk.run("completion zsh").starts_with("#compdef ixward"));
 }
