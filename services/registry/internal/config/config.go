@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/document"
 )
 
 // Config is the file. See docs/registry.md.
@@ -23,7 +24,7 @@ type Config struct {
 	Listen           string   `yaml:"listen"`
 	Monitoring       string   `yaml:"monitoring"`
 	DatabaseURL      string   `yaml:"database-url"`
-	RouteServerASN   uint32   `yaml:"route-server-asn"`
+	RouteServerASN   ASN      `yaml:"route-server-asn"`
 	RootKey          string   `yaml:"root-key"`
 	PreviousRootKeys []string `yaml:"previous-root-keys"`
 	TLS              TLS      `yaml:"tls"`
@@ -32,6 +33,16 @@ type Config struct {
 	Peer             Peer     `yaml:"peer"`
 	Admins           Admins   `yaml:"admins"`
 	OIDC             OIDC     `yaml:"oidc"`
+}
+
+// ASN is written as 64496 or AS64496.
+type ASN uint32
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (a *ASN) UnmarshalText(text []byte) error {
+	number, err := document.ParseASN(string(text))
+	*a = ASN(number)
+	return err
 }
 
 // TLS is the registry's certificate, and the CA of its domain.
@@ -125,7 +136,7 @@ func (c Config) validate() error {
 
 // Operator reads the root keys.
 func (c Config) Operator() (directory.Operator, error) {
-	operator := directory.Operator{Peer: c.Peer.RootKey, RouteServerASN: c.RouteServerASN}
+	operator := directory.Operator{Peer: c.Peer.RootKey, RouteServerASN: uint32(c.RouteServerASN)}
 	if c.Role == directory.Partner.String() {
 		operator.Side = directory.Partner
 	}

@@ -14,8 +14,12 @@ import (
 	"ixward/services/registry/internal/irr"
 )
 
-// MaxPortClaimBytes is more than the ports that a registry takes can fill.
-const MaxPortClaimBytes = 24 << 20
+const (
+	// MaxPorts bounds the ports, and the members, of one registry.
+	MaxPorts = 20_000
+	// MaxPortClaimBytes is more than they can fill.
+	MaxPortClaimBytes = 24 << 20
+)
 
 // Claims is what one operator says.
 type Claims struct {
@@ -58,6 +62,9 @@ func DecodePortClaims(encoded []byte) (PortClaims, error) {
 	var message pb.PortClaims
 	if err := proto.Unmarshal(encoded, &message); err != nil {
 		return PortClaims{}, err
+	}
+	if len(message.Ports) > MaxPorts {
+		return PortClaims{}, fmt.Errorf("they have more than %d ports", MaxPorts)
 	}
 	claims := PortClaims{Removed: map[directory.Key]bool{}}
 	fault := func(port directory.Port, err error) {

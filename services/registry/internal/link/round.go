@@ -41,7 +41,7 @@ func (r *round) run(ctx context.Context) error {
 	return r.sign(ctx, view, draft)
 }
 
-// sync gives a view with the partner's claims, whose directory the partner has too.
+// sync gives a view with the partner's claims, whose directory and statements the partner has too.
 func (r *round) sync(ctx context.Context) (*store.View, error) {
 	view, err := r.Store.Fresh(ctx)
 	if err != nil {
@@ -54,12 +54,12 @@ func (r *round) sync(ctx context.Context) (*store.View, error) {
 			r.theirs = nil
 			return nil, r.unreachable(err)
 		}
-		known := r.theirs != nil
+		known, sent := r.theirs != nil, view.Publication
 		if view, err = accept(ctx, r.Store, response.Update); err != nil {
 			return nil, err
 		}
 		r.theirs = response.Update.Holdings
-		inStep := known && r.theirs.DirectoryVersion == view.Publication.Directory.Version
+		inStep := known && view.Publication == sent && r.theirs.DirectoryVersion == sent.Directory.Version
 		if attempt == 3 || inStep && !carriesData(update(r.Store.Operator, view, r.theirs)) {
 			return view, mismatch(r.Store.Operator, view, response.Update)
 		}

@@ -3,6 +3,7 @@ package link
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,8 +97,8 @@ func check(theirs *pb.Update) error {
 	}
 	_, portsErr := cosign.DecodePortClaims(theirs.PortClaims)
 	_, prefixesErr := cosign.DecodePrefixClaims(theirs.PrefixClaims)
-	if portsErr != nil || prefixesErr != nil {
-		return errors.New("the other registry's claims cannot be decoded")
+	if err := cmp.Or(portsErr, prefixesErr); err != nil {
+		return fmt.Errorf("the other registry's claims cannot be read: %w", err)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
 )
 
@@ -120,8 +121,8 @@ func (p *Plan) Finish() error {
 			members++
 		}
 	}
-	if max(ports, members) > MaxPorts {
-		return fmt.Errorf("a registry holds at most %d members and as many ports", MaxPorts)
+	if max(ports, members) > cosign.MaxPorts {
+		return fmt.Errorf("a registry holds at most %d members and as many ports", cosign.MaxPorts)
 	}
 	taken := map[netip.Addr]bool{}
 	for _, port := range p.PutPorts {

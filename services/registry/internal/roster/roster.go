@@ -7,9 +7,6 @@ import (
 	"ixward/services/registry/internal/directory"
 )
 
-// MaxPorts bounds the ports, and the members, of one registry.
-const MaxPorts = 20_000
-
 // Member is an AS.
 type Member struct {
 	ASN   uint32

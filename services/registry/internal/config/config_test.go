@@ -1,0 +1,53 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const sound = `role: exchange
+route-server-asn: 64496
+root-key: root.key
+tls: {certificate: /tls.crt, key: tls.key}
+peer: {root-key: "AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE=", endpoint: "partner.example:443"}
+`
+
+func load(t *testing.T, text string) (Config, string, error) {
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "registry.yaml"), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := Load(filepath.Join(folder, "registry.yaml"))
+	return c, folder, err
+}
+
+func TestAFileAsPeopleSaveIt(t *testing.T) {
+	t.Setenv("IXWARD_DATABASE_URL", "postgres://db")
+	for _, asn := range []string{"64496", "AS64496"} {
+		c, folder, err := load(t, "\ufeff"+strings.NewReplacer("\n", "\r\n", "64496", asn).Replace(sound))
+		got := fmt.Sprint(err, c.RouteServerASN, c.Listen, c.DatabaseURL, c.RootKey, c.TLS)
+		if want := fmt.Sprint(nil, 64496, ":8443", "postgres://db", folder+"/root.key", TLS{"/tls.crt", folder + "/tls.key", ""}); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for words, text := range map[string]string{
+		"role must be":           "",
+		"field listne not found": sound + "listne: x",
+		"need tls.ca":            sound + "proxy-name: envoy",
+		"https issuer":           sound + "oidc: {issuer: 'http://id.example', audience: ixward}",
+		"not a public key":       sound + "admins: {keys: [abc]}",
+		"not an AS number":       strings.Replace(sound, "64496", "AS-SET", 1),
+		"peer.endpoint":          strings.Replace(sound, ":443", "", 1),
+		"are for the exchange":   strings.Replace(sound, "exchange", "partner", 1),
+	} {
+		if _, _, err := load(t, text); !strings.Contains(fmt.Sprint(err), words) {
+			t.Errorf("got %v, want %q", err, words)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package directory
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "ixward/proto/go/directory/v1"
+	"ixward/services/registry/internal/irr"
+)
+
+var exchange, partner, successor = signer(1), signer(2), signer(3)
+
+func signer(seed byte) Signer {
+	return NewSigner(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize)))
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func signedVersion(version uint64) *pb.SignedDirectory {
+	content := (&Directory{
+		Version: version, RouteServerASN: 64496, Width: 1,
+		Servers:        [2]Server{{Key{1}, "a.example:1"}, {Key{2}, "b.example:1"}},
+		Members:        []Member{{Port: Port{ASN: 64501, Key: Key{3}, Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.1")}}}},
+		Authorisations: map[uint32]irr.Data{64501: {Ranges: []irr.Range{{Prefix: netip.MustParsePrefix("10.0.0.0/8"), MinLength: 8, MaxLength: 9}}}},
+	}).Encode()
+	return &pb.SignedDirectory{Format: Format, Directory: content, Signatures: []*pb.Signature{exchange.Sign(content), partner.Sign(content)}}
+}
+
+func atVersion(version uint64, operator Operator) *Publication {
+	return must(must(Open(nil, operator)).Merge(signedVersion(version), nil))
+}
+
+var (
+	asExchange = Operator{Side: Exchange, Signer: exchange, Peer: partner.Public}
+	asPartner  = Operator{Side: Partner, Signer: partner, Peer: exchange.Public}
+)
+
+func rotated(p *Publication) *Publication {
+	return must(Open(Marshal(p.Proto()), Operator{Side: Exchange, Signer: successor, Previous: []Signer{exchange}, Peer: partner.Public})).Endorse()
+}
+
+func TestARotationSurvivesALostSignature(t *testing.T) {
+	// The partner signed version 2, and the exchange restarted with a new key before it heard.
+	behind, ahead := rotated(atVersion(1, asExchange)), atVersion(2, asPartner)
+	if must(ahead.Merge(&pb.SignedDirectory{Format: Format, Statements: behind.Successions()}, nil)) != ahead {
+		t.Error("a succession was taken without the new key's signature, which verifiers would then miss")
+	}
+	if _, err := behind.Merge(ahead.Proto(), nil); err == nil {
+		t.Error("a signature by the old key counts for a draft that was never proposed")
+	}
+	proposed := sha256.Sum256(ahead.content)
+	behind = must(behind.Merge(ahead.Proto(), proposed[:]))
+	ahead = must(ahead.Merge(behind.Proto(), nil))
+	if !proto.Equal(ahead.Proto(), behind.Proto()) || ahead.Chains.Ends()[Exchange] != successor.Public {
+		t.Error("the operators did not converge on the new key")
+	}
+	if must(Open(Marshal(behind.Proto()), asExchange)).CanSign() == nil {
+		t.Error("a replica with the old key would still sign")
+	}
+}
+
+func TestRevocationsOnlyAccumulate(t *testing.T) {
+	own := atVersion(1, asExchange)
+	first, second := must(own.Revoke([]Key{{7}})), must(own.Revoke([]Key{{8}}))
+	peer := must(must(atVersion(1, asPartner).Merge(first.Proto(), nil)).Merge(second.Proto(), nil))
+	restored := must(second.Merge(peer.Proto(), nil))
+	peer = must(peer.Merge(restored.Proto(), nil))
+	for _, p := range []*Publication{restored, peer} {
+		if !p.Revoked(Key{7}) || !p.Revoked(Key{8}) || len(p.revocations) != 1 || must(p.Merge(first.Proto(), nil)) != p {
+			t.Errorf("the %s does not have one revocation of both keys", p.operator.Side)
+		}
+	}
+
+	stripped := rotated(restored).Proto()
+	stripped.Statements = stripped.Statements[:1]
+	peer = must(peer.Merge(stripped, nil))
+	peer = must(peer.Merge(&pb.SignedDirectory{Format: Format, Statements: must(own.Revoke([]Key{{9}})).Proto().Statements}, nil))
+	if !peer.Revoked(Key{7}) || peer.Revoked(Key{9}) {
+		t.Error("after a rotation, the old key's revocations must stay and its new ones must not count")
+	}
+}
+
+func TestADamagedOfferBringsNothingFalse(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	held, genuine := atVersion(1, asPartner), rotated(must(atVersion(2, asExchange).Revoke([]Key{{7}})))
+	for range 2000 {
+		encoded := Marshal(genuine.Proto())
+		encoded[random.IntN(len(encoded))] ^= byte(1 + random.IntN(255))
+		var offer pb.SignedDirectory
+		if proto.Unmarshal(encoded, &offer) != nil {
+			continue
+		}
+		_, _ = Decode(offer.Directory, held.Chains.Ends()) // It must not panic.
+		merged, err := held.Merge(&offer, nil)
+		if err == nil && merged != held && (!bytes.Equal(merged.content, genuine.content) || len(merged.RevokedSince(genuine)) > 0) {
+			t.Fatalf("%x was believed", encoded)
+		}
+	}
+}
+
+func TestEndpoints(t *testing.T) {
+	for want, endpoints := range map[bool][]string{
+		true: {"rs.example.net:443", "rs.example.net.:1", "localhost:7179", "a_b.1x:65535", "192.0.2.1:179", "[2001:db8::1]:179"},
+		false: {
+			"", "rs.example.net", "rs.example.net:0", "a:65536", "a:+1", "192.0.2.300:1", "2001:db8::1:179", "[fe80::1%eth0]:1", "-a.example:1",
+			"a-.example:1", "a..example:1", "é.example:1", "a:1\n", "https://a:1", strings.Repeat("a", 64) + ":1", strings.Repeat("a.", 127) + "a:1",
+		},
+	} {
+		for _, endpoint := range endpoints {
+			if err := (Server{Endpoint: endpoint}).Validate(); (err == nil) != want {
+				t.Errorf("%q: %v", endpoint, err)
+			}
+		}
+	}
+}
+
+func TestASecretIsNeverPrinted(t *testing.T) {
+	if text := fmt.Sprintf("%v %+v %#v", exchange, asExchange, exchange); strings.Contains(text, "1 1 1 1") || strings.Contains(text, "0x1, 0x1, 0x1") {
+		t.Error(text)
+	}
+}
