@@ -48,6 +48,7 @@ func engine() string {
 func sandboxed() bool { return os.Getenv("IXWARD_SANDBOX") != "" }
 
 // startCluster makes a cluster of two nodes that both run pods, and points kubectl and helm at it.
+// The script that runs the suite removes it, and the routers.
 func startCluster(t *testing.T) {
 	t.Setenv("KUBECONFIG", absolute(t, "kubeconfig"))
 	must(t, os.Mkdir(desk, 0o755))
@@ -58,7 +59,6 @@ func startCluster(t *testing.T) {
 		create = append(create, "--image", makeNodeImage(t))
 	} else {
 		write(t, "cluster.yaml", clusterConfig)
-		t.Cleanup(func() { run(t, "kind", "delete", "cluster", "--name", clusterName) })
 	}
 	run(t, create...)
 	t.Cleanup(func() {

@@ -91,10 +91,13 @@ func apply(t *testing.T, manifest string) {
 
 func eventually(t *testing.T, what string, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(*patience)
+	start, reports := time.Now(), 0
 	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
+		if waited := time.Since(start); waited > *patience {
 			t.Fatalf("waited %s for %s: %v", patience, what, err)
+		} else if int(waited.Minutes()) > reports {
+			reports++
+			t.Logf("still waiting for %s: %v", what, err)
 		}
 		time.Sleep(time.Second)
 	}

@@ -44,8 +44,12 @@ kind: Pod
 metadata: {name: desk, namespace: default}
 spec:
   securityContext: {runAsUser: %d}
-  containers: [{name: desk, image: %q, args: [infinity], volumeMounts: [{name: desk, mountPath: /desk}]}]
-  volumes: [{name: desk, hostPath: {path: /desk}}]
+  containers:
+    - name: desk
+      image: %q
+      args: [infinity]
+      volumeMounts: [{name: desk, mountPath: /desk}, {name: tmp, mountPath: /tmp}]
+  volumes: [{name: desk, hostPath: {path: /desk}}, {name: tmp, emptyDir: {}}]
 `, os.Getuid(), image.Reference))
 }
 

@@ -71,18 +71,19 @@ func (s *suite) repairDrift(t *testing.T) {
 }
 
 func (s *suite) stopRegistries(t *testing.T) {
-	s.without(t, "deployment", "registry", func() {
+	s.without(t, "deployment", "registry", "running", func() {
 		// It has only its own copy of the directory to start from.
 		run(t, exchange.kubectl("delete", "pod", routeServerPod)...)
 	})
 }
 
 func (s *suite) stopDatabases(t *testing.T) {
-	s.without(t, "statefulset", "postgresql", func() {})
+	s.without(t, "statefulset", "postgresql", "PostgreSQL", func() {})
 }
 
-// without scales a component to zero in both domains. Routes must flow meanwhile, and `ixward check` must say what to do.
-func (s *suite) without(t *testing.T, kind, component string, meanwhile func()) {
+// without scales a component to zero in both domains. Routes must flow meanwhile, and `ixward check` must fail,
+// with a hint that has a given word.
+func (s *suite) without(t *testing.T, kind, component, hint string, meanwhile func()) {
 	workload, replicas := kind+"/ixward-"+component, map[domain]string{}
 	replacing(t, []string{component}, func() {
 		for _, d := range domains {
@@ -92,26 +93,21 @@ func (s *suite) without(t *testing.T, kind, component string, meanwhile func()) 
 	})
 	meanwhile()
 	s.exchangeNewRoutes(t)
-	awaitHint(t)
+	awaitHint(t, hint)
 	for _, d := range domains {
 		insist(t, d.kubectl("scale", workload, "--replicas", replicas[d])...)
 	}
 	s.confirmAllWell(t)
 }
 
-func awaitHint(t *testing.T) {
-	type check struct{ Check, Result, Detail, Hint string }
-	eventually(t, "`ixward check` to fail", func() error {
+func awaitHint(t *testing.T, word string) {
+	type check struct{ Result, Hint string }
+	helps := func(c check) bool { return c.Result == "failed" && strings.Contains(c.Hint, word) }
+	eventually(t, "`ixward check` to fail with the hint "+word, func() error {
 		output, err := try("", exchange.ixward("check", "--output=json")...)
-		if err == nil || output == "" {
+		if err == nil || output == "" || !slices.ContainsFunc(decode[struct{ Checks []check }](t, output).Checks, helps) {
 			return errors.Join(err, errors.New(output))
 		}
-		failed := slices.DeleteFunc(decode[struct{ Checks []check }](t, output).Checks,
-			func(c check) bool { return c.Result != "failed" })
-		if len(failed) == 0 || slices.ContainsFunc(failed, func(c check) bool { return c.Hint == "" }) {
-			t.Fatalf("each failure needs a hint:\n%s", output)
-		}
-		t.Logf("ixward check: %+v", failed)
 		return nil
 	})
 }
@@ -150,8 +146,15 @@ func (s *suite) restoreBackup(t *testing.T) {
 
 	// The new route server has a new key, which only a new directory can list.
 	t.Logf("backed up at version %d, lost at %d, resumed at %d", backedUp, last, awaitVersionAbove(last))
-	if disputes := insist(t, exchange.ixward("member", "disputes")...); !strings.Contains(disputes, latecomer.address()) {
-		t.Fatalf("the port that enrolled after the backup must be held:\n%s", disputes)
+	for _, d := range domains {
+		eventually(t, "the port that enrolled after the backup to be disputed, and stay listed", func() error {
+			record := d.records(t).members[len(members)]
+			if !strings.Contains(record, "partner only") || (d == partner && !strings.Contains(record, `"listed"`)) {
+				return fmt.Errorf("the %s has %s", d, record)
+			}
+			s.records[d].members[len(members)] = record
+			return nil
+		})
 	}
 	s.confirmAllWell(t)
 }

@@ -27,16 +27,15 @@ func startRouters(t *testing.T) *routers {
 	image, file := standIn(t, "bird:e2e", "bird", "birdc", "ip"), filepath.Join(t.TempDir(), "bird.tar")
 	must(t, image.Write(file))
 	run(t, engine(), "load", "--input", file)
-	t.Cleanup(func() { run(t, engine(), "rmi", image.Reference) })
 	r := &routers{}
 	for _, m := range members {
-		run(t, engine(), "run", "--detach", "--name", m.router(), "--network=kind", "--cap-add=NET_ADMIN",
-			"--cap-add=NET_RAW", "--volume", absolute(t, desk)+":/desk:ro", image.Reference, "-f", "-s", "/bird.ctl", "-c", r.configure(t, m))
+		run(t, engine(), "run", "--detach", "--name", m.router(), "--label", clusterName, "--network=kind",
+			"--cap-add=NET_ADMIN", "--cap-add=NET_RAW", "--volume", absolute(t, desk)+":/desk:ro",
+			image.Reference, "-f", "-s", "/bird.ctl", "-c", r.configure(t, m))
 		t.Cleanup(func() {
 			if t.Failed() {
 				t.Logf("── %s\n%s", m.router(), m.routerLog(t))
 			}
-			run(t, engine(), "rm", "--force", m.router())
 		})
 		onNode(t, m.router(), "ip", "address", "add", m.address()+"/24", "dev", "eth0")
 	}
