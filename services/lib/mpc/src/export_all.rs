@@ -90,15 +90,15 @@ impl Slice {
         let vectors = Vectors::widest();
         let outputs = output.as_chunks_mut().0.chunks_mut(BUNDLE_OTS);
         let inputs = self.bundles.into_iter().zip(peer_corrections.as_chunks().0);
-        for (i, (output, ((bundle, bits), corrections))) in outputs.zip(inputs).enumerate() {
-            let Bundle { offered: [mut difference, one], chosen, .. } = bundle;
+        for (i, (output, ((mut bundle, bits), corrections))) in outputs.zip(inputs).enumerate() {
+            let Bundle { offered: [difference, one], chosen, .. } = &mut bundle;
             let route = (self.first + i * BUNDLE_OTS) % self.routes;
             output.copy_from_slice(&self.keys[route..][..output.len()]);
-            vectors.xor(output, &chosen);
+            vectors.xor(output, chosen);
             // A correction swaps the offered messages, so the one wanted is `1 ^ bit ^ correction`.
-            vectors.xor(output, &one);
-            vectors.xor(&mut difference, &one);
-            vectors.xor_where(output, &difference, bits ^ u128::from_le_bytes(*corrections));
+            vectors.xor(output, one);
+            vectors.xor(difference, one);
+            vectors.xor_where(output, difference, bits ^ u128::from_le_bytes(*corrections));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! party's message: [`base_ot`] once for a link, [`extension`] for every chunk of OTs, and [`export_all`] to spend them.
 
 pub mod base_ot;
+mod bundle;
 mod cipher;
 pub mod export_all;
 pub mod extension;

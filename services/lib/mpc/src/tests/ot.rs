@@ -8,8 +8,10 @@ use crate::{Error, extension::MATRIX_BYTES};
 #[test]
 fn the_receiver_has_the_message_that_it_chose_and_no_message_repeats() {
     let mut seen = HashSet::new();
-    for seed in [1, 2] {
-        let [a, b] = Link::new(seed).bundles(3 * CHUNK_BUNDLES);
+    let mut links = [1, 2].map(Link::new);
+    // A link's second turn reuses the memory of its first.
+    for link in [0, 0, 1] {
+        let [a, b] = links[link].bundles(3 * CHUNK_BUNDLES);
         for (sender, receiver) in a.iter().zip(&b).chain(b.iter().zip(&a)) {
             for i in 0..128 {
                 assert_eq!(receiver.chosen[i], sender.offered[(receiver.choices >> i & 1) as usize][i]);
@@ -17,7 +19,7 @@ fn the_receiver_has_the_message_that_it_chose_and_no_message_repeats() {
             }
         }
     }
-    assert_eq!(seen.len(), 2 * 2 * 2 * 3 * CHUNK_BUNDLES * 128);
+    assert_eq!(seen.len(), 3 * 2 * 2 * 3 * CHUNK_BUNDLES * 128);
 }
 
 #[test]
