@@ -61,8 +61,9 @@ async fn measure(workload: Workload) -> anyhow::Result<[Report; 2]> {
         workload.check(batch, output_a, output_b)?;
     }
     let reports = tokio::try_join!(receive(&mut a.output), receive(&mut b.output))?;
-    for process in [&mut a, &mut b] {
-        let status = process.child.wait().await?;
+    for Process { mut child, input, .. } in [a, b] {
+        drop(input);
+        let status = child.wait().await?;
         ensure!(status.success(), "a server ended with {status}");
     }
     Ok(reports.into())

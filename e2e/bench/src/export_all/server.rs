@@ -13,7 +13,7 @@ use ixward_pair::{Pair, Settings};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 use tokio::{
-    io::{BufReader, stdin, stdout},
+    io::{AsyncReadExt, BufReader, stdin, stdout},
     net::TcpListener,
     time::timeout,
 };
@@ -77,7 +77,10 @@ pub async fn serve() -> anyhow::Result<()> {
     let cpu = cpu(ClockId::ProcessCPUTime)? - cpu_before - writing;
 
     times.sort();
-    send(&mut output, &Report { cpu, median_batch: times[times.len() / 2] }).await
+    send(&mut output, &Report { cpu, median_batch: times[times.len() / 2] }).await?;
+    // The last note may still be queued, so this process lives until both have reported and its input is closed.
+    stdin().read_to_end(&mut Vec::new()).await?;
+    Ok(())
 }
 
 /// Gives the CPU time that the writing took. It blocks this thread alone, so extension goes on and is still counted.
