@@ -22,7 +22,8 @@ pub use self::{
 };
 
 const DAY_SECONDS: u64 = 24 * 60 * 60;
-const WARNING_DAYS: u64 = 14;
+/// Registries sign for 14 days and renew daily, so this is reached only when renewal has failed.
+const WARNING_DAYS: u64 = 7;
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Verifies the directory, and then follows it until the last receiver is dropped. Relative paths start at `base`.

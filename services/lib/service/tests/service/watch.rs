@@ -195,7 +195,7 @@ fn new_operator_keys_start_afresh() {
 #[test]
 fn expiry_is_announced_ahead() {
     let site = Site::new();
-    site.write("directory.bin", 77, SystemTime::now() + YEAR / 52, 2);
+    site.write("directory.bin", 77, SystemTime::now() + YEAR / 100, 2);
     let _directory = site.start().unwrap();
     wait_until(|| logged(&["expires soon", "version=77"]) == 1);
 }
