@@ -7,6 +7,7 @@ mod directory;
 mod enrol;
 mod key;
 mod lab;
+mod login;
 mod member;
 mod output;
 mod registry;
@@ -31,6 +32,8 @@ enum Command {
     Enrol(enrol::Arguments),
     /// Diagnose an installation, with a hint for each failure
     Check(check::Arguments),
+    /// Sign in with an OIDC provider, and print the ID token for a registry
+    Login(login::Arguments),
     /// Manage members, ports and their keys at a registry
     Member(member::Arguments),
     /// Manage who may use a registry
@@ -64,6 +67,7 @@ async fn main() -> ExitCode {
         Command::Status(arguments) => agent::status(arguments).await,
         Command::Enrol(arguments) => enrol::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
+        Command::Login(arguments) => login::run(arguments),
         Command::Member(arguments) => member::run(arguments).await,
         Command::User(arguments) => user::run(arguments).await,
         Command::Audit(arguments) => audit::run(arguments).await,

@@ -141,7 +141,7 @@ impl Report for User {
 /// What a registry takes a caller for.
 #[derive(Serialize)]
 pub struct Caller {
-    pub actor: String,
+    actor: String,
     role: Option<String>,
     asns: Vec<u32>,
     port_asn: Option<u32>,

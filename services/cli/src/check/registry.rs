@@ -35,21 +35,18 @@ impl Visit {
         let caller = in_time(registry.ask(Client::who_am_i, proto::WhoAmIRequest {})).await.map(Caller::from);
         let status = in_time(registry.ask(Client::get_status, proto::GetStatusRequest {})).await;
         let hint = "A port enrols with `ixward enrol`, and an admin adds a user with `ixward user add`. An ID token may have expired.";
-        match (caller.map(|caller| (caller.standing(), caller.actor)), &status) {
-            (Ok((Some(standing), _)), _) => findings.pass("identity", standing),
-            // A key that only the directory lists, or a registry that cannot look the caller up.
-            (_, Ok(_)) => findings.pass("identity", "may read the directory"),
-            _ if self.as_stranger => {
-                let hint = "To compare the two registries, use a key that both know, such as a route server's.";
-                findings.flag("identity", Outcome::Skipped, "this registry does not know you", hint);
-                return None;
-            }
-            (Ok((None, actor)), _) => {
-                return findings.require("identity", Err(anyhow::anyhow!("{actor} is not known here")), hint);
-            }
-            (Err(error), _) => return findings.require("identity", Err(error), hint),
+        let standing = caller.ok().and_then(|caller| caller.standing());
+        if status.is_err() && standing.is_none() && self.as_stranger {
+            let hint = "To compare the two registries, use a key that both know, such as a route server's.";
+            findings.flag("identity", Outcome::Skipped, "this registry does not know you", hint);
+            return None;
         }
-        let status = findings.require("status", status, "The registry's log says more.")?;
+        let status = match standing {
+            Some(_) => findings.require("status", status, "The registry's log says more."),
+            None => findings.require("identity", status, hint),
+        }?;
+        // A registry that is without its database knows a caller only by the directory.
+        findings.pass("identity", standing.unwrap_or("may read the directory".into()));
         check_status(findings, &status);
         let file = match status.directory_version {
             0 => None,
@@ -164,4 +161,23 @@ pub fn compare(findings: &mut Findings, one: &GetStatusResponse, other: &GetStat
 /// The root keys from which a registry's chains start.
 pub fn first_root_keys(status: &GetStatusResponse) -> Option<Operators> {
     Some(Operators { exchange: key_in(status.exchange_keys.first()?)?, partner: key_in(status.partner_keys.first()?)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_that_is_off_either_way_fails() {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).expect("a later year").as_secs();
+        let up = Some(proto::Condition { ok: true, ..Default::default() });
+        for (time, failures) in [(now, 0), (now - 600, 1), (now + 600, 1)] {
+            let (database, peer, mut findings) = (up.clone(), up.clone(), Findings::new());
+            check_status(
+                &mut findings,
+                &GetStatusResponse { time, database, peer, directory_version: 1, ..Default::default() },
+            );
+            assert_eq!(findings.count(Outcome::Failed), failures);
+        }
+    }
 }

@@ -13,5 +13,5 @@ mod tls;
 pub use client::{connect, probe};
 pub use error::{Error, describe};
 pub use local::{LocalListener, bind_local, connect_local, serve_local};
-pub use registry::{RegistryAddress, RegistryConnection};
+pub use registry::{RegistryAddress, RegistryConnection, ca_certificates};
 pub use server::{MAX_CONNECTIONS_PER_KEY, caller, serve};

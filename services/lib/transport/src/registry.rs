@@ -45,9 +45,10 @@ impl RegistryAddress {
 
     /// Makes a new connection, which proves `key` if there is one. The CA certificates are read afresh.
     pub async fn connect(&self, key: Option<&SecretKey>) -> Result<RegistryConnection, Error> {
-        let verifier = WebPkiServerVerifier::builder_with_provider(self.roots()?.into(), tls::provider())
-            .build()
-            .map_err(|_| self.bad_roots("there are none in PEM"))?;
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(ca_certificates(self.ca.as_deref())?);
+        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), tls::provider()).build();
+        let verifier = verifier.map_err(|_| bad_roots(self.ca.as_deref(), "there are none in PEM"))?;
         let config = tls::client_config_with(verifier.clone(), key.map(tls::identity).transpose()?)?;
         let chain = Arc::new(OnceLock::new());
         let (endpoint, shown) = (self.endpoint.clone(), chain.clone());
@@ -64,40 +65,33 @@ impl RegistryAddress {
         Ok(RegistryConnection { channel, certificate_expires })
     }
 
-    fn roots(&self) -> Result<RootCertStore, Error> {
-        let certificates = match &self.ca {
-            Some(path) => {
-                let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
-                read.map_err(|error| self.bad_roots(error))?
-            }
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates);
-        Ok(roots)
-    }
-
-    fn source(&self) -> String {
-        self.ca.as_ref().map_or("the system's trust store".into(), |path| path.display().to_string())
-    }
-
-    fn bad_roots(&self, reason: impl ToString) -> Error {
-        Error::Roots { from: self.source(), reason: reason.to_string() }
-    }
-
     fn explain(&self, error: tonic::transport::Error) -> Error {
         let failure = crate::error::causes(&error).find_map(|cause| tls::failure(cause.downcast_ref::<io::Error>()?));
         let reason = match failure {
             Some(rustls::Error::InvalidCertificate(
                 CertificateError::UnknownIssuer | CertificateError::BadSignature,
             )) => {
-                format!("no CA in {} issued it", self.source())
+                format!("no CA in {} issued it", source(self.ca.as_deref()))
             }
             Some(rustls::Error::InvalidCertificate(reason)) => reason.to_string(),
             _ => return Error::connect(&self.endpoint, &error),
         };
         Error::Certificate { endpoint: self.endpoint.to_string(), reason }
     }
+}
+
+/// The certificates in a PEM file, or else the system's.
+pub fn ca_certificates(file: Option<&Path>) -> Result<Vec<CertificateDer<'static>>, Error> {
+    let Some(path) = file else { return Ok(rustls_native_certs::load_native_certs().certs) };
+    CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| bad_roots(file, error))
+}
+
+fn source(file: Option<&Path>) -> String {
+    file.map_or("the system's trust store".into(), |path| path.display().to_string())
+}
+
+fn bad_roots(file: Option<&Path>, reason: impl ToString) -> Error {
+    Error::Roots { from: source(file), reason: reason.to_string() }
 }
 
 /// Asks the verifier about the year 9999. Its refusal names the date, which saves a second parser of certificates.

@@ -3,6 +3,7 @@
 mod check;
 mod enrolment;
 mod members;
+mod oidc;
 mod trust;
 mod users;
 

@@ -44,6 +44,8 @@ fn one_operator_revokes_a_key_while_the_other_is_down_and_the_other_cannot_undo_
     let revoked = site.ask(B, "member revoke 192.0.2.1 --reason stolen");
     assert_eq!(revoked["revoked"][0], site.desk.json("key show one.key")["public_key"]);
     site.await_connected(&servers, &[64502]);
+    let report = site.desk.command("check --config one.yaml").output().unwrap().stdout;
+    assert!(String::from_utf8(report).unwrap().contains("is revoked"));
 
     // The exchange has never heard of the revocation, and is now the only source.
     site.stop(B);
