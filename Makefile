@@ -76,7 +76,9 @@ generate: ## Remake the generated Go code and resource definitions
 	sqlc generate --file services/registry/sqlc.yaml
 	go generate ./operators/...
 
-e2e: demo ## Run the demo from the optimised build and check its outcome
+e2e: build ## Install everything on a kind cluster, and disturb it
+	@.ci/install e2e
+	e2e/kind/run bin
 
 bench: build ## Run every benchmark
 ##   B=NAME                 run one

@@ -53,14 +53,15 @@ func startCluster(t *testing.T) {
 	t.Setenv("KUBECONFIG", absolute(t, "kubeconfig"))
 	must(t, os.Mkdir(desk, 0o755))
 	must(t, os.Mkdir("node-images", 0o755))
-	create := []string{"kind", "create", "cluster", "--name", clusterName, "--retain", "--config", "cluster.yaml"}
+	create := []string{"kind", "create", "cluster", "--name", clusterName, "--config", "cluster.yaml"}
 	if sandboxed() {
 		write(t, "cluster.yaml", clusterConfig+offlineConfig)
 		create = append(create, "--image", makeNodeImage(t))
 	} else {
 		write(t, "cluster.yaml", clusterConfig)
 	}
-	run(t, create...)
+	// kind gives a node only 30 seconds to boot, and removes a cluster that failed.
+	insist(t, create...)
 	t.Cleanup(func() {
 		if t.Failed() {
 			describeCluster(t)
@@ -73,9 +74,10 @@ func startCluster(t *testing.T) {
 	publishNames(t)
 }
 
-func onNode(t *testing.T, node string, command ...string) string {
+// inContainer runs a command on a node or a router.
+func inContainer(t *testing.T, name string, command ...string) {
 	t.Helper()
-	return run(t, append([]string{engine(), "exec", node}, command...)...)
+	run(t, append([]string{engine(), "exec", name}, command...)...)
 }
 
 func load(t *testing.T, images ...archive.Image) {

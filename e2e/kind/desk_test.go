@@ -24,7 +24,7 @@ func loadImages(t *testing.T) {
 		first := images.Describe(name, "bin", "localhost", firstTag)
 		load(t, first)
 		for _, node := range nodes {
-			onNode(t, node, "ctr", "--namespace=k8s.io", "images", "tag", first.Reference, "localhost/"+name+":"+nextTag)
+			inContainer(t, node, "ctr", "--namespace=k8s.io", "images", "tag", first.Reference, "localhost/"+name+":"+nextTag)
 		}
 	}
 	values := "image: {registry: localhost, tag: " + firstTag + "}\n"

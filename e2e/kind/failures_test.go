@@ -16,7 +16,7 @@ func (s *suite) killRouteServers(t *testing.T) {
 		return insist(t, exchange.kubectl("get", "pod", routeServerPod, "--output=jsonpath={"+field+"}")...)
 	}
 	container := pod(".status.containerStatuses[0].containerID")
-	onNode(t, pod(".spec.nodeName"),
+	inContainer(t, pod(".spec.nodeName"),
 		"ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=SIGKILL", strings.TrimPrefix(container, "containerd://"))
 	insist(t, exchange.kubectl("wait", "pod", routeServerPod,
 		"--for=jsonpath={.status.containerStatuses[0].lastState.terminated.exitCode}=137")...)

@@ -53,7 +53,7 @@ func (m member) enrol(t *testing.T) {
 // prepare puts the agent's address on a node, and makes all that its release needs.
 func (m member) prepare(t *testing.T) {
 	node := nodes[int(m)%len(nodes)]
-	onNode(t, node, "ip", "address", "add", m.agentAddress()+"/24", "dev", "eth0")
+	inContainer(t, node, "ip", "address", "add", m.agentAddress()+"/24", "dev", "eth0")
 	write(t, m.file("values.yaml"), fmt.Sprintf(`
 image: {registry: localhost, tag: %s}
 keySecret: port-key

@@ -103,7 +103,7 @@ func routePods(t *testing.T) {
 		insist(t, "kubectl", "wait", "node", other, "--for=jsonpath={.spec.podCIDR}")
 		pods := insist(t, "kubectl", "get", "node", other, "--output=jsonpath={.spec.podCIDR}")
 		address := insist(t, "kubectl", "get", "node", other, `--output=jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)
-		onNode(t, node, "ip", "route", "add", pods, "via", address)
+		inContainer(t, node, "ip", "route", "add", pods, "via", address)
 	}
 }
 
@@ -129,7 +129,7 @@ spec:
       nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%[1]s]}]}]
 `, node, number, folder)
 		}
-		onNode(t, node, mkdir...)
+		inContainer(t, node, mkdir...)
 	}
 	apply(t, volumes.String())
 }

@@ -37,7 +37,7 @@ func startRouters(t *testing.T) *routers {
 				t.Logf("── %s\n%s", m.router(), m.routerLog(t))
 			}
 		})
-		onNode(t, m.router(), "ip", "address", "add", m.address()+"/24", "dev", "eth0")
+		inContainer(t, m.router(), "ip", "address", "add", m.address()+"/24", "dev", "eth0")
 	}
 	return r
 }

@@ -81,7 +81,7 @@ func (files tree) addLibraries(source string, content []byte) error {
 	if loader == "" {
 		return nil
 	}
-	list, err := exec.Command("ldd", source).CombinedOutput()
+	list, err := exec.Command("ldd", source).CombinedOutput() //nolint:gosec // The path is one argument, with no shell.
 	if err != nil || bytes.Contains(list, []byte("not found")) {
 		return fmt.Errorf("ldd cannot find the libraries of %s:\n%s", source, list)
 	}

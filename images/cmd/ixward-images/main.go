@@ -25,7 +25,7 @@ func main() {
 }
 
 func build(programs, out, registry, tag string) error {
-	if err := os.MkdirAll(out, 0o755); err != nil {
+	if err := os.MkdirAll(out, 0o750); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(images.Programs)) {
