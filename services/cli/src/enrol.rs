@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use ixward_directory::{Endpoint, PublicKey, SecretKey};
 use ixward_proto::registry::{self as proto, GetStatusResponse, Operator};
-use ixward_service::{DirectoryConfig, read_key, watch_directory, write_key};
+use ixward_service::{DirectoryConfig, first_directory, read_key, write_key};
 use ixward_transport::RegistryAddress;
 use serde::Serialize;
 use tokio::time::timeout;
@@ -140,8 +140,15 @@ impl Arguments {
         for (application, other) in both.iter().zip(both.iter().rev()) {
             let (name, other) = (application.name(), other.name());
             let swapped =
-                application.token.as_ref().is_some_and(|token| token.reveal().starts_with(&format!("{other}-")));
+                application.token.as_ref().is_some_and(|token| token.parts().0.starts_with(&format!("{other}-")));
             ensure!(!swapped, "the token given for the {name} is the {other}'s, so nothing was sent");
+            let (host, made_for) =
+                (application.address.endpoint.host(), application.token.as_ref().and_then(|token| token.parts().1));
+            if let Some(made_for) = made_for.filter(|made_for| !made_for.eq_ignore_ascii_case(host)) {
+                bail!(
+                    "the {name}'s token is for the registry at {made_for}, but --{name} names {host}, so nothing was sent"
+                );
+            }
         }
         ensure!(
             both[0].token.is_none() || both[0].token != both[1].token,
@@ -164,7 +171,7 @@ impl Application {
             let as_old = Registry::open(&self.address, &old.clone().into()).await?;
             as_old.ask(Client::rotate_key, proto::RotateKeyRequest { new_key, proof }).await?.port
         } else if let Some(token) = &self.token {
-            registry.ask(Client::enrol, proto::EnrolRequest { token: token.reveal().into() }).await?.port
+            registry.ask(Client::enrol, proto::EnrolRequest { token: token.parts().0.into() }).await?.port
         } else {
             let enrolment = registry.ask(Client::get_enrolment, proto::GetEnrolmentRequest {}).await;
             enrolment.with_context(|| format!("there is no --{}-token-file", self.name()))?.port
@@ -185,12 +192,13 @@ fn read_or_make_key(path: &Path) -> Result<SecretKey> {
 
 /// Follows the registries as the agent will, and gives the first version that lists the key.
 async fn wait_until_listed(config: &DirectoryConfig, key: &Arc<SecretKey>, patience: Duration) -> Result<u64> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let directory = timeout(patience, watch_directory(config, folder.path(), key)).await.ok().with_context(|| {
+    let directory = timeout(patience, first_directory(config, key)).await.ok().with_context(|| {
         let patience = humantime::format_duration(patience);
-        format!("the key is enrolled, but not listed after {patience}: the operators see why with `ixward member disputes`")
+        format!(
+            "the key is enrolled, but not listed after {patience}: the operators see why with `ixward member disputes`"
+        )
     })??;
-    Ok(directory.borrow().version())
+    Ok(directory.version())
 }
 
 #[derive(Serialize)]

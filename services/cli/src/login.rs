@@ -31,8 +31,8 @@ pub struct Arguments {
     /// The CA certificates that vouch for the provider [default: the system's]
     #[arg(long, value_name = "FILE", env = "IXWARD_ISSUER_CA")]
     issuer_ca: Option<PathBuf>,
-    /// A public client at the provider, whose ID is the registry's OIDC audience
-    #[arg(long, value_name = "ID", env = "IXWARD_CLIENT_ID", default_value = "ixward")]
+    /// A public client at the provider, whose ID is the registry's OIDC audience: usually its host name
+    #[arg(long, value_name = "ID", env = "IXWARD_CLIENT_ID")]
     client_id: String,
     #[command(flatten)]
     output: Output,

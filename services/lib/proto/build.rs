@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let files = glob::glob(&format!("{ROOT}/**/*.proto"))?.collect::<Result<Vec<_>, _>>()?;
     let descriptors = protox::compile(files, [ROOT])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
-    tonic_prost_build::configure().bytes(".").compile_fds(descriptors)?;
+    let own = (".ixward.registry.v1.WatchDirectoryResponse", "crate::WatchDirectoryResponse");
+    tonic_prost_build::configure().bytes(".").extern_path(own.0, own.1).compile_fds(descriptors)?;
     Ok(())
 }

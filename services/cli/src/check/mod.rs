@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use self::findings::{Findings, Outcome};
 use crate::{
     output::Output,
-    registry::{Connection, Identity},
+    registry::{Connection, Identity, Unanswered},
     socket::{AGENT_SOCKET, SERVER_SOCKET},
 };
 
@@ -142,5 +142,5 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
 /// Keeps one silent service from holding up the other checks.
 async fn in_time<T>(asking: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(PATIENCE, asking).await.ok().with_context(|| format!("no answer in {PATIENCE:?}"))?
+    timeout(PATIENCE, asking).await.ok().ok_or_else(|| Unanswered(format!("no answer in {PATIENCE:?}")))?
 }

@@ -13,7 +13,7 @@ use super::{
     in_time,
 };
 use crate::{
-    registry::{Client, Identity, Registry, common_root_keys, key_in, word_in},
+    registry::{Client, Identity, Registry, Unanswered, common_root_keys, key_in, word_in},
     user::Caller,
 };
 
@@ -35,16 +35,18 @@ impl Visit {
         let caller = in_time(registry.ask(Client::who_am_i, proto::WhoAmIRequest {})).await.map(Caller::from);
         let status = in_time(registry.ask(Client::get_status, proto::GetStatusRequest {})).await;
         let hint = "A port enrols with `ixward enrol`, and an admin adds a user with `ixward user add`. An ID token may have expired.";
+        if status.as_ref().is_err_and(|error| error.is::<Unanswered>()) {
+            let hint =
+                "A proxy may be answering in its place. Check that the registry itself is running, and read its log.";
+            return findings.require("status", status, hint).map(|status| (status, None));
+        }
         let standing = caller.ok().and_then(|caller| caller.standing());
-        if status.is_err() && standing.is_none() && self.as_stranger {
+        if status.is_err() && self.as_stranger {
             let hint = "To compare the two registries, use a key that both know, such as a route server's.";
             findings.flag("identity", Outcome::Skipped, "this registry does not know you", hint);
             return None;
         }
-        let status = match standing {
-            Some(_) => findings.require("status", status, "The registry's log says more."),
-            None => findings.require("identity", status, hint),
-        }?;
+        let status = findings.require("identity", status, hint)?;
         // A registry that is without its database knows a caller only by the directory.
         findings.pass("identity", standing.unwrap_or("may read the directory".into()));
         check_status(findings, &status);
@@ -140,7 +142,7 @@ async fn fetch(registry: &Registry) -> Result<SignedDirectory> {
     let request = proto::WatchDirectoryRequest { protocol: WATCH_PROTOCOL, version: 0 };
     let mut answers = registry.ask(Client::watch_directory, request).await?;
     let answer = answers.message().await.map_err(|status| registry.failure(&status))?;
-    Ok(answer.and_then(|answer| answer.directory).context("the registry sent none")?.try_into()?)
+    Ok(SignedDirectory::decode(&answer.and_then(|answer| answer.directory).context("the registry sent none")?)?)
 }
 
 pub fn compare(findings: &mut Findings, one: &GetStatusResponse, other: &GetStatusResponse) {

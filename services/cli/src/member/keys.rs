@@ -20,6 +20,9 @@ pub struct Token {
     /// How long the token can be used, up to 30 days
     #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = humantime::parse_duration)]
     valid_for: Duration,
+    /// The host name by which members reach this registry [default: the one in --registry]
+    #[arg(long)]
+    host: Option<String>,
 }
 
 impl Token {
@@ -29,7 +32,7 @@ impl Token {
         let request = proto::CreateTokenRequest { address: self.address.to_string(), lifetime_seconds };
         let answer = registry.ask(Client::create_token, request).await?;
         let issued = Issued {
-            token: answer.token,
+            token: format!("{}@{}", answer.token, self.host.as_deref().unwrap_or(registry.endpoint.host()).trim()),
             expires: time_in(answer.expires),
             port: answer.port.unwrap_or_default().into(),
         };

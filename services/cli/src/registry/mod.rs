@@ -47,6 +47,9 @@ pub struct Connection {
     /// Your OIDC ID token, in place of a key. IXWARD_ID_TOKEN can hold the token itself
     #[arg(long, global = true, value_name = "FILE", env = "IXWARD_ID_TOKEN_FILE")]
     id_token_file: Option<PathBuf>,
+    /// The audience that the ID token must name to be sent [default: the registry's host]
+    #[arg(long, global = true, value_name = "ID")]
+    audience: Option<String>,
 }
 
 impl Connection {
@@ -56,10 +59,14 @@ impl Connection {
     }
 
     pub fn identity(&self) -> Result<Identity> {
-        let key = self.key.as_deref().map(read_key).transpose()?.map(Arc::new);
+        if let Some(key) = &self.key {
+            ensure!(self.id_token_file.is_none(), "there is both a key and an ID token file: use one of them");
+            return Ok(Arc::new(read_key(key)?).into());
+        }
         let id_token = Token::find(self.id_token_file.as_deref(), "IXWARD_ID_TOKEN")?;
-        ensure!(key.is_some() || id_token.is_some(), "say who you are with --key or --id-token-file");
-        Ok(Identity { key, id_token })
+        let id_token = id_token.context("say who you are with --key or --id-token-file")?;
+        id_token.check_audience(self.audience.as_deref().unwrap_or(self.address()?.endpoint.host()))?;
+        Ok(Identity { key: None, id_token: Some(id_token) })
     }
 
     pub async fn open(&self) -> Result<Registry> {
@@ -92,6 +99,11 @@ impl Interceptor for Headers {
         Ok(request)
     }
 }
+
+/// A call that failed through no fault of the caller's.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unanswered(pub String);
 
 /// A connection to a registry.
 pub struct Registry {
@@ -127,7 +139,7 @@ impl Registry {
             Code::Unimplemented => anyhow!("{endpoint} is not a registry, or is one of an older release ({reason})"),
             Code::Unauthenticated | Code::PermissionDenied => anyhow!("{endpoint} refused: {reason}"),
             Code::InvalidArgument | Code::NotFound | Code::AlreadyExists | Code::FailedPrecondition => anyhow!(reason),
-            _ => anyhow!("{endpoint} did not answer: {reason}"),
+            _ => Unanswered(format!("{endpoint} did not answer: {reason}")).into(),
         }
     }
 }

@@ -25,7 +25,12 @@ impl Desk {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ixward"));
-        command.args(line.split(' ')).current_dir(&self.0).env_clear().env("IXWARD_SOCKET", "agent.sock");
+        command
+            .args(line.split(' '))
+            .current_dir(&self.0)
+            .env_clear()
+            .env("TMPDIR", "absent")
+            .env("IXWARD_SOCKET", "agent.sock");
         command
     }
 

@@ -58,7 +58,21 @@ impl SignedDirectory {
         if bytes.len() > MAX_FILE_BYTES {
             return Err(Error::TooLarge);
         }
-        proto::SignedDirectory::decode(bytes).map_err(malformed)?.try_into()
+        let outline = Outline::decode(bytes).map_err(malformed)?;
+        match outline.format {
+            FORMAT => {}
+            0 => return Err(malformed("it states no format")),
+            other => return Err(Error::Format(other)),
+        }
+        if outline.signatures.len() > MAX_SIGNATURES || outline.statements.len() > MAX_STATEMENTS {
+            return Err(malformed(format!(
+                "it has more than {MAX_SIGNATURES} signatures or {MAX_STATEMENTS} statements"
+            )));
+        }
+        let file = proto::SignedDirectory::decode(bytes).map_err(malformed)?;
+        let signatures = file.signatures.into_iter().map(|entry| Ok((wire::decode_key(&entry.key)?, entry.signature)));
+        let signatures = signatures.collect::<Result<_, Error>>()?;
+        Ok(Self { content: file.directory, signatures, statements: file.statements })
     }
 
     /// The directory, if a [`Verifier`] that knows nothing else accepts it.
@@ -101,22 +115,13 @@ impl From<SignedDirectory> for proto::SignedDirectory {
     }
 }
 
-impl TryFrom<proto::SignedDirectory> for SignedDirectory {
-    type Error = Error;
-
-    fn try_from(file: proto::SignedDirectory) -> Result<Self, Error> {
-        match file.format {
-            FORMAT => {}
-            0 => return Err(malformed("it states no format")),
-            other => return Err(Error::Format(other)),
-        }
-        if file.signatures.len() > MAX_SIGNATURES || file.statements.len() > MAX_STATEMENTS {
-            return Err(malformed(format!(
-                "it has more than {MAX_SIGNATURES} signatures or {MAX_STATEMENTS} statements"
-            )));
-        }
-        let signatures = file.signatures.into_iter().map(|entry| Ok((wire::decode_key(&entry.key)?, entry.signature)));
-        let signatures = signatures.collect::<Result<_, Error>>()?;
-        Ok(Self { content: file.directory, signatures, statements: file.statements })
-    }
+/// Counts the entries of a file without keeping them. Decoded, an empty one would take fifty times its two bytes.
+#[derive(Message)]
+struct Outline {
+    #[prost(uint32, tag = "1")]
+    format: u32,
+    #[prost(message, repeated, tag = "3")]
+    signatures: Vec<()>,
+    #[prost(message, repeated, tag = "4")]
+    statements: Vec<()>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use ixward_proto::directory::{self as proto, statement::Kind};
-use prost::Message;
+use prost::{Message, bytes::Bytes};
 
 use crate::{Operators, PublicKey};
 
@@ -12,6 +12,8 @@ const DOMAIN: &[u8] = b"ixward statement 1\0";
 const MAX_ROOT_KEYS: usize = 256;
 /// Room for 60,000 keys in one statement. Each operator has its own, so that neither can crowd out the other.
 const MAX_REVOCATION_BYTES: usize = 2 << 20;
+/// A succession takes 36. Padding must not make the accepted copy too large to read.
+const MAX_SUCCESSION_BYTES: usize = 256;
 
 /// Which of an operator's root keys count.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,17 +63,17 @@ impl Statements {
     pub fn absorb(&mut self, statements: &[proto::SignedStatement], signers: Signers) -> bool {
         let (mut successions, mut revocations) = (Vec::new(), Vec::new());
         let key = |bytes: &[u8]| PublicKey::try_from(bytes).ok();
-        for signed in statements.iter().cloned() {
+        for signed in statements.iter().filter(|signed| signed.encoded_len() <= MAX_REVOCATION_BYTES).map(detached) {
             let Some(signer) = signed.signature.as_ref().and_then(|signature| key(&signature.key)) else { continue };
             match proto::Statement::decode(signed.statement.clone()).ok().and_then(|statement| statement.kind) {
-                Some(Kind::Succession(next)) => {
+                Some(Kind::Succession(next)) if signed.statement.len() <= MAX_SUCCESSION_BYTES => {
                     successions.extend(key(&next.next_key).map(|says| Claim { signer, says, signed }));
                 }
                 Some(Kind::Revocation(ended)) => {
                     let says = ended.keys.iter().filter_map(|bytes| key(bytes)).collect();
                     revocations.push(Claim { signer, says, signed });
                 }
-                None => {}
+                _ => {}
             }
         }
         // Successions come first, so that a retired key revokes nothing.
@@ -101,6 +103,15 @@ impl Statements {
         let revocations = self.0.iter().flat_map(|record| &record.revocations).map(|claim| &claim.signed);
         self.0.iter().flat_map(|record| &record.successions).chain(revocations).cloned().collect()
     }
+}
+
+/// A copy that does not keep the whole file in memory.
+fn detached(signed: &proto::SignedStatement) -> proto::SignedStatement {
+    let signature = signed.signature.as_ref().map(|entry| proto::Signature {
+        key: Bytes::copy_from_slice(&entry.key),
+        signature: Bytes::copy_from_slice(&entry.signature),
+    });
+    proto::SignedStatement { statement: Bytes::copy_from_slice(&signed.statement), signature }
 }
 
 impl Record {

@@ -77,9 +77,11 @@ impl Verifier {
             }
         }
         let directory = file.content()?;
+        // A copy met this rule when it was accepted. If a later succession could spoil it, one operator alone could
+        // make a restart forget the version.
         match operators().find(|(_, record)| directory.lists(&record.current())) {
-            Some((operator, _)) => Err(Error::OperatorKeyReused(operator)),
-            None => Ok(directory),
+            Some((operator, _)) if signers == Signers::Current => Err(Error::OperatorKeyReused(operator)),
+            _ => Ok(directory),
         }
     }
 

@@ -5,6 +5,15 @@
 /// The encoded `FileDescriptorSet` of every contract, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
+/// As in the contract, but with the directory left encoded, so that its reader can apply limits before it decodes.
+#[derive(prost::Message)]
+pub struct WatchDirectoryResponse {
+    #[prost(uint64, tag = "2")]
+    pub version: u64,
+    #[prost(bytes = "bytes", optional, tag = "3")]
+    pub directory: Option<prost::bytes::Bytes>,
+}
+
 pub mod agent {
     tonic::include_proto!("ixward.agent.v1");
 }

@@ -5,7 +5,7 @@ mod files;
 mod monitoring;
 mod process;
 
-pub use directory::{DirectoryConfig, MAX_WATCH_BYTES, Source, WATCH_PROTOCOL, watch_directory};
+pub use directory::{DirectoryConfig, MAX_WATCH_BYTES, Source, WATCH_PROTOCOL, first_directory, watch_directory};
 pub use files::{load_config, read_bounded, read_directory, read_key, write_directory, write_key};
 pub use monitoring::Monitoring;
 pub use process::{init_logs, stop_signal};

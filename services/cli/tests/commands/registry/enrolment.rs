@@ -34,6 +34,8 @@ fn mixed_up_tokens_are_named() {
     site.desk.fails(&site.enrol("one", "--wait"), "give --exchange-token-file");
     site.desk
         .fails(&site.enrol("one", "--exchange-token-file B.token --partner-token-file A.token"), "nothing was sent");
+    let elsewhere = site.enrol("one", &tokens).replace("--partner 127.0.0.1", "--partner localhost");
+    site.desk.fails(&elsewhere, "--partner names localhost, so nothing was sent");
     assert!(!site.desk.path("one.key").exists());
 
     std::fs::write(site.desk.path("B.token"), site.desk.run(&site.admin(B, "member token 192.0.2.2"))).unwrap();

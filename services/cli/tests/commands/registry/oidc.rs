@@ -71,7 +71,9 @@ impl Issuer {
                 "id_token_signing_alg_values_supported": ["ES256"],
             }),
             "/keys" => json!({"keys": [{"kty": "EC", "crv": "P-256", "x": BASE64.encode(x), "y": BASE64.encode(y)}]}),
-            _ if !form.contains("client_id=ixward&") => json!({"error": "invalid_client", "error_description": "who?"}),
+            _ if !form.contains("client_id=127.0.0.1&") => {
+                json!({"error": "invalid_client", "error_description": "who?"})
+            }
             "/device" => {
                 json!({"device_code": "d", "user_code": "WDJB", "verification_uri": url, "expires_in": 600, "interval": 1})
             }
@@ -83,7 +85,7 @@ impl Issuer {
 
     fn id_token(&self, expires: u32) -> String {
         let email = "noc@example.net";
-        let claims = json!({"iss": self.url, "aud": "ixward", "sub": "1", "email": email, "email_verified": true, "exp": expires});
+        let claims = json!({"iss": self.url, "aud": "127.0.0.1", "sub": "1", "email": email, "email_verified": true, "exp": expires});
         let signed = [json!({"alg": "ES256"}), claims].map(|part| BASE64.encode(part.to_string())).join(".");
         format!("{signed}.{}", BASE64.encode(self.key.sign(&SystemRandom::new(), signed.as_bytes()).unwrap()))
     }
@@ -94,12 +96,12 @@ fn a_person_signs_in_and_shows_the_id_token_from_a_file_or_a_variable() {
     let mut site = Site::new();
     let issuer = Issuer::start(&site.registries[A].folder);
     site.stop(A);
-    site.registries[A].config["oidc"] = json!({"issuer": issuer.url, "audience": "ixward", "ca": "ca.crt"});
+    site.registries[A].config["oidc"] = json!({"issuer": issuer.url, "audience": "127.0.0.1", "ca": "ca.crt"});
     site.start(A);
     site.ask(A, "user add NOC@example.net --role read-only");
 
-    let login = format!("login --issuer {}/ --issuer-ca exchange-registry/ca.crt", issuer.url);
-    site.desk.fails(&format!("{login} --client-id other"), "invalid_client: who?");
+    let login = format!("login --issuer {}/ --issuer-ca exchange-registry/ca.crt --client-id 127.0.0.1", issuer.url);
+    site.desk.fails(&login.replace("id 127.0.0.1", "id other"), "invalid_client: who?");
     site.desk.fails(&login.replace("exchange-", "partner-"), "certificate");
     site.desk.fails(&login.replace("https", "http"), "https");
     let token = site.desk.run(&login).trim().to_owned();
@@ -108,6 +110,9 @@ fn a_person_signs_in_and_shows_the_id_token_from_a_file_or_a_variable() {
     let by_file = site.at(A, "member list --id-token-file id.token");
     fs::write(site.desk.path("id.token"), format!("{token}\n")).unwrap();
     assert_eq!(site.desk.json(&by_file), json!([]));
+    let elsewhere = by_file.replace("127.0.0.1", "localhost");
+    site.desk.fails(&elsewhere, "not for localhost, so it was not sent");
+    site.desk.fails(&format!("{elsewhere} --audience 127.0.0.1"), "certificate");
     fs::write(site.desk.path("id.token"), issuer.id_token(1)).unwrap();
     site.desk.fails(&by_file, "refused");
     fs::write(site.desk.path("id.token"), json!({"id_token": token}).to_string().replace(':', ": ")).unwrap();

@@ -12,7 +12,10 @@ fn bytes(key: &PublicKey) -> Bytes {
 }
 
 fn statement(signer: &SecretKey, kind: Kind) -> SignedStatement {
-    let statement = proto::Statement { kind: Some(kind) }.encode_to_vec();
+    signed(signer, proto::Statement { kind: Some(kind) }.encode_to_vec())
+}
+
+fn signed(signer: &SecretKey, statement: Vec<u8>) -> SignedStatement {
     let pair = Ed25519KeyPair::from_pkcs8(&signer.to_pkcs8()).unwrap();
     let signature = pair.sign(&[b"ixward statement 1\0".as_slice(), &statement].concat()).as_ref().to_vec().into();
     let signature = Some(proto::Signature { key: bytes(&signer.public()), signature });
@@ -33,7 +36,12 @@ fn file(version: u64, signers: [&SecretKey; 2], statements: &[SignedStatement]) 
     let next = |previous: Option<Directory>, _| Some(draft(roster(1..=3), previous.as_ref()));
     let mut file = SignedDirectory::new(&(0..version).fold(None, next).unwrap());
     signers.iter().for_each(|key| file.sign(key));
-    proto::SignedDirectory { statements: statements.to_vec(), ..file.into() }.try_into().unwrap()
+    with_statements(file, statements)
+}
+
+fn with_statements(file: SignedDirectory, statements: &[SignedStatement]) -> SignedDirectory {
+    SignedDirectory::decode(&proto::SignedDirectory { statements: statements.to_vec(), ..file.into() }.encode_to_vec())
+        .unwrap()
 }
 
 fn keys<const N: usize>() -> [SecretKey; N] {
@@ -87,6 +95,7 @@ fn other_statements_change_nothing_and_block_nothing() {
         succession(exchange, partner),
         SignedStatement { statement: vec![0xff].into(), ..revocation(partner, [1]) },
         SignedStatement::default(),
+        signed(partner, succession(partner, stranger).statement.repeat(100)),
         revocation(partner, [2, u32::MAX]),
     ];
     let mut verifier = verifier(exchange, partner);
@@ -138,4 +147,25 @@ fn neither_operator_can_crowd_out_the_other() {
         verifier.offer(&file(1, [exchange, partner], &[revocation(exchange, 100..last)]), UNIX_EPOCH).unwrap();
     }
     assert_eq!(proto::SignedDirectory::from(verifier.copy().unwrap()).statements.len(), 2);
+}
+
+#[test]
+fn a_succession_to_a_listed_key_does_not_make_a_restart_forget_the_version() {
+    let [exchange, partner, server] = &keys();
+    let mut listing = roster(1..=3);
+    listing.servers[0].key = server.public();
+    let mut second = SignedDirectory::new(&draft(listing, Some(&draft(roster(1..=3), None))));
+    [exchange, partner].into_iter().for_each(|key| second.sign(key));
+    let mut running = verifier(exchange, partner);
+    running.offer(&second, UNIX_EPOCH).unwrap();
+    running.offer(&with_statements(second, &[succession(exchange, server)]), UNIX_EPOCH).unwrap_err();
+
+    let older = restarted(&running, verifier(exchange, partner)).offer(&file(1, [server, partner], &[]), UNIX_EPOCH);
+    assert_eq!(older, Err(Error::Older { version: 1, previous: 2 }));
+}
+
+#[test]
+fn a_file_of_empty_statements_is_refused_by_their_number() {
+    let file = [[8, 1].as_slice(), &[4 << 3 | 2, 0].repeat(1 << 20)].concat();
+    assert!(SignedDirectory::decode(&file).unwrap_err().to_string().contains("32768 statements"));
 }

@@ -17,7 +17,8 @@ const UNWRITABLE: &str = "cannot keep a copy of the directory (set directory.acc
 
 /// Takes offers from every source of the directory. Its methods do file I/O. Several processes may share the copy.
 pub(crate) struct Accepted {
-    pub path: PathBuf,
+    /// Without one, nothing is kept.
+    path: Option<PathBuf>,
     verifier: Mutex<Verifier>,
     /// The newest directory, expired or not.
     pub newest: watch::Sender<Option<Arc<Directory>>>,
@@ -29,19 +30,21 @@ impl Accepted {
     pub fn load(path: PathBuf, operators: &Operators) -> Result<Self> {
         let mut verifier = Verifier::new(operators);
         if path.exists() {
-            let copy = read_directory(&path)
-                .context("cannot tell which directory was last accepted (delete the copy to start afresh)")?;
-            if let Err(error) = verifier.restore(&copy) {
-                tracing::warn!(copy = %path.display(), %error, "ignoring the accepted directory");
+            let damaged = "cannot tell which directory was last accepted (delete the copy to start afresh)";
+            match verifier.restore(&read_directory(&path).context(damaged)?) {
+                Err(error @ Error::Unsigned { .. }) => {
+                    tracing::warn!(copy = %path.display(), %error, "ignoring the accepted directory");
+                }
+                restored => restored.with_context(|| path.display().to_string()).context(damaged)?,
             }
         }
-        let newest = watch::Sender::new(verifier.directory().map(Arc::new));
-        Ok(Self { path, verifier: Mutex::new(verifier), newest })
+        tempfile::tempfile_in(folder_of(&path)).context(UNWRITABLE)?;
+        Ok(Self { path: Some(path), ..Self::in_memory(verifier) })
     }
 
-    /// Fails unless the copy can be written.
-    pub fn check_writable(&self) -> Result<()> {
-        tempfile::tempfile_in(folder_of(&self.path)).map(drop).context(UNWRITABLE)
+    pub fn in_memory(verifier: Verifier) -> Self {
+        let newest = watch::Sender::new(verifier.directory().map(Arc::new));
+        Self { path: None, verifier: Mutex::new(verifier), newest }
     }
 
     /// Verifies a directory and its statements, and keeps and passes on whatever is new.
@@ -75,16 +78,17 @@ impl Accepted {
     }
 
     fn keep(&self, mut merged: Verifier) -> Result<()> {
+        let Some(path) = &self.path else { return Ok(()) };
         // The lock is on the folder, because each write replaces the file.
-        let folder = folder_of(&self.path);
+        let folder = folder_of(path);
         let _lock = File::open(folder)
             .and_then(|lock| lock.lock().map(|()| lock))
             .with_context(|| format!("cannot lock {}", folder.display()))?;
         // Another process may have put more there. A copy that is of no use is replaced.
-        if let Ok(copy) = read_directory(&self.path) {
+        if let Ok(copy) = read_directory(path) {
             let _ = merged.restore(&copy);
         }
-        merged.copy().map_or(Ok(()), |copy| write_directory(&self.path, &copy))
+        merged.copy().map_or(Ok(()), |copy| write_directory(path, &copy))
     }
 
     fn verifier(&self) -> MutexGuard<'_, Verifier> {

@@ -24,8 +24,8 @@ pub(super) fn follow(file: PathBuf, accepted: &Arc<Accepted>) -> Result<()> {
         if accepted.newest.borrow().as_ref().is_none_or(|copy| copy.is_expired(SystemTime::now())) {
             return Err(error);
         }
-        let (error, path) = (format!("{error:#}"), accepted.path.display());
-        tracing::warn!(error, copy = %path, version = accepted.version(), "starting with the accepted directory");
+        let error = format!("{error:#}");
+        tracing::warn!(error, version = accepted.version(), "starting with the accepted directory");
     }
     let accepted = Arc::downgrade(accepted);
     let poll = move || {

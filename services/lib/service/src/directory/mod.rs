@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::Result;
-use ixward_directory::{Directory, PublicKey, SecretKey};
+use ixward_directory::{Directory, PublicKey, SecretKey, Verifier};
 use tokio::{sync::watch, task::JoinSet, time::interval};
 
 use self::{accepted::Accepted, registry::Follower};
@@ -40,8 +40,20 @@ pub async fn watch_directory(
     key: &Arc<SecretKey>,
 ) -> Result<watch::Receiver<Arc<Directory>>> {
     let source = config.source(base)?;
-    let accepted = Arc::new(Accepted::load(config.accepted(base), &config.operators())?);
-    accepted.check_writable()?;
+    follow(source, Arc::new(Accepted::load(config.accepted(base), &config.operators())?), key).await
+}
+
+/// The first directory that [`watch_directory`] would give to a service with no copy. It writes nothing.
+pub async fn first_directory(config: &DirectoryConfig, key: &Arc<SecretKey>) -> Result<Arc<Directory>> {
+    let accepted = Arc::new(Accepted::in_memory(Verifier::new(&config.operators())));
+    Ok(follow(config.source(Path::new(""))?, accepted, key).await?.borrow().clone())
+}
+
+async fn follow(
+    source: Source,
+    accepted: Arc<Accepted>,
+    key: &Arc<SecretKey>,
+) -> Result<watch::Receiver<Arc<Directory>>> {
     let mut followers = JoinSet::new();
     let needed = match source {
         Source::File(path) => file::follow(path, &accepted).map(|()| None)?,

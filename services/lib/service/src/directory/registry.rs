@@ -67,9 +67,9 @@ impl Follower {
                 last_reason.clear();
             }
             let own = self.accepted.version();
-            if let Some(message) = answer.directory {
+            if let Some(file) = answer.directory {
                 let accepted = self.accepted.clone();
-                let offer = move || accepted.offer(&SignedDirectory::try_from(message)?);
+                let offer = move || accepted.offer(&SignedDirectory::decode(&file)?);
                 if let Err(error) = spawn_blocking(offer).await? {
                     warn!(registry = %self.registry.endpoint, %error, "refused a registry's directory");
                 }

@@ -123,6 +123,10 @@ fn a_service_does_not_start_without_a_good_directory() {
     assert_fails(site.start_with(&DirectoryConfig { file: None, ..site.config() }), "has no source");
     let registries = vec![RegistryAddress { endpoint: "127.0.0.1:1".parse().unwrap(), ca: None }];
     assert_fails(site.start_with(&DirectoryConfig { registries, ..site.config() }), "both set");
+    let mut tampered = fs::read(site.path("directory.bin")).unwrap();
+    *tampered.last_mut().unwrap() ^= 1;
+    fs::write(site.path("directory.accepted"), tampered).unwrap();
+    assert_fails(site.start(), "cannot tell which directory was last accepted");
     fs::write(site.path("directory.accepted"), "damaged").unwrap();
     assert_fails(site.start(), "cannot tell which directory was last accepted");
 }
