@@ -513,7 +513,7 @@ func (x *PrefixClaims) GetAuthorisations() []*v1.Authorisation {
 
 type SignRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// With the exchange's signature.
+	// Without signatures: the exchange signs last, so that the partner cannot collect its signature on two drafts.
 	Draft         *v1.SignedDirectory `protobuf:"bytes,1,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -36,8 +36,8 @@ type PeerServiceClient interface {
 	Follow(ctx context.Context, in *FollowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FollowResponse], error)
 	// Each side gives the other what it lacks.
 	Sync(ctx context.Context, in *SyncRequest, opts ...grpc.CallOption) (*SyncResponse, error)
-	// The partner checks the next directory against its own claims, and signs and publishes it. A draft that does not
-	// pass fails with FAILED_PRECONDITION.
+	// The partner checks the next directory against its own claims, and signs it. A draft that does not pass fails with
+	// FAILED_PRECONDITION. So does any other draft until Sync has brought that version with both signatures.
 	Sign(ctx context.Context, in *SignRequest, opts ...grpc.CallOption) (*SignResponse, error)
 }
 
@@ -100,8 +100,8 @@ type PeerServiceServer interface {
 	Follow(*FollowRequest, grpc.ServerStreamingServer[FollowResponse]) error
 	// Each side gives the other what it lacks.
 	Sync(context.Context, *SyncRequest) (*SyncResponse, error)
-	// The partner checks the next directory against its own claims, and signs and publishes it. A draft that does not
-	// pass fails with FAILED_PRECONDITION.
+	// The partner checks the next directory against its own claims, and signs it. A draft that does not pass fails with
+	// FAILED_PRECONDITION. So does any other draft until Sync has brought that version with both signatures.
 	Sign(context.Context, *SignRequest) (*SignResponse, error)
 	mustEmbedUnimplementedPeerServiceServer()
 }

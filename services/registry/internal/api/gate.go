@@ -16,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
@@ -24,14 +23,20 @@ import (
 
 	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/bounded"
 	"ixward/services/registry/internal/config"
 	"ixward/services/registry/internal/identity"
 	"ixward/services/registry/internal/link"
 	"ixward/services/registry/internal/store"
 )
 
-// callLimit bounds a call whose client set no deadline, and so how long it can hold the database's lock.
-const callLimit = 2 * time.Minute
+const (
+	// callLimit bounds a call whose client set no deadline, and so how long it can hold the database's lock.
+	callLimit = 2 * time.Minute
+	// This many large requests to one method are read at a time, each for at most readLimit.
+	largeRequests = 2
+	readLimit     = time.Minute
+)
 
 // Service serves gRPC over net/http, which lets it refuse a caller before reading the request, and give each method a
 // size limit of its own.
@@ -45,6 +50,8 @@ type Service struct {
 	// By the size of request that each takes.
 	servers  map[int]*grpc.Server
 	refusals *grpc.Server
+	// For each method that takes large requests from outside the operator.
+	slots    map[string]chan struct{}
 	stopping chan struct{}
 	calls    *prometheus.CounterVec
 	streams  prometheus.Gauge
@@ -59,10 +66,10 @@ type (
 )
 
 // New registers the service's metrics.
-func New(records *store.Store, authenticator identity.Authenticator, admins config.Admins, metrics prometheus.Registerer, log *slog.Logger) (*Service, error) {
+func New(records *store.Store, authenticator identity.Authenticator, admins config.Admins, checks healthpb.HealthServer, metrics prometheus.Registerer, log *slog.Logger) (*Service, error) {
 	s := &Service{
 		store: records, authenticator: authenticator, log: log,
-		admins: map[string]bool{}, servers: map[int]*grpc.Server{}, stopping: make(chan struct{}),
+		admins: map[string]bool{}, servers: map[int]*grpc.Server{}, slots: map[string]chan struct{}{}, stopping: make(chan struct{}),
 	}
 	for _, key := range admins.Keys {
 		s.admins[identity.Identity{Key: key}.Name()] = true
@@ -74,13 +81,18 @@ func New(records *store.Store, authenticator identity.Authenticator, admins conf
 		}
 		s.admins[email] = true
 	}
+	for method, rule := range rules {
+		if rule.maxBytes > small && rule.callers != operatorAdmin {
+			s.slots[method] = make(chan struct{}, largeRequests)
+		}
+	}
 	s.registerMetrics(metrics)
 	peer := &peerService{Partner: &link.Partner{Store: records, Log: log}, service: s}
 	for _, maxBytes := range []int{small, offer, fromPeer, upload} {
-		server := grpc.NewServer(grpc.MaxRecvMsgSize(maxBytes), grpc.UnaryInterceptor(s.unary))
+		server := grpc.NewServer(grpc.MaxRecvMsgSize(maxBytes), grpc.ForceServerCodecV2(bounded.Codec()), grpc.UnaryInterceptor(s.unary))
 		pb.RegisterRegistryServiceServer(server, s)
 		pb.RegisterPeerServiceServer(server, peer)
-		healthpb.RegisterHealthServer(server, health.NewServer())
+		healthpb.RegisterHealthServer(server, checks)
 		reflection.Register(server)
 		s.servers[maxBytes] = server
 	}
@@ -100,6 +112,16 @@ func (s *Service) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 		method = "unknown"
 	}
 	who, err := s.admit(request, rule)
+	if slots := s.slots[method]; err == nil && slots != nil {
+		// Refused rather than queued: unread bodies would use up the window of a connection that others share.
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+			err = http.NewResponseController(writer).SetReadDeadline(time.Now().Add(readLimit))
+		default:
+			err = status.Error(codes.Unavailable, "the registry is busy with large requests: try again")
+		}
+	}
 	if err != nil {
 		s.calls.WithLabelValues(method, status.Code(err).String()).Inc()
 		s.refusals.ServeHTTP(writer, request.WithContext(context.WithValue(ctx, refusalKey{}, err)))

@@ -74,7 +74,7 @@ func worthSigning(previous, next *directory.Directory) bool {
 		next.RouteServerASN != previous.RouteServerASN ||
 		next.Servers != previous.Servers ||
 		!slices.EqualFunc(next.Members, previous.Members, sameMember) ||
-		!samePrefixes(next.Authorisations, previous.Authorisations)
+		!directory.SameAuthorisations(next.Authorisations, previous.Authorisations)
 }
 
 func (a *Agreement) report(kind pb.DisputeKind, port directory.Port, held bool, format string, arguments ...any) {

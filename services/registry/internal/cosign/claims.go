@@ -7,9 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/bounded"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/irr"
 )
@@ -19,6 +18,8 @@ const (
 	MaxPorts = 20_000
 	// MaxPortClaimBytes is more than they can fill.
 	MaxPortClaimBytes = 24 << 20
+	// No useful prefix range takes less than 12 bytes.
+	maxRanges = directory.MaxPrefixBytes / 12
 )
 
 // Claims is what one operator says.
@@ -26,6 +27,8 @@ type Claims struct {
 	PortClaims
 	// An AS that is left out is one on which the operator has no data.
 	Prefixes map[uint32]irr.Data
+	// The ASes that this registry left out for lack of room.
+	Unfit []uint32
 }
 
 // PortClaims is what one operator says of the ports, and of its own route server.
@@ -60,7 +63,7 @@ func (c PortClaims) Encode() []byte {
 // DecodePortClaims reads the other operator's claims. A bad record becomes a fault.
 func DecodePortClaims(encoded []byte) (PortClaims, error) {
 	var message pb.PortClaims
-	if err := proto.Unmarshal(encoded, &message); err != nil {
+	if err := bounded.Unmarshal(encoded, &message, 16*MaxPorts); err != nil {
 		return PortClaims{}, err
 	}
 	if len(message.Ports) > MaxPorts {
@@ -97,7 +100,7 @@ func EncodePrefixClaims(prefixes map[uint32]irr.Data) []byte {
 // DecodePrefixClaims reads the other operator's claims. A malformed one counts as no data on its AS.
 func DecodePrefixClaims(encoded []byte) (map[uint32]irr.Data, error) {
 	var message pb.PrefixClaims
-	if err := proto.Unmarshal(encoded, &message); err != nil {
+	if err := bounded.Unmarshal(encoded, &message, min(directory.PrefixParts(encoded), maxRanges)); err != nil {
 		return nil, err
 	}
 	prefixes := map[uint32]irr.Data{}

@@ -186,3 +186,14 @@ func TestPositionsRunOutForNewPortsOnly(t *testing.T) {
 	w.claim(ports...)
 	w.expect(directory.MaxWidth, "positions have been given out")
 }
+
+func TestTheLargestListGivesWay(t *testing.T) {
+	huge := irr.Data{Origins: make([]uint32, directory.MaxPrefixBytes/5)}
+	all := map[uint32]irr.Data{1: huge, 2: {Origins: []uint32{2}}}
+	w := newWorld(t)
+	w.claim(port(1, key(1), 1), port(2, key(2), 2))
+	if w.claims[0].Unfit = Fit(all); len(all) != 1 || len(all[2].Origins) != 1 {
+		t.Fatalf("%v were left out", w.claims[0].Unfit)
+	}
+	w.expect(2, "no room")
+}

@@ -18,12 +18,12 @@ type Memo struct {
 }
 
 func (m *Memo) intersect(asn uint32, a, b irr.Data) irr.Data {
-	if sameData(a, b) {
+	if directory.SameAuthorisation(a, b) {
 		return a
 	}
 	type entry struct{ a, b, both irr.Data }
 	found, _ := m.last.Load(asn)
-	if last, ok := found.(entry); ok && sameData(last.a, a) && sameData(last.b, b) {
+	if last, ok := found.(entry); ok && directory.SameAuthorisation(last.a, a) && directory.SameAuthorisation(last.b, b) {
 		return last.both
 	}
 	both := irr.Data{Ranges: irr.Intersect(a.Ranges, b.Ranges)}
@@ -36,12 +36,6 @@ func (m *Memo) intersect(asn uint32, a, b irr.Data) irr.Data {
 	return both
 }
 
-func sameData(a, b irr.Data) bool {
-	return slices.Equal(a.Ranges, b.Ranges) && slices.Equal(a.Origins, b.Origins)
-}
-
-func samePrefixes(a, b map[uint32]irr.Data) bool { return maps.EqualFunc(a, b, sameData) }
-
 // allowed is the most that an operator signs for an AS. One with no data on it, as after a restore, stands by what it
 // signed before.
 func (c Claims) allowed(asn uint32, previous *directory.Directory) (data irr.Data, claimed bool) {
@@ -52,7 +46,7 @@ func (c Claims) allowed(asn uint32, previous *directory.Directory) (data irr.Dat
 }
 
 func (a *Agreement) agreeOnPrefixes(memo *Memo) {
-	agreed, sizes := map[uint32]irr.Data{}, map[uint32]int{}
+	agreed := map[uint32]irr.Data{}
 	listed := map[uint32]bool{}
 	for _, member := range a.next.Members {
 		listed[member.ASN] = true
@@ -62,21 +56,34 @@ func (a *Agreement) agreeOnPrefixes(memo *Memo) {
 		partner, byPartner := a.claims[directory.Partner].allowed(asn, a.published.Directory)
 		both := memo.intersect(asn, exchange, partner)
 		if len(both.Ranges) > 0 {
-			agreed[asn], sizes[asn] = both, directory.EncodedSize(both)
+			agreed[asn] = both
 		}
-		if len(exchange.Ranges)+len(partner.Ranges) > 0 && !sameData(exchange, partner) {
+		if len(exchange.Ranges)+len(partner.Ranges) > 0 && !directory.SameAuthorisation(exchange, partner) {
 			a.report(pb.DisputeKind_DISPUTE_KIND_PREFIXES, directory.Port{ASN: asn}, len(both.Ranges) > 0 && byExchange != byPartner,
 				"the exchange authorises %d prefix ranges from %d origins, the partner %d from %d, and both %d from %d",
 				len(exchange.Ranges), len(exchange.Origins), len(partner.Ranges), len(partner.Origins), len(both.Ranges), len(both.Origins))
 		}
 	}
-	// Smallest first, so that one member's huge list cannot crowd out the others.
+	for _, asn := range slices.Concat(Fit(agreed), a.claims[directory.Exchange].Unfit, a.claims[directory.Partner].Unfit) {
+		a.report(pb.DisputeKind_DISPUTE_KIND_CONFLICT, directory.Port{ASN: asn}, len(agreed[asn].Ranges) > 0,
+			"the directory has no room for the member's prefixes: aggregate them with bgpq4 -A")
+	}
+	a.next.Authorisations = agreed
+}
+
+// Fit deletes the largest authorisations until a directory holds the rest, and gives their AS numbers. One member's
+// huge list must not crowd out the others.
+func Fit(all map[uint32]irr.Data) (unfit []uint32) {
+	sizes := make(map[uint32]int, len(all))
+	for asn, data := range all {
+		sizes[asn] = directory.EncodedSize(data)
+	}
 	room := directory.MaxPrefixBytes
 	for _, asn := range slices.SortedFunc(maps.Keys(sizes), func(x, y uint32) int { return cmp.Or(sizes[x]-sizes[y], cmp.Compare(x, y)) }) {
 		if room -= sizes[asn]; room < 0 {
-			delete(agreed, asn)
-			a.report(pb.DisputeKind_DISPUTE_KIND_CONFLICT, directory.Port{ASN: asn}, false, "the directory has no room for the member's prefixes")
+			delete(all, asn)
+			unfit = append(unfit, asn)
 		}
 	}
-	a.next.Authorisations = agreed
+	return unfit
 }

@@ -23,7 +23,7 @@ type Reviewer struct {
 // left to the exchange alone is its own route server, and to list less.
 func (r Reviewer) Review(content []byte, now time.Time) error {
 	previous := r.Published.Directory
-	draft, err := directory.Decode(content, r.Published.Chains.Ends())
+	draft, err := r.Published.Decode(content)
 	if err != nil {
 		return fmt.Errorf("it is invalid: %w", err)
 	}

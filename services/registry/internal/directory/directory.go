@@ -38,6 +38,8 @@ type Directory struct {
 	// By position.
 	Members        []Member
 	Authorisations map[uint32]irr.Data
+
+	records map[uint32]record
 }
 
 // Server is a route server. The zero value stands for none.
@@ -168,8 +170,18 @@ func (d *Directory) index() index {
 	return made
 }
 
-// validate checks every rule that verifiers apply to one directory. roots are the keys that sign it.
-func (d *Directory) validate(roots [2]Key) error {
+// checkRoots fails if a key that signs the directory is also in it.
+func (d *Directory) checkRoots(roots [2]Key) error {
+	for side, root := range roots {
+		if d.Servers[Exchange].Key == root || d.Servers[Partner].Key == root || slices.ContainsFunc(d.Members, func(m Member) bool { return m.Key == root }) {
+			return fmt.Errorf("the %s's root key is also a member's or a route server's: each needs its own", Side(side))
+		}
+	}
+	return nil
+}
+
+// validate checks the rules that verifiers apply to one directory, whoever signs it.
+func (d *Directory) validate() error {
 	switch {
 	case d.Version == 0 || d.RouteServerASN == 0:
 		return errors.New("it has no version or no route server ASN")
@@ -178,13 +190,10 @@ func (d *Directory) validate(roots [2]Key) error {
 	case d.Servers[Exchange].Clashes(d.Servers[Partner]):
 		return errors.New("both route servers have one key or one endpoint")
 	}
-	keys := map[Key]bool{roots[Exchange]: true, roots[Partner]: true}
-	for side, server := range d.Servers {
+	keys := map[Key]bool{}
+	for _, server := range d.Servers {
 		if err := server.Validate(); err != nil {
 			return err
-		}
-		if keys[server.Key] {
-			return fmt.Errorf("the %s's route server has a root key", Side(side))
 		}
 		keys[server.Key] = true
 	}

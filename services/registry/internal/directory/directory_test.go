@@ -53,7 +53,7 @@ func rotated(p *Publication) *Publication {
 }
 
 func TestARotationSurvivesALostSignature(t *testing.T) {
-	// The partner signed version 2, and the exchange restarted with a new key before it heard.
+	// One operator restarted with a new key between signing version 2 and getting it back.
 	behind, ahead := rotated(atVersion(1, asExchange)), atVersion(2, asPartner)
 	if must(ahead.Merge(&pb.SignedDirectory{Format: Format, Statements: behind.Successions()}, nil)) != ahead {
 		t.Error("a succession was taken without the new key's signature, which verifiers would then miss")
@@ -96,6 +96,7 @@ func TestRevocationsOnlyAccumulate(t *testing.T) {
 func TestADamagedOfferBringsNothingFalse(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	held, genuine := atVersion(1, asPartner), rotated(must(atVersion(2, asExchange).Revoke([]Key{{7}})))
+	empty := must(Open(nil, asPartner))
 	for range 2000 {
 		encoded := Marshal(genuine.Proto())
 		encoded[random.IntN(len(encoded))] ^= byte(1 + random.IntN(255))
@@ -103,7 +104,12 @@ func TestADamagedOfferBringsNothingFalse(t *testing.T) {
 		if proto.Unmarshal(encoded, &offer) != nil {
 			continue
 		}
-		_, _ = Decode(offer.Directory, held.Chains.Ends()) // It must not panic.
+		// The plain twin knows no earlier authorisations.
+		fast, fastErr := held.Decode(offer.Directory)
+		plain, plainErr := empty.Decode(offer.Directory)
+		if (fastErr == nil) != (plainErr == nil) || fastErr == nil && !bytes.Equal(fast.Encode(), plain.Encode()) {
+			t.Fatalf("%x is read in two ways", offer.Directory)
+		}
 		merged, err := held.Merge(&offer, nil)
 		if err == nil && merged != held && (!bytes.Equal(merged.content, genuine.content) || len(merged.RevokedSince(genuine)) > 0) {
 			t.Fatalf("%x was believed", encoded)
@@ -130,5 +136,31 @@ func TestEndpoints(t *testing.T) {
 func TestASecretIsNeverPrinted(t *testing.T) {
 	if text := fmt.Sprintf("%v %+v %#v", exchange, asExchange, exchange); strings.Contains(text, "1 1 1 1") || strings.Contains(text, "0x1, 0x1, 0x1") {
 		t.Error(text)
+	}
+}
+
+func TestARootKeyCannotPassToAListedKey(t *testing.T) {
+	held := atVersion(1, asPartner)
+	d := *held.Directory
+	d.Version, d.Servers[Exchange].Key = 2, successor.Public
+	content := d.Encode()
+	held = must(held.Merge(&pb.SignedDirectory{Format: Format, Directory: content, Signatures: []*pb.Signature{exchange.Sign(content), partner.Sign(content)}}, nil))
+	offer := &pb.SignedDirectory{Format: Format, Signatures: []*pb.Signature{successor.Sign(content)}, Statements: []*pb.SignedStatement{exchange.succession(successor.Public).signed}}
+	if _, err := held.Merge(offer, nil); err == nil {
+		t.Error("the other operator's succession was taken")
+	}
+	if mistaken := rotated(held); mistaken.CanSign() == nil || !proto.Equal(mistaken.Proto(), held.Proto()) {
+		t.Error("the operator's own mistake was published")
+	}
+}
+
+func TestUnsignedPaddingIsNotKept(t *testing.T) {
+	genuine := must(atVersion(2, asExchange).Revoke([]Key{{7}})).Proto()
+	padded := proto.CloneOf(genuine)
+	for _, part := range []proto.Message{padded, padded.Signatures[0], padded.Statements[0], padded.Statements[0].Signature} {
+		part.ProtoReflect().SetUnknown([]byte{15 << 3, 1})
+	}
+	if !proto.Equal(must(atVersion(1, asPartner).Merge(padded, nil)).Proto(), genuine) {
+		t.Error("the padding would go to every watcher")
 	}
 }

@@ -13,8 +13,8 @@ import (
 // Merge takes from an offer what is genuine and new: successions, revocations, and a newer directory that both signed.
 // An offer without content may bring a new root key's signature on the present directory.
 //
-// proposed is the SHA-256 of a draft that this operator is known to have signed, perhaps with an earlier key. Nothing
-// else under an earlier key counts, because that key may have been stolen.
+// proposed is the SHA-256 of the one draft that this operator has settled on, which it signs here with its present key.
+// A signature by an earlier key does not count, because that key may have been stolen.
 func (p *Publication) Merge(offer *pb.SignedDirectory, proposed []byte) (*Publication, error) {
 	if offer.GetFormat() != Format {
 		return nil, fmt.Errorf("the directory has format %d, which this release cannot read", offer.GetFormat())
@@ -35,6 +35,9 @@ func (p *Publication) Merge(offer *pb.SignedDirectory, proposed []byte) (*Public
 		}
 	}
 	if !changed {
+		if err := p.Directory.checkRoots(chains.Ends()); err != nil && len(successions) > 0 {
+			return nil, err
+		}
 		if signatures, err := next.signaturesOn(p.content, p.signatures, offer); p.Directory.Version == 0 || err == nil {
 			next.signatures = signatures
 			changed = signatures != p.signatures || len(successions) > 0
@@ -61,7 +64,7 @@ func (p *Publication) adopt(offer *pb.SignedDirectory, proposed []byte) (bool, e
 	if err != nil {
 		return false, err
 	}
-	offered, err := Decode(offer.Directory, p.Chains.Ends())
+	offered, err := p.Decode(offer.Directory)
 	switch {
 	case err != nil:
 		return false, fmt.Errorf("the directory is invalid: %w", err)
@@ -80,15 +83,15 @@ func (p *Publication) signaturesOn(content []byte, known [2]*pb.Signature, offer
 		if bytes.Equal(known[side].GetKey(), end[:]) {
 			continue
 		}
-		if known[side] = SignatureBy(end, content, offer.Signatures); known[side] == nil {
+		if known[side] = signatureBy(end, content, offer.Signatures); known[side] == nil {
 			return [2]*pb.Signature{}, fmt.Errorf("the directory is not signed by the %s (key %s)", Side(side), end)
 		}
 	}
 	return known, nil
 }
 
-// SignatureBy finds a key's signature on an encoded directory, if it holds.
-func SignatureBy(key Key, content []byte, signatures []*pb.Signature) *pb.Signature {
+// signatureBy finds a key's signature on an encoded directory, if it holds.
+func signatureBy(key Key, content []byte, signatures []*pb.Signature) *pb.Signature {
 	index := slices.IndexFunc(signatures, func(s *pb.Signature) bool { return bytes.Equal(s.GetKey(), key[:]) })
 	if index < 0 || !key.signed(directoryDomain, content, signatures[index].Signature) {
 		return nil
@@ -116,6 +119,6 @@ func (p *Publication) keepRevocation(offered statement) bool {
 	if count > maxRevocations {
 		return false
 	}
-	p.revocations = append(kept, offered)
+	p.revocations = slices.Concat(kept, []statement{offered})
 	return true
 }

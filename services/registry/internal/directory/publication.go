@@ -64,7 +64,7 @@ func Open(stored []byte, operator Operator) (*Publication, error) {
 	}
 	copy(p.signatures[:], message.Signatures)
 	var err error
-	if p.Directory, err = Decode(p.content, p.Chains.Ends()); err != nil {
+	if p.Directory, err = decode(p.content, nil); err != nil {
 		return nil, fmt.Errorf("the stored directory is invalid: %w", err)
 	}
 	p.index = p.Directory.index()
@@ -130,12 +130,13 @@ func (p *Publication) IsBehind(other *Publication) bool {
 	return p != other && (p.Directory.Version < other.Directory.Version || len(other.RevokedSince(p)) > 0)
 }
 
-// CanSign fails if this registry's root key has a successor, as in a replica that is not yet upgraded.
+// CanSign fails if this registry's root key has a successor, as in a replica that is not yet upgraded, or if
+// verifiers would refuse a root key.
 func (p *Publication) CanSign() error {
 	if end := p.Chains.Ends()[p.operator.Side]; end != p.operator.Signer.Public {
 		return fmt.Errorf("this registry's root key was succeeded by %s, so it signs nothing until it has that key", end)
 	}
-	return nil
+	return p.Directory.checkRoots(p.Chains.Ends())
 }
 
 // Endorse states this operator's successions, and renews with its root key what it signed with another.
@@ -192,6 +193,6 @@ func (p *Publication) restate(more []Key) *Publication {
 		return p
 	}
 	next := *p
-	next.revocations = append(others, p.operator.Signer.revocation(keys))
+	next.revocations = slices.Concat(others, []statement{p.operator.Signer.revocation(keys)})
 	return &next
 }

@@ -6,9 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "ixward/proto/go/directory/v1"
+	"ixward/services/registry/internal/bounded"
 )
 
 const (
@@ -17,8 +16,9 @@ const (
 	// MaxRootKeys bounds one operator's chain.
 	MaxRootKeys = 24
 	// An operator has one revocation. A restored one can have a second until it learns of its first.
-	maxRevocations = 3
-	maxStatements  = 64
+	maxRevocations     = 3
+	maxStatements      = 64
+	maxSuccessionBytes = 128
 )
 
 // statement is a succession if next is set, and otherwise a revocation.
@@ -57,20 +57,24 @@ func parseStatements(messages []*pb.SignedStatement) []statement {
 }
 
 func parseStatement(message *pb.SignedStatement) (parsed statement, err error) {
-	parsed.signed = message
 	if parsed.signer, err = ParseKey(message.GetSignature().GetKey()); err != nil {
 		return parsed, err
 	}
+	// Made anew, so that nothing unsigned comes along.
+	parsed.signed = &pb.SignedStatement{Statement: message.Statement, Signature: &pb.Signature{Key: message.Signature.Key, Signature: message.Signature.Signature}}
 	// A key takes 34 bytes.
 	if len(message.Statement) > 34*MaxRevoked+8 {
 		return parsed, fmt.Errorf("it revokes more than %d keys", MaxRevoked)
 	}
 	var content pb.Statement
-	if err := proto.Unmarshal(message.Statement, &content); err != nil {
+	if err := bounded.Unmarshal(message.Statement, &content, MaxRevoked); err != nil {
 		return parsed, err
 	}
 	switch kind := content.Kind.(type) {
 	case *pb.Statement_Succession:
+		if len(message.Statement) > maxSuccessionBytes {
+			return parsed, errors.New("it is padded")
+		}
 		parsed.next, err = ParseKey(kind.Succession.NextKey)
 		return parsed, err
 	case *pb.Statement_Revocation:

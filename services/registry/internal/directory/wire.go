@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "ixward/proto/go/directory/v1"
+	"ixward/services/registry/internal/bounded"
 	"ixward/services/registry/internal/irr"
 )
 
@@ -28,7 +29,7 @@ func Marshal(message proto.Message) []byte {
 
 // Encode gives the bytes that are signed.
 func (d *Directory) Encode() []byte {
-	return Marshal(&pb.Directory{
+	content := Marshal(&pb.Directory{
 		Version:        d.Version,
 		Expires:        uint64(d.Expires),
 		RouteServerAsn: d.RouteServerASN,
@@ -36,14 +37,30 @@ func (d *Directory) Encode() []byte {
 		ServerB:        d.Servers[Partner].Proto(),
 		Width:          d.Width,
 		Members:        convert(d.Members, Member.Proto),
-		Authorisations: EncodeAuthorisations(d.Authorisations),
 	})
+	parts := [][]byte{content}
+	for _, asn := range slices.Sorted(maps.Keys(d.Authorisations)) {
+		parts = append(parts, d.record(asn, d.Authorisations[asn]).encoded)
+	}
+	return slices.Concat(parts...)
 }
 
-// Decode reads a directory and checks it as a verifier would. roots are the keys that sign it.
-func Decode(content []byte, roots [2]Key) (*Directory, error) {
+// Decode reads a directory and checks it as a verifier with these root keys would.
+func (p *Publication) Decode(content []byte) (*Directory, error) {
+	d, err := decode(content, p.Directory.records)
+	if err != nil {
+		return nil, err
+	}
+	return d, d.checkRoots(p.Chains.Ends())
+}
+
+func decode(content []byte, known map[uint32]record) (*Directory, error) {
+	records, rest, err := splitRecords(content, known)
+	if err != nil {
+		return nil, err
+	}
 	var message pb.Directory
-	if err := proto.Unmarshal(content, &message); err != nil {
+	if err := bounded.Unmarshal(rest, &message, 8*MaxWidth); err != nil {
 		return nil, err
 	}
 	if message.Expires > lastExpiry {
@@ -51,8 +68,11 @@ func Decode(content []byte, roots [2]Key) (*Directory, error) {
 	}
 	d := &Directory{
 		Version: message.Version, Expires: int64(message.Expires), RouteServerASN: message.RouteServerAsn, Width: message.Width,
+		Authorisations: make(map[uint32]irr.Data, len(records)), records: records,
 	}
-	var err error
+	for asn, each := range records {
+		d.Authorisations[asn] = each.data
+	}
 	for side, server := range []*pb.Server{message.ServerA, message.ServerB} {
 		if d.Servers[side], err = DecodeServer(server); err != nil {
 			return nil, fmt.Errorf("the %s's route server: %w", Side(side), err)
@@ -65,10 +85,7 @@ func Decode(content []byte, roots [2]Key) (*Directory, error) {
 		}
 		d.Members = append(d.Members, Member{member.Position, port})
 	}
-	if d.Authorisations, err = DecodeAuthorisations(message.Authorisations); err != nil {
-		return nil, err
-	}
-	return d, d.validate(roots)
+	return d, d.validate()
 }
 
 // Proto is nil for no server.
@@ -119,69 +136,4 @@ func DecodePort(message *pb.Member) (port Port, err error) {
 		return port, err
 	}
 	return port, port.Validate()
-}
-
-// EncodeAuthorisations orders them by AS number.
-func EncodeAuthorisations(all map[uint32]irr.Data) []*pb.Authorisation {
-	return convert(slices.Sorted(maps.Keys(all)), func(asn uint32) *pb.Authorisation { return EncodeAuthorisation(asn, all[asn]) })
-}
-
-// EncodeAuthorisation is what one AS may announce, on the wire.
-func EncodeAuthorisation(asn uint32, data irr.Data) *pb.Authorisation {
-	return &pb.Authorisation{Asn: asn, Origins: data.Origins, Prefixes: convert(data.Ranges, func(r irr.Range) *pb.PrefixRange {
-		return &pb.PrefixRange{
-			Address:   r.Prefix.Addr().AsSlice(),
-			Length:    uint32(r.Prefix.Bits()),
-			MinLength: uint32(r.MinLength),
-			MaxLength: uint32(r.MaxLength),
-		}
-	})}
-}
-
-// DecodeAuthorisations fails if any is malformed or out of order.
-func DecodeAuthorisations(messages []*pb.Authorisation) (map[uint32]irr.Data, error) {
-	all := make(map[uint32]irr.Data, len(messages))
-	var last uint32
-	for _, message := range messages {
-		if message.Asn <= last {
-			return nil, fmt.Errorf("the prefixes of AS%d are out of order", message.Asn)
-		}
-		data, err := DecodeAuthorisation(message)
-		if err != nil {
-			return nil, err
-		}
-		all[message.Asn], last = data, message.Asn
-	}
-	return all, nil
-}
-
-// DecodeAuthorisation gives valid ranges and sorted origins, or an error.
-func DecodeAuthorisation(message *pb.Authorisation) (irr.Data, error) {
-	data := irr.Data{
-		Ranges:  make([]irr.Range, len(message.Prefixes)),
-		Origins: slices.Compact(slices.Sorted(slices.Values(message.Origins))),
-	}
-	for index, each := range message.Prefixes {
-		address, ok := netip.AddrFromSlice(each.Address)
-		prefix := netip.PrefixFrom(address, int(each.Length))
-		ordered := each.Length <= each.MinLength && each.MinLength <= each.MaxLength && each.MaxLength <= uint32(address.BitLen())
-		if !ok || !ordered || prefix != prefix.Masked() {
-			return irr.Data{}, fmt.Errorf("a prefix range of AS%d is malformed", message.Asn)
-		}
-		data.Ranges[index] = irr.Range{Prefix: prefix, MinLength: uint8(each.MinLength), MaxLength: uint8(each.MaxLength)}
-	}
-	return data, nil
-}
-
-// EncodedSize is at least the bytes that an authorisation takes in a directory.
-func EncodedSize(data irr.Data) int {
-	size := 24 + 5*len(data.Origins)
-	for _, each := range data.Ranges {
-		if each.Prefix.Addr().Is4() {
-			size += 14
-		} else {
-			size += 29
-		}
-	}
-	return size
 }

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/bounded"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/store"
 )
@@ -93,7 +94,7 @@ func (e *Exchange) connect(ctx context.Context) error {
 			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil },
 		})),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: heartbeat, Timeout: heartbeat}),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)))
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.ForceCodecV2(bounded.Codec())))
 	if err != nil {
 		return err
 	}
@@ -154,6 +155,10 @@ func (e *Exchange) rounds(ctx context.Context, partner pb.PeerServiceClient, nud
 			}
 		}
 		store.Pause(ctx, roundPause)
+		if failures >= toleratedRefusals {
+			// A round's own writes wake both registries, so a lasting failure would otherwise spin.
+			store.Pause(ctx, retryPause)
+		}
 		select {
 		case <-ctx.Done():
 		case <-view.Superseded:

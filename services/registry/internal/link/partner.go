@@ -1,18 +1,20 @@
 package link
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/cosign"
-	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/store"
+	"ixward/services/registry/internal/store/db"
 )
 
 // Partner answers the exchange's registry, whose identity the caller has checked.
@@ -41,40 +43,41 @@ func (p *Partner) Sync(ctx context.Context, request *pb.SyncRequest) (*pb.SyncRe
 	return &pb.SyncResponse{Update: update(p.Store.Operator, view, request.Update.Holdings)}, nil
 }
 
-// Sign implements the RPC. The signature leaves only after the directory is committed, and the next draft must have
-// the next version, so no version is ever signed twice.
+// Sign implements the RPC. The partner signs first, and its signature leaves only after it has recorded the draft.
+// Until the exchange returns that version with its own signature, the partner signs nothing else.
 func (p *Partner) Sign(ctx context.Context, request *pb.SignRequest) (*pb.SignResponse, error) {
 	operator, content := p.Store.Operator, request.Draft.GetDirectory()
-	var response pb.SignResponse
-	refuse := func(reason any) error {
-		p.Log.Warn("refused the exchange's draft", "reason", reason)
-		return status.Errorf(codes.FailedPrecondition, "the partner refuses the draft: %v", reason)
-	}
+	digest := sha256.Sum256(content)
 	err := p.Store.Write(ctx, store.Peer, func(tx *store.Tx) error {
 		view, err := tx.View(ctx)
 		if err != nil {
 			return err
 		}
+		// Not a refusal, after which the exchange would forget a draft that another replica may have signed.
 		if err := view.Publication.CanSign(); err != nil {
-			return refuse(err)
+			return status.Error(codes.Unavailable, err.Error())
 		}
-		theirs := directory.SignatureBy(view.Publication.Chains.Ends()[directory.Exchange], content, request.Draft.GetSignatures())
-		if theirs == nil {
-			return refuse("it is not signed by the exchange")
+		if bytes.Equal(tx.State.Proposed, digest[:]) {
+			return nil
+		}
+		version := int64(view.Publication.Directory.Version + 1)
+		if tx.State.ProposedVersion >= version {
+			return p.refuse(fmt.Errorf("it has signed another draft as version %d", tx.State.ProposedVersion))
 		}
 		reviewer := cosign.Reviewer{Published: view.Publication, Own: view.Claims[operator.Side], RouteServerASN: operator.RouteServerASN, Memo: &p.memo}
 		if err := reviewer.Review(content, time.Now()); err != nil {
-			return refuse(err)
+			return p.refuse(err)
 		}
-		response.Signature = operator.Signer.Sign(content)
-		return tx.Adopt(ctx, signed(content, theirs, response.Signature))
+		tx.Audit("directory.sign", 0, "version %d, SHA-256 %x", version, digest)
+		return tx.SetProposed(ctx, db.SetProposedParams{Proposed: digest[:], ProposedVersion: version})
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &response, nil
+	return &pb.SignResponse{Signature: operator.Signer.Sign(content)}, nil
 }
 
-func signed(content []byte, signatures ...*directorypb.Signature) *directorypb.SignedDirectory {
-	return &directorypb.SignedDirectory{Format: directory.Format, Directory: content, Signatures: signatures}
+func (p *Partner) refuse(reason error) error {
+	p.Log.Warn("refused the exchange's draft", "reason", reason)
+	return status.Errorf(codes.FailedPrecondition, "the partner refuses the draft: %v", reason)
 }

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/store"
@@ -66,30 +68,41 @@ func (r *round) sync(ctx context.Context) (*store.View, error) {
 	}
 }
 
+// sign adds the exchange's signature last, as it publishes, so that a partner cannot collect it on drafts that it
+// refuses. A draft is sent again until the partner signs or refuses it, since an answer can be lost.
 func (r *round) sign(ctx context.Context, view *store.View, draft *directory.Directory) error {
 	content := draft.Encode()
-	if _, err := directory.Decode(content, view.Publication.Chains.Ends()); err != nil {
+	if _, err := view.Publication.Decode(content); err != nil {
 		return fmt.Errorf("the next directory would be invalid: %w", err)
 	}
+	err := r.Store.Write(ctx, store.Registry, func(tx *store.Tx) (err error) {
+		content, err = tx.Propose(ctx, draft.Version, content)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	offer := &directorypb.SignedDirectory{Format: directory.Format, Directory: content}
+	response, err := r.partner.Sign(ctx, &pb.SignRequest{Draft: offer})
+	if status.Code(err) == codes.FailedPrecondition {
+		return cmp.Or(r.withdraw(ctx, content), fmt.Errorf("version %d is %w: %s", draft.Version, errRefused, status.Convert(err).Message()))
+	} else if err != nil {
+		return r.unreachable(err)
+	}
+	offer.Signatures = append(offer.Signatures, response.Signature)
+	if err := r.Store.Write(ctx, store.Registry, func(tx *store.Tx) error { return tx.Adopt(ctx, offer) }); err != nil {
+		return err
+	}
+	r.Log.Info("published a directory", "version", draft.Version)
+	_, err = r.sync(ctx)
+	return err
+}
+
+func (r *round) withdraw(ctx context.Context, content []byte) error {
 	queries, err := r.Store.Queries()
 	if err != nil {
 		return err
 	}
 	digest := sha256.Sum256(content)
-	if err := queries.SetProposed(ctx, digest[:]); err != nil {
-		return err
-	}
-	own := r.Store.Operator.Signer.Sign(content)
-	response, err := r.partner.Sign(ctx, &pb.SignRequest{Draft: signed(content, own)})
-	if status.Code(err) == codes.FailedPrecondition {
-		return fmt.Errorf("version %d is %w: %s", draft.Version, errRefused, status.Convert(err).Message())
-	} else if err != nil {
-		return r.unreachable(err)
-	}
-	r.theirs.DirectoryVersion = draft.Version
-	err = r.Store.Write(ctx, store.Registry, func(tx *store.Tx) error { return tx.Adopt(ctx, signed(content, own, response.Signature)) })
-	if err == nil {
-		r.Log.Info("published a directory", "version", draft.Version, "ports", len(draft.Members))
-	}
-	return err
+	return queries.WithdrawProposed(ctx, digest[:])
 }

@@ -118,6 +118,7 @@ func TestEveryMethodRefusesThoseItShould(t *testing.T) {
 		"Sync":            {&pb.SyncRequest{}, "exchange"},
 		"Sign":            {&pb.SignRequest{}, "exchange"},
 	}
+	p.watch(o).untilListed(victim, neighbour)
 	before := len(o.events())
 	equal(t, "methods", len(everyMethod()), len(expectations))
 	for _, method := range everyMethod() {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	directorypb "ixward/proto/go/directory/v1"
@@ -41,9 +42,16 @@ func newCheat(t *testing.T) (cheat, *directorypb.Member) {
 	return cheat{p, w, pb.NewPeerServiceClient(p.partner.dial(p.exchange.root.certificate()))}, member
 }
 
-func (c cheat) propose(change func(*draft)) error {
+// propose has a changed directory signed, and withholds it.
+func (c cheat) propose(change func(*draft)) (*directorypb.SignedDirectory, error) {
 	signed := signedBy(c.Directory, func(d *draft) { d.Version++; change(d) }, c.exchange.root)
-	return errOf(c.peer.Sign(c.t.Context(), &pb.SignRequest{Draft: signed}))
+	response, err := c.peer.Sign(c.t.Context(), &pb.SignRequest{Draft: signed})
+	signed.Signatures = append(signed.Signatures, response.GetSignature())
+	return signed, err
+}
+
+func (c cheat) sync(signed *directorypb.SignedDirectory) error {
+	return errOf(c.peer.Sync(c.t.Context(), &pb.SyncRequest{Update: &pb.Update{Protocol: 1, Holdings: &pb.Holdings{}, Directory: signed}}))
 }
 
 func add(d *draft, member *directorypb.Member, position uint32) {
@@ -94,18 +102,23 @@ func TestThePartnerRefusesWhatTheExchangeMakesUp(t *testing.T) {
 		"a malformed prefix":   {"malformed", func(d *draft) { d.Authorisations[0].Prefixes[0].Address[3] = 1 }},
 		"an absent own server": {"route server", func(d *draft) { d.ServerA = nil }},
 	} {
-		t.Run(name, func(t *testing.T) { refused(t, c.propose(attempt.change), codes.FailedPrecondition, attempt.words) })
+		t.Run(name, func(t *testing.T) {
+			refused(t, errOf(c.propose(attempt.change)), codes.FailedPrecondition, attempt.words)
+		})
 	}
 	equal(t, "version", c.partner.status().DirectoryVersion, c.Version)
 
-	check(c.propose(func(d *draft) { add(d, waiting, 3) }))
+	withheld := must(c.propose(func(d *draft) { add(d, waiting, 3) }))
+	refused(t, errOf(c.propose(func(d *draft) { d.Members = d.Members[:2] })), codes.FailedPrecondition, "another draft")
+	must(c.propose(func(d *draft) { add(d, waiting, 3) }))
+	check(c.sync(withheld))
 	c.until(func() bool { return len(c.Members) == 4 })
-	check(c.propose(func(d *draft) { d.Members = d.Members[:3] }))
+	check(c.sync(must(c.propose(func(d *draft) { d.Members = d.Members[:3] }))))
 	c.until(func() bool { return len(c.Members) == 3 })
-	refused(t, c.propose(func(d *draft) { add(d, waiting, 4) }), codes.FailedPrecondition, "has had a position")
+	refused(t, errOf(c.propose(func(d *draft) { add(d, waiting, 4) })), codes.FailedPrecondition, "has had a position")
 
 	must(c.partner.DeletePort(t.Context(), &pb.DeletePortRequest{Address: "192.0.2.3"}))
-	refused(t, c.propose(func(d *draft) { d.ServerA.Key = mine }), codes.FailedPrecondition, "removed")
+	refused(t, errOf(c.propose(func(d *draft) { d.ServerA.Key = mine })), codes.FailedPrecondition, "removed")
 }
 
 func TestTheExchangeCannotGoAroundTheCheck(t *testing.T) {
@@ -113,15 +126,16 @@ func TestTheExchangeCannotGoAroundTheCheck(t *testing.T) {
 	ctx, mine := t.Context(), newKey()
 	forged := signedBy(c.Directory, func(d *draft) { d.Version++; d.Members[0].Key = mine.Public[:] }, c.exchange.root, mine)
 	forged.Signatures = append(forged.Signatures, c.signed.Signatures...)
-	update := &pb.Update{Protocol: 1, Holdings: &pb.Holdings{}, Directory: forged}
-	refused(t, errOf(c.peer.Sync(ctx, &pb.SyncRequest{Update: update})), codes.FailedPrecondition, "not signed by the partner")
+	refused(t, c.sync(forged), codes.FailedPrecondition, "not signed by the partner")
 	serverA := c.partner.as(c.exchange.routeServer)
 	refused(t, errOf(serverA.OfferDirectory(ctx, &pb.OfferDirectoryRequest{Directory: forged})), codes.FailedPrecondition, "not signed by the partner")
 
 	older := signedBy(c.Directory, func(d *draft) { d.Version-- }, c.exchange.root, c.partner.root)
 	equal(t, "version", must(serverA.OfferDirectory(ctx, &pb.OfferDirectoryRequest{Directory: older})).Version, c.Version)
-	update.Protocol = 2
-	refused(t, errOf(c.peer.Sync(ctx, &pb.SyncRequest{Update: update})), codes.FailedPrecondition, "protocol 2")
+	refused(t, errOf(c.peer.Sync(ctx, &pb.SyncRequest{Update: &pb.Update{Protocol: 2}})), codes.FailedPrecondition, "protocol 2")
+
+	swarm := &directorypb.SignedDirectory{Format: 1, Statements: slices.Repeat([]*directorypb.SignedStatement{{}}, 100_000)}
+	refused(t, errOf(serverA.OfferDirectory(ctx, &pb.OfferDirectoryRequest{Directory: swarm})), codes.Internal, "too many parts")
 }
 
 func TestTwoReplicasOfThePartnerSignOneVersionOnce(t *testing.T) {
@@ -133,10 +147,10 @@ func TestTwoReplicasOfThePartnerSignOneVersionOnce(t *testing.T) {
 	var racing sync.WaitGroup
 	for _, each := range slices.Repeat([]cheat{c, second}, 8) {
 		racing.Go(func() {
-			if err := each.propose(func(d *draft) { d.ServerA.Key = newKey().Public.Bytes() }); err == nil {
+			if _, err := each.propose(func(d *draft) { d.ServerA.Key = newKey().Public.Bytes() }); err == nil {
 				signed.Add(1)
-			} else {
-				refused(t, err, codes.FailedPrecondition, "the next is")
+			} else if status.Code(err) != codes.Unavailable {
+				refused(t, err, codes.FailedPrecondition, "another draft")
 			}
 		})
 	}

@@ -106,6 +106,7 @@ func TestARevocationNeedsNoOtherOperator(t *testing.T) {
 	w := p.start()
 	stolen := p.join(64501, "192.0.2.1")
 	w.untilListed(stolen)
+	p.watch(p.partner).untilListed(stolen)
 	stream := openStream(p.partner.ctx(), p.partner.as(stolen))
 	p.exchange.stop()
 
@@ -186,6 +187,7 @@ func TestEachOperatorListsItsOwnRouteServer(t *testing.T) {
 	moved.Endpoint = "[2001:db8::1]:7179"
 	equal(t, "listed", must(controller.SetRouteServer(ctx, moved)).Listed, false)
 	w.until(func() bool { return bytes.Equal(w.ServerB.Key, moved.Key) })
+	eventually(t, "the partner has it too", func() bool { return must(controller.SetRouteServer(ctx, moved)).Listed })
 	before := len(p.partner.events())
 	equal(t, "listed", must(controller.SetRouteServer(ctx, moved)).Listed, true)
 	equal(t, "events", len(p.partner.events()), before)

@@ -26,6 +26,12 @@ func (o *operator) metrics() string {
 	return string(must(io.ReadAll(response.Body)))
 }
 
+func (o *operator) ready() bool {
+	conn := must(grpc.NewClient(o.config.Monitoring, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	defer conn.Close()
+	return must(healthpb.NewHealthClient(conn).Check(o.ctx(), &healthpb.HealthCheckRequest{})).Status == healthpb.HealthCheckResponse_SERVING
+}
+
 func TestWatchersAreServedWhileTheDatabaseIsDown(t *testing.T) {
 	own := must(pgtest.New())
 	t.Cleanup(func() { check(own.Close()) })
@@ -47,15 +53,12 @@ func TestWatchersAreServedWhileTheDatabaseIsDown(t *testing.T) {
 	late := o.replica()
 	late.launch()
 	refused(t, errOf(late.as(first).GetEnrolment(ctx, &pb.GetEnrolmentRequest{})), codes.Unavailable, "database")
-	conn := must(grpc.NewClient(late.config.Monitoring, grpc.WithTransportCredentials(insecure.NewCredentials())))
-	defer conn.Close()
-	for _, conn := range []*grpc.ClientConn{conn, late.dial()} {
-		equal(t, "health", must(healthpb.NewHealthClient(conn).Check(ctx, &healthpb.HealthCheckRequest{})).Status, healthpb.HealthCheckResponse_SERVING)
-	}
+	equal(t, "ready", []bool{o.ready(), late.ready()}, []bool{true, false})
 
 	check(own.Start())
 	o.awaitDatabase(true)
 	late.awaitDatabase(true)
+	eventually(t, "the late replica is ready", late.ready)
 	second := p.join(64502, "192.0.2.2")
 	w.untilListed(first, second)
 	p.watch(late).untilListed(first, second)
@@ -112,6 +115,7 @@ func TestAWatcherBringsTwoRestoredRegistriesUpToDate(t *testing.T) {
 	p := newPair(t)
 	w := p.start()
 	backups := map[*operator]string{}
+	p.watch(p.partner).untilListed()
 	p.each(func(o *operator) { backups[o] = must(postgres.Dump(o.config.DatabaseURL)) })
 	first := p.join(64501, "192.0.2.1")
 	w.untilListed(first)

@@ -35,6 +35,7 @@ type Server struct {
 	service     *api.Service
 	certificate func() *tls.Certificate
 	lead        func(context.Context)
+	health      *health.Server
 	metrics     *prometheus.Registry
 	log         *slog.Logger
 }
@@ -45,7 +46,7 @@ func New(c config.Config, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{lead: func(context.Context) {}, metrics: prometheus.NewRegistry(), log: log}
+	s := &Server{lead: func(context.Context) {}, health: health.NewServer(), metrics: prometheus.NewRegistry(), log: log}
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	var failures [4]error
 	s.certificate, failures[0] = config.Certificate(log, c.TLS.Certificate, c.TLS.Key)
@@ -66,7 +67,7 @@ func New(c config.Config, log *slog.Logger) (*Server, error) {
 	if operator.Side == directory.Exchange {
 		exchange.Store, s.lead = s.store, exchange.Run
 	}
-	if s.service, err = api.New(s.store, authenticator, c.Admins, s.metrics, log); err != nil {
+	if s.service, err = api.New(s.store, authenticator, c.Admins, s.health, s.metrics, log); err != nil {
 		s.store.Close()
 		return nil, err
 	}
@@ -79,6 +80,8 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 	s.log.Info("listening", "address", listener.Addr().String(), "role", s.store.Operator.Side.String(), "root_key", s.store.Operator.Signer.Public.String())
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, s.service.Stop)
+	s.health.SetServingStatus("", healthpb.HealthCheckResponse_NOT_SERVING)
+	go s.becomeReady(ctx, s.store.Current())
 	group.Go(func() error { s.store.Run(ctx, s.lead); return nil })
 	group.Go(func() error {
 		return s.serve(ctx, s.service, tls.NewListener(listener, &tls.Config{
@@ -95,10 +98,19 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 	return group.Wait()
 }
 
-// monitor reports health whatever the database does: watchers are still served, and a restart would empty the memory.
+// becomeReady waits for the first view, so that a broken upgrade does not replace working replicas. From then on the
+// registry is ready whatever the database does, since watchers are served from memory.
+func (s *Server) becomeReady(ctx context.Context, empty *store.View) {
+	select {
+	case <-empty.Superseded:
+		s.health.Resume()
+	case <-ctx.Done():
+	}
+}
+
 func (s *Server) monitor() http.Handler {
 	checks := grpc.NewServer()
-	healthpb.RegisterHealthServer(checks, health.NewServer())
+	healthpb.RegisterHealthServer(checks, s.health)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.Handle("POST /"+healthpb.Health_ServiceDesc.ServiceName+"/", checks)

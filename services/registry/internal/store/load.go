@@ -20,6 +20,7 @@ import (
 // The names of the documents.
 const (
 	publication  = "publication"
+	draft        = "draft"
 	peerPorts    = "peer ports"
 	peerPrefixes = "peer prefixes"
 )
@@ -111,11 +112,13 @@ func (s *Store) load(ctx context.Context, q *db.Queries, old *View) (*View, erro
 		return nil, err
 	}
 	view.OwnPorts = encoded(own.Encode())
-	own.Prefixes, view.OwnPrefixes = old.Claims[s.Operator.Side].Prefixes, old.OwnPrefixes
+	before := old.Claims[s.Operator.Side]
+	own.Prefixes, own.Unfit, view.OwnPrefixes = before.Prefixes, before.Unfit, old.OwnPrefixes
 	if view.prefixRevision != old.prefixRevision {
 		if own.Prefixes, err = loadPrefixes(ctx, q); err != nil {
 			return nil, err
 		}
+		own.Unfit = cosign.Fit(own.Prefixes)
 		view.OwnPrefixes = encoded(cosign.EncodePrefixClaims(own.Prefixes))
 	}
 	if err := view.loadPeerClaims(ctx, q, old, s.Operator.Side.Other()); err != nil {

@@ -164,14 +164,6 @@ func (tx *Tx) authorise(ctx context.Context, asns []int64) error {
 	if err := finishBatch(tx.SetAuthorised(ctx, changed)); err != nil {
 		return err
 	}
-	size, err := tx.AuthorisedBytes(ctx)
-	if err != nil {
-		return err
-	}
-	if size > directory.MaxPrefixBytes {
-		return status.Errorf(codes.ResourceExhausted, "the members' prefixes would take %d MiB, and a directory holds %d MiB: aggregate them with bgpq4 -A",
-			size>>20, directory.MaxPrefixBytes>>20)
-	}
 	return tx.RevisePrefixes(ctx)
 }
 

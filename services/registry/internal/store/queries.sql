@@ -18,7 +18,10 @@ UPDATE state SET role = $1;
 UPDATE state SET server_key = $1, server_endpoint = $2;
 
 -- name: SetProposed :exec
-UPDATE state SET proposed = $1;
+UPDATE state SET proposed = $1, proposed_version = $2;
+
+-- name: WithdrawProposed :exec
+UPDATE state SET proposed = NULL, proposed_version = 0 WHERE proposed = $1;
 
 -- name: TryToLead :one
 SELECT pg_try_advisory_lock(hashtext('ixward link'));
@@ -57,9 +60,6 @@ SELECT asn, authorised FROM members WHERE authorised IS NOT NULL;
 
 -- name: SetAuthorised :batchexec
 UPDATE members SET authorised = $2 WHERE asn = $1;
-
--- name: AuthorisedBytes :one
-SELECT coalesce(sum(length(authorised)), 0)::bigint FROM members;
 
 -- name: HasROAs :one
 SELECT EXISTS (SELECT FROM roas);

@@ -136,6 +136,19 @@ func (tx *Tx) Adopt(ctx context.Context, offer *directorypb.SignedDirectory) err
 	return tx.Publish(ctx, next)
 }
 
+// Propose gives the draft of a version that the exchange sends: the one that it has sent already, or else this one.
+func (tx *Tx) Propose(ctx context.Context, version uint64, content []byte) ([]byte, error) {
+	if tx.State.ProposedVersion == int64(version) {
+		row, err := tx.GetDocument(ctx, db.GetDocumentParams{Name: draft})
+		return row.Content, err
+	}
+	stored := encoded(content)
+	if err := tx.putDocument(ctx, draft, stored); err != nil {
+		return nil, err
+	}
+	return content, tx.SetProposed(ctx, db.SetProposedParams{Proposed: stored.Digest, ProposedVersion: int64(version)})
+}
+
 // KeepPeerClaims stores the other operator's encoded claims, each unless it is nil. They are its records, and not
 // audited here until they are in a directory.
 func (tx *Tx) KeepPeerClaims(ctx context.Context, ports, prefixes []byte) error {

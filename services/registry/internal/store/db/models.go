@@ -43,13 +43,14 @@ type Roa struct {
 }
 
 type State struct {
-	OnlyRow        bool
-	Role           string
-	Revision       string
-	PrefixRevision string
-	ServerKey      []byte
-	ServerEndpoint string
-	Proposed       []byte
+	OnlyRow         bool
+	Role            string
+	Revision        string
+	PrefixRevision  string
+	ServerKey       []byte
+	ServerEndpoint  string
+	Proposed        []byte
+	ProposedVersion int64
 }
 
 type User struct {

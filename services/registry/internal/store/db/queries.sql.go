@@ -37,17 +37,6 @@ func (q *Queries) Announce(ctx context.Context) error {
 	return err
 }
 
-const authorisedBytes = `-- name: AuthorisedBytes :one
-SELECT coalesce(sum(length(authorised)), 0)::bigint FROM members
-`
-
-func (q *Queries) AuthorisedBytes(ctx context.Context) (int64, error) {
-	row := q.db.QueryRow(ctx, authorisedBytes)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
 const countRecentKeys = `-- name: CountRecentKeys :one
 SELECT count(*) FROM former_keys WHERE port_id = $1 AND since > now() - interval '1 day'
 `
@@ -216,7 +205,7 @@ func (q *Queries) GetPortByKey(ctx context.Context, key []byte) (Port, error) {
 }
 
 const getState = `-- name: GetState :one
-SELECT only_row, role, revision, prefix_revision, server_key, server_endpoint, proposed FROM state
+SELECT only_row, role, revision, prefix_revision, server_key, server_endpoint, proposed, proposed_version FROM state
 `
 
 func (q *Queries) GetState(ctx context.Context) (State, error) {
@@ -230,6 +219,7 @@ func (q *Queries) GetState(ctx context.Context) (State, error) {
 		&i.ServerKey,
 		&i.ServerEndpoint,
 		&i.Proposed,
+		&i.ProposedVersion,
 	)
 	return i, err
 }
@@ -528,7 +518,7 @@ func (q *Queries) ListUsers(ctx context.Context) ([]User, error) {
 }
 
 const lockState = `-- name: LockState :one
-SELECT only_row, role, revision, prefix_revision, server_key, server_endpoint, proposed FROM state FOR UPDATE
+SELECT only_row, role, revision, prefix_revision, server_key, server_endpoint, proposed, proposed_version FROM state FOR UPDATE
 `
 
 func (q *Queries) LockState(ctx context.Context) (State, error) {
@@ -542,6 +532,7 @@ func (q *Queries) LockState(ctx context.Context) (State, error) {
 		&i.ServerKey,
 		&i.ServerEndpoint,
 		&i.Proposed,
+		&i.ProposedVersion,
 	)
 	return i, err
 }
@@ -684,11 +675,16 @@ func (q *Queries) SetPortKey(ctx context.Context, arg SetPortKeyParams) error {
 }
 
 const setProposed = `-- name: SetProposed :exec
-UPDATE state SET proposed = $1
+UPDATE state SET proposed = $1, proposed_version = $2
 `
 
-func (q *Queries) SetProposed(ctx context.Context, proposed []byte) error {
-	_, err := q.db.Exec(ctx, setProposed, proposed)
+type SetProposedParams struct {
+	Proposed        []byte
+	ProposedVersion int64
+}
+
+func (q *Queries) SetProposed(ctx context.Context, arg SetProposedParams) error {
+	_, err := q.db.Exec(ctx, setProposed, arg.Proposed, arg.ProposedVersion)
 	return err
 }
 
@@ -740,4 +736,13 @@ func (q *Queries) TryToLead(ctx context.Context) (bool, error) {
 	var pg_try_advisory_lock bool
 	err := row.Scan(&pg_try_advisory_lock)
 	return pg_try_advisory_lock, err
+}
+
+const withdrawProposed = `-- name: WithdrawProposed :exec
+UPDATE state SET proposed = NULL, proposed_version = 0 WHERE proposed = $1
+`
+
+func (q *Queries) WithdrawProposed(ctx context.Context, proposed []byte) error {
+	_, err := q.db.Exec(ctx, withdrawProposed, proposed)
+	return err
 }

@@ -12,8 +12,9 @@ CREATE TABLE state (
     prefix_revision text NOT NULL DEFAULT gen_random_uuid(),
     server_key bytea,
     server_endpoint text NOT NULL DEFAULT '',
-    -- The SHA-256 of the last draft that the exchange sent.
-    proposed bytea
+    -- The SHA-256 and the version of the draft that the exchange has sent, or that the partner has signed.
+    proposed bytea,
+    proposed_version bigint NOT NULL DEFAULT 0
 );
 INSERT INTO state DEFAULT VALUES;
 
@@ -25,12 +26,14 @@ CREATE TABLE link (
 );
 INSERT INTO link DEFAULT VALUES;
 
--- Encoded messages: the signed directory, and the other operator's claims.
+-- Encoded messages: the signed directory, the exchange's draft, and the other operator's claims.
 CREATE TABLE documents (
     name text PRIMARY KEY,
     digest bytea NOT NULL,
     content bytea NOT NULL
 );
+-- Compressing a large directory would delay every change.
+ALTER TABLE documents ALTER content SET STORAGE EXTERNAL;
 
 CREATE TABLE members (
     asn asn PRIMARY KEY,

@@ -1,0 +1,63 @@
+// Package bounded decodes protobuf from others. Two bytes can stand for a struct of a hundred, so a limit on a
+// message's size is no limit on its memory: the parts are counted first.
+package bounded
+
+import (
+	"errors"
+
+	"google.golang.org/grpc/encoding"
+	grpcproto "google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// messageWeight is about how many list items take the memory of one message.
+const messageWeight = 5
+
+// ErrTooManyParts is the refusal.
+var ErrTooManyParts = errors.New("the message has too many parts")
+
+// Unmarshal fails if decoding would take more memory than this many nested messages.
+func Unmarshal(data []byte, message proto.Message, messages int) error {
+	if spend(data, message.ProtoReflect().Descriptor(), messages*messageWeight) < 0 {
+		return ErrTooManyParts
+	}
+	return proto.Unmarshal(data, message)
+}
+
+// spend gives what is left of a budget. It stops at malformed data, where decoding stops too.
+func spend(data []byte, descriptor protoreflect.MessageDescriptor, budget int) int {
+	for len(data) > 0 && budget >= 0 {
+		number, kind, length := protowire.ConsumeField(data)
+		if length < 0 {
+			break
+		}
+		switch field := descriptor.Fields().ByNumber(number); {
+		case field == nil || kind != protowire.BytesType:
+		case field.Message() != nil:
+			budget = spend(Payload(data), field.Message(), budget-messageWeight)
+		case field.IsList():
+			budget--
+		}
+		data = data[length:]
+	}
+	return budget
+}
+
+// Payload is the content of the well-formed, length-delimited field at the start of data.
+func Payload(data []byte) []byte {
+	_, _, tag := protowire.ConsumeTag(data)
+	content, _ := protowire.ConsumeBytes(data[tag:])
+	return content
+}
+
+// Codec is gRPC's, for messages whose bulk is opaque bytes.
+func Codec() encoding.CodecV2 { return codec{encoding.GetCodecV2(grpcproto.Name)} }
+
+type codec struct{ encoding.CodecV2 }
+
+func (codec) Unmarshal(data mem.BufferSlice, message any) error {
+	return Unmarshal(data.Materialize(), message.(proto.Message), 4096)
+}
