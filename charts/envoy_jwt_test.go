@@ -38,7 +38,8 @@ func TestEnvoyChecksTokens(t *testing.T) {
 		"--set-literal", "oidc.ca="+toPEM("CERTIFICATE", certificate.Leaf.Raw))
 	person := e.dial(t, "127.0.0.1", e.clientTLS())
 
-	good := token(t, key, issuer, "ixward", time.Hour)
+	const audience = "registry.exchange.example"
+	good := token(t, key, issuer, audience, time.Hour)
 	charttest.Eventually(t, func(c *assert.CollectT) {
 		told, err := call(t.Context(), person, "authorization", good)
 		require.NoError(c, err)
@@ -47,10 +48,10 @@ func TestEnvoyChecksTokens(t *testing.T) {
 
 	agent := e.dial(t, "127.0.0.1", e.clientTLS(machine(t)))
 	for fault, bad := range map[string]string{
-		"another key":      token(t, stranger, issuer, "ixward", time.Hour),
-		"another issuer":   token(t, key, "https://other.example", "ixward", time.Hour),
-		"another audience": token(t, key, issuer, "other", time.Hour),
-		"expired":          token(t, key, issuer, "ixward", -time.Hour),
+		"another key":      token(t, stranger, issuer, audience, time.Hour),
+		"another issuer":   token(t, key, "https://other.example", audience, time.Hour),
+		"another audience": token(t, key, issuer, "registry.partner.example", time.Hour),
+		"expired":          token(t, key, issuer, audience, -time.Hour),
 		"not a token":      "Bearer nonsense",
 	} {
 		_, err := call(t.Context(), person, "authorization", bad, identityHeader, "Hash=00")

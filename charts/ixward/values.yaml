@@ -51,8 +51,9 @@ oidc:
   issuer: ""
   # The `jwks_uri` in the issuer's /.well-known/openid-configuration. Envoy cannot discover it.
   jwksURI: ""
-  # The client ID that tokens must be issued to.
-  audience: ixward
+  # The client ID that tokens must be issued to. Empty means the host of this operator's registry. It must differ from
+  # the other operator's, which could otherwise use here a token that was sent to it.
+  audience: ""
   # The CA certificate, in PEM, of the issuer's web server. Empty means the system's roots.
   ca: ""
 

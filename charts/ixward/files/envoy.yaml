@@ -135,7 +135,7 @@ static_resources:
                       providers:
                         oidc:
                           issuer: {{ quote $v.oidc.issuer }}
-                          audiences: [{{ quote $v.oidc.audience }}]
+                          audiences: [{{ include "ixward.audience" $ | quote }}]
                           from_headers: [{name: authorization, value_prefix: "Bearer "}]
                           # The registry checks it again.
                           forward: true

@@ -31,7 +31,7 @@ admins:
 {{- if $v.oidc.issuer }}
 oidc:
   issuer: {{ quote $v.oidc.issuer }}
-  audience: {{ quote $v.oidc.audience }}
+  audience: {{ include "ixward.audience" $ | quote }}
   {{- if $v.oidc.ca }}
   ca: oidc-ca.crt
   {{- end }}

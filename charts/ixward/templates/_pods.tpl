@@ -119,6 +119,11 @@ lifecycle:
 {{ splitList ":" . | first }}
 {{- end }}
 
+{{/* What an ID token must name as its audience. */}}
+{{- define "ixward.audience" -}}
+{{ .Values.oidc.audience | default (include "ixward.host" (get .Values .Values.role).registry) }}
+{{- end }}
+
 {{/* The role that this release does not have. */}}
 {{- define "ixward.otherRole" -}}
 {{ eq .Values.role "exchange" | ternary "partner" "exchange" }}
