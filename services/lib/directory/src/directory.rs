@@ -136,7 +136,7 @@ impl Directory {
     }
 
     /// The same, but these keys find no member. Their records stay until a later version drops them.
-    pub(crate) fn revoking(mut self, keys: impl Iterator<Item = PublicKey>) -> Self {
+    pub fn revoking(mut self, keys: impl Iterator<Item = PublicKey>) -> Self {
         self.revoked.extend(keys);
         self.by_key.retain(|key, _| !self.revoked.contains(key));
         self

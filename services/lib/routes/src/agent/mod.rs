@@ -18,7 +18,7 @@ use std::{
 use bytes::Bytes;
 use ipnet::IpNet;
 use ixward_bgp::{Attributes, Family, Nlri};
-use ixward_directory::{Directory, Position, Side};
+use ixward_directory::{Directory, Member, Position, Side};
 use ixward_proto::routes::Stage;
 
 use self::{exports::Exports, rib::Rib, session::Session};
@@ -70,12 +70,18 @@ pub struct Agent {
     session: Option<Session>,
     /// No session begins before this, after one that ended in trouble.
     resume_at: Option<Instant>,
-    /// Whether a route was dropped because its announcer is only in a newer directory.
+    /// Whether a route was dropped that a newer directory may allow, by listing its announcer or a new key for it.
     missed_newcomer: bool,
     requested_barrier: u64,
     passed_barrier: u64,
     sessions: u64,
     forgeries: u64,
+}
+
+/// The member at a position, unless it has left or its key is revoked. Whoever holds a revoked key may have made
+/// its routes, so they go at once, without waiting for the servers.
+fn announcer(directory: &Directory, position: Position) -> Option<&Member> {
+    directory.member(position).filter(|member| !directory.revoked().contains(&member.key))
 }
 
 impl Agent {
@@ -117,8 +123,9 @@ impl Agent {
     pub fn set_directory(&mut self, directory: Arc<Directory>, now: Instant) {
         let old = std::mem::replace(&mut self.directory, directory);
         let new = &self.directory;
-        if old.members().iter().any(|member| new.member(member.position).is_none()) {
-            self.rib.retain_announcers(|announcer| new.member(announcer).is_some());
+        let is_announcer = |position| announcer(new, position).is_some();
+        if !old.members().iter().all(|member| is_announcer(member.position)) {
+            self.rib.retain_announcers(is_announcer);
         }
         if new.width() != old.width() || new.route_server_asn() != old.route_server_asn() {
             self.exports.queue_all();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ixward_directory::Side;
 use ixward_proto::routes::{Dispatch, EndReason, ExchangeResponse, SessionEnd, Stage, exchange_response::Kind};
 
-use super::{Agent, Joined, Link, Mismatch};
+use super::{Agent, Joined, Link, Mismatch, announcer};
 use crate::{
     limits::{MAX_ROUTES, MAX_SEALED_BYTES},
     seal::{Forgery, Handle},
@@ -113,12 +113,16 @@ impl Agent {
         let mut first_forgery = None;
         for opened in joined.opened() {
             match opened {
-                Ok((handle, mut route, treatment)) => match self.directory.member(route.announcer) {
+                Ok((handle, mut route, treatment)) => match announcer(&self.directory, route.announcer) {
                     Some(announcer) => {
                         route.attributes = treatment.apply(route.attributes, announcer.asn);
                         self.rib.insert(handle, route);
                     }
-                    None => self.missed_newcomer |= route.announcer >= self.directory.width(),
+                    None => {
+                        let has_left = route.announcer < self.directory.width()
+                            && self.directory.member(route.announcer).is_none();
+                        self.missed_newcomer |= !has_left;
+                    }
                 },
                 Err(forgery) => {
                     self.forgeries += 1;

@@ -221,3 +221,13 @@ fn a_member_that_is_cut_off_keeps_its_routes_out_for_the_grace() {
     world.settle();
     assert_eq!(held_and_stale(&world, 1), (0, 0));
 }
+
+#[test]
+fn the_routes_of_a_revoked_key_are_dropped_before_the_servers_hear_of_it() {
+    let (mut world, mut model) = small();
+    let revoked = (*world.directory).clone().revoking([world.directory.members()[0].key].into_iter());
+    world.agents[1].set_directory(revoked.into(), world.now);
+    model.announce(&mut world, 0, nlri(2), Intent::default());
+    world.settle();
+    assert_eq!((held_and_stale(&world, 1), held_and_stale(&world, 2)), ((0, 0), (3, 0)));
+}
