@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, gosec, intrange, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, gosec, intrange, nolintlint, unconvert, unparam, usestdlibvars]
   settings:
     gosec:
       excludes:

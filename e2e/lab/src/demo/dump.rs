@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::path::Path;
 use std::pin::pin;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use ixward_e2e::ROUTE_SERVER_ASN;
-use ixward_lab::{Progress, Replay, Summary};
+use ixward_lab::{Replay, Summary, show_progress};
 use ixward_member::Member;
 use tempfile::TempDir;
-use tokio::sync::watch;
 
 use crate::page::{self, checked, heading, number, say};
 use crate::views::{self, View};
@@ -18,7 +16,6 @@ use crate::views::{self, View};
 /// How many members are shown from each end of the list, and how many routes of each kind.
 const SHOWN: usize = 4;
 const SHOWN_BITS: usize = 10;
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 
 #[tokio::main]
 pub async fn show(file: &Path, route_server_asn: Option<u32>, keep: bool) -> Result<()> {
@@ -26,7 +23,8 @@ pub async fn show(file: &Path, route_server_asn: Option<u32>, keep: bool) -> Res
     let folder = TempDir::with_prefix_in("ixward-", "/tmp").context("cannot create a folder in /tmp")?;
     introduce(file, route_server_asn);
     let work = async {
-        let replay = replay(file, route_server_asn.unwrap_or(ROUTE_SERVER_ASN), folder.path()).await?;
+        let asn = route_server_asn.unwrap_or(ROUTE_SERVER_ASN);
+        let replay = show_progress(async |progress| Replay::run(file, asn, folder.path(), progress).await).await?;
         report(&replay).await.map(|()| replay)
     };
     let replay = tokio::select! {
@@ -57,18 +55,6 @@ fn introduce(file: &Path, route_server_asn: Option<u32>) {
             "The route server is assumed to be AS{ROUTE_SERVER_ASN}. Give the real one as RS_ASN=N. Until then\n  \
              0:PEER applies, but communities that name the route server do not.\n"
         )),
-    }
-}
-
-async fn replay(file: &Path, route_server_asn: u32, folder: &Path) -> Result<Replay> {
-    let progress = watch::Sender::<Progress>::default();
-    let mut running = pin!(Replay::run(file, route_server_asn, folder, &progress));
-    loop {
-        if let Ok(replay) = tokio::time::timeout(PROGRESS_INTERVAL, &mut running).await {
-            return replay;
-        }
-        let Progress { stage, fraction } = *progress.borrow();
-        say(format!("  {stage}{}", fraction.map_or("…".into(), |done| format!(": {:.0}%", done * 100.0))));
     }
 }
 
@@ -187,19 +173,10 @@ fn show_servers(members: &[Member], tally: &Tally) -> Result<()> {
     Ok(())
 }
 
-/// Serves each member's API for as long as the runtime lasts.
 fn invite(replay: &Replay, folder: &Path) -> Result<()> {
-    let socket = |member: &Member| format!("{}.sock", member.record().address());
-    for member in &replay.members {
-        let listener = ixward_transport::bind_local(&folder.join(socket(member)))?;
-        tokio::spawn(ixward_transport::serve_local(listener, member.api()));
-    }
-    let example = replay.members.iter().max_by_key(|member| member.status().held_routes).map(socket);
-    let commands = example.map(|socket| format!("bin/ixward routes --socket $LAB/{socket}")).into_iter().collect();
-    page::invite(
-        &replay.exchange,
-        folder,
-        vec![("What a member holds; each has a socket named by its address", commands)],
-    );
+    let example = replay.serve_members()?;
+    let command = format!("bin/ixward routes --socket $LAB/{}", example.strip_prefix(folder)?.display());
+    let purpose = "What a member holds; each has a socket named by its address";
+    page::invite(&replay.exchange, folder, vec![(purpose, vec![command])]);
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! `ixward lab`: a whole exchange on this machine.
 
-mod progress;
 mod replay;
 
 /// The lab's commands.

@@ -7,11 +7,9 @@ use std::time::Instant;
 
 use anyhow::Context;
 use ixward_directory::{Asn, Side};
-use ixward_lab::{Findings, Replay, Summary};
+use ixward_lab::{Findings, Replay, Summary, show_progress};
 use tempfile::TempDir;
-use tokio::task::JoinSet;
 
-use super::progress;
 use crate::output::note;
 
 /// The exit status when tables were written from a file that was only partly readable.
@@ -59,7 +57,7 @@ async fn replay(Arguments { file, rs_asn, no_filters, out, keep }: &Arguments) -
         note("note: this version has no import filters, so every route passes");
     }
 
-    let work = progress::shown(async |progress| {
+    let work = show_progress(async |progress| {
         let replay = Replay::run(file, rs_asn.0, folder.path(), progress).await?;
         let lines = replay.write_tables(out, progress).await?;
         Ok((replay, lines))
@@ -94,7 +92,7 @@ async fn replay(Arguments { file, rs_asn, no_filters, out, keep }: &Arguments) -
     }
 
     if *keep {
-        let _apis = open_for_exploring(&replay, folder.path())?;
+        open_for_exploring(&replay, folder.path())?;
         replay.exchange.supervise(stop).await?;
     }
     Ok(unreadable.count == 0)
@@ -114,26 +112,13 @@ fn warn(level: &str, Findings { count, examples }: &Findings) {
     }
 }
 
-/// Serves each member's API until the result is dropped, and prints how to use them.
-fn open_for_exploring(replay: &Replay, folder: &Path) -> anyhow::Result<JoinSet<()>> {
-    let socket = |name: &str| replay.exchange.socket_folder().join(format!("{name}.sock"));
+/// Serves each member's API, and prints how to use them.
+fn open_for_exploring(replay: &Replay, folder: &Path) -> anyhow::Result<()> {
     let quoted = |path: PathBuf| shlex::try_quote(&path.to_string_lossy()).map(String::from);
-    let mut apis = JoinSet::new();
-    for member in &replay.members {
-        let address = member.record().address().to_string();
-        let serving = ixward_transport::serve_local(ixward_transport::bind_local(&socket(&address))?, member.api());
-        apis.spawn(async move {
-            if let Err(error) = serving.await {
-                note(&format!("error: the API of {address} has stopped: {error}"));
-            }
-        });
-    }
-
+    let example = replay.serve_members()?;
     say("");
     say("What a member received (each member has a socket, named by its address):");
-    if let Some(member) = replay.members.iter().max_by_key(|member| member.status().held_routes) {
-        say(&format!("  ixward routes --socket {}", quoted(socket(&member.record().address().to_string()))?));
-    }
+    say(&format!("  ixward routes --socket {}", quoted(example)?));
     say("What each server saw:");
     for side in Side::BOTH {
         say(&format!("  ixward server routes --socket {}", quoted(replay.exchange.server_socket(side))?));
@@ -142,5 +127,5 @@ fn open_for_exploring(replay: &Replay, folder: &Path) -> anyhow::Result<JoinSet<
         "Keys, configurations and logs are in {}. Ctrl-C stops the exchange and removes them.",
         folder.display()
     ));
-    Ok(apis)
+    Ok(())
 }

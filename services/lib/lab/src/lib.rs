@@ -18,7 +18,7 @@ pub use exchange::{Exchange, Port};
 use ixward_directory::Side;
 pub use locate::{program, shared_data};
 pub use registry::{Registries, Registry, ixf_export};
-pub use replay::{Findings, Progress, Replay, Summary};
+pub use replay::{Findings, Progress, Replay, Summary, show_progress};
 pub use server::Servers;
 
 /// The operator that runs a side.

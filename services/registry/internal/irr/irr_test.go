@@ -96,7 +96,7 @@ func holders(ranges []Range) (counts []int) {
 }
 
 func TestSetsAgainstEnumeration(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded on purpose.
+	random := rand.New(rand.NewPCG(1, 2))
 	some := func() (ranges []Range) {
 		for range random.IntN(6) {
 			lengths := []int{26 + random.IntN(7), 26 + random.IntN(7), 26 + random.IntN(7)}

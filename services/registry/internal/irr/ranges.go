@@ -20,7 +20,7 @@ func newRange(prefix netip.Prefix, shortest, longest int) (Range, error) {
 	case shortest < prefix.Bits() || longest < shortest || longest > prefix.Addr().BitLen():
 		return Range{}, fmt.Errorf("%s cannot hold lengths %d to %d", prefix, shortest, longest)
 	}
-	return Range{prefix, uint8(shortest), uint8(longest)}, nil //nolint:gosec // Both are at most 128.
+	return Range{prefix, uint8(shortest), uint8(longest)}, nil
 }
 
 // Normalise gives the same prefixes in order, with none in two ranges.
@@ -36,7 +36,7 @@ func Intersect(a, b []Range) []Range {
 			if !here.inBoth(length) || above.inBoth(length) {
 				continue
 			}
-			bits := uint8(length) //nolint:gosec // At most 128.
+			bits := uint8(length)
 			if last := len(both) - 1; last >= 0 && both[last].Prefix == here.prefix && both[last].MaxLength+1 == bits {
 				both[last].MaxLength = bits
 			} else {

@@ -14,7 +14,7 @@ func Read(t testing.TB, name string) []byte {
 	for !exists(filepath.Join(folder, "go.mod")) && folder != filepath.Dir(folder) {
 		folder = filepath.Dir(folder)
 	}
-	data, err := os.ReadFile(filepath.Join(folder, "..", "shared", "data", name)) //nolint:gosec // Tests name the file.
+	data, err := os.ReadFile(filepath.Join(folder, "..", "shared", "data", name))
 	if err != nil && os.Getenv("IXWARD_REQUIRE_DATA") == "" {
 		t.Skipf("skipped: ../shared/data/%s is absent", name)
 	} else if err != nil {

@@ -2,19 +2,21 @@
 
 mod events;
 mod feed;
+mod progress;
 mod report;
 mod tables;
 
 use std::net::Ipv4Addr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use ixward_member::{Member, quiesce};
 use ixward_mrt::{Peer, Peers};
 use tokio::sync::watch;
 
 use self::feed::Feed;
-pub use self::report::{Findings, Progress, Summary};
+pub use self::progress::{Progress, show_progress};
+pub use self::report::{Findings, Summary};
 use crate::{Exchange, Port};
 
 /// An exchange that has heard a whole file and is quiet. It runs until it is dropped.
@@ -30,8 +32,7 @@ pub struct Replay {
 impl Replay {
     /// Starts an exchange in `folder`, and replays `file` as fast as the slowest member takes it.
     ///
-    /// A file that is only partly readable is no error: see [`Summary::unreadable`]. Pass `&Default::default()` to
-    /// ignore the progress.
+    /// A file that is only partly readable is no error: see [`Summary::unreadable`].
     pub async fn run(
         file: &Path,
         route_server_asn: u32,
@@ -51,6 +52,17 @@ impl Replay {
         let members = (0..ports.len()).map(|index| exchange.member(index)).collect::<anyhow::Result<Vec<_>>>()?;
         let summary = exchange.supervise(play(file, &members, progress)).await??;
         Ok(Self { members, exchange, summary })
+    }
+
+    /// Serves each member's API, on a socket named by its address, for as long as the runtime lasts. Gives the socket of
+    /// the member with the most routes.
+    pub fn serve_members(&self) -> anyhow::Result<PathBuf> {
+        let socket =
+            |member: &Member| self.exchange.socket_folder().join(format!("{}.sock", member.record().address()));
+        for member in &self.members {
+            tokio::spawn(ixward_transport::serve_local(ixward_transport::bind_local(&socket(member))?, member.api()));
+        }
+        self.members.iter().max_by_key(|member| member.status().held_routes).map(socket).context("there is no member")
     }
 }
 

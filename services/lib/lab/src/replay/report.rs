@@ -1,17 +1,8 @@
-//! What a replay tells its user, while it runs and afterwards.
+//! What a replay tells its user afterwards.
 
 use std::fmt::Display;
 
 const MAX_EXAMPLES: usize = 20;
-
-/// How far a replay has come.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
-    /// What it is doing, such as "replaying".
-    pub stage: &'static str,
-    /// How much of that is done, from 0 to 1, if that is known.
-    pub fraction: Option<f64>,
-}
 
 /// What a replay found in its file.
 #[derive(Debug, Default)]
