@@ -1,13 +1,16 @@
 //! Oblivious transfer (OT) and the two-party circuits, without I/O.
 //!
 //! The parties are honest but curious, and run the same code. Each step consumes the state before it and the other
-//! party's message: [`base_ot`] once for a link, [`extension`] for every chunk of OTs, and [`export_all`] to spend them.
+//! party's message: [`base_ot`] once for a link, [`extension`] for every chunk of OTs, and [`export_all`] or
+//! [`select_best`] to spend them.
 
+mod and;
 pub mod base_ot;
 mod bundle;
 mod cipher;
 pub mod export_all;
 pub mod extension;
+pub mod select_best;
 #[cfg(test)]
 mod tests;
 mod transpose;
@@ -32,6 +35,16 @@ pub enum Error {
         /// The size given.
         actual: usize,
     },
+    /// A dimension of the batch is outside the circuit's limits.
+    #[error("the number of {what} is {actual}, but must be from 1 to {most}")]
+    Range {
+        /// What is counted.
+        what: &'static str,
+        /// The limit.
+        most: usize,
+        /// The number given.
+        actual: usize,
+    },
     /// The other party sent something that is not an element of the group, or its identity.
     #[error("the base OT holds an invalid ristretto255 point")]
     Point,
@@ -40,6 +53,7 @@ pub enum Error {
     TooLarge,
 }
 
-fn check_length(what: &'static str, bytes: &[u8], expected: usize) -> Result<(), Error> {
-    if bytes.len() == expected { Ok(()) } else { Err(Error::Length { what, expected, actual: bytes.len() }) }
+fn check_length<T>(what: &'static str, items: &[T], count: usize) -> Result<(), Error> {
+    let (expected, actual) = (count * size_of::<T>(), size_of_val(items));
+    if actual == expected { Ok(()) } else { Err(Error::Length { what, expected, actual }) }
 }

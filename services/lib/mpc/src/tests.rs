@@ -4,6 +4,7 @@ mod export_all;
 mod kernels;
 mod ot;
 mod privacy;
+mod select_best;
 
 use std::array;
 

@@ -24,13 +24,13 @@ pub enum PairError {
     /// The other server sent something that the protocol does not allow.
     #[error("the other server sent {0}, so the link is closed")]
     Protocol(&'static str),
-    /// The servers called `export_all` for different batches.
+    /// The servers began different batches.
     #[error("the servers disagree on {0}, so nothing was computed and the link is closed")]
     Disagreement(&'static str),
     /// A message or the caller's shares did not fit the computation.
     #[error("{0}, so the link is closed")]
     Computation(#[from] ixward_mpc::Error),
-    /// A call to `export_all` was dropped before it ended, which left the two pools out of step.
+    /// A batch was dropped before it ended, which left the two pools out of step.
     #[error("a batch was abandoned half-way, so the link is closed")]
     Abandoned,
     /// The note was not sent. The link goes on.

@@ -3,10 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use ixward_mpc::{
-    export_all::{Party, Slice},
-    extension::Extender,
-};
+use ixward_mpc::extension::{Bundle, Extender};
 use ixward_proto::mpc::{Round, frame::Kind};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, SetOnce, mpsc},
@@ -95,11 +92,20 @@ impl Link {
         self.pool.level()
     }
 
-    /// Exchanges the corrections for the party's next slice. `batch` is a round without its corrections.
-    pub(crate) async fn round(&mut self, party: &mut Party, batch: &Round) -> Result<(Slice, Bytes), PairError> {
+    /// Has `spend` turn up to `wanted` bundles into a state and its corrections, and exchanges those for the other
+    /// server's. `batch` is a round without its corrections.
+    pub(crate) async fn round<State, Spending: Future<Output = Result<(State, Vec<u8>), PairError>>>(
+        &mut self,
+        batch: &Round,
+        wanted: usize,
+        spend: impl FnOnce(Vec<Bundle>) -> Spending,
+    ) -> Result<(State, Bytes), PairError> {
         // Checked without waiting for the pool: a server with a smaller batch in mind never makes room for our OTs.
         let receive = async {
             let peer = self.rounds.recv().await.ok_or_else(|| self.ending.reason())?;
+            if peer.preference_bits != batch.preference_bits {
+                return Err(PairError::Disagreement("the circuit of a batch"));
+            }
             if (peer.routes, peer.recipients) != (batch.routes, batch.recipients) {
                 return Err(PairError::Disagreement("the size of a batch"));
             }
@@ -109,11 +115,11 @@ impl Link {
             Ok(peer.corrections)
         };
         let send = async {
-            let bundles = self.pool.take(party.bundles_wanted().min(SLICE_BUNDLES)).await;
-            let (slice, corrections) = party.slice(bundles.ok_or_else(|| self.ending.reason())?);
+            let bundles = self.pool.take(wanted.min(SLICE_BUNDLES)).await;
+            let (state, corrections) = spend(bundles.ok_or_else(|| self.ending.reason())?).await?;
             let round = Round { corrections: corrections.into(), ..batch.clone() };
             open(&self.outgoing, &self.ending)?.send(Kind::Round(round)).await?;
-            Ok(slice)
+            Ok(state)
         };
         tokio::try_join!(biased; send, receive)
     }

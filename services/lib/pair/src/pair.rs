@@ -1,10 +1,13 @@
 //! What a server does with an established link.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, future::ready, time::Duration};
 
 use bytes::{Bytes, BytesMut};
 use ixward_directory::Side;
-use ixward_mpc::export_all::{Party, Shares};
+use ixward_mpc::{
+    export_all::{Party, Shares},
+    select_best::{self, Progress, Shape, Winner},
+};
 use ixward_proto::mpc::Round;
 
 use crate::{
@@ -13,9 +16,10 @@ use crate::{
     work::{CORES, offload_unless, within},
 };
 
-/// Shares and outputs up to these sizes take tens of microseconds, so they are not worth another thread.
+/// Shares, outputs and rounds up to these sizes take tens of microseconds, so they are not worth another thread.
 const INLINE_SHARE_BYTES: usize = 32 << 10;
 const INLINE_OUTPUT_BYTES: usize = 256 << 10;
+const INLINE_GATES: usize = 128;
 
 /// One server's end of an established link. Dropping it closes the link.
 pub struct Pair {
@@ -69,19 +73,47 @@ impl Pair {
         shares: Shares,
         recipients: usize,
     ) -> Result<Bytes, PairError> {
-        let mut unfinished = Unfinished(Some(self.link.ending()));
-        let output = self.compute(agreement, shares, recipients).await;
-        unfinished.0 = None;
-        output.inspect_err(|error| self.link.ending().end(error.clone()))
+        all_or_close(self.link.ending(), self.run_export_all(agreement, shares, recipients)).await
     }
 
-    async fn compute(&mut self, agreement: [u8; 32], shares: Shares, recipients: usize) -> Result<Bytes, PairError> {
-        let batch = Round {
-            agreement: agreement.to_vec().into(),
-            routes: shares.keys.len() as u64,
-            recipients: recipients as u64,
-            corrections: Bytes::new(),
-        };
+    /// Computes this server's share of each query's winner, on the same terms as [`Self::export_all`].
+    pub async fn select_best(
+        &mut self,
+        agreement: [u8; 32],
+        shares: select_best::Shares,
+        shape: Shape,
+    ) -> Result<Vec<Winner>, PairError> {
+        all_or_close(self.link.ending(), self.run_select_best(agreement, shares, shape)).await
+    }
+
+    async fn run_select_best(
+        &mut self,
+        agreement: [u8; 32],
+        shares: select_best::Shares,
+        shape: Shape,
+    ) -> Result<Vec<Winner>, PairError> {
+        let batch = header(agreement, shape.candidates, shape.queries, shape.preference_bits);
+        let small = size_of_val(shares.preferences.as_slice()) <= INLINE_SHARE_BYTES;
+        let mut party = offload_unless(small, move || Ok(select_best::Party::new(shares, shape)?)).await?;
+        loop {
+            let round = self.link.round(&batch, party.bundles_wanted(), |bundles| {
+                offload_unless(bundles.len() <= INLINE_GATES, move || Ok(party.round(bundles)))
+            });
+            let (pending, corrections) = within(self.patience, round).await?;
+            match pending.finish(&corrections)? {
+                Progress::Running(next) => party = next,
+                Progress::Done(winners) => return Ok(winners),
+            }
+        }
+    }
+
+    async fn run_export_all(
+        &mut self,
+        agreement: [u8; 32],
+        shares: Shares,
+        recipients: usize,
+    ) -> Result<Bytes, PairError> {
+        let batch = header(agreement, shares.keys.len(), recipients, 0);
         let small = shares.bits.len() <= INLINE_SHARE_BYTES;
         let mut party = offload_unless(small, move || Ok(Party::new(shares, recipients)?)).await?;
 
@@ -89,7 +121,8 @@ impl Pair {
         let (mut unwritten, mut written) = (BytesMut::zeroed(party.output_bytes()), BytesMut::new());
         let mut writing = VecDeque::new();
         loop {
-            let (slice, corrections) = within(self.patience, self.link.round(&mut party, &batch)).await?;
+            let round = self.link.round(&batch, party.bundles_wanted(), |bundles| ready(Ok(party.slice(bundles))));
+            let (slice, corrections) = within(self.patience, round).await?;
             let mut part = unwritten.split_to(slice.output_bytes());
             writing.push_back(offload_unless(part.len() <= INLINE_OUTPUT_BYTES, move || {
                 slice.finish(&corrections, &mut part)?;
@@ -105,6 +138,25 @@ impl Pair {
             }
         }
     }
+}
+
+/// A round without its corrections.
+fn header(agreement: [u8; 32], routes: usize, recipients: usize, preference_bits: usize) -> Round {
+    Round {
+        agreement: agreement.to_vec().into(),
+        routes: routes as u64,
+        recipients: recipients as u64,
+        preference_bits: preference_bits as u64,
+        corrections: Bytes::new(),
+    }
+}
+
+/// A batch that fails or is dropped leaves the two pools out of step, so it closes the link.
+async fn all_or_close<T>(ending: Ending, batch: impl Future<Output = Result<T, PairError>>) -> Result<T, PairError> {
+    let mut unfinished = Unfinished(Some(ending.clone()));
+    let output = batch.await;
+    unfinished.0 = None;
+    output.inspect_err(|error| ending.end(error.clone()))
 }
 
 /// Closes the link if a batch is dropped half-way.

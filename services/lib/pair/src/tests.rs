@@ -3,6 +3,7 @@
 mod batches;
 mod lifecycle;
 mod misbehaviour;
+mod select_best;
 
 use std::{sync::Arc, time::Duration};
 

@@ -60,3 +60,13 @@ fn the_hash_equals_its_formula_block_by_block() {
         }
     }
 }
+
+#[test]
+fn a_plane_holds_one_bit_of_each_byte() {
+    for bytes in [[0; 128], [0xff; 128], StdRng::seed_from_u64(4).random()] {
+        for position in 0..8 {
+            let gathered = crate::and::plane(&bytes, position).to_le_bytes();
+            assert!((0..128).all(|i| bit(&gathered, i) == bit(&bytes, 8 * i + position)));
+        }
+    }
+}

@@ -84,7 +84,13 @@ async fn a_frame_that_is_not_due_closes_the_link_with_its_cause() {
 async fn short_corrections_give_no_output() {
     let mut server = ServerA::start(chunks(1)).await;
     let (mut a, [control, extension]) = open(&mut server).await;
-    let round = Round { agreement: AGREEMENT.to_vec().into(), routes: 1, recipients: 750, corrections: "x".into() };
+    let round = Round {
+        agreement: AGREEMENT.to_vec().into(),
+        routes: 1,
+        recipients: 750,
+        corrections: "x".into(),
+        preference_bits: 0,
+    };
     extension.outgoing.send(matrix()).await.unwrap();
     control.outgoing.send(Kind::Round(round)).await.unwrap();
     assert!(matches!(a.export_all(AGREEMENT, shares(1, 1, 750), 750).await, Err(PairError::Computation(_))));
