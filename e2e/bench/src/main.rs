@@ -3,6 +3,8 @@
 mod export_all;
 mod figure;
 mod registry;
+mod select_best;
+mod servers;
 
 use clap::{Parser, ValueEnum};
 
@@ -12,15 +14,17 @@ struct Arguments {
     /// The benchmark to run [default: all of them]
     #[arg(ignore_case = true)]
     name: Option<Benchmark>,
-    /// Be one of the two processes that `export-all` starts
+    /// Be one of the two processes that the benchmark of a circuit starts
     #[arg(long, hide = true)]
-    export_all_server: bool,
+    server: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Benchmark {
     /// CPU of both servers for each route, with OT extension and their TLS link
     ExportAll,
+    /// CPU of both servers for a query from each member, with OT extension and their TLS link
+    SelectBest,
     /// Importing 2,400 members, and the time until a change then reaches both route servers
     Registry,
 }
@@ -28,8 +32,12 @@ enum Benchmark {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let arguments = Arguments::parse();
-    if arguments.export_all_server {
-        return export_all::serve().await;
+    if arguments.server {
+        return match arguments.name {
+            Some(Benchmark::ExportAll) => servers::serve::<export_all::Routes>().await,
+            Some(Benchmark::SelectBest) => servers::serve::<select_best::Queries>().await,
+            _ => anyhow::bail!("only the benchmark of a circuit has servers"),
+        };
     }
     if cfg!(debug_assertions) {
         eprintln!("This is not a release build, so its figures are too slow. Use `make bench`.");
@@ -38,6 +46,7 @@ async fn main() -> anyhow::Result<()> {
     for benchmark in arguments.name.as_ref().map_or(Benchmark::value_variants(), std::slice::from_ref) {
         figures.extend(match benchmark {
             Benchmark::ExportAll => export_all::run().await?,
+            Benchmark::SelectBest => select_best::run().await?,
             Benchmark::Registry => registry::run().await?,
         });
     }

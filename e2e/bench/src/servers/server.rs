@@ -2,6 +2,7 @@
 
 use std::{
     io::Write,
+    ops::Range,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -19,10 +20,7 @@ use tokio::{
 };
 use tonic::service::Routes;
 
-use super::{
-    receive, send,
-    workload::{MEMBERS, Workload},
-};
+use super::{Workload, receive, send};
 
 const LINK_TIMEOUT: Duration = Duration::from_secs(30);
 /// Outputs go to the checker in lots of this size, so that small batches still run back to back.
@@ -35,10 +33,12 @@ pub struct Contact {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct Job<W> {
     pub is_a: bool,
     pub peer: Contact,
-    pub workload: Workload,
+    pub workload: W,
+    /// One for each batch.
+    pub seeds: Range<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,14 +49,15 @@ pub struct Report {
 }
 
 /// Does one job for the process that started this one.
-pub async fn serve() -> anyhow::Result<()> {
+pub async fn serve<W: Workload>() -> anyhow::Result<()> {
     let key = Arc::new(SecretKey::generate());
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let mut output = stdout();
     send(&mut output, &Contact { key: key.public(), endpoint: listener.local_addr()?.to_string() }).await?;
-    let Job { is_a, peer, workload } = receive(&mut BufReader::new(stdin())).await?;
+    let Job::<W> { is_a, peer, workload, seeds } = receive(&mut BufReader::new(stdin())).await?;
     let side = if is_a { Side::A } else { Side::B };
-    let batches: Vec<_> = (0..workload.batches).map(|batch| workload.shares(batch, side)).collect();
+    let batches: Vec<_> = seeds.map(|seed| workload.shares(seed, side)).collect();
+    let count = batches.len();
 
     // The clock starts before the link exists, so every OT is paid for, even those that are left in the pool.
     let cpu_before = cpu(ClockId::ProcessCPUTime)?;
@@ -64,9 +65,9 @@ pub async fn serve() -> anyhow::Result<()> {
     let (mut outputs, mut times, mut writing) = (Vec::new(), Vec::new(), Duration::ZERO);
     for shares in batches {
         let start = Instant::now();
-        outputs.push(pair.export_all([0; 32], shares, MEMBERS).await?);
+        outputs.push(workload.compute(&mut pair, shares).await?);
         times.push(start.elapsed());
-        if outputs.len() * workload.output_bytes() >= LOT_BYTES || times.len() == workload.batches {
+        if outputs.len() * workload.output_bytes() >= LOT_BYTES || times.len() == count {
             writing += write_outputs(&outputs)?;
             outputs.clear();
         }
