@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build images test lint generate e2e bench clean
+.PHONY: help demo build programs images test lint generate e2e bench clean
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
 # For static programs. It is set for every step, so that all share one build cache.
@@ -19,7 +19,8 @@ CARGO_BUILD := cargo build --locked --profile $(PROFILE) --workspace
 GO_BUILD := go build -ldflags='-s -w'
 RUST_PROGRAMS := ixward ixward-agent ixward-route-server
 # The lab looks for every program beside its own, so these go in Cargo's folder too.
-GO_PROGRAMS := ./services/registry/cmd/ixward-registry ./operators/cmd/ixward-operator
+GO_PROGRAMS := ./services/registry/cmd/ixward-registry
+OPERATOR := ./operators/cmd/ixward-operator
 TAG := $(shell sed -n 's/^appVersion: //p' charts/ixward/Chart.yaml)
 LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
 
@@ -33,14 +34,18 @@ help: ## List the targets
 	@sed -n 's/^\([a-z0-9]*\):.*## /\1|/p; s/^## /|/p' Makefile | while IFS='|' read -r name text; do \
 		printf '  %-14s %s\n' "$${name:+make $$name}" "$$text"; done
 
-demo: build ## Run a small exchange with real routers, and show who learns what
+demo: programs ## Run a small exchange with real routers, and show who learns what
 ##   KEEP=1                 leave it running to explore, until Ctrl-C
 ##   MRT=FILE [RS_ASN=N]    use the members and routes of an MRT dump
 	@.ci/install $(if $(value MRT),,lab database)
 	@$(CARGO_BUILD) --bin ixward-demo
 	@"$(BUILT)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) $(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
 
-build: ## Put optimised programs in bin/
+build: programs ## Put optimised programs in bin/
+	$(GO_BUILD) -o bin/ $(OPERATOR)
+
+# All but the operator, which takes minutes to compile and runs only on Kubernetes.
+programs:
 	@.ci/install rust go
 	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
 	$(GO_BUILD) -o "$(BUILT)/" $(GO_PROGRAMS)
@@ -80,7 +85,7 @@ e2e: build ## Install everything on a kind cluster, and disturb it
 	@.ci/install e2e
 	e2e/kind/run bin
 
-bench: build ## Run every benchmark
+bench: programs ## Run every benchmark
 ##   B=NAME                 run one
 	@.ci/install database
 	@$(CARGO_BUILD) --bin ixward-bench
