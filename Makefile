@@ -9,6 +9,8 @@ MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
 # For static programs. It is set for every step, so that all share one build cache.
 export CGO_ENABLED := 0
+# Its cached findings hold absolute paths, so those of another checkout would fail the linter in this one.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 # `dev` reuses what `make test` compiled.
 PROFILE := release
