@@ -38,6 +38,17 @@ func Explain(text []byte, err error) error {
 	return err
 }
 
+// MaxReported bounds the bad records or choices that one error lists.
+const MaxReported = 20
+
+// Join makes one error of a file's problems, and only counts those past MaxReported.
+func Join(problems []error) error {
+	if more := len(problems) - MaxReported; more > 0 {
+		problems = append(problems[:MaxReported:MaxReported], fmt.Errorf("and %d more", more))
+	}
+	return errors.Join(problems...)
+}
+
 // ASN is an AS number, which JSON may give as a number or as text.
 type ASN uint32
 

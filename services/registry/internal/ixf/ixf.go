@@ -14,12 +14,8 @@ import (
 	"ixward/services/registry/internal/document"
 )
 
-const (
-	// MaxMembers is several times the largest exchange.
-	MaxMembers = 20_000
-	// maxReported bounds the bad records or choices that one error lists.
-	maxReported = 20
-)
+// MaxMembers is several times the largest exchange.
+const MaxMembers = 20_000
 
 // Export is the members of one peering LAN.
 type Export struct {
@@ -97,10 +93,7 @@ func forEach[T any](records []T, use func(T) error) error {
 			problems = append(problems, fmt.Errorf("member_list[%d]: %w", index, err))
 		}
 	}
-	if len(problems) > maxReported {
-		problems = append(problems[:maxReported], fmt.Errorf("and %d more", len(problems)-maxReported))
-	}
-	return errors.Join(problems...)
+	return document.Join(problems)
 }
 
 type gatherer struct {

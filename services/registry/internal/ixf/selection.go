@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"ixward/services/registry/internal/document"
 )
 
 // Selection names one peering LAN, by id or by name. A field may be empty where the file leaves no choice.
@@ -75,7 +77,7 @@ func choose(kind, wanted string, names map[json.Number]string) (json.Number, err
 			matches = append(matches, id)
 		}
 	}
-	listed := strings.Join(choices[:min(len(choices), maxReported)], ", ")
+	listed := strings.Join(choices[:min(len(choices), document.MaxReported)], ", ")
 	switch {
 	case len(matches) == 1:
 		return matches[0], nil

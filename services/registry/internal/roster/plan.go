@@ -11,6 +11,7 @@ import (
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/document"
 )
 
 // The kinds of change.
@@ -19,8 +20,6 @@ const (
 	Changed = pb.ChangeKind_CHANGE_KIND_CHANGED
 	Removed = pb.ChangeKind_CHANGE_KIND_REMOVED
 )
-
-const maxReported = 20
 
 // Plan is changes to a roster. What would change nothing is left out.
 type Plan struct {
@@ -135,8 +134,5 @@ func (p *Plan) Finish() error {
 			taken[address] = true
 		}
 	}
-	if more := len(p.problems) - maxReported; more > 0 {
-		p.problems = append(p.problems[:maxReported], fmt.Errorf("and %d more", more))
-	}
-	return errors.Join(p.problems...)
+	return document.Join(p.problems)
 }

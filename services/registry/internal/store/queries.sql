@@ -107,9 +107,6 @@ UPDATE ports SET placed = true WHERE NOT placed AND key IN (SELECT unnest(sqlc.a
 -- name: ListFormerKeys :many
 SELECT * FROM former_keys;
 
--- name: GetFormerKey :one
-SELECT * FROM former_keys WHERE key = $1;
-
 -- name: CountRecentKeys :one
 SELECT count(*) FROM former_keys WHERE port_id = $1 AND since > now() - interval '1 day';
 

@@ -117,22 +117,6 @@ func (q *Queries) GetDocument(ctx context.Context, arg GetDocumentParams) (GetDo
 	return i, err
 }
 
-const getFormerKey = `-- name: GetFormerKey :one
-SELECT key, asn, port_id, since FROM former_keys WHERE key = $1
-`
-
-func (q *Queries) GetFormerKey(ctx context.Context, key []byte) (FormerKey, error) {
-	row := q.db.QueryRow(ctx, getFormerKey, key)
-	var i FormerKey
-	err := row.Scan(
-		&i.Key,
-		&i.ASN,
-		&i.PortID,
-		&i.Since,
-	)
-	return i, err
-}
-
 const getLink = `-- name: GetLink :one
 SELECT last_ok, error, (now() - last_ok < '30 seconds')::boolean AS recent FROM link
 `
