@@ -10,7 +10,6 @@ mod tcp;
 mod throttle;
 
 use std::collections::HashMap;
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
@@ -19,11 +18,9 @@ use std::time::SystemTime;
 
 use anyhow::Context;
 use clap::Parser;
-use futures::future::OptionFuture;
 use ixward_member::{Member, Settings};
 use ixward_service::{Monitoring, Source};
 use prometheus_client::registry::Registry;
-use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tracing::{Instrument, error, info, info_span};
@@ -88,8 +85,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let listen = |&address| tcp::listen(address, &config.neighbours);
     let listeners = config.listen.iter().map(listen).collect::<anyhow::Result<Vec<_>>>()?;
     let local = ixward_transport::bind_local(&config.socket)?;
-    let monitoring = OptionFuture::from(config.monitoring.map(listen_for_monitoring)).await.transpose()?;
-    let monitoring = Monitoring::start(monitoring).await?;
+    let monitoring = Monitoring::bind(config.monitoring).await?;
     let directory = tokio::select! {
         directory = ixward_service::watch_directory(&config.directory, &config.folder, &key) => directory?,
         () = &mut stop => return Ok(()),
@@ -120,11 +116,4 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     info!("stopping");
     neighbours.join_all().await;
     outcome
-}
-
-async fn listen_for_monitoring(address: SocketAddr) -> anyhow::Result<TcpListener> {
-    let listener =
-        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} for monitoring"))?;
-    info!(address = %listener.local_addr()?, "listening for monitoring");
-    Ok(listener)
 }

@@ -11,7 +11,6 @@ mod partner;
 mod streams;
 
 use std::{
-    net::SocketAddr,
     path::{Path, PathBuf},
     pin::pin,
     process::ExitCode,
@@ -20,7 +19,6 @@ use std::{
 
 use anyhow::Context;
 use clap::Parser;
-use futures::future::OptionFuture;
 use ixward_directory::PublicKey;
 use ixward_service::Monitoring;
 use prometheus_client::registry::Registry;
@@ -66,7 +64,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let config: Config = ixward_service::load_config(path)?;
     let base = path.parent().unwrap_or(Path::new(""));
     let key = Arc::new(ixward_service::read_key(&base.join(&config.key))?);
-    let monitoring = Monitoring::start(OptionFuture::from(config.monitoring.map(listen)).await.transpose()?).await?;
+    let monitoring = Monitoring::bind(config.monitoring).await?;
     let directory = tokio::select! {
         directory = ixward_service::watch_directory(&config.directory, base, &key) => directory?,
         () = &mut stop => return Ok(()),
@@ -76,7 +74,8 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         format!("directory version {} lists no route server with the key {}", current.version(), key.public())
     })?;
 
-    let listener = listen(config.listen).await?;
+    let listener =
+        TcpListener::bind(config.listen).await.with_context(|| format!("cannot listen on {}", config.listen))?;
     let local = ixward_transport::bind_local(&base.join(&config.socket))?;
     let mut registry = Registry::with_prefix("ixward_route_server");
     let engine = Engine::new(side, current, config.timers(), Metrics::new(&mut registry));
@@ -108,8 +107,4 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     engine.abort();
     let _ = engine.await;
     Ok(())
-}
-
-async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }

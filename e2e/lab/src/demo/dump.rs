@@ -115,7 +115,7 @@ async fn report(Replay { members, exchange, summary }: &Replay) -> Result<()> {
 }
 
 fn show_members(members: &[Member], tally: &Tally) -> Result<()> {
-    let announced: usize = members.iter().map(|member| member.status().announced_routes).sum();
+    let announced: usize = members.iter().map(|member| member.counts().announced_routes).sum();
     ensure!(
         announced == tally.routes,
         "the members announce {announced} routes, but the servers hold {}",
@@ -123,8 +123,8 @@ fn show_members(members: &[Member], tally: &Tally) -> Result<()> {
     );
     let mut rows = Vec::new();
     for (member, &due) in members.iter().zip(&tally.due) {
-        let (record, status) = (member.record(), member.status());
-        let (held, own) = (status.held_routes, status.announced_routes);
+        let (record, counts) = (member.record(), member.counts());
+        let (held, own) = (counts.held_routes, counts.announced_routes);
         ensure!(held == due, "{} holds {held} routes, but is due {due}", record.address());
         let denied = tally.routes - own - held;
         let cells =

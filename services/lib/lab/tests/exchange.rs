@@ -24,7 +24,7 @@ fn announce(member: &Member, prefix: &str) {
 
 async fn holds(member: &Member, routes: usize) {
     let reached = async {
-        while (member.status().held_routes, member.status().stale_routes) != (routes, 0) {
+        while (member.counts().held_routes, member.counts().stale_routes) != (routes, 0) {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };

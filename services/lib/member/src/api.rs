@@ -39,9 +39,9 @@ impl AgentService for Api {
             directory_version: self.0.directory().version(),
             servers: status.servers.into(),
             synchronised: status.synchronised,
-            held_routes: status.held_routes as u64,
-            stale_routes: status.stale_routes as u64,
-            announced_routes: status.announced_routes as u64,
+            held_routes: status.counts.held_routes as u64,
+            stale_routes: status.counts.stale_routes as u64,
+            announced_routes: status.counts.announced_routes as u64,
         }))
     }
 

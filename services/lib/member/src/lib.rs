@@ -22,7 +22,7 @@ use ixward_proto::agent::ServerStatus;
 use ixward_routes::agent::{Agent, Link};
 pub use ixward_routes::{
     DEFAULT_STALE_TIME,
-    agent::{Refusal, Route},
+    agent::{Counts, Refusal, Route},
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -57,18 +57,8 @@ pub struct NotEnrolled {
 pub struct Status {
     /// Whether there is a session with both servers and it has caught up.
     pub synchronised: bool,
-    /// Routes from other members.
-    pub held_routes: usize,
-    /// The part of them that dates from a lost session.
-    pub stale_routes: usize,
-    /// The member's own routes.
-    pub announced_routes: usize,
-    /// Changes to them that the servers have not yet dispatched.
-    pub unsent: usize,
-    /// Sessions begun.
-    pub sessions: u64,
-    /// Routes from other members that were thrown away as malformed or not as declared.
-    pub forgeries: u64,
+    /// Its routes and sessions.
+    pub counts: Counts,
     /// Server A, then server B.
     pub servers: [ServerStatus; 2],
 }
@@ -162,18 +152,17 @@ impl Member {
         subscribers.add(agent.prefixes())
     }
 
+    /// The counts of its routes and sessions.
+    pub fn counts(&self) -> Counts {
+        self.read(Agent::counts)
+    }
+
     /// Where the member stands.
     pub fn status(&self) -> Status {
         let State { agent, errors, .. } = &*self.shared.state.lock();
-        let counts = agent.counts();
         Status {
             synchronised: agent.is_synchronised(),
-            held_routes: counts.held_routes,
-            stale_routes: counts.stale_routes,
-            announced_routes: counts.announced_routes,
-            unsent: counts.unsent,
-            sessions: counts.sessions,
-            forgeries: counts.forgeries,
+            counts: agent.counts(),
             servers: Side::BOTH.map(|side| ServerStatus {
                 endpoint: agent.directory().server(side).endpoint.clone(),
                 connected: *agent.link(side) != Link::Down,
@@ -217,7 +206,7 @@ impl State {
 
 /// Waits until every change made so far by any of the members has reached all of them.
 pub async fn quiesce(members: &[Member]) {
-    let sessions = || members.iter().map(|member| member.read(Agent::counts).sessions).sum::<u64>();
+    let sessions = || members.iter().map(|member| member.counts().sessions).sum::<u64>();
     loop {
         join_all(members.iter().map(Member::barrier)).await;
         let before = sessions();

@@ -32,16 +32,16 @@ impl Collector for Metrics {
         let status = self.0.status();
         for (name, help, value) in [
             ("synchronised", "Whether the session with both route servers is up", usize::from(status.synchronised)),
-            ("held_routes", "Routes held from other members", status.held_routes),
-            ("stale_routes", "Held routes that date from a lost session", status.stale_routes),
-            ("announced_routes", "The member's own routes", status.announced_routes),
-            ("unsent_changes", "Own changes that the servers have not yet dispatched", status.unsent),
+            ("held_routes", "Routes held from other members", status.counts.held_routes),
+            ("stale_routes", "Held routes that date from a lost session", status.counts.stale_routes),
+            ("announced_routes", "The member's own routes", status.counts.announced_routes),
+            ("unsent_changes", "Own changes that the servers have not yet dispatched", status.counts.unsent),
         ] {
             ConstGauge::new(value as u64).encode(encoder.encode_descriptor(name, help, None, MetricType::Gauge)?)?;
         }
         for (name, help, value) in [
-            ("sessions", "Sessions begun with the route servers", status.sessions),
-            ("forged_routes", "Routes dropped as malformed or not as declared", status.forgeries),
+            ("sessions", "Sessions begun with the route servers", status.counts.sessions),
+            ("forged_routes", "Routes dropped as malformed or not as declared", status.counts.forgeries),
         ] {
             ConstCounter::new(value).encode(encoder.encode_descriptor(name, help, None, MetricType::Counter)?)?;
         }

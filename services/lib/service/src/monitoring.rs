@@ -2,6 +2,7 @@
 
 use std::{
     future,
+    net::SocketAddr,
     sync::{Arc, OnceLock},
 };
 
@@ -32,6 +33,15 @@ pub struct Monitoring {
 }
 
 impl Monitoring {
+    /// Takes the port, if one is configured, and then does as [`Monitoring::start`].
+    pub async fn bind(address: Option<SocketAddr>) -> Result<Self> {
+        let Some(address) = address else { return Self::start(None).await };
+        let listener =
+            TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} for monitoring"))?;
+        tracing::info!(address = %listener.local_addr()?, "listening for monitoring");
+        Self::start(Some(listener)).await
+    }
+
     /// Answers at once, as not ready and with no metrics. Without a listener it does nothing.
     pub async fn start(listener: Option<TcpListener>) -> Result<Self> {
         let (reporter, health) = health_reporter();

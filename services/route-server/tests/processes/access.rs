@@ -57,8 +57,8 @@ async fn a_member_cannot_announce_as_another() {
     for (stream, announcement) in streams.iter().zip(sealed_as(0)) {
         stream.announce(&exchange, announcement).await;
     }
-    until(|| members[1].status().forgeries == 1).await;
-    assert_eq!(members[1].status().held_routes, 0);
+    until(|| members[1].counts().forgeries == 1).await;
+    assert_eq!(members[1].counts().held_routes, 0);
     assert_unharmed(&members).await;
 }
 

@@ -55,5 +55,5 @@ pub async fn assert_unharmed(members: &[Member]) {
     members[0].announce(nlri(99), &route(0)).unwrap();
     quiesce(&members[..2]).await;
     assert_eq!(members[1].routes(&nlri(99).prefix).len(), 1);
-    assert!(members[..2].iter().all(|member| member.status().sessions == 1));
+    assert!(members[..2].iter().all(|member| member.counts().sessions == 1));
 }

@@ -56,7 +56,7 @@ async fn no_as_path_or_community_is_in_a_server() {
     let planted = planted.with_large_community(large(tag)).with_large_community(large(denial));
     (0..500).for_each(|index| members[0].announce(nlri(index), &planted).unwrap());
     quiesce(&members).await;
-    assert_eq!(members.each_ref().map(|member| member.status().held_routes), [0, 500, 0]);
+    assert_eq!(members.each_ref().map(|member| member.counts().held_routes), [0, 500, 0]);
     for side in Side::BOTH {
         let state = State::of(&exchange, side);
         assert!(state.holds(&path[2].to_ne_bytes()), "the origin AS is public, and the search should find it");

@@ -27,11 +27,11 @@ async fn restarting_either_server_takes_no_route_away() {
     });
     for (side, graceful) in [(Side::A, true), (Side::B, true), (Side::A, false), (Side::B, false)] {
         if graceful { exchange.stop_server(side).await } else { exchange.kill_server(side).await }.unwrap();
-        until(|| members[1].status().stale_routes == 5000).await;
+        until(|| members[1].counts().stale_routes == 5000).await;
         exchange.start_server(side).await.unwrap();
         quiesce(&members).await;
-        let status = members[1].status();
-        assert_eq!((status.held_routes, status.stale_routes), (5000, 0));
+        let counts = members[1].counts();
+        assert_eq!((counts.held_routes, counts.stale_routes), (5000, 0));
     }
     assert!(!watcher.is_finished(), "a route was missing for a moment");
 }
@@ -41,13 +41,13 @@ async fn one_server_alone_withdraws() {
     let (_folder, mut exchange) = exchange(2).await;
     let [announcer, receiver] = members(&exchange);
     (0..2).for_each(|index| announcer.announce(nlri(index), &route(0)).unwrap());
-    until(|| receiver.status().held_routes == 2).await;
+    until(|| receiver.counts().held_routes == 2).await;
     exchange.kill_server(Side::A).await.unwrap();
     announcer.withdraw(nlri(0));
-    until(|| receiver.status().held_routes == 1).await;
+    until(|| receiver.counts().held_routes == 1).await;
     assert!(receiver.routes(&nlri(1).prefix)[0].stale);
     drop(announcer);
-    until(|| receiver.status().held_routes == 0).await;
+    until(|| receiver.counts().held_routes == 0).await;
 }
 
 #[tokio::test]
@@ -62,7 +62,7 @@ async fn a_newcomer_to_the_directory_gets_what_it_is_due() {
     newcomer.announce(nlri(2), &route(2)).unwrap();
     quiesce(&[&members[..], std::slice::from_ref(&newcomer)].concat()).await;
     assert_eq!(newcomer.page(None, 10).iter().map(|(prefix, _)| *prefix).collect::<Vec<_>>(), [nlri(0).prefix]);
-    assert_eq!(members[1].status().held_routes, 3);
+    assert_eq!(members[1].counts().held_routes, 3);
     assert_unharmed(&members).await;
 }
 
@@ -86,8 +86,8 @@ async fn a_member_that_stops_reading_is_cut_off_and_delays_nobody() {
     let returned = exchange.member(2).unwrap();
     soon(returned.ready().wait_for(|synchronised| *synchronised)).await.unwrap();
     assert_eq!(
-        returned.status().held_routes,
-        members.iter().map(|member| member.status().announced_routes).sum::<usize>()
+        returned.counts().held_routes,
+        members.iter().map(|member| member.counts().announced_routes).sum::<usize>()
     );
 }
 

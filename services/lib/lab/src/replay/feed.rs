@@ -67,9 +67,9 @@ impl<'a> Feed<'a> {
     /// Returns how many routes that withdraws.
     async fn withdraw_all(&mut self, peer: IpAddr, families: Families) -> usize {
         let Some(member) = self.by_address.get(&peer) else { return 0 };
-        let before = member.status().announced_routes;
+        let before = member.counts().announced_routes;
         families.iter().for_each(|family| member.withdraw_family(family));
-        let withdrawn = before - member.status().announced_routes;
+        let withdrawn = before - member.counts().announced_routes;
         self.pace(CHANGE_BYTES * withdrawn).await;
         withdrawn
     }

@@ -62,7 +62,7 @@ impl Replay {
         for member in &self.members {
             tokio::spawn(ixward_transport::serve_local(ixward_transport::bind_local(&socket(member))?, member.api()));
         }
-        self.members.iter().max_by_key(|member| member.status().held_routes).map(socket).context("there is no member")
+        self.members.iter().max_by_key(|member| member.counts().held_routes).map(socket).context("there is no member")
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
 pub struct Mismatch(&'static str);
 
 /// A dispatch on which both servers agree.
-pub struct Joined {
+pub(super) struct Joined {
     batch: Batch,
     halves: [Dispatch; 2],
 }

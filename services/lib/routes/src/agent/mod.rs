@@ -22,13 +22,7 @@ use ixward_directory::{Directory, Member, Position, Side};
 use ixward_proto::routes::Stage;
 
 use self::{exports::Exports, rib::Rib, session::Session};
-pub use self::{
-    exports::Refusal,
-    join::{Joined, Mismatch},
-    rank::Route,
-    receive::Trouble,
-    update::announcements,
-};
+pub use self::{exports::Refusal, join::Mismatch, rank::Route, receive::Trouble, update::announcements};
 
 /// What an agent knows of one server.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

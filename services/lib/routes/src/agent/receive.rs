@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ixward_directory::Side;
 use ixward_proto::routes::{Dispatch, EndReason, ExchangeResponse, SessionEnd, Stage, exchange_response::Kind};
 
-use super::{Agent, Joined, Link, Mismatch, announcer};
+use super::{Agent, Link, Mismatch, announcer, join::Joined};
 use crate::{
     limits::{MAX_ROUTES, MAX_SEALED_BYTES},
     seal::{Forgery, Handle},
