@@ -1,0 +1,1 @@
+//! A member's import policy and BGP's decision process.

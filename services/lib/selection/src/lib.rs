@@ -1,0 +1,1 @@
+//! Load-aware route selection in epochs, without I/O.

@@ -1,0 +1,1 @@
+//! The import filters, without I/O.
