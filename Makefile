@@ -58,7 +58,7 @@ images: build ## Put container images in bin/images/, using no registry
 	@go run ./images/cmd/ixward-images $(call flag,registry,REGISTRY) $(call flag,tag,TAG)
 
 test: lint ## Run the linters and all tests but the kind suite
-	@.ci/install lab routers database charts
+	@.ci/install lab routers feeds database charts
 	cargo build --locked --workspace
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
 	cargo test --locked --workspace
