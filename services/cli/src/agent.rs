@@ -50,10 +50,10 @@ pub async fn routes(RoutesArguments { prefix, announced, agent }: RoutesArgument
     let mut client = AgentServiceClient::new(socket.connect().await?).max_decoding_message_size(MAX_PAGE_BYTES);
     let prefix = prefix.map(|prefix| prefix.to_string()).unwrap_or_default();
     if announced {
-        let answer = client.list_announcements(proto::ListAnnouncementsRequest { prefix }).await;
+        let answer = client.list_announcements(proto::ListAnnouncementsRequest { prefix, ..Default::default() }).await;
         socket.print_pages::<_, _, Announcement>(answer, |page| page.announcements, agent.output).await
     } else {
-        let answer = client.list_routes(proto::ListRoutesRequest { prefix }).await;
+        let answer = client.list_routes(proto::ListRoutesRequest { prefix, ..Default::default() }).await;
         socket.print_pages::<_, _, Route>(answer, |page| page.routes, agent.output).await
     }
 }
@@ -87,7 +87,7 @@ struct Attributes {
 }
 
 impl From<proto::Attributes> for Attributes {
-    fn from(proto::Attributes { as_path, next_hop, origin, med, communities }: proto::Attributes) -> Self {
+    fn from(proto::Attributes { as_path, next_hop, origin, med, communities, .. }: proto::Attributes) -> Self {
         Self { next_hop, as_path, origin, med, communities }
     }
 }
@@ -111,7 +111,7 @@ struct Route {
 }
 
 impl From<proto::Route> for Route {
-    fn from(proto::Route { prefix, announcer, path_id, attributes, best, stale }: proto::Route) -> Self {
+    fn from(proto::Route { prefix, announcer, path_id, attributes, best, stale, .. }: proto::Route) -> Self {
         let (announcer, attributes) = (announcer.unwrap_or_default().into(), attributes.unwrap_or_default().into());
         Self { prefix, announcer, path_id, best, stale, attributes }
     }
@@ -143,7 +143,7 @@ struct Announcement {
 }
 
 impl From<proto::Announcement> for Announcement {
-    fn from(proto::Announcement { prefix, path_id, attributes, allowed, denied }: proto::Announcement) -> Self {
+    fn from(proto::Announcement { prefix, path_id, attributes, allowed, denied, .. }: proto::Announcement) -> Self {
         Self { prefix, path_id, allowed, denied, attributes: attributes.unwrap_or_default().into() }
     }
 }

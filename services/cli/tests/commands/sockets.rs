@@ -35,6 +35,7 @@ fn attributes() -> Option<agent::Attributes> {
         origin,
         med: None,
         communities: vec!["0:64501".into(), "1:2:3".into()],
+        ..Default::default()
     })
 }
 
@@ -73,7 +74,7 @@ impl AgentService for Agent {
         _: Request<agent::ListAnnouncementsRequest>,
     ) -> Answer<Self::ListAnnouncementsStream> {
         let (prefix, attributes) = ("203.0.113.0/24".into(), attributes());
-        let announcements = vec![agent::Announcement { prefix, path_id: 0, attributes, allowed: 7, denied: 1 }];
+        let announcements = vec![agent::Announcement { prefix, path_id: 0, attributes, allowed: 7, denied: 1, ..Default::default() }];
         Ok(stream::iter([Ok(agent::ListAnnouncementsResponse { announcements })]).boxed().into())
     }
 }

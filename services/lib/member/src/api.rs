@@ -42,6 +42,7 @@ impl AgentService for Api {
             held_routes: status.counts.held_routes as u64,
             stale_routes: status.counts.stale_routes as u64,
             announced_routes: status.counts.announced_routes as u64,
+            ..Default::default()
         }))
     }
 
@@ -62,6 +63,7 @@ impl AgentService for Api {
                         attributes: Some(attributes(&route.attributes)),
                         best: place == 0,
                         stale: route.stale,
+                        ..Default::default()
                     }));
                     from = Bound::Excluded(prefix);
                     if routes.len() >= PAGE {
@@ -96,6 +98,7 @@ impl AgentService for Api {
                         attributes: Some(attributes(announced)),
                         allowed: allowed as u32,
                         denied: (others - allowed) as u32,
+                        ..Default::default()
                     }
                 };
                 let announcements: Vec<_> = page.map(announcement).collect();
@@ -136,5 +139,6 @@ fn attributes(attributes: &Attributes) -> wire::Attributes {
         origin: attributes.origin().to_string(),
         med: attributes.med(),
         communities: standard.chain(attributes.large_communities().map(|community| community.to_string())).collect(),
+        ..Default::default()
     }
 }

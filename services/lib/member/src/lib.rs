@@ -168,6 +168,8 @@ impl Member {
                 connected: *agent.link(side) != Link::Down,
                 paired: matches!(agent.link(side), Link::Paired(_)),
                 error: errors[side.index()].clone(),
+                pair: 0,
+                side: side.to_string(),
             }),
         }
     }
