@@ -150,6 +150,21 @@ impl<'a> AsPath<'a> {
         self.segments().last().filter(|segment| segment.kind == SEQUENCE)?.asns().next_back()
     }
 
+    /// Every ASN from the neighbour to the origin, with those of sets and with repeats.
+    pub fn asns(&self) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
+        // Segments can only be found from the front. All but the last are kept aside, and most paths have only one.
+        let (mut leading, mut last) = (Vec::new(), None);
+        for segment in self.segments() {
+            leading.extend(last.replace(segment.asns));
+        }
+        leading.into_iter().chain(last).flat_map(|asns| asns.as_chunks().0).map(|&asn| u32::from_be_bytes(asn))
+    }
+
+    /// Whether the path holds an AS_SET.
+    pub fn has_set(&self) -> bool {
+        self.segments().any(|segment| segment.kind == SET)
+    }
+
     /// The path in 2-byte ASNs, and whether that lost any of them (RFC 6793 4.2.2).
     pub(crate) fn narrowed(&self) -> (Vec<u8>, bool) {
         let mut path = Vec::new();

@@ -11,6 +11,10 @@ impl Community {
     pub const NO_EXPORT: Self = Self(0xffff, 0xff01);
     /// The receiver passes the route to no peer at all.
     pub const NO_ADVERTISE: Self = Self(0xffff, 0xff02);
+    /// The receiver discards traffic to the prefix (RFC 7999).
+    pub const BLACKHOLE: Self = Self(0xffff, 666);
+    /// The route is about to be withdrawn, so the receiver prefers any other (RFC 8326).
+    pub const GRACEFUL_SHUTDOWN: Self = Self(0xffff, 0);
 
     pub(crate) fn read(&[a, b, c, d]: &[u8; 4]) -> Self {
         Self(u16::from_be_bytes([a, b]), u16::from_be_bytes([c, d]))

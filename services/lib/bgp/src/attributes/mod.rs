@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use as_path::{AsPath, AsnWidth};
 pub use community::{Community, LargeCommunity};
 use raw::{NON_TRANSITIVE, OPTIONAL_TRANSITIVE, Raw, WELL_KNOWN};
-use rules::{AS_PATH, COMMUNITIES, Handling, LARGE_COMMUNITIES, MED, ORIGIN};
+use rules::{AS_PATH, COMMUNITIES, Handling, LARGE_COMMUNITIES, MED, ONLY_TO_CUSTOMER, ORIGIN};
 
 use crate::Defect;
 
@@ -49,8 +49,8 @@ impl fmt::Display for Origin {
 pub struct Attributes(Arc<[u8]>);
 
 impl Attributes {
-    /// The most bytes that are accepted. With three prepends and two communities more, they still fit in an UPDATE
-    /// of 4,096 bytes beside any prefix.
+    /// The most bytes that are accepted. With three prepends, two communities and OTC more, they still fit in an
+    /// UPDATE of 4,096 bytes beside any prefix.
     pub const MAX_SIZE: usize = 4000;
 
     /// The mandatory attributes alone.
@@ -120,6 +120,11 @@ impl Attributes {
         self.value(MED).try_into().ok().map(u32::from_be_bytes)
     }
 
+    /// The AS that marked the route as only to customers (RFC 9234 5).
+    pub fn otc(&self) -> Option<u32> {
+        self.value(ONLY_TO_CUSTOMER).try_into().ok().map(u32::from_be_bytes)
+    }
+
     /// The communities, in the order in which they came.
     pub fn communities(&self) -> impl Iterator<Item = Community> {
         self.value(COMMUNITIES).as_chunks().0.iter().map(Community::read)
@@ -133,6 +138,21 @@ impl Attributes {
     /// A copy with this MULTI_EXIT_DISC.
     pub fn with_med(&self, med: u32) -> Self {
         self.with(NON_TRANSITIVE, MED, Some(&med.to_be_bytes()))
+    }
+
+    /// A copy that `asn` has marked as only to customers.
+    pub fn with_otc(&self, asn: u32) -> Self {
+        self.with(OPTIONAL_TRANSITIVE, ONLY_TO_CUSTOMER, Some(&asn.to_be_bytes()))
+    }
+
+    /// A copy that is not marked as only to customers.
+    pub fn without_otc(&self) -> Self {
+        self.with(OPTIONAL_TRANSITIVE, ONLY_TO_CUSTOMER, None)
+    }
+
+    /// A copy with this next hop, and no link-local one.
+    pub fn with_next_hop(&self, next_hop: IpAddr) -> Self {
+        Self::assemble(&next_hop::octets(next_hop), self.list())
     }
 
     /// A copy with the community added at the end, unless it is there.

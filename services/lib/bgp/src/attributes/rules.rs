@@ -19,6 +19,7 @@ pub const MP_UNREACH: u8 = 15;
 pub const AS4_PATH: u8 = 17;
 pub const AS4_AGGREGATOR: u8 = 18;
 pub const LARGE_COMMUNITIES: u8 = 32;
+pub const ONLY_TO_CUSTOMER: u8 = 35;
 const ATTR_SET: u8 = 128;
 
 pub struct Rule {
@@ -83,7 +84,7 @@ pub fn known(code: u8) -> Option<Rule> {
         29 => ("BGP_LS", NON_TRANSITIVE, Opaque, Internal),
         LARGE_COMMUNITIES => ("LARGE_COMMUNITIES", OPTIONAL_TRANSITIVE, ListOf(12), Pass(Withdraw)), // RFC 8092 6
         33 => ("BGPSEC_PATH", NON_TRANSITIVE, Opaque, Internal),
-        35 => ("ONLY_TO_CUSTOMER", OPTIONAL_TRANSITIVE, Length(4), Pass(Withdraw)), // RFC 9234 5
+        ONLY_TO_CUSTOMER => ("ONLY_TO_CUSTOMER", OPTIONAL_TRANSITIVE, Length(4), Pass(Withdraw)), // RFC 9234 5
         36 => ("DOMAIN_PATH", OPTIONAL_TRANSITIVE, Opaque, Foreign),
         37 => ("SERVICE_FUNCTION_PATH", OPTIONAL_TRANSITIVE, Opaque, Foreign),
         38 => ("BFD_DISCRIMINATOR", OPTIONAL_TRANSITIVE, Opaque, Foreign),
