@@ -75,7 +75,7 @@ pub async fn run(command: Command) -> Result<()> {
             Ok(arguments.output.print(&Status::from(status))?)
         }
         Command::Publish(Publish { server_key, endpoint, output, connection }) => {
-            let request = SetRouteServerRequest { key: key_bytes(&server_key), endpoint: endpoint.to_string() };
+            let request = SetRouteServerRequest { key: key_bytes(&server_key), endpoint: endpoint.to_string(), pair: 0 };
             let listed = connection.open().await?.ask(Client::set_route_server, request).await?.listed;
             Ok(output.print(&Published { listed })?)
         }

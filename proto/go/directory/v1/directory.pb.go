@@ -155,9 +155,8 @@ type Directory struct {
 	// Seconds since the Unix epoch.
 	Expires        uint64 `protobuf:"varint,2,opt,name=expires,proto3" json:"expires,omitempty"`
 	RouteServerAsn uint32 `protobuf:"varint,3,opt,name=route_server_asn,json=routeServerAsn,proto3" json:"route_server_asn,omitempty"`
-	// The exchange's route server.
+	// Pair 0, if there is one: the exchange's route server and the partner's.
 	ServerA *Server `protobuf:"bytes,4,opt,name=server_a,json=serverA,proto3" json:"server_a,omitempty"`
-	// The partner's route server.
 	ServerB *Server `protobuf:"bytes,5,opt,name=server_b,json=serverB,proto3" json:"server_b,omitempty"`
 	// The number of positions ever given out. One that no member holds is retired.
 	Width uint32 `protobuf:"varint,6,opt,name=width,proto3" json:"width,omitempty"`
@@ -165,8 +164,15 @@ type Directory struct {
 	Members []*Member `protobuf:"bytes,7,rep,name=members,proto3" json:"members,omitempty"`
 	// By AS number.
 	Authorisations []*Authorisation `protobuf:"bytes,8,rep,name=authorisations,proto3" json:"authorisations,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The other pairs, by number.
+	Pairs []*ServerPair `protobuf:"bytes,9,rep,name=pairs,proto3" json:"pairs,omitempty"`
+	// None unless a member is a gateway.
+	ClassicPorts []*ClassicPort `protobuf:"bytes,10,rep,name=classic_ports,json=classicPorts,proto3" json:"classic_ports,omitempty"`
+	PeeringLans  []*Network     `protobuf:"bytes,11,rep,name=peering_lans,json=peeringLans,proto3" json:"peering_lans,omitempty"`
+	// Where routers send blackholed traffic: at most one address of each family, 4 or 16 bytes each.
+	BlackholeNextHops [][]byte `protobuf:"bytes,12,rep,name=blackhole_next_hops,json=blackholeNextHops,proto3" json:"blackhole_next_hops,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Directory) Reset() {
@@ -255,6 +261,213 @@ func (x *Directory) GetAuthorisations() []*Authorisation {
 	return nil
 }
 
+func (x *Directory) GetPairs() []*ServerPair {
+	if x != nil {
+		return x.Pairs
+	}
+	return nil
+}
+
+func (x *Directory) GetClassicPorts() []*ClassicPort {
+	if x != nil {
+		return x.ClassicPorts
+	}
+	return nil
+}
+
+func (x *Directory) GetPeeringLans() []*Network {
+	if x != nil {
+		return x.PeeringLans
+	}
+	return nil
+}
+
+func (x *Directory) GetBlackholeNextHops() [][]byte {
+	if x != nil {
+		return x.BlackholeNextHops
+	}
+	return nil
+}
+
+// Two route servers that compute together.
+type ServerPair struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Below 16.
+	Id uint32 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The exchange's.
+	ServerA *Server `protobuf:"bytes,2,opt,name=server_a,json=serverA,proto3" json:"server_a,omitempty"`
+	// The partner's.
+	ServerB       *Server `protobuf:"bytes,3,opt,name=server_b,json=serverB,proto3" json:"server_b,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ServerPair) Reset() {
+	*x = ServerPair{}
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ServerPair) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ServerPair) ProtoMessage() {}
+
+func (x *ServerPair) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ServerPair.ProtoReflect.Descriptor instead.
+func (*ServerPair) Descriptor() ([]byte, []int) {
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ServerPair) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *ServerPair) GetServerA() *Server {
+	if x != nil {
+		return x.ServerA
+	}
+	return nil
+}
+
+func (x *ServerPair) GetServerB() *Server {
+	if x != nil {
+		return x.ServerB
+	}
+	return nil
+}
+
+// A port that takes routes from the classic route server. It may be a member too.
+type ClassicPort struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Asn   uint32                 `protobuf:"varint,1,opt,name=asn,proto3" json:"asn,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// On the peering LAN, 4 or 16 bytes each.
+	Addresses     [][]byte `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClassicPort) Reset() {
+	*x = ClassicPort{}
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClassicPort) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClassicPort) ProtoMessage() {}
+
+func (x *ClassicPort) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClassicPort.ProtoReflect.Descriptor instead.
+func (*ClassicPort) Descriptor() ([]byte, []int) {
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ClassicPort) GetAsn() uint32 {
+	if x != nil {
+		return x.Asn
+	}
+	return 0
+}
+
+func (x *ClassicPort) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClassicPort) GetAddresses() [][]byte {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+type Network struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 4 or 16 bytes.
+	Address       []byte `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	Length        uint32 `protobuf:"varint,2,opt,name=length,proto3" json:"length,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Network) Reset() {
+	*x = Network{}
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Network) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Network) ProtoMessage() {}
+
+func (x *Network) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Network.ProtoReflect.Descriptor instead.
+func (*Network) Descriptor() ([]byte, []int) {
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Network) GetAddress() []byte {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *Network) GetLength() uint32 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
 type Server struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An Ed25519 public key.
@@ -267,7 +480,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -279,7 +492,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -292,7 +505,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{3}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Server) GetKey() []byte {
@@ -321,14 +534,16 @@ type Member struct {
 	// On the peering LAN, 4 or 16 bytes each.
 	Addresses [][]byte `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	// 6 bytes each.
-	Macs          [][]byte `protobuf:"bytes,6,rep,name=macs,proto3" json:"macs,omitempty"`
+	Macs [][]byte `protobuf:"bytes,6,rep,name=macs,proto3" json:"macs,omitempty"`
+	// It relays routes between the members and the classic ports.
+	Gateway       bool `protobuf:"varint,7,opt,name=gateway,proto3" json:"gateway,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +555,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +568,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{4}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Member) GetPosition() uint32 {
@@ -398,20 +613,30 @@ func (x *Member) GetMacs() [][]byte {
 	return nil
 }
 
+func (x *Member) GetGateway() bool {
+	if x != nil {
+		return x.Gateway
+	}
+	return false
+}
+
 // What the ports of one AS may announce, as both operators' IRR and RPKI data confirm.
 type Authorisation struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Asn      uint32                 `protobuf:"varint,1,opt,name=asn,proto3" json:"asn,omitempty"`
 	Prefixes []*PrefixRange         `protobuf:"bytes,2,rep,name=prefixes,proto3" json:"prefixes,omitempty"`
 	// The AS numbers that may originate them.
-	Origins       []uint32 `protobuf:"varint,3,rep,packed,name=origins,proto3" json:"origins,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Origins []uint32 `protobuf:"varint,3,rep,packed,name=origins,proto3" json:"origins,omitempty"`
+	// The most prefixes that each of its ports may announce. If absent, the route server's default holds.
+	MaxPrefixesIpv4 *uint32 `protobuf:"varint,4,opt,name=max_prefixes_ipv4,json=maxPrefixesIpv4,proto3,oneof" json:"max_prefixes_ipv4,omitempty"`
+	MaxPrefixesIpv6 *uint32 `protobuf:"varint,5,opt,name=max_prefixes_ipv6,json=maxPrefixesIpv6,proto3,oneof" json:"max_prefixes_ipv6,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Authorisation) Reset() {
 	*x = Authorisation{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -423,7 +648,7 @@ func (x *Authorisation) String() string {
 func (*Authorisation) ProtoMessage() {}
 
 func (x *Authorisation) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -436,7 +661,7 @@ func (x *Authorisation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authorisation.ProtoReflect.Descriptor instead.
 func (*Authorisation) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{5}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Authorisation) GetAsn() uint32 {
@@ -460,6 +685,20 @@ func (x *Authorisation) GetOrigins() []uint32 {
 	return nil
 }
 
+func (x *Authorisation) GetMaxPrefixesIpv4() uint32 {
+	if x != nil && x.MaxPrefixesIpv4 != nil {
+		return *x.MaxPrefixesIpv4
+	}
+	return 0
+}
+
+func (x *Authorisation) GetMaxPrefixesIpv6() uint32 {
+	if x != nil && x.MaxPrefixesIpv6 != nil {
+		return *x.MaxPrefixesIpv6
+	}
+	return 0
+}
+
 // The prefixes inside address/length that are min_length to max_length long.
 type PrefixRange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -474,7 +713,7 @@ type PrefixRange struct {
 
 func (x *PrefixRange) Reset() {
 	*x = PrefixRange{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +725,7 @@ func (x *PrefixRange) String() string {
 func (*PrefixRange) ProtoMessage() {}
 
 func (x *PrefixRange) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +738,7 @@ func (x *PrefixRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrefixRange.ProtoReflect.Descriptor instead.
 func (*PrefixRange) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{6}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PrefixRange) GetAddress() []byte {
@@ -542,7 +781,7 @@ type SignedStatement struct {
 
 func (x *SignedStatement) Reset() {
 	*x = SignedStatement{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +793,7 @@ func (x *SignedStatement) String() string {
 func (*SignedStatement) ProtoMessage() {}
 
 func (x *SignedStatement) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +806,7 @@ func (x *SignedStatement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedStatement.ProtoReflect.Descriptor instead.
 func (*SignedStatement) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{7}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SignedStatement) GetStatement() []byte {
@@ -597,7 +836,7 @@ type Statement struct {
 
 func (x *Statement) Reset() {
 	*x = Statement{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +848,7 @@ func (x *Statement) String() string {
 func (*Statement) ProtoMessage() {}
 
 func (x *Statement) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +861,7 @@ func (x *Statement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Statement.ProtoReflect.Descriptor instead.
 func (*Statement) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{8}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Statement) GetKind() isStatement_Kind {
@@ -676,7 +915,7 @@ type Revocation struct {
 
 func (x *Revocation) Reset() {
 	*x = Revocation{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +927,7 @@ func (x *Revocation) String() string {
 func (*Revocation) ProtoMessage() {}
 
 func (x *Revocation) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +940,7 @@ func (x *Revocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocation.ProtoReflect.Descriptor instead.
 func (*Revocation) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{9}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Revocation) GetKeys() [][]byte {
@@ -721,7 +960,7 @@ type Succession struct {
 
 func (x *Succession) Reset() {
 	*x = Succession{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +972,7 @@ func (x *Succession) String() string {
 func (*Succession) ProtoMessage() {}
 
 func (x *Succession) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,7 +985,7 @@ func (x *Succession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Succession.ProtoReflect.Descriptor instead.
 func (*Succession) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{10}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Succession) GetNextKey() []byte {
@@ -772,7 +1011,7 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"statements\";\n" +
 	"\tSignature\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xf2\x02\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xe1\x04\n" +
 	"\tDirectory\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x18\n" +
 	"\aexpires\x18\x02 \x01(\x04R\aexpires\x12(\n" +
@@ -781,21 +1020,43 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"\bserver_b\x18\x05 \x01(\v2\x1b.ixward.directory.v1.ServerR\aserverB\x12\x14\n" +
 	"\x05width\x18\x06 \x01(\rR\x05width\x125\n" +
 	"\amembers\x18\a \x03(\v2\x1b.ixward.directory.v1.MemberR\amembers\x12J\n" +
-	"\x0eauthorisations\x18\b \x03(\v2\".ixward.directory.v1.AuthorisationR\x0eauthorisations\"6\n" +
+	"\x0eauthorisations\x18\b \x03(\v2\".ixward.directory.v1.AuthorisationR\x0eauthorisations\x125\n" +
+	"\x05pairs\x18\t \x03(\v2\x1f.ixward.directory.v1.ServerPairR\x05pairs\x12E\n" +
+	"\rclassic_ports\x18\n" +
+	" \x03(\v2 .ixward.directory.v1.ClassicPortR\fclassicPorts\x12?\n" +
+	"\fpeering_lans\x18\v \x03(\v2\x1c.ixward.directory.v1.NetworkR\vpeeringLans\x12.\n" +
+	"\x13blackhole_next_hops\x18\f \x03(\fR\x11blackholeNextHops\"\x8c\x01\n" +
+	"\n" +
+	"ServerPair\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\rR\x02id\x126\n" +
+	"\bserver_a\x18\x02 \x01(\v2\x1b.ixward.directory.v1.ServerR\aserverA\x126\n" +
+	"\bserver_b\x18\x03 \x01(\v2\x1b.ixward.directory.v1.ServerR\aserverB\"Q\n" +
+	"\vClassicPort\x12\x10\n" +
+	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
+	"\taddresses\x18\x03 \x03(\fR\taddresses\";\n" +
+	"\aNetwork\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\fR\aaddress\x12\x16\n" +
+	"\x06length\x18\x02 \x01(\rR\x06length\"6\n" +
 	"\x06Server\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1a\n" +
-	"\bendpoint\x18\x02 \x01(\tR\bendpoint\"\x8e\x01\n" +
+	"\bendpoint\x18\x02 \x01(\tR\bendpoint\"\xa8\x01\n" +
 	"\x06Member\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\rR\bposition\x12\x10\n" +
 	"\x03asn\x18\x02 \x01(\rR\x03asn\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x04 \x01(\fR\x03key\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\fR\taddresses\x12\x12\n" +
-	"\x04macs\x18\x06 \x03(\fR\x04macs\"y\n" +
+	"\x04macs\x18\x06 \x03(\fR\x04macs\x12\x18\n" +
+	"\agateway\x18\a \x01(\bR\agateway\"\x87\x02\n" +
 	"\rAuthorisation\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12<\n" +
 	"\bprefixes\x18\x02 \x03(\v2 .ixward.directory.v1.PrefixRangeR\bprefixes\x12\x18\n" +
-	"\aorigins\x18\x03 \x03(\rR\aorigins\"}\n" +
+	"\aorigins\x18\x03 \x03(\rR\aorigins\x12/\n" +
+	"\x11max_prefixes_ipv4\x18\x04 \x01(\rH\x00R\x0fmaxPrefixesIpv4\x88\x01\x01\x12/\n" +
+	"\x11max_prefixes_ipv6\x18\x05 \x01(\rH\x01R\x0fmaxPrefixesIpv6\x88\x01\x01B\x14\n" +
+	"\x12_max_prefixes_ipv4B\x14\n" +
+	"\x12_max_prefixes_ipv6\"}\n" +
 	"\vPrefixRange\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\fR\aaddress\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\rR\x06length\x12\x1d\n" +
@@ -834,36 +1095,44 @@ func file_ixward_directory_v1_directory_proto_rawDescGZIP() []byte {
 	return file_ixward_directory_v1_directory_proto_rawDescData
 }
 
-var file_ixward_directory_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_ixward_directory_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_ixward_directory_v1_directory_proto_goTypes = []any{
 	(*SignedDirectory)(nil), // 0: ixward.directory.v1.SignedDirectory
 	(*Signature)(nil),       // 1: ixward.directory.v1.Signature
 	(*Directory)(nil),       // 2: ixward.directory.v1.Directory
-	(*Server)(nil),          // 3: ixward.directory.v1.Server
-	(*Member)(nil),          // 4: ixward.directory.v1.Member
-	(*Authorisation)(nil),   // 5: ixward.directory.v1.Authorisation
-	(*PrefixRange)(nil),     // 6: ixward.directory.v1.PrefixRange
-	(*SignedStatement)(nil), // 7: ixward.directory.v1.SignedStatement
-	(*Statement)(nil),       // 8: ixward.directory.v1.Statement
-	(*Revocation)(nil),      // 9: ixward.directory.v1.Revocation
-	(*Succession)(nil),      // 10: ixward.directory.v1.Succession
+	(*ServerPair)(nil),      // 3: ixward.directory.v1.ServerPair
+	(*ClassicPort)(nil),     // 4: ixward.directory.v1.ClassicPort
+	(*Network)(nil),         // 5: ixward.directory.v1.Network
+	(*Server)(nil),          // 6: ixward.directory.v1.Server
+	(*Member)(nil),          // 7: ixward.directory.v1.Member
+	(*Authorisation)(nil),   // 8: ixward.directory.v1.Authorisation
+	(*PrefixRange)(nil),     // 9: ixward.directory.v1.PrefixRange
+	(*SignedStatement)(nil), // 10: ixward.directory.v1.SignedStatement
+	(*Statement)(nil),       // 11: ixward.directory.v1.Statement
+	(*Revocation)(nil),      // 12: ixward.directory.v1.Revocation
+	(*Succession)(nil),      // 13: ixward.directory.v1.Succession
 }
 var file_ixward_directory_v1_directory_proto_depIdxs = []int32{
 	1,  // 0: ixward.directory.v1.SignedDirectory.signatures:type_name -> ixward.directory.v1.Signature
-	7,  // 1: ixward.directory.v1.SignedDirectory.statements:type_name -> ixward.directory.v1.SignedStatement
-	3,  // 2: ixward.directory.v1.Directory.server_a:type_name -> ixward.directory.v1.Server
-	3,  // 3: ixward.directory.v1.Directory.server_b:type_name -> ixward.directory.v1.Server
-	4,  // 4: ixward.directory.v1.Directory.members:type_name -> ixward.directory.v1.Member
-	5,  // 5: ixward.directory.v1.Directory.authorisations:type_name -> ixward.directory.v1.Authorisation
-	6,  // 6: ixward.directory.v1.Authorisation.prefixes:type_name -> ixward.directory.v1.PrefixRange
-	1,  // 7: ixward.directory.v1.SignedStatement.signature:type_name -> ixward.directory.v1.Signature
-	9,  // 8: ixward.directory.v1.Statement.revocation:type_name -> ixward.directory.v1.Revocation
-	10, // 9: ixward.directory.v1.Statement.succession:type_name -> ixward.directory.v1.Succession
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	10, // 1: ixward.directory.v1.SignedDirectory.statements:type_name -> ixward.directory.v1.SignedStatement
+	6,  // 2: ixward.directory.v1.Directory.server_a:type_name -> ixward.directory.v1.Server
+	6,  // 3: ixward.directory.v1.Directory.server_b:type_name -> ixward.directory.v1.Server
+	7,  // 4: ixward.directory.v1.Directory.members:type_name -> ixward.directory.v1.Member
+	8,  // 5: ixward.directory.v1.Directory.authorisations:type_name -> ixward.directory.v1.Authorisation
+	3,  // 6: ixward.directory.v1.Directory.pairs:type_name -> ixward.directory.v1.ServerPair
+	4,  // 7: ixward.directory.v1.Directory.classic_ports:type_name -> ixward.directory.v1.ClassicPort
+	5,  // 8: ixward.directory.v1.Directory.peering_lans:type_name -> ixward.directory.v1.Network
+	6,  // 9: ixward.directory.v1.ServerPair.server_a:type_name -> ixward.directory.v1.Server
+	6,  // 10: ixward.directory.v1.ServerPair.server_b:type_name -> ixward.directory.v1.Server
+	9,  // 11: ixward.directory.v1.Authorisation.prefixes:type_name -> ixward.directory.v1.PrefixRange
+	1,  // 12: ixward.directory.v1.SignedStatement.signature:type_name -> ixward.directory.v1.Signature
+	12, // 13: ixward.directory.v1.Statement.revocation:type_name -> ixward.directory.v1.Revocation
+	13, // 14: ixward.directory.v1.Statement.succession:type_name -> ixward.directory.v1.Succession
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_ixward_directory_v1_directory_proto_init() }
@@ -871,7 +1140,8 @@ func file_ixward_directory_v1_directory_proto_init() {
 	if File_ixward_directory_v1_directory_proto != nil {
 		return
 	}
-	file_ixward_directory_v1_directory_proto_msgTypes[8].OneofWrappers = []any{
+	file_ixward_directory_v1_directory_proto_msgTypes[8].OneofWrappers = []any{}
+	file_ixward_directory_v1_directory_proto_msgTypes[11].OneofWrappers = []any{
 		(*Statement_Revocation)(nil),
 		(*Statement_Succession)(nil),
 	}
@@ -881,7 +1151,7 @@ func file_ixward_directory_v1_directory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_directory_v1_directory_proto_rawDesc), len(file_ixward_directory_v1_directory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

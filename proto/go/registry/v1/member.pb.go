@@ -142,9 +142,14 @@ type Member struct {
 	Asn   uint32                 `protobuf:"varint,1,opt,name=asn,proto3" json:"asn,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// By first address.
-	Ports         []*Port `protobuf:"bytes,3,rep,name=ports,proto3" json:"ports,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Ports []*Port `protobuf:"bytes,3,rep,name=ports,proto3" json:"ports,omitempty"`
+	// Its ports relay routes between the members and the classic ports.
+	Gateway bool `protobuf:"varint,4,opt,name=gateway,proto3" json:"gateway,omitempty"`
+	// This operator's prefix limits: what its staff set, or else what was imported. 0 is none.
+	MaxPrefixesIpv4 uint32 `protobuf:"varint,5,opt,name=max_prefixes_ipv4,json=maxPrefixesIpv4,proto3" json:"max_prefixes_ipv4,omitempty"`
+	MaxPrefixesIpv6 uint32 `protobuf:"varint,6,opt,name=max_prefixes_ipv6,json=maxPrefixesIpv6,proto3" json:"max_prefixes_ipv6,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
@@ -198,6 +203,27 @@ func (x *Member) GetPorts() []*Port {
 	return nil
 }
 
+func (x *Member) GetGateway() bool {
+	if x != nil {
+		return x.Gateway
+	}
+	return false
+}
+
+func (x *Member) GetMaxPrefixesIpv4() uint32 {
+	if x != nil {
+		return x.MaxPrefixesIpv4
+	}
+	return 0
+}
+
+func (x *Member) GetMaxPrefixesIpv6() uint32 {
+	if x != nil {
+		return x.MaxPrefixesIpv6
+	}
+	return 0
+}
+
 // One router of a member on the peering LAN.
 type Port struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -210,7 +236,11 @@ type Port struct {
 	Key   []byte    `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
 	State PortState `protobuf:"varint,5,opt,name=state,proto3,enum=ixward.registry.v1.PortState" json:"state,omitempty"`
 	// Why the port is not listed as it stands here, for people.
-	Detail        string `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	Detail string `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	// This operator has it as a port that takes routes from the classic route server.
+	Classic bool `protobuf:"varint,7,opt,name=classic,proto3" json:"classic,omitempty"`
+	// The directory has it as one.
+	ListedClassic bool `protobuf:"varint,8,opt,name=listed_classic,json=listedClassic,proto3" json:"listed_classic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -285,6 +315,20 @@ func (x *Port) GetDetail() string {
 		return x.Detail
 	}
 	return ""
+}
+
+func (x *Port) GetClassic() bool {
+	if x != nil {
+		return x.Classic
+	}
+	return false
+}
+
+func (x *Port) GetListedClassic() bool {
+	if x != nil {
+		return x.ListedClassic
+	}
+	return false
 }
 
 type PutMemberRequest struct {
@@ -383,6 +427,120 @@ func (x *PutMemberResponse) GetMember() *Member {
 	return nil
 }
 
+// What is absent stays as it is.
+type UpdateMemberRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Asn     uint32                 `protobuf:"varint,1,opt,name=asn,proto3" json:"asn,omitempty"`
+	Gateway *bool                  `protobuf:"varint,2,opt,name=gateway,proto3,oneof" json:"gateway,omitempty"`
+	// They outlast imports. 0 goes back to the imported limit.
+	MaxPrefixesIpv4 *uint32 `protobuf:"varint,3,opt,name=max_prefixes_ipv4,json=maxPrefixesIpv4,proto3,oneof" json:"max_prefixes_ipv4,omitempty"`
+	MaxPrefixesIpv6 *uint32 `protobuf:"varint,4,opt,name=max_prefixes_ipv6,json=maxPrefixesIpv6,proto3,oneof" json:"max_prefixes_ipv6,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *UpdateMemberRequest) Reset() {
+	*x = UpdateMemberRequest{}
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateMemberRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateMemberRequest) ProtoMessage() {}
+
+func (x *UpdateMemberRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateMemberRequest.ProtoReflect.Descriptor instead.
+func (*UpdateMemberRequest) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *UpdateMemberRequest) GetAsn() uint32 {
+	if x != nil {
+		return x.Asn
+	}
+	return 0
+}
+
+func (x *UpdateMemberRequest) GetGateway() bool {
+	if x != nil && x.Gateway != nil {
+		return *x.Gateway
+	}
+	return false
+}
+
+func (x *UpdateMemberRequest) GetMaxPrefixesIpv4() uint32 {
+	if x != nil && x.MaxPrefixesIpv4 != nil {
+		return *x.MaxPrefixesIpv4
+	}
+	return 0
+}
+
+func (x *UpdateMemberRequest) GetMaxPrefixesIpv6() uint32 {
+	if x != nil && x.MaxPrefixesIpv6 != nil {
+		return *x.MaxPrefixesIpv6
+	}
+	return 0
+}
+
+type UpdateMemberResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        *Member                `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateMemberResponse) Reset() {
+	*x = UpdateMemberResponse{}
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateMemberResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateMemberResponse) ProtoMessage() {}
+
+func (x *UpdateMemberResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateMemberResponse.ProtoReflect.Descriptor instead.
+func (*UpdateMemberResponse) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *UpdateMemberResponse) GetMember() *Member {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
 type GetMemberRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Asn           uint32                 `protobuf:"varint,1,opt,name=asn,proto3" json:"asn,omitempty"`
@@ -392,7 +550,7 @@ type GetMemberRequest struct {
 
 func (x *GetMemberRequest) Reset() {
 	*x = GetMemberRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[4]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +562,7 @@ func (x *GetMemberRequest) String() string {
 func (*GetMemberRequest) ProtoMessage() {}
 
 func (x *GetMemberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[4]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +575,7 @@ func (x *GetMemberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMemberRequest.ProtoReflect.Descriptor instead.
 func (*GetMemberRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{4}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetMemberRequest) GetAsn() uint32 {
@@ -436,7 +594,7 @@ type GetMemberResponse struct {
 
 func (x *GetMemberResponse) Reset() {
 	*x = GetMemberResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[5]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +606,7 @@ func (x *GetMemberResponse) String() string {
 func (*GetMemberResponse) ProtoMessage() {}
 
 func (x *GetMemberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[5]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +619,7 @@ func (x *GetMemberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMemberResponse.ProtoReflect.Descriptor instead.
 func (*GetMemberResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{5}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetMemberResponse) GetMember() *Member {
@@ -481,7 +639,7 @@ type ListMembersRequest struct {
 
 func (x *ListMembersRequest) Reset() {
 	*x = ListMembersRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[6]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +651,7 @@ func (x *ListMembersRequest) String() string {
 func (*ListMembersRequest) ProtoMessage() {}
 
 func (x *ListMembersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[6]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +664,7 @@ func (x *ListMembersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMembersRequest.ProtoReflect.Descriptor instead.
 func (*ListMembersRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{6}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListMembersRequest) GetPageSize() uint32 {
@@ -533,7 +691,7 @@ type ListMembersResponse struct {
 
 func (x *ListMembersResponse) Reset() {
 	*x = ListMembersResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[7]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +703,7 @@ func (x *ListMembersResponse) String() string {
 func (*ListMembersResponse) ProtoMessage() {}
 
 func (x *ListMembersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[7]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +716,7 @@ func (x *ListMembersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMembersResponse.ProtoReflect.Descriptor instead.
 func (*ListMembersResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{7}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListMembersResponse) GetMembers() []*Member {
@@ -584,7 +742,7 @@ type DeleteMemberRequest struct {
 
 func (x *DeleteMemberRequest) Reset() {
 	*x = DeleteMemberRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[8]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +754,7 @@ func (x *DeleteMemberRequest) String() string {
 func (*DeleteMemberRequest) ProtoMessage() {}
 
 func (x *DeleteMemberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[8]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +767,7 @@ func (x *DeleteMemberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteMemberRequest.ProtoReflect.Descriptor instead.
 func (*DeleteMemberRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{8}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeleteMemberRequest) GetAsn() uint32 {
@@ -627,7 +785,7 @@ type DeleteMemberResponse struct {
 
 func (x *DeleteMemberResponse) Reset() {
 	*x = DeleteMemberResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[9]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +797,7 @@ func (x *DeleteMemberResponse) String() string {
 func (*DeleteMemberResponse) ProtoMessage() {}
 
 func (x *DeleteMemberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[9]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +810,7 @@ func (x *DeleteMemberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteMemberResponse.ProtoReflect.Descriptor instead.
 func (*DeleteMemberResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{9}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{11}
 }
 
 type PutPortRequest struct {
@@ -670,7 +828,7 @@ type PutPortRequest struct {
 
 func (x *PutPortRequest) Reset() {
 	*x = PutPortRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[10]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +840,7 @@ func (x *PutPortRequest) String() string {
 func (*PutPortRequest) ProtoMessage() {}
 
 func (x *PutPortRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[10]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +853,7 @@ func (x *PutPortRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutPortRequest.ProtoReflect.Descriptor instead.
 func (*PutPortRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{10}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PutPortRequest) GetAsn() uint32 {
@@ -735,7 +893,7 @@ type PutPortResponse struct {
 
 func (x *PutPortResponse) Reset() {
 	*x = PutPortResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[11]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +905,7 @@ func (x *PutPortResponse) String() string {
 func (*PutPortResponse) ProtoMessage() {}
 
 func (x *PutPortResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[11]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,10 +918,106 @@ func (x *PutPortResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutPortResponse.ProtoReflect.Descriptor instead.
 func (*PutPortResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{11}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PutPortResponse) GetPort() *Port {
+	if x != nil {
+		return x.Port
+	}
+	return nil
+}
+
+type SetClassicRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Address       string                 `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	Classic       bool                   `protobuf:"varint,2,opt,name=classic,proto3" json:"classic,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetClassicRequest) Reset() {
+	*x = SetClassicRequest{}
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetClassicRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetClassicRequest) ProtoMessage() {}
+
+func (x *SetClassicRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetClassicRequest.ProtoReflect.Descriptor instead.
+func (*SetClassicRequest) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *SetClassicRequest) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *SetClassicRequest) GetClassic() bool {
+	if x != nil {
+		return x.Classic
+	}
+	return false
+}
+
+type SetClassicResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Port          *Port                  `protobuf:"bytes,1,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetClassicResponse) Reset() {
+	*x = SetClassicResponse{}
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetClassicResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetClassicResponse) ProtoMessage() {}
+
+func (x *SetClassicResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetClassicResponse.ProtoReflect.Descriptor instead.
+func (*SetClassicResponse) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *SetClassicResponse) GetPort() *Port {
 	if x != nil {
 		return x.Port
 	}
@@ -779,7 +1033,7 @@ type GetPortRequest struct {
 
 func (x *GetPortRequest) Reset() {
 	*x = GetPortRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[12]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +1045,7 @@ func (x *GetPortRequest) String() string {
 func (*GetPortRequest) ProtoMessage() {}
 
 func (x *GetPortRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[12]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +1058,7 @@ func (x *GetPortRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPortRequest.ProtoReflect.Descriptor instead.
 func (*GetPortRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{12}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetPortRequest) GetAddress() string {
@@ -823,7 +1077,7 @@ type GetPortResponse struct {
 
 func (x *GetPortResponse) Reset() {
 	*x = GetPortResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[13]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +1089,7 @@ func (x *GetPortResponse) String() string {
 func (*GetPortResponse) ProtoMessage() {}
 
 func (x *GetPortResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[13]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +1102,7 @@ func (x *GetPortResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPortResponse.ProtoReflect.Descriptor instead.
 func (*GetPortResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{13}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetPortResponse) GetPort() *Port {
@@ -870,7 +1124,7 @@ type ListPortsRequest struct {
 
 func (x *ListPortsRequest) Reset() {
 	*x = ListPortsRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[14]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1136,7 @@ func (x *ListPortsRequest) String() string {
 func (*ListPortsRequest) ProtoMessage() {}
 
 func (x *ListPortsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[14]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1149,7 @@ func (x *ListPortsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPortsRequest.ProtoReflect.Descriptor instead.
 func (*ListPortsRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{14}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListPortsRequest) GetPageSize() uint32 {
@@ -929,7 +1183,7 @@ type ListPortsResponse struct {
 
 func (x *ListPortsResponse) Reset() {
 	*x = ListPortsResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[15]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1195,7 @@ func (x *ListPortsResponse) String() string {
 func (*ListPortsResponse) ProtoMessage() {}
 
 func (x *ListPortsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[15]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1208,7 @@ func (x *ListPortsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPortsResponse.ProtoReflect.Descriptor instead.
 func (*ListPortsResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{15}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListPortsResponse) GetPorts() []*Port {
@@ -980,7 +1234,7 @@ type DeletePortRequest struct {
 
 func (x *DeletePortRequest) Reset() {
 	*x = DeletePortRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[16]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1246,7 @@ func (x *DeletePortRequest) String() string {
 func (*DeletePortRequest) ProtoMessage() {}
 
 func (x *DeletePortRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[16]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1259,7 @@ func (x *DeletePortRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePortRequest.ProtoReflect.Descriptor instead.
 func (*DeletePortRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{16}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DeletePortRequest) GetAddress() string {
@@ -1023,7 +1277,7 @@ type DeletePortResponse struct {
 
 func (x *DeletePortResponse) Reset() {
 	*x = DeletePortResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[17]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1289,7 @@ func (x *DeletePortResponse) String() string {
 func (*DeletePortResponse) ProtoMessage() {}
 
 func (x *DeletePortResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[17]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1302,7 @@ func (x *DeletePortResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePortResponse.ProtoReflect.Descriptor instead.
 func (*DeletePortResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{17}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{21}
 }
 
 type ImportMembersRequest struct {
@@ -1068,7 +1322,7 @@ type ImportMembersRequest struct {
 
 func (x *ImportMembersRequest) Reset() {
 	*x = ImportMembersRequest{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[18]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1080,7 +1334,7 @@ func (x *ImportMembersRequest) String() string {
 func (*ImportMembersRequest) ProtoMessage() {}
 
 func (x *ImportMembersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[18]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1093,7 +1347,7 @@ func (x *ImportMembersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportMembersRequest.ProtoReflect.Descriptor instead.
 func (*ImportMembersRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{18}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ImportMembersRequest) GetFile() []byte {
@@ -1146,7 +1400,7 @@ type ImportMembersResponse struct {
 
 func (x *ImportMembersResponse) Reset() {
 	*x = ImportMembersResponse{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[19]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1412,7 @@ func (x *ImportMembersResponse) String() string {
 func (*ImportMembersResponse) ProtoMessage() {}
 
 func (x *ImportMembersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[19]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1425,7 @@ func (x *ImportMembersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportMembersResponse.ProtoReflect.Descriptor instead.
 func (*ImportMembersResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{19}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ImportMembersResponse) GetChanges() []*Change {
@@ -1219,7 +1473,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[20]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1231,7 +1485,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_member_proto_msgTypes[20]
+	mi := &file_ixward_registry_v1_member_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1244,7 +1498,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{20}
+	return file_ixward_registry_v1_member_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Change) GetKind() ChangeKind {
@@ -1286,22 +1540,38 @@ var File_ixward_registry_v1_member_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_member_proto_rawDesc = "" +
 	"\n" +
-	"\x1fixward/registry/v1/member.proto\x12\x12ixward.registry.v1\"^\n" +
+	"\x1fixward/registry/v1/member.proto\x12\x12ixward.registry.v1\"\xd0\x01\n" +
 	"\x06Member\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12.\n" +
-	"\x05ports\x18\x03 \x03(\v2\x18.ixward.registry.v1.PortR\x05ports\"\xa9\x01\n" +
+	"\x05ports\x18\x03 \x03(\v2\x18.ixward.registry.v1.PortR\x05ports\x12\x18\n" +
+	"\agateway\x18\x04 \x01(\bR\agateway\x12*\n" +
+	"\x11max_prefixes_ipv4\x18\x05 \x01(\rR\x0fmaxPrefixesIpv4\x12*\n" +
+	"\x11max_prefixes_ipv6\x18\x06 \x01(\rR\x0fmaxPrefixesIpv6\"\xea\x01\n" +
 	"\x04Port\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x1c\n" +
 	"\taddresses\x18\x02 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04macs\x18\x03 \x03(\tR\x04macs\x12\x10\n" +
 	"\x03key\x18\x04 \x01(\fR\x03key\x123\n" +
 	"\x05state\x18\x05 \x01(\x0e2\x1d.ixward.registry.v1.PortStateR\x05state\x12\x16\n" +
-	"\x06detail\x18\x06 \x01(\tR\x06detail\"8\n" +
+	"\x06detail\x18\x06 \x01(\tR\x06detail\x12\x18\n" +
+	"\aclassic\x18\a \x01(\bR\aclassic\x12%\n" +
+	"\x0elisted_classic\x18\b \x01(\bR\rlistedClassic\"8\n" +
 	"\x10PutMemberRequest\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"G\n" +
 	"\x11PutMemberResponse\x122\n" +
+	"\x06member\x18\x01 \x01(\v2\x1a.ixward.registry.v1.MemberR\x06member\"\xe0\x01\n" +
+	"\x13UpdateMemberRequest\x12\x10\n" +
+	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x1d\n" +
+	"\agateway\x18\x02 \x01(\bH\x00R\agateway\x88\x01\x01\x12/\n" +
+	"\x11max_prefixes_ipv4\x18\x03 \x01(\rH\x01R\x0fmaxPrefixesIpv4\x88\x01\x01\x12/\n" +
+	"\x11max_prefixes_ipv6\x18\x04 \x01(\rH\x02R\x0fmaxPrefixesIpv6\x88\x01\x01B\n" +
+	"\n" +
+	"\b_gatewayB\x14\n" +
+	"\x12_max_prefixes_ipv4B\x14\n" +
+	"\x12_max_prefixes_ipv6\"J\n" +
+	"\x14UpdateMemberResponse\x122\n" +
 	"\x06member\x18\x01 \x01(\v2\x1a.ixward.registry.v1.MemberR\x06member\"$\n" +
 	"\x10GetMemberRequest\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\"G\n" +
@@ -1323,6 +1593,11 @@ const file_ixward_registry_v1_member_proto_rawDesc = "" +
 	"\x04macs\x18\x03 \x03(\tR\x04macs\x12\x1a\n" +
 	"\breplaces\x18\x04 \x01(\tR\breplaces\"?\n" +
 	"\x0fPutPortResponse\x12,\n" +
+	"\x04port\x18\x01 \x01(\v2\x18.ixward.registry.v1.PortR\x04port\"G\n" +
+	"\x11SetClassicRequest\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x18\n" +
+	"\aclassic\x18\x02 \x01(\bR\aclassic\"B\n" +
+	"\x12SetClassicResponse\x12,\n" +
 	"\x04port\x18\x01 \x01(\v2\x18.ixward.registry.v1.PortR\x04port\"*\n" +
 	"\x0eGetPortRequest\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\"?\n" +
@@ -1384,7 +1659,7 @@ func file_ixward_registry_v1_member_proto_rawDescGZIP() []byte {
 }
 
 var file_ixward_registry_v1_member_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ixward_registry_v1_member_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_ixward_registry_v1_member_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_ixward_registry_v1_member_proto_goTypes = []any{
 	(PortState)(0),                // 0: ixward.registry.v1.PortState
 	(ChangeKind)(0),               // 1: ixward.registry.v1.ChangeKind
@@ -1392,40 +1667,46 @@ var file_ixward_registry_v1_member_proto_goTypes = []any{
 	(*Port)(nil),                  // 3: ixward.registry.v1.Port
 	(*PutMemberRequest)(nil),      // 4: ixward.registry.v1.PutMemberRequest
 	(*PutMemberResponse)(nil),     // 5: ixward.registry.v1.PutMemberResponse
-	(*GetMemberRequest)(nil),      // 6: ixward.registry.v1.GetMemberRequest
-	(*GetMemberResponse)(nil),     // 7: ixward.registry.v1.GetMemberResponse
-	(*ListMembersRequest)(nil),    // 8: ixward.registry.v1.ListMembersRequest
-	(*ListMembersResponse)(nil),   // 9: ixward.registry.v1.ListMembersResponse
-	(*DeleteMemberRequest)(nil),   // 10: ixward.registry.v1.DeleteMemberRequest
-	(*DeleteMemberResponse)(nil),  // 11: ixward.registry.v1.DeleteMemberResponse
-	(*PutPortRequest)(nil),        // 12: ixward.registry.v1.PutPortRequest
-	(*PutPortResponse)(nil),       // 13: ixward.registry.v1.PutPortResponse
-	(*GetPortRequest)(nil),        // 14: ixward.registry.v1.GetPortRequest
-	(*GetPortResponse)(nil),       // 15: ixward.registry.v1.GetPortResponse
-	(*ListPortsRequest)(nil),      // 16: ixward.registry.v1.ListPortsRequest
-	(*ListPortsResponse)(nil),     // 17: ixward.registry.v1.ListPortsResponse
-	(*DeletePortRequest)(nil),     // 18: ixward.registry.v1.DeletePortRequest
-	(*DeletePortResponse)(nil),    // 19: ixward.registry.v1.DeletePortResponse
-	(*ImportMembersRequest)(nil),  // 20: ixward.registry.v1.ImportMembersRequest
-	(*ImportMembersResponse)(nil), // 21: ixward.registry.v1.ImportMembersResponse
-	(*Change)(nil),                // 22: ixward.registry.v1.Change
+	(*UpdateMemberRequest)(nil),   // 6: ixward.registry.v1.UpdateMemberRequest
+	(*UpdateMemberResponse)(nil),  // 7: ixward.registry.v1.UpdateMemberResponse
+	(*GetMemberRequest)(nil),      // 8: ixward.registry.v1.GetMemberRequest
+	(*GetMemberResponse)(nil),     // 9: ixward.registry.v1.GetMemberResponse
+	(*ListMembersRequest)(nil),    // 10: ixward.registry.v1.ListMembersRequest
+	(*ListMembersResponse)(nil),   // 11: ixward.registry.v1.ListMembersResponse
+	(*DeleteMemberRequest)(nil),   // 12: ixward.registry.v1.DeleteMemberRequest
+	(*DeleteMemberResponse)(nil),  // 13: ixward.registry.v1.DeleteMemberResponse
+	(*PutPortRequest)(nil),        // 14: ixward.registry.v1.PutPortRequest
+	(*PutPortResponse)(nil),       // 15: ixward.registry.v1.PutPortResponse
+	(*SetClassicRequest)(nil),     // 16: ixward.registry.v1.SetClassicRequest
+	(*SetClassicResponse)(nil),    // 17: ixward.registry.v1.SetClassicResponse
+	(*GetPortRequest)(nil),        // 18: ixward.registry.v1.GetPortRequest
+	(*GetPortResponse)(nil),       // 19: ixward.registry.v1.GetPortResponse
+	(*ListPortsRequest)(nil),      // 20: ixward.registry.v1.ListPortsRequest
+	(*ListPortsResponse)(nil),     // 21: ixward.registry.v1.ListPortsResponse
+	(*DeletePortRequest)(nil),     // 22: ixward.registry.v1.DeletePortRequest
+	(*DeletePortResponse)(nil),    // 23: ixward.registry.v1.DeletePortResponse
+	(*ImportMembersRequest)(nil),  // 24: ixward.registry.v1.ImportMembersRequest
+	(*ImportMembersResponse)(nil), // 25: ixward.registry.v1.ImportMembersResponse
+	(*Change)(nil),                // 26: ixward.registry.v1.Change
 }
 var file_ixward_registry_v1_member_proto_depIdxs = []int32{
 	3,  // 0: ixward.registry.v1.Member.ports:type_name -> ixward.registry.v1.Port
 	0,  // 1: ixward.registry.v1.Port.state:type_name -> ixward.registry.v1.PortState
 	2,  // 2: ixward.registry.v1.PutMemberResponse.member:type_name -> ixward.registry.v1.Member
-	2,  // 3: ixward.registry.v1.GetMemberResponse.member:type_name -> ixward.registry.v1.Member
-	2,  // 4: ixward.registry.v1.ListMembersResponse.members:type_name -> ixward.registry.v1.Member
-	3,  // 5: ixward.registry.v1.PutPortResponse.port:type_name -> ixward.registry.v1.Port
-	3,  // 6: ixward.registry.v1.GetPortResponse.port:type_name -> ixward.registry.v1.Port
-	3,  // 7: ixward.registry.v1.ListPortsResponse.ports:type_name -> ixward.registry.v1.Port
-	22, // 8: ixward.registry.v1.ImportMembersResponse.changes:type_name -> ixward.registry.v1.Change
-	1,  // 9: ixward.registry.v1.Change.kind:type_name -> ixward.registry.v1.ChangeKind
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	2,  // 3: ixward.registry.v1.UpdateMemberResponse.member:type_name -> ixward.registry.v1.Member
+	2,  // 4: ixward.registry.v1.GetMemberResponse.member:type_name -> ixward.registry.v1.Member
+	2,  // 5: ixward.registry.v1.ListMembersResponse.members:type_name -> ixward.registry.v1.Member
+	3,  // 6: ixward.registry.v1.PutPortResponse.port:type_name -> ixward.registry.v1.Port
+	3,  // 7: ixward.registry.v1.SetClassicResponse.port:type_name -> ixward.registry.v1.Port
+	3,  // 8: ixward.registry.v1.GetPortResponse.port:type_name -> ixward.registry.v1.Port
+	3,  // 9: ixward.registry.v1.ListPortsResponse.ports:type_name -> ixward.registry.v1.Port
+	26, // 10: ixward.registry.v1.ImportMembersResponse.changes:type_name -> ixward.registry.v1.Change
+	1,  // 11: ixward.registry.v1.Change.kind:type_name -> ixward.registry.v1.ChangeKind
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_member_proto_init() }
@@ -1433,13 +1714,14 @@ func file_ixward_registry_v1_member_proto_init() {
 	if File_ixward_registry_v1_member_proto != nil {
 		return
 	}
+	file_ixward_registry_v1_member_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_registry_v1_member_proto_rawDesc), len(file_ixward_registry_v1_member_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   21,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

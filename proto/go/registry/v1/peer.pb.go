@@ -193,7 +193,7 @@ func (x *SyncResponse) GetUpdate() *Update {
 
 type Update struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version of this protocol, now 1.
+	// The version of this protocol, now 2.
 	Protocol       uint32 `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	RouteServerAsn uint32 `protobuf:"varint,2,opt,name=route_server_asn,json=routeServerAsn,proto3" json:"route_server_asn,omitempty"`
 	// The sender's root key.
@@ -204,9 +204,12 @@ type Update struct {
 	PortClaims   []byte `protobuf:"bytes,5,opt,name=port_claims,json=portClaims,proto3,oneof" json:"port_claims,omitempty"`
 	PrefixClaims []byte `protobuf:"bytes,6,opt,name=prefix_claims,json=prefixClaims,proto3,oneof" json:"prefix_claims,omitempty"`
 	// The sender's signatures and statements, with the directory itself if the receiver's is older.
-	Directory     *v1.SignedDirectory `protobuf:"bytes,7,opt,name=directory,proto3" json:"directory,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Directory *v1.SignedDirectory `protobuf:"bytes,7,opt,name=directory,proto3" json:"directory,omitempty"`
+	// From the sender's configuration, sorted. Like the AS number, they must be the receiver's too.
+	PeeringLans       []string `protobuf:"bytes,8,rep,name=peering_lans,json=peeringLans,proto3" json:"peering_lans,omitempty"`
+	BlackholeNextHops []string `protobuf:"bytes,9,rep,name=blackhole_next_hops,json=blackholeNextHops,proto3" json:"blackhole_next_hops,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Update) Reset() {
@@ -288,6 +291,20 @@ func (x *Update) GetDirectory() *v1.SignedDirectory {
 	return nil
 }
 
+func (x *Update) GetPeeringLans() []string {
+	if x != nil {
+		return x.PeeringLans
+	}
+	return nil
+}
+
+func (x *Update) GetBlackholeNextHops() []string {
+	if x != nil {
+		return x.BlackholeNextHops
+	}
+	return nil
+}
+
 type Holdings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// SHA-256 of Update.port_claims and of Update.prefix_claims.
@@ -349,13 +366,17 @@ func (x *Holdings) GetDirectoryVersion() uint64 {
 	return 0
 }
 
-// What one operator says of the ports, and of its own route server.
+// What one operator says of the ports, and of its own route servers.
 type PortClaims struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Server *v1.Server             `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
-	Ports  []*PortClaim           `protobuf:"bytes,2,rep,name=ports,proto3" json:"ports,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ports []*PortClaim           `protobuf:"bytes,2,rep,name=ports,proto3" json:"ports,omitempty"`
 	// The keys of the ports that it removed.
-	RemovedKeys   [][]byte `protobuf:"bytes,3,rep,name=removed_keys,json=removedKeys,proto3" json:"removed_keys,omitempty"`
+	RemovedKeys [][]byte `protobuf:"bytes,3,rep,name=removed_keys,json=removedKeys,proto3" json:"removed_keys,omitempty"`
+	// By pair. With none, the operator stands by those in the directory.
+	Servers      []*RouteServer    `protobuf:"bytes,4,rep,name=servers,proto3" json:"servers,omitempty"`
+	ClassicPorts []*v1.ClassicPort `protobuf:"bytes,5,rep,name=classic_ports,json=classicPorts,proto3" json:"classic_ports,omitempty"`
+	// Without prefixes or origins.
+	Limits        []*v1.Authorisation `protobuf:"bytes,6,rep,name=limits,proto3" json:"limits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -390,13 +411,6 @@ func (*PortClaims) Descriptor() ([]byte, []int) {
 	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *PortClaims) GetServer() *v1.Server {
-	if x != nil {
-		return x.Server
-	}
-	return nil
-}
-
 func (x *PortClaims) GetPorts() []*PortClaim {
 	if x != nil {
 		return x.Ports
@@ -407,6 +421,27 @@ func (x *PortClaims) GetPorts() []*PortClaim {
 func (x *PortClaims) GetRemovedKeys() [][]byte {
 	if x != nil {
 		return x.RemovedKeys
+	}
+	return nil
+}
+
+func (x *PortClaims) GetServers() []*RouteServer {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+func (x *PortClaims) GetClassicPorts() []*v1.ClassicPort {
+	if x != nil {
+		return x.ClassicPorts
+	}
+	return nil
+}
+
+func (x *PortClaims) GetLimits() []*v1.Authorisation {
+	if x != nil {
+		return x.Limits
 	}
 	return nil
 }
@@ -604,14 +639,14 @@ var File_ixward_registry_v1_peer_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x1dixward/registry/v1/peer.proto\x12\x12ixward.registry.v1\x1a#ixward/directory/v1/directory.proto\"\x0f\n" +
+	"\x1dixward/registry/v1/peer.proto\x12\x12ixward.registry.v1\x1a#ixward/directory/v1/directory.proto\x1a$ixward/registry/v1/publication.proto\"\x0f\n" +
 	"\rFollowRequest\"\x10\n" +
 	"\x0eFollowResponse\"W\n" +
 	"\vSyncRequest\x122\n" +
 	"\x06update\x18\x01 \x01(\v2\x1a.ixward.registry.v1.UpdateR\x06update\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\"B\n" +
 	"\fSyncResponse\x122\n" +
-	"\x06update\x18\x01 \x01(\v2\x1a.ixward.registry.v1.UpdateR\x06update\"\xd9\x02\n" +
+	"\x06update\x18\x01 \x01(\v2\x1a.ixward.registry.v1.UpdateR\x06update\"\xac\x03\n" +
 	"\x06Update\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12(\n" +
 	"\x10route_server_asn\x18\x02 \x01(\rR\x0erouteServerAsn\x12\x19\n" +
@@ -620,19 +655,23 @@ const file_ixward_registry_v1_peer_proto_rawDesc = "" +
 	"\vport_claims\x18\x05 \x01(\fH\x00R\n" +
 	"portClaims\x88\x01\x01\x12(\n" +
 	"\rprefix_claims\x18\x06 \x01(\fH\x01R\fprefixClaims\x88\x01\x01\x12B\n" +
-	"\tdirectory\x18\a \x01(\v2$.ixward.directory.v1.SignedDirectoryR\tdirectoryB\x0e\n" +
+	"\tdirectory\x18\a \x01(\v2$.ixward.directory.v1.SignedDirectoryR\tdirectory\x12!\n" +
+	"\fpeering_lans\x18\b \x03(\tR\vpeeringLans\x12.\n" +
+	"\x13blackhole_next_hops\x18\t \x03(\tR\x11blackholeNextHopsB\x0e\n" +
 	"\f_port_claimsB\x10\n" +
 	"\x0e_prefix_claims\"}\n" +
 	"\bHoldings\x12\x1f\n" +
 	"\vport_claims\x18\x01 \x01(\fR\n" +
 	"portClaims\x12#\n" +
 	"\rprefix_claims\x18\x02 \x01(\fR\fprefixClaims\x12+\n" +
-	"\x11directory_version\x18\x03 \x01(\x04R\x10directoryVersion\"\x99\x01\n" +
+	"\x11directory_version\x18\x03 \x01(\x04R\x10directoryVersion\"\xa8\x02\n" +
 	"\n" +
 	"PortClaims\x123\n" +
-	"\x06server\x18\x01 \x01(\v2\x1b.ixward.directory.v1.ServerR\x06server\x123\n" +
 	"\x05ports\x18\x02 \x03(\v2\x1d.ixward.registry.v1.PortClaimR\x05ports\x12!\n" +
-	"\fremoved_keys\x18\x03 \x03(\fR\vremovedKeys\"X\n" +
+	"\fremoved_keys\x18\x03 \x03(\fR\vremovedKeys\x129\n" +
+	"\aservers\x18\x04 \x03(\v2\x1f.ixward.registry.v1.RouteServerR\aservers\x12E\n" +
+	"\rclassic_ports\x18\x05 \x03(\v2 .ixward.directory.v1.ClassicPortR\fclassicPorts\x12:\n" +
+	"\x06limits\x18\x06 \x03(\v2\".ixward.directory.v1.AuthorisationR\x06limitsJ\x04\b\x01\x10\x02\"X\n" +
 	"\tPortClaim\x123\n" +
 	"\x06member\x18\x01 \x01(\v2\x1b.ixward.directory.v1.MemberR\x06member\x12\x16\n" +
 	"\x06placed\x18\x02 \x01(\bR\x06placed\"Z\n" +
@@ -674,33 +713,36 @@ var file_ixward_registry_v1_peer_proto_goTypes = []any{
 	(*SignRequest)(nil),        // 9: ixward.registry.v1.SignRequest
 	(*SignResponse)(nil),       // 10: ixward.registry.v1.SignResponse
 	(*v1.SignedDirectory)(nil), // 11: ixward.directory.v1.SignedDirectory
-	(*v1.Server)(nil),          // 12: ixward.directory.v1.Server
-	(*v1.Member)(nil),          // 13: ixward.directory.v1.Member
+	(*RouteServer)(nil),        // 12: ixward.registry.v1.RouteServer
+	(*v1.ClassicPort)(nil),     // 13: ixward.directory.v1.ClassicPort
 	(*v1.Authorisation)(nil),   // 14: ixward.directory.v1.Authorisation
-	(*v1.Signature)(nil),       // 15: ixward.directory.v1.Signature
+	(*v1.Member)(nil),          // 15: ixward.directory.v1.Member
+	(*v1.Signature)(nil),       // 16: ixward.directory.v1.Signature
 }
 var file_ixward_registry_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: ixward.registry.v1.SyncRequest.update:type_name -> ixward.registry.v1.Update
 	4,  // 1: ixward.registry.v1.SyncResponse.update:type_name -> ixward.registry.v1.Update
 	5,  // 2: ixward.registry.v1.Update.holdings:type_name -> ixward.registry.v1.Holdings
 	11, // 3: ixward.registry.v1.Update.directory:type_name -> ixward.directory.v1.SignedDirectory
-	12, // 4: ixward.registry.v1.PortClaims.server:type_name -> ixward.directory.v1.Server
-	7,  // 5: ixward.registry.v1.PortClaims.ports:type_name -> ixward.registry.v1.PortClaim
-	13, // 6: ixward.registry.v1.PortClaim.member:type_name -> ixward.directory.v1.Member
-	14, // 7: ixward.registry.v1.PrefixClaims.authorisations:type_name -> ixward.directory.v1.Authorisation
-	11, // 8: ixward.registry.v1.SignRequest.draft:type_name -> ixward.directory.v1.SignedDirectory
-	15, // 9: ixward.registry.v1.SignResponse.signature:type_name -> ixward.directory.v1.Signature
-	0,  // 10: ixward.registry.v1.PeerService.Follow:input_type -> ixward.registry.v1.FollowRequest
-	2,  // 11: ixward.registry.v1.PeerService.Sync:input_type -> ixward.registry.v1.SyncRequest
-	9,  // 12: ixward.registry.v1.PeerService.Sign:input_type -> ixward.registry.v1.SignRequest
-	1,  // 13: ixward.registry.v1.PeerService.Follow:output_type -> ixward.registry.v1.FollowResponse
-	3,  // 14: ixward.registry.v1.PeerService.Sync:output_type -> ixward.registry.v1.SyncResponse
-	10, // 15: ixward.registry.v1.PeerService.Sign:output_type -> ixward.registry.v1.SignResponse
-	13, // [13:16] is the sub-list for method output_type
-	10, // [10:13] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 4: ixward.registry.v1.PortClaims.ports:type_name -> ixward.registry.v1.PortClaim
+	12, // 5: ixward.registry.v1.PortClaims.servers:type_name -> ixward.registry.v1.RouteServer
+	13, // 6: ixward.registry.v1.PortClaims.classic_ports:type_name -> ixward.directory.v1.ClassicPort
+	14, // 7: ixward.registry.v1.PortClaims.limits:type_name -> ixward.directory.v1.Authorisation
+	15, // 8: ixward.registry.v1.PortClaim.member:type_name -> ixward.directory.v1.Member
+	14, // 9: ixward.registry.v1.PrefixClaims.authorisations:type_name -> ixward.directory.v1.Authorisation
+	11, // 10: ixward.registry.v1.SignRequest.draft:type_name -> ixward.directory.v1.SignedDirectory
+	16, // 11: ixward.registry.v1.SignResponse.signature:type_name -> ixward.directory.v1.Signature
+	0,  // 12: ixward.registry.v1.PeerService.Follow:input_type -> ixward.registry.v1.FollowRequest
+	2,  // 13: ixward.registry.v1.PeerService.Sync:input_type -> ixward.registry.v1.SyncRequest
+	9,  // 14: ixward.registry.v1.PeerService.Sign:input_type -> ixward.registry.v1.SignRequest
+	1,  // 15: ixward.registry.v1.PeerService.Follow:output_type -> ixward.registry.v1.FollowResponse
+	3,  // 16: ixward.registry.v1.PeerService.Sync:output_type -> ixward.registry.v1.SyncResponse
+	10, // 17: ixward.registry.v1.PeerService.Sign:output_type -> ixward.registry.v1.SignResponse
+	15, // [15:18] is the sub-list for method output_type
+	12, // [12:15] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_peer_proto_init() }
@@ -708,6 +750,7 @@ func file_ixward_registry_v1_peer_proto_init() {
 	if File_ixward_registry_v1_peer_proto != nil {
 		return
 	}
+	file_ixward_registry_v1_publication_proto_init()
 	file_ixward_registry_v1_peer_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -26,9 +26,9 @@ type DisputeKind int32
 
 const (
 	DisputeKind_DISPUTE_KIND_UNSPECIFIED DisputeKind = 0
-	// A port is enrolled with one operator only.
+	// A port is enrolled with one operator only, or only one lists a server for a pair.
 	DisputeKind_DISPUTE_KIND_UNCONFIRMED DisputeKind = 1
-	// The operators have different keys, addresses or MACs for a port.
+	// The operators have different keys, addresses, MACs or gateway roles for a port.
 	DisputeKind_DISPUTE_KIND_PORT DisputeKind = 2
 	// A key, address or endpoint is also another's, or a record breaks a rule of the directory.
 	DisputeKind_DISPUTE_KIND_CONFLICT DisputeKind = 3
@@ -36,6 +36,10 @@ const (
 	DisputeKind_DISPUTE_KIND_NAME DisputeKind = 4
 	// The operators authorise different prefixes or origins. The directory has those that both authorise.
 	DisputeKind_DISPUTE_KIND_PREFIXES DisputeKind = 5
+	// Only one operator has a port as classic, or they have different addresses for it.
+	DisputeKind_DISPUTE_KIND_CLASSIC DisputeKind = 6
+	// The operators have different prefix limits. The directory has the lower.
+	DisputeKind_DISPUTE_KIND_LIMITS DisputeKind = 7
 )
 
 // Enum value maps for DisputeKind.
@@ -47,6 +51,8 @@ var (
 		3: "DISPUTE_KIND_CONFLICT",
 		4: "DISPUTE_KIND_NAME",
 		5: "DISPUTE_KIND_PREFIXES",
+		6: "DISPUTE_KIND_CLASSIC",
+		7: "DISPUTE_KIND_LIMITS",
 	}
 	DisputeKind_value = map[string]int32{
 		"DISPUTE_KIND_UNSPECIFIED": 0,
@@ -55,6 +61,8 @@ var (
 		"DISPUTE_KIND_CONFLICT":    3,
 		"DISPUTE_KIND_NAME":        4,
 		"DISPUTE_KIND_PREFIXES":    5,
+		"DISPUTE_KIND_CLASSIC":     6,
+		"DISPUTE_KIND_LIMITS":      7,
 	}
 )
 
@@ -529,7 +537,9 @@ type SetRouteServerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Key   []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	// As in "rs.example.net:443".
-	Endpoint      string `protobuf:"bytes,2,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	Endpoint string `protobuf:"bytes,2,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	// From 0 to 15.
+	Pair          uint32 `protobuf:"varint,3,opt,name=pair,proto3" json:"pair,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,6 +588,13 @@ func (x *SetRouteServerRequest) GetEndpoint() string {
 	return ""
 }
 
+func (x *SetRouteServerRequest) GetPair() uint32 {
+	if x != nil {
+		return x.Pair
+	}
+	return 0
+}
+
 type SetRouteServerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The directory already lists the server like this.
@@ -623,6 +640,309 @@ func (x *SetRouteServerResponse) GetListed() bool {
 	return false
 }
 
+type DeleteRouteServerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pair          uint32                 `protobuf:"varint,1,opt,name=pair,proto3" json:"pair,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteRouteServerRequest) Reset() {
+	*x = DeleteRouteServerRequest{}
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteRouteServerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteRouteServerRequest) ProtoMessage() {}
+
+func (x *DeleteRouteServerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteRouteServerRequest.ProtoReflect.Descriptor instead.
+func (*DeleteRouteServerRequest) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DeleteRouteServerRequest) GetPair() uint32 {
+	if x != nil {
+		return x.Pair
+	}
+	return 0
+}
+
+type DeleteRouteServerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteRouteServerResponse) Reset() {
+	*x = DeleteRouteServerResponse{}
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteRouteServerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteRouteServerResponse) ProtoMessage() {}
+
+func (x *DeleteRouteServerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteRouteServerResponse.ProtoReflect.Descriptor instead.
+func (*DeleteRouteServerResponse) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{10}
+}
+
+// One operator's server of a pair. The pair exists once both operators list a server with its number.
+type RouteServer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 0 to 15.
+	Pair uint32 `protobuf:"varint,1,opt,name=pair,proto3" json:"pair,omitempty"`
+	Key  []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// As in "rs.example.net:443".
+	Endpoint      string `protobuf:"bytes,3,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteServer) Reset() {
+	*x = RouteServer{}
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteServer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteServer) ProtoMessage() {}
+
+func (x *RouteServer) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteServer.ProtoReflect.Descriptor instead.
+func (*RouteServer) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RouteServer) GetPair() uint32 {
+	if x != nil {
+		return x.Pair
+	}
+	return 0
+}
+
+func (x *RouteServer) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *RouteServer) GetEndpoint() string {
+	if x != nil {
+		return x.Endpoint
+	}
+	return ""
+}
+
+type ReplaceRouteServersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At least one.
+	Servers       []*RouteServer `protobuf:"bytes,1,rep,name=servers,proto3" json:"servers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplaceRouteServersRequest) Reset() {
+	*x = ReplaceRouteServersRequest{}
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplaceRouteServersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplaceRouteServersRequest) ProtoMessage() {}
+
+func (x *ReplaceRouteServersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplaceRouteServersRequest.ProtoReflect.Descriptor instead.
+func (*ReplaceRouteServersRequest) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ReplaceRouteServersRequest) GetServers() []*RouteServer {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+type ReplaceRouteServersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pairs in which the directory already lists this operator's server as requested, in ascending order.
+	ListedPairs []uint32 `protobuf:"varint,1,rep,packed,name=listed_pairs,json=listedPairs,proto3" json:"listed_pairs,omitempty"`
+	// All pairs in the directory, in ascending order.
+	DirectoryPairs []uint32 `protobuf:"varint,2,rep,packed,name=directory_pairs,json=directoryPairs,proto3" json:"directory_pairs,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ReplaceRouteServersResponse) Reset() {
+	*x = ReplaceRouteServersResponse{}
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplaceRouteServersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplaceRouteServersResponse) ProtoMessage() {}
+
+func (x *ReplaceRouteServersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplaceRouteServersResponse.ProtoReflect.Descriptor instead.
+func (*ReplaceRouteServersResponse) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ReplaceRouteServersResponse) GetListedPairs() []uint32 {
+	if x != nil {
+		return x.ListedPairs
+	}
+	return nil
+}
+
+func (x *ReplaceRouteServersResponse) GetDirectoryPairs() []uint32 {
+	if x != nil {
+		return x.DirectoryPairs
+	}
+	return nil
+}
+
+type RouteServerStatus struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Operator Operator               `protobuf:"varint,1,opt,name=operator,proto3,enum=ixward.registry.v1.Operator" json:"operator,omitempty"`
+	Server   *RouteServer           `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
+	// The directory lists the server like this.
+	Listed        bool `protobuf:"varint,3,opt,name=listed,proto3" json:"listed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteServerStatus) Reset() {
+	*x = RouteServerStatus{}
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteServerStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteServerStatus) ProtoMessage() {}
+
+func (x *RouteServerStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteServerStatus.ProtoReflect.Descriptor instead.
+func (*RouteServerStatus) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RouteServerStatus) GetOperator() Operator {
+	if x != nil {
+		return x.Operator
+	}
+	return Operator_OPERATOR_UNSPECIFIED
+}
+
+func (x *RouteServerStatus) GetServer() *RouteServer {
+	if x != nil {
+		return x.Server
+	}
+	return nil
+}
+
+func (x *RouteServerStatus) GetListed() bool {
+	if x != nil {
+		return x.Listed
+	}
+	return false
+}
+
 type GetStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -631,7 +951,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_ixward_registry_v1_publication_proto_msgTypes[9]
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +963,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_publication_proto_msgTypes[9]
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +976,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{9}
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{15}
 }
 
 type GetStatusResponse struct {
@@ -675,22 +995,21 @@ type GetStatusResponse struct {
 	// 0 while there is no directory.
 	DirectoryVersion uint64 `protobuf:"varint,8,opt,name=directory_version,json=directoryVersion,proto3" json:"directory_version,omitempty"`
 	DirectoryExpires uint64 `protobuf:"varint,9,opt,name=directory_expires,json=directoryExpires,proto3" json:"directory_expires,omitempty"`
-	// The route servers as their operators list them. Absent until they do, and there is no directory without both.
-	ServerA *v1.Server `protobuf:"bytes,10,opt,name=server_a,json=serverA,proto3" json:"server_a,omitempty"`
-	ServerB *v1.Server `protobuf:"bytes,11,opt,name=server_b,json=serverB,proto3" json:"server_b,omitempty"`
-	Members uint32     `protobuf:"varint,12,opt,name=members,proto3" json:"members,omitempty"`
-	Ports   uint32     `protobuf:"varint,13,opt,name=ports,proto3" json:"ports,omitempty"`
+	Members          uint32 `protobuf:"varint,12,opt,name=members,proto3" json:"members,omitempty"`
+	Ports            uint32 `protobuf:"varint,13,opt,name=ports,proto3" json:"ports,omitempty"`
 	// The ports with a key here, and the ports in the directory.
 	EnrolledPorts uint32 `protobuf:"varint,14,opt,name=enrolled_ports,json=enrolledPorts,proto3" json:"enrolled_ports,omitempty"`
 	ListedPorts   uint32 `protobuf:"varint,15,opt,name=listed_ports,json=listedPorts,proto3" json:"listed_ports,omitempty"`
 	Disputes      uint32 `protobuf:"varint,16,opt,name=disputes,proto3" json:"disputes,omitempty"`
+	// As their operators list them, by pair. There is no directory until one pair has both.
+	RouteServers  []*RouteServerStatus `protobuf:"bytes,17,rep,name=route_servers,json=routeServers,proto3" json:"route_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_ixward_registry_v1_publication_proto_msgTypes[10]
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -702,7 +1021,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_publication_proto_msgTypes[10]
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -715,7 +1034,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{10}
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetStatusResponse) GetRole() Operator {
@@ -781,20 +1100,6 @@ func (x *GetStatusResponse) GetDirectoryExpires() uint64 {
 	return 0
 }
 
-func (x *GetStatusResponse) GetServerA() *v1.Server {
-	if x != nil {
-		return x.ServerA
-	}
-	return nil
-}
-
-func (x *GetStatusResponse) GetServerB() *v1.Server {
-	if x != nil {
-		return x.ServerB
-	}
-	return nil
-}
-
 func (x *GetStatusResponse) GetMembers() uint32 {
 	if x != nil {
 		return x.Members
@@ -830,6 +1135,13 @@ func (x *GetStatusResponse) GetDisputes() uint32 {
 	return 0
 }
 
+func (x *GetStatusResponse) GetRouteServers() []*RouteServerStatus {
+	if x != nil {
+		return x.RouteServers
+	}
+	return nil
+}
+
 // Whether something that the registry depends on works.
 type Condition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -844,7 +1156,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_ixward_registry_v1_publication_proto_msgTypes[11]
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +1168,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_publication_proto_msgTypes[11]
+	mi := &file_ixward_registry_v1_publication_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +1181,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{11}
+	return file_ixward_registry_v1_publication_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Condition) GetOk() bool {
@@ -921,13 +1233,30 @@ const file_ixward_registry_v1_publication_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"w\n" +
 	"\x14ListDisputesResponse\x127\n" +
 	"\bdisputes\x18\x01 \x03(\v2\x1b.ixward.registry.v1.DisputeR\bdisputes\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"E\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"Y\n" +
 	"\x15SetRouteServerRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1a\n" +
-	"\bendpoint\x18\x02 \x01(\tR\bendpoint\"0\n" +
+	"\bendpoint\x18\x02 \x01(\tR\bendpoint\x12\x12\n" +
+	"\x04pair\x18\x03 \x01(\rR\x04pair\"0\n" +
 	"\x16SetRouteServerResponse\x12\x16\n" +
-	"\x06listed\x18\x01 \x01(\bR\x06listed\"\x12\n" +
-	"\x10GetStatusRequest\"\x99\x05\n" +
+	"\x06listed\x18\x01 \x01(\bR\x06listed\".\n" +
+	"\x18DeleteRouteServerRequest\x12\x12\n" +
+	"\x04pair\x18\x01 \x01(\rR\x04pair\"\x1b\n" +
+	"\x19DeleteRouteServerResponse\"O\n" +
+	"\vRouteServer\x12\x12\n" +
+	"\x04pair\x18\x01 \x01(\rR\x04pair\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\x12\x1a\n" +
+	"\bendpoint\x18\x03 \x01(\tR\bendpoint\"W\n" +
+	"\x1aReplaceRouteServersRequest\x129\n" +
+	"\aservers\x18\x01 \x03(\v2\x1f.ixward.registry.v1.RouteServerR\aservers\"i\n" +
+	"\x1bReplaceRouteServersResponse\x12!\n" +
+	"\flisted_pairs\x18\x01 \x03(\rR\vlistedPairs\x12'\n" +
+	"\x0fdirectory_pairs\x18\x02 \x03(\rR\x0edirectoryPairs\"\x9e\x01\n" +
+	"\x11RouteServerStatus\x128\n" +
+	"\boperator\x18\x01 \x01(\x0e2\x1c.ixward.registry.v1.OperatorR\boperator\x127\n" +
+	"\x06server\x18\x02 \x01(\v2\x1f.ixward.registry.v1.RouteServerR\x06server\x12\x16\n" +
+	"\x06listed\x18\x03 \x01(\bR\x06listed\"\x12\n" +
+	"\x10GetStatusRequest\"\x81\x05\n" +
 	"\x11GetStatusResponse\x120\n" +
 	"\x04role\x18\x01 \x01(\x0e2\x1c.ixward.registry.v1.OperatorR\x04role\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x04R\x04time\x12(\n" +
@@ -937,26 +1266,27 @@ const file_ixward_registry_v1_publication_proto_rawDesc = "" +
 	"\bdatabase\x18\x06 \x01(\v2\x1d.ixward.registry.v1.ConditionR\bdatabase\x121\n" +
 	"\x04peer\x18\a \x01(\v2\x1d.ixward.registry.v1.ConditionR\x04peer\x12+\n" +
 	"\x11directory_version\x18\b \x01(\x04R\x10directoryVersion\x12+\n" +
-	"\x11directory_expires\x18\t \x01(\x04R\x10directoryExpires\x126\n" +
-	"\bserver_a\x18\n" +
-	" \x01(\v2\x1b.ixward.directory.v1.ServerR\aserverA\x126\n" +
-	"\bserver_b\x18\v \x01(\v2\x1b.ixward.directory.v1.ServerR\aserverB\x12\x18\n" +
+	"\x11directory_expires\x18\t \x01(\x04R\x10directoryExpires\x12\x18\n" +
 	"\amembers\x18\f \x01(\rR\amembers\x12\x14\n" +
 	"\x05ports\x18\r \x01(\rR\x05ports\x12%\n" +
 	"\x0eenrolled_ports\x18\x0e \x01(\rR\renrolledPorts\x12!\n" +
 	"\flisted_ports\x18\x0f \x01(\rR\vlistedPorts\x12\x1a\n" +
-	"\bdisputes\x18\x10 \x01(\rR\bdisputes\"J\n" +
+	"\bdisputes\x18\x10 \x01(\rR\bdisputes\x12J\n" +
+	"\rroute_servers\x18\x11 \x03(\v2%.ixward.registry.v1.RouteServerStatusR\frouteServersJ\x04\b\n" +
+	"\x10\vJ\x04\b\v\x10\f\"J\n" +
 	"\tCondition\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x17\n" +
-	"\alast_ok\x18\x03 \x01(\x04R\x06lastOk*\xad\x01\n" +
+	"\alast_ok\x18\x03 \x01(\x04R\x06lastOk*\xe0\x01\n" +
 	"\vDisputeKind\x12\x1c\n" +
 	"\x18DISPUTE_KIND_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18DISPUTE_KIND_UNCONFIRMED\x10\x01\x12\x15\n" +
 	"\x11DISPUTE_KIND_PORT\x10\x02\x12\x19\n" +
 	"\x15DISPUTE_KIND_CONFLICT\x10\x03\x12\x15\n" +
 	"\x11DISPUTE_KIND_NAME\x10\x04\x12\x19\n" +
-	"\x15DISPUTE_KIND_PREFIXES\x10\x05*Q\n" +
+	"\x15DISPUTE_KIND_PREFIXES\x10\x05\x12\x18\n" +
+	"\x14DISPUTE_KIND_CLASSIC\x10\x06\x12\x17\n" +
+	"\x13DISPUTE_KIND_LIMITS\x10\a*Q\n" +
 	"\bOperator\x12\x18\n" +
 	"\x14OPERATOR_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OPERATOR_EXCHANGE\x10\x01\x12\x14\n" +
@@ -976,40 +1306,47 @@ func file_ixward_registry_v1_publication_proto_rawDescGZIP() []byte {
 }
 
 var file_ixward_registry_v1_publication_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ixward_registry_v1_publication_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_ixward_registry_v1_publication_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_ixward_registry_v1_publication_proto_goTypes = []any{
-	(DisputeKind)(0),               // 0: ixward.registry.v1.DisputeKind
-	(Operator)(0),                  // 1: ixward.registry.v1.Operator
-	(*WatchDirectoryRequest)(nil),  // 2: ixward.registry.v1.WatchDirectoryRequest
-	(*WatchDirectoryResponse)(nil), // 3: ixward.registry.v1.WatchDirectoryResponse
-	(*OfferDirectoryRequest)(nil),  // 4: ixward.registry.v1.OfferDirectoryRequest
-	(*OfferDirectoryResponse)(nil), // 5: ixward.registry.v1.OfferDirectoryResponse
-	(*Dispute)(nil),                // 6: ixward.registry.v1.Dispute
-	(*ListDisputesRequest)(nil),    // 7: ixward.registry.v1.ListDisputesRequest
-	(*ListDisputesResponse)(nil),   // 8: ixward.registry.v1.ListDisputesResponse
-	(*SetRouteServerRequest)(nil),  // 9: ixward.registry.v1.SetRouteServerRequest
-	(*SetRouteServerResponse)(nil), // 10: ixward.registry.v1.SetRouteServerResponse
-	(*GetStatusRequest)(nil),       // 11: ixward.registry.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),      // 12: ixward.registry.v1.GetStatusResponse
-	(*Condition)(nil),              // 13: ixward.registry.v1.Condition
-	(*v1.SignedDirectory)(nil),     // 14: ixward.directory.v1.SignedDirectory
-	(*v1.Server)(nil),              // 15: ixward.directory.v1.Server
+	(DisputeKind)(0),                    // 0: ixward.registry.v1.DisputeKind
+	(Operator)(0),                       // 1: ixward.registry.v1.Operator
+	(*WatchDirectoryRequest)(nil),       // 2: ixward.registry.v1.WatchDirectoryRequest
+	(*WatchDirectoryResponse)(nil),      // 3: ixward.registry.v1.WatchDirectoryResponse
+	(*OfferDirectoryRequest)(nil),       // 4: ixward.registry.v1.OfferDirectoryRequest
+	(*OfferDirectoryResponse)(nil),      // 5: ixward.registry.v1.OfferDirectoryResponse
+	(*Dispute)(nil),                     // 6: ixward.registry.v1.Dispute
+	(*ListDisputesRequest)(nil),         // 7: ixward.registry.v1.ListDisputesRequest
+	(*ListDisputesResponse)(nil),        // 8: ixward.registry.v1.ListDisputesResponse
+	(*SetRouteServerRequest)(nil),       // 9: ixward.registry.v1.SetRouteServerRequest
+	(*SetRouteServerResponse)(nil),      // 10: ixward.registry.v1.SetRouteServerResponse
+	(*DeleteRouteServerRequest)(nil),    // 11: ixward.registry.v1.DeleteRouteServerRequest
+	(*DeleteRouteServerResponse)(nil),   // 12: ixward.registry.v1.DeleteRouteServerResponse
+	(*RouteServer)(nil),                 // 13: ixward.registry.v1.RouteServer
+	(*ReplaceRouteServersRequest)(nil),  // 14: ixward.registry.v1.ReplaceRouteServersRequest
+	(*ReplaceRouteServersResponse)(nil), // 15: ixward.registry.v1.ReplaceRouteServersResponse
+	(*RouteServerStatus)(nil),           // 16: ixward.registry.v1.RouteServerStatus
+	(*GetStatusRequest)(nil),            // 17: ixward.registry.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),           // 18: ixward.registry.v1.GetStatusResponse
+	(*Condition)(nil),                   // 19: ixward.registry.v1.Condition
+	(*v1.SignedDirectory)(nil),          // 20: ixward.directory.v1.SignedDirectory
 }
 var file_ixward_registry_v1_publication_proto_depIdxs = []int32{
-	14, // 0: ixward.registry.v1.WatchDirectoryResponse.directory:type_name -> ixward.directory.v1.SignedDirectory
-	14, // 1: ixward.registry.v1.OfferDirectoryRequest.directory:type_name -> ixward.directory.v1.SignedDirectory
+	20, // 0: ixward.registry.v1.WatchDirectoryResponse.directory:type_name -> ixward.directory.v1.SignedDirectory
+	20, // 1: ixward.registry.v1.OfferDirectoryRequest.directory:type_name -> ixward.directory.v1.SignedDirectory
 	0,  // 2: ixward.registry.v1.Dispute.kind:type_name -> ixward.registry.v1.DisputeKind
 	6,  // 3: ixward.registry.v1.ListDisputesResponse.disputes:type_name -> ixward.registry.v1.Dispute
-	1,  // 4: ixward.registry.v1.GetStatusResponse.role:type_name -> ixward.registry.v1.Operator
-	13, // 5: ixward.registry.v1.GetStatusResponse.database:type_name -> ixward.registry.v1.Condition
-	13, // 6: ixward.registry.v1.GetStatusResponse.peer:type_name -> ixward.registry.v1.Condition
-	15, // 7: ixward.registry.v1.GetStatusResponse.server_a:type_name -> ixward.directory.v1.Server
-	15, // 8: ixward.registry.v1.GetStatusResponse.server_b:type_name -> ixward.directory.v1.Server
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	13, // 4: ixward.registry.v1.ReplaceRouteServersRequest.servers:type_name -> ixward.registry.v1.RouteServer
+	1,  // 5: ixward.registry.v1.RouteServerStatus.operator:type_name -> ixward.registry.v1.Operator
+	13, // 6: ixward.registry.v1.RouteServerStatus.server:type_name -> ixward.registry.v1.RouteServer
+	1,  // 7: ixward.registry.v1.GetStatusResponse.role:type_name -> ixward.registry.v1.Operator
+	19, // 8: ixward.registry.v1.GetStatusResponse.database:type_name -> ixward.registry.v1.Condition
+	19, // 9: ixward.registry.v1.GetStatusResponse.peer:type_name -> ixward.registry.v1.Condition
+	16, // 10: ixward.registry.v1.GetStatusResponse.route_servers:type_name -> ixward.registry.v1.RouteServerStatus
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_publication_proto_init() }
@@ -1023,7 +1360,7 @@ func file_ixward_registry_v1_publication_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_registry_v1_publication_proto_rawDesc), len(file_ixward_registry_v1_publication_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

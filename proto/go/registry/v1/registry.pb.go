@@ -24,13 +24,16 @@ var File_ixward_registry_v1_registry_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"!ixward/registry/v1/registry.proto\x12\x12ixward.registry.v1\x1a\x1fixward/registry/v1/access.proto\x1a\"ixward/registry/v1/enrolment.proto\x1a\x1fixward/registry/v1/member.proto\x1a\x1fixward/registry/v1/prefix.proto\x1a$ixward/registry/v1/publication.proto2\xee\x13\n" +
+	"!ixward/registry/v1/registry.proto\x12\x12ixward.registry.v1\x1a\x1fixward/registry/v1/access.proto\x1a\"ixward/registry/v1/enrolment.proto\x1a\x1fixward/registry/v1/member.proto\x1a\x1fixward/registry/v1/prefix.proto\x1a$ixward/registry/v1/publication.proto2\x98\x17\n" +
 	"\x0fRegistryService\x12X\n" +
-	"\tPutMember\x12$.ixward.registry.v1.PutMemberRequest\x1a%.ixward.registry.v1.PutMemberResponse\x12X\n" +
+	"\tPutMember\x12$.ixward.registry.v1.PutMemberRequest\x1a%.ixward.registry.v1.PutMemberResponse\x12a\n" +
+	"\fUpdateMember\x12'.ixward.registry.v1.UpdateMemberRequest\x1a(.ixward.registry.v1.UpdateMemberResponse\x12X\n" +
 	"\tGetMember\x12$.ixward.registry.v1.GetMemberRequest\x1a%.ixward.registry.v1.GetMemberResponse\x12^\n" +
 	"\vListMembers\x12&.ixward.registry.v1.ListMembersRequest\x1a'.ixward.registry.v1.ListMembersResponse\x12a\n" +
 	"\fDeleteMember\x12'.ixward.registry.v1.DeleteMemberRequest\x1a(.ixward.registry.v1.DeleteMemberResponse\x12R\n" +
-	"\aPutPort\x12\".ixward.registry.v1.PutPortRequest\x1a#.ixward.registry.v1.PutPortResponse\x12R\n" +
+	"\aPutPort\x12\".ixward.registry.v1.PutPortRequest\x1a#.ixward.registry.v1.PutPortResponse\x12[\n" +
+	"\n" +
+	"SetClassic\x12%.ixward.registry.v1.SetClassicRequest\x1a&.ixward.registry.v1.SetClassicResponse\x12R\n" +
 	"\aGetPort\x12\".ixward.registry.v1.GetPortRequest\x1a#.ixward.registry.v1.GetPortResponse\x12X\n" +
 	"\tListPorts\x12$.ixward.registry.v1.ListPortsRequest\x1a%.ixward.registry.v1.ListPortsResponse\x12[\n" +
 	"\n" +
@@ -54,123 +57,141 @@ const file_ixward_registry_v1_registry_proto_rawDesc = "" +
 	"\x0eWatchDirectory\x12).ixward.registry.v1.WatchDirectoryRequest\x1a*.ixward.registry.v1.WatchDirectoryResponse0\x01\x12g\n" +
 	"\x0eOfferDirectory\x12).ixward.registry.v1.OfferDirectoryRequest\x1a*.ixward.registry.v1.OfferDirectoryResponse\x12a\n" +
 	"\fListDisputes\x12'.ixward.registry.v1.ListDisputesRequest\x1a(.ixward.registry.v1.ListDisputesResponse\x12g\n" +
-	"\x0eSetRouteServer\x12).ixward.registry.v1.SetRouteServerRequest\x1a*.ixward.registry.v1.SetRouteServerResponse\x12X\n" +
+	"\x0eSetRouteServer\x12).ixward.registry.v1.SetRouteServerRequest\x1a*.ixward.registry.v1.SetRouteServerResponse\x12p\n" +
+	"\x11DeleteRouteServer\x12,.ixward.registry.v1.DeleteRouteServerRequest\x1a-.ixward.registry.v1.DeleteRouteServerResponse\x12v\n" +
+	"\x13ReplaceRouteServers\x12..ixward.registry.v1.ReplaceRouteServersRequest\x1a/.ixward.registry.v1.ReplaceRouteServersResponse\x12X\n" +
 	"\tGetStatus\x12$.ixward.registry.v1.GetStatusRequest\x1a%.ixward.registry.v1.GetStatusResponseB\xb9\x01\n" +
 	"\x16com.ixward.registry.v1B\rRegistryProtoP\x01Z&ixward/proto/go/registry/v1;registryv1\xa2\x02\x03IRX\xaa\x02\x12Ixward.Registry.V1\xca\x02\x12Ixward\\Registry\\V1\xe2\x02\x1eIxward\\Registry\\V1\\GPBMetadata\xea\x02\x14Ixward::Registry::V1b\x06proto3"
 
 var file_ixward_registry_v1_registry_proto_goTypes = []any{
-	(*PutMemberRequest)(nil),        // 0: ixward.registry.v1.PutMemberRequest
-	(*GetMemberRequest)(nil),        // 1: ixward.registry.v1.GetMemberRequest
-	(*ListMembersRequest)(nil),      // 2: ixward.registry.v1.ListMembersRequest
-	(*DeleteMemberRequest)(nil),     // 3: ixward.registry.v1.DeleteMemberRequest
-	(*PutPortRequest)(nil),          // 4: ixward.registry.v1.PutPortRequest
-	(*GetPortRequest)(nil),          // 5: ixward.registry.v1.GetPortRequest
-	(*ListPortsRequest)(nil),        // 6: ixward.registry.v1.ListPortsRequest
-	(*DeletePortRequest)(nil),       // 7: ixward.registry.v1.DeletePortRequest
-	(*ImportMembersRequest)(nil),    // 8: ixward.registry.v1.ImportMembersRequest
-	(*ImportIrrRequest)(nil),        // 9: ixward.registry.v1.ImportIrrRequest
-	(*ImportRoasRequest)(nil),       // 10: ixward.registry.v1.ImportRoasRequest
-	(*ListPrefixesRequest)(nil),     // 11: ixward.registry.v1.ListPrefixesRequest
-	(*CreateTokenRequest)(nil),      // 12: ixward.registry.v1.CreateTokenRequest
-	(*EnrolRequest)(nil),            // 13: ixward.registry.v1.EnrolRequest
-	(*GetEnrolmentRequest)(nil),     // 14: ixward.registry.v1.GetEnrolmentRequest
-	(*RotateKeyRequest)(nil),        // 15: ixward.registry.v1.RotateKeyRequest
-	(*RevokeKeyRequest)(nil),        // 16: ixward.registry.v1.RevokeKeyRequest
-	(*PutUserRequest)(nil),          // 17: ixward.registry.v1.PutUserRequest
-	(*ListUsersRequest)(nil),        // 18: ixward.registry.v1.ListUsersRequest
-	(*DeleteUserRequest)(nil),       // 19: ixward.registry.v1.DeleteUserRequest
-	(*WhoAmIRequest)(nil),           // 20: ixward.registry.v1.WhoAmIRequest
-	(*ListAuditEventsRequest)(nil),  // 21: ixward.registry.v1.ListAuditEventsRequest
-	(*WatchDirectoryRequest)(nil),   // 22: ixward.registry.v1.WatchDirectoryRequest
-	(*OfferDirectoryRequest)(nil),   // 23: ixward.registry.v1.OfferDirectoryRequest
-	(*ListDisputesRequest)(nil),     // 24: ixward.registry.v1.ListDisputesRequest
-	(*SetRouteServerRequest)(nil),   // 25: ixward.registry.v1.SetRouteServerRequest
-	(*GetStatusRequest)(nil),        // 26: ixward.registry.v1.GetStatusRequest
-	(*PutMemberResponse)(nil),       // 27: ixward.registry.v1.PutMemberResponse
-	(*GetMemberResponse)(nil),       // 28: ixward.registry.v1.GetMemberResponse
-	(*ListMembersResponse)(nil),     // 29: ixward.registry.v1.ListMembersResponse
-	(*DeleteMemberResponse)(nil),    // 30: ixward.registry.v1.DeleteMemberResponse
-	(*PutPortResponse)(nil),         // 31: ixward.registry.v1.PutPortResponse
-	(*GetPortResponse)(nil),         // 32: ixward.registry.v1.GetPortResponse
-	(*ListPortsResponse)(nil),       // 33: ixward.registry.v1.ListPortsResponse
-	(*DeletePortResponse)(nil),      // 34: ixward.registry.v1.DeletePortResponse
-	(*ImportMembersResponse)(nil),   // 35: ixward.registry.v1.ImportMembersResponse
-	(*ImportIrrResponse)(nil),       // 36: ixward.registry.v1.ImportIrrResponse
-	(*ImportRoasResponse)(nil),      // 37: ixward.registry.v1.ImportRoasResponse
-	(*ListPrefixesResponse)(nil),    // 38: ixward.registry.v1.ListPrefixesResponse
-	(*CreateTokenResponse)(nil),     // 39: ixward.registry.v1.CreateTokenResponse
-	(*EnrolResponse)(nil),           // 40: ixward.registry.v1.EnrolResponse
-	(*GetEnrolmentResponse)(nil),    // 41: ixward.registry.v1.GetEnrolmentResponse
-	(*RotateKeyResponse)(nil),       // 42: ixward.registry.v1.RotateKeyResponse
-	(*RevokeKeyResponse)(nil),       // 43: ixward.registry.v1.RevokeKeyResponse
-	(*PutUserResponse)(nil),         // 44: ixward.registry.v1.PutUserResponse
-	(*ListUsersResponse)(nil),       // 45: ixward.registry.v1.ListUsersResponse
-	(*DeleteUserResponse)(nil),      // 46: ixward.registry.v1.DeleteUserResponse
-	(*WhoAmIResponse)(nil),          // 47: ixward.registry.v1.WhoAmIResponse
-	(*ListAuditEventsResponse)(nil), // 48: ixward.registry.v1.ListAuditEventsResponse
-	(*WatchDirectoryResponse)(nil),  // 49: ixward.registry.v1.WatchDirectoryResponse
-	(*OfferDirectoryResponse)(nil),  // 50: ixward.registry.v1.OfferDirectoryResponse
-	(*ListDisputesResponse)(nil),    // 51: ixward.registry.v1.ListDisputesResponse
-	(*SetRouteServerResponse)(nil),  // 52: ixward.registry.v1.SetRouteServerResponse
-	(*GetStatusResponse)(nil),       // 53: ixward.registry.v1.GetStatusResponse
+	(*PutMemberRequest)(nil),            // 0: ixward.registry.v1.PutMemberRequest
+	(*UpdateMemberRequest)(nil),         // 1: ixward.registry.v1.UpdateMemberRequest
+	(*GetMemberRequest)(nil),            // 2: ixward.registry.v1.GetMemberRequest
+	(*ListMembersRequest)(nil),          // 3: ixward.registry.v1.ListMembersRequest
+	(*DeleteMemberRequest)(nil),         // 4: ixward.registry.v1.DeleteMemberRequest
+	(*PutPortRequest)(nil),              // 5: ixward.registry.v1.PutPortRequest
+	(*SetClassicRequest)(nil),           // 6: ixward.registry.v1.SetClassicRequest
+	(*GetPortRequest)(nil),              // 7: ixward.registry.v1.GetPortRequest
+	(*ListPortsRequest)(nil),            // 8: ixward.registry.v1.ListPortsRequest
+	(*DeletePortRequest)(nil),           // 9: ixward.registry.v1.DeletePortRequest
+	(*ImportMembersRequest)(nil),        // 10: ixward.registry.v1.ImportMembersRequest
+	(*ImportIrrRequest)(nil),            // 11: ixward.registry.v1.ImportIrrRequest
+	(*ImportRoasRequest)(nil),           // 12: ixward.registry.v1.ImportRoasRequest
+	(*ListPrefixesRequest)(nil),         // 13: ixward.registry.v1.ListPrefixesRequest
+	(*CreateTokenRequest)(nil),          // 14: ixward.registry.v1.CreateTokenRequest
+	(*EnrolRequest)(nil),                // 15: ixward.registry.v1.EnrolRequest
+	(*GetEnrolmentRequest)(nil),         // 16: ixward.registry.v1.GetEnrolmentRequest
+	(*RotateKeyRequest)(nil),            // 17: ixward.registry.v1.RotateKeyRequest
+	(*RevokeKeyRequest)(nil),            // 18: ixward.registry.v1.RevokeKeyRequest
+	(*PutUserRequest)(nil),              // 19: ixward.registry.v1.PutUserRequest
+	(*ListUsersRequest)(nil),            // 20: ixward.registry.v1.ListUsersRequest
+	(*DeleteUserRequest)(nil),           // 21: ixward.registry.v1.DeleteUserRequest
+	(*WhoAmIRequest)(nil),               // 22: ixward.registry.v1.WhoAmIRequest
+	(*ListAuditEventsRequest)(nil),      // 23: ixward.registry.v1.ListAuditEventsRequest
+	(*WatchDirectoryRequest)(nil),       // 24: ixward.registry.v1.WatchDirectoryRequest
+	(*OfferDirectoryRequest)(nil),       // 25: ixward.registry.v1.OfferDirectoryRequest
+	(*ListDisputesRequest)(nil),         // 26: ixward.registry.v1.ListDisputesRequest
+	(*SetRouteServerRequest)(nil),       // 27: ixward.registry.v1.SetRouteServerRequest
+	(*DeleteRouteServerRequest)(nil),    // 28: ixward.registry.v1.DeleteRouteServerRequest
+	(*ReplaceRouteServersRequest)(nil),  // 29: ixward.registry.v1.ReplaceRouteServersRequest
+	(*GetStatusRequest)(nil),            // 30: ixward.registry.v1.GetStatusRequest
+	(*PutMemberResponse)(nil),           // 31: ixward.registry.v1.PutMemberResponse
+	(*UpdateMemberResponse)(nil),        // 32: ixward.registry.v1.UpdateMemberResponse
+	(*GetMemberResponse)(nil),           // 33: ixward.registry.v1.GetMemberResponse
+	(*ListMembersResponse)(nil),         // 34: ixward.registry.v1.ListMembersResponse
+	(*DeleteMemberResponse)(nil),        // 35: ixward.registry.v1.DeleteMemberResponse
+	(*PutPortResponse)(nil),             // 36: ixward.registry.v1.PutPortResponse
+	(*SetClassicResponse)(nil),          // 37: ixward.registry.v1.SetClassicResponse
+	(*GetPortResponse)(nil),             // 38: ixward.registry.v1.GetPortResponse
+	(*ListPortsResponse)(nil),           // 39: ixward.registry.v1.ListPortsResponse
+	(*DeletePortResponse)(nil),          // 40: ixward.registry.v1.DeletePortResponse
+	(*ImportMembersResponse)(nil),       // 41: ixward.registry.v1.ImportMembersResponse
+	(*ImportIrrResponse)(nil),           // 42: ixward.registry.v1.ImportIrrResponse
+	(*ImportRoasResponse)(nil),          // 43: ixward.registry.v1.ImportRoasResponse
+	(*ListPrefixesResponse)(nil),        // 44: ixward.registry.v1.ListPrefixesResponse
+	(*CreateTokenResponse)(nil),         // 45: ixward.registry.v1.CreateTokenResponse
+	(*EnrolResponse)(nil),               // 46: ixward.registry.v1.EnrolResponse
+	(*GetEnrolmentResponse)(nil),        // 47: ixward.registry.v1.GetEnrolmentResponse
+	(*RotateKeyResponse)(nil),           // 48: ixward.registry.v1.RotateKeyResponse
+	(*RevokeKeyResponse)(nil),           // 49: ixward.registry.v1.RevokeKeyResponse
+	(*PutUserResponse)(nil),             // 50: ixward.registry.v1.PutUserResponse
+	(*ListUsersResponse)(nil),           // 51: ixward.registry.v1.ListUsersResponse
+	(*DeleteUserResponse)(nil),          // 52: ixward.registry.v1.DeleteUserResponse
+	(*WhoAmIResponse)(nil),              // 53: ixward.registry.v1.WhoAmIResponse
+	(*ListAuditEventsResponse)(nil),     // 54: ixward.registry.v1.ListAuditEventsResponse
+	(*WatchDirectoryResponse)(nil),      // 55: ixward.registry.v1.WatchDirectoryResponse
+	(*OfferDirectoryResponse)(nil),      // 56: ixward.registry.v1.OfferDirectoryResponse
+	(*ListDisputesResponse)(nil),        // 57: ixward.registry.v1.ListDisputesResponse
+	(*SetRouteServerResponse)(nil),      // 58: ixward.registry.v1.SetRouteServerResponse
+	(*DeleteRouteServerResponse)(nil),   // 59: ixward.registry.v1.DeleteRouteServerResponse
+	(*ReplaceRouteServersResponse)(nil), // 60: ixward.registry.v1.ReplaceRouteServersResponse
+	(*GetStatusResponse)(nil),           // 61: ixward.registry.v1.GetStatusResponse
 }
 var file_ixward_registry_v1_registry_proto_depIdxs = []int32{
 	0,  // 0: ixward.registry.v1.RegistryService.PutMember:input_type -> ixward.registry.v1.PutMemberRequest
-	1,  // 1: ixward.registry.v1.RegistryService.GetMember:input_type -> ixward.registry.v1.GetMemberRequest
-	2,  // 2: ixward.registry.v1.RegistryService.ListMembers:input_type -> ixward.registry.v1.ListMembersRequest
-	3,  // 3: ixward.registry.v1.RegistryService.DeleteMember:input_type -> ixward.registry.v1.DeleteMemberRequest
-	4,  // 4: ixward.registry.v1.RegistryService.PutPort:input_type -> ixward.registry.v1.PutPortRequest
-	5,  // 5: ixward.registry.v1.RegistryService.GetPort:input_type -> ixward.registry.v1.GetPortRequest
-	6,  // 6: ixward.registry.v1.RegistryService.ListPorts:input_type -> ixward.registry.v1.ListPortsRequest
-	7,  // 7: ixward.registry.v1.RegistryService.DeletePort:input_type -> ixward.registry.v1.DeletePortRequest
-	8,  // 8: ixward.registry.v1.RegistryService.ImportMembers:input_type -> ixward.registry.v1.ImportMembersRequest
-	9,  // 9: ixward.registry.v1.RegistryService.ImportIrr:input_type -> ixward.registry.v1.ImportIrrRequest
-	10, // 10: ixward.registry.v1.RegistryService.ImportRoas:input_type -> ixward.registry.v1.ImportRoasRequest
-	11, // 11: ixward.registry.v1.RegistryService.ListPrefixes:input_type -> ixward.registry.v1.ListPrefixesRequest
-	12, // 12: ixward.registry.v1.RegistryService.CreateToken:input_type -> ixward.registry.v1.CreateTokenRequest
-	13, // 13: ixward.registry.v1.RegistryService.Enrol:input_type -> ixward.registry.v1.EnrolRequest
-	14, // 14: ixward.registry.v1.RegistryService.GetEnrolment:input_type -> ixward.registry.v1.GetEnrolmentRequest
-	15, // 15: ixward.registry.v1.RegistryService.RotateKey:input_type -> ixward.registry.v1.RotateKeyRequest
-	16, // 16: ixward.registry.v1.RegistryService.RevokeKey:input_type -> ixward.registry.v1.RevokeKeyRequest
-	17, // 17: ixward.registry.v1.RegistryService.PutUser:input_type -> ixward.registry.v1.PutUserRequest
-	18, // 18: ixward.registry.v1.RegistryService.ListUsers:input_type -> ixward.registry.v1.ListUsersRequest
-	19, // 19: ixward.registry.v1.RegistryService.DeleteUser:input_type -> ixward.registry.v1.DeleteUserRequest
-	20, // 20: ixward.registry.v1.RegistryService.WhoAmI:input_type -> ixward.registry.v1.WhoAmIRequest
-	21, // 21: ixward.registry.v1.RegistryService.ListAuditEvents:input_type -> ixward.registry.v1.ListAuditEventsRequest
-	22, // 22: ixward.registry.v1.RegistryService.WatchDirectory:input_type -> ixward.registry.v1.WatchDirectoryRequest
-	23, // 23: ixward.registry.v1.RegistryService.OfferDirectory:input_type -> ixward.registry.v1.OfferDirectoryRequest
-	24, // 24: ixward.registry.v1.RegistryService.ListDisputes:input_type -> ixward.registry.v1.ListDisputesRequest
-	25, // 25: ixward.registry.v1.RegistryService.SetRouteServer:input_type -> ixward.registry.v1.SetRouteServerRequest
-	26, // 26: ixward.registry.v1.RegistryService.GetStatus:input_type -> ixward.registry.v1.GetStatusRequest
-	27, // 27: ixward.registry.v1.RegistryService.PutMember:output_type -> ixward.registry.v1.PutMemberResponse
-	28, // 28: ixward.registry.v1.RegistryService.GetMember:output_type -> ixward.registry.v1.GetMemberResponse
-	29, // 29: ixward.registry.v1.RegistryService.ListMembers:output_type -> ixward.registry.v1.ListMembersResponse
-	30, // 30: ixward.registry.v1.RegistryService.DeleteMember:output_type -> ixward.registry.v1.DeleteMemberResponse
-	31, // 31: ixward.registry.v1.RegistryService.PutPort:output_type -> ixward.registry.v1.PutPortResponse
-	32, // 32: ixward.registry.v1.RegistryService.GetPort:output_type -> ixward.registry.v1.GetPortResponse
-	33, // 33: ixward.registry.v1.RegistryService.ListPorts:output_type -> ixward.registry.v1.ListPortsResponse
-	34, // 34: ixward.registry.v1.RegistryService.DeletePort:output_type -> ixward.registry.v1.DeletePortResponse
-	35, // 35: ixward.registry.v1.RegistryService.ImportMembers:output_type -> ixward.registry.v1.ImportMembersResponse
-	36, // 36: ixward.registry.v1.RegistryService.ImportIrr:output_type -> ixward.registry.v1.ImportIrrResponse
-	37, // 37: ixward.registry.v1.RegistryService.ImportRoas:output_type -> ixward.registry.v1.ImportRoasResponse
-	38, // 38: ixward.registry.v1.RegistryService.ListPrefixes:output_type -> ixward.registry.v1.ListPrefixesResponse
-	39, // 39: ixward.registry.v1.RegistryService.CreateToken:output_type -> ixward.registry.v1.CreateTokenResponse
-	40, // 40: ixward.registry.v1.RegistryService.Enrol:output_type -> ixward.registry.v1.EnrolResponse
-	41, // 41: ixward.registry.v1.RegistryService.GetEnrolment:output_type -> ixward.registry.v1.GetEnrolmentResponse
-	42, // 42: ixward.registry.v1.RegistryService.RotateKey:output_type -> ixward.registry.v1.RotateKeyResponse
-	43, // 43: ixward.registry.v1.RegistryService.RevokeKey:output_type -> ixward.registry.v1.RevokeKeyResponse
-	44, // 44: ixward.registry.v1.RegistryService.PutUser:output_type -> ixward.registry.v1.PutUserResponse
-	45, // 45: ixward.registry.v1.RegistryService.ListUsers:output_type -> ixward.registry.v1.ListUsersResponse
-	46, // 46: ixward.registry.v1.RegistryService.DeleteUser:output_type -> ixward.registry.v1.DeleteUserResponse
-	47, // 47: ixward.registry.v1.RegistryService.WhoAmI:output_type -> ixward.registry.v1.WhoAmIResponse
-	48, // 48: ixward.registry.v1.RegistryService.ListAuditEvents:output_type -> ixward.registry.v1.ListAuditEventsResponse
-	49, // 49: ixward.registry.v1.RegistryService.WatchDirectory:output_type -> ixward.registry.v1.WatchDirectoryResponse
-	50, // 50: ixward.registry.v1.RegistryService.OfferDirectory:output_type -> ixward.registry.v1.OfferDirectoryResponse
-	51, // 51: ixward.registry.v1.RegistryService.ListDisputes:output_type -> ixward.registry.v1.ListDisputesResponse
-	52, // 52: ixward.registry.v1.RegistryService.SetRouteServer:output_type -> ixward.registry.v1.SetRouteServerResponse
-	53, // 53: ixward.registry.v1.RegistryService.GetStatus:output_type -> ixward.registry.v1.GetStatusResponse
-	27, // [27:54] is the sub-list for method output_type
-	0,  // [0:27] is the sub-list for method input_type
+	1,  // 1: ixward.registry.v1.RegistryService.UpdateMember:input_type -> ixward.registry.v1.UpdateMemberRequest
+	2,  // 2: ixward.registry.v1.RegistryService.GetMember:input_type -> ixward.registry.v1.GetMemberRequest
+	3,  // 3: ixward.registry.v1.RegistryService.ListMembers:input_type -> ixward.registry.v1.ListMembersRequest
+	4,  // 4: ixward.registry.v1.RegistryService.DeleteMember:input_type -> ixward.registry.v1.DeleteMemberRequest
+	5,  // 5: ixward.registry.v1.RegistryService.PutPort:input_type -> ixward.registry.v1.PutPortRequest
+	6,  // 6: ixward.registry.v1.RegistryService.SetClassic:input_type -> ixward.registry.v1.SetClassicRequest
+	7,  // 7: ixward.registry.v1.RegistryService.GetPort:input_type -> ixward.registry.v1.GetPortRequest
+	8,  // 8: ixward.registry.v1.RegistryService.ListPorts:input_type -> ixward.registry.v1.ListPortsRequest
+	9,  // 9: ixward.registry.v1.RegistryService.DeletePort:input_type -> ixward.registry.v1.DeletePortRequest
+	10, // 10: ixward.registry.v1.RegistryService.ImportMembers:input_type -> ixward.registry.v1.ImportMembersRequest
+	11, // 11: ixward.registry.v1.RegistryService.ImportIrr:input_type -> ixward.registry.v1.ImportIrrRequest
+	12, // 12: ixward.registry.v1.RegistryService.ImportRoas:input_type -> ixward.registry.v1.ImportRoasRequest
+	13, // 13: ixward.registry.v1.RegistryService.ListPrefixes:input_type -> ixward.registry.v1.ListPrefixesRequest
+	14, // 14: ixward.registry.v1.RegistryService.CreateToken:input_type -> ixward.registry.v1.CreateTokenRequest
+	15, // 15: ixward.registry.v1.RegistryService.Enrol:input_type -> ixward.registry.v1.EnrolRequest
+	16, // 16: ixward.registry.v1.RegistryService.GetEnrolment:input_type -> ixward.registry.v1.GetEnrolmentRequest
+	17, // 17: ixward.registry.v1.RegistryService.RotateKey:input_type -> ixward.registry.v1.RotateKeyRequest
+	18, // 18: ixward.registry.v1.RegistryService.RevokeKey:input_type -> ixward.registry.v1.RevokeKeyRequest
+	19, // 19: ixward.registry.v1.RegistryService.PutUser:input_type -> ixward.registry.v1.PutUserRequest
+	20, // 20: ixward.registry.v1.RegistryService.ListUsers:input_type -> ixward.registry.v1.ListUsersRequest
+	21, // 21: ixward.registry.v1.RegistryService.DeleteUser:input_type -> ixward.registry.v1.DeleteUserRequest
+	22, // 22: ixward.registry.v1.RegistryService.WhoAmI:input_type -> ixward.registry.v1.WhoAmIRequest
+	23, // 23: ixward.registry.v1.RegistryService.ListAuditEvents:input_type -> ixward.registry.v1.ListAuditEventsRequest
+	24, // 24: ixward.registry.v1.RegistryService.WatchDirectory:input_type -> ixward.registry.v1.WatchDirectoryRequest
+	25, // 25: ixward.registry.v1.RegistryService.OfferDirectory:input_type -> ixward.registry.v1.OfferDirectoryRequest
+	26, // 26: ixward.registry.v1.RegistryService.ListDisputes:input_type -> ixward.registry.v1.ListDisputesRequest
+	27, // 27: ixward.registry.v1.RegistryService.SetRouteServer:input_type -> ixward.registry.v1.SetRouteServerRequest
+	28, // 28: ixward.registry.v1.RegistryService.DeleteRouteServer:input_type -> ixward.registry.v1.DeleteRouteServerRequest
+	29, // 29: ixward.registry.v1.RegistryService.ReplaceRouteServers:input_type -> ixward.registry.v1.ReplaceRouteServersRequest
+	30, // 30: ixward.registry.v1.RegistryService.GetStatus:input_type -> ixward.registry.v1.GetStatusRequest
+	31, // 31: ixward.registry.v1.RegistryService.PutMember:output_type -> ixward.registry.v1.PutMemberResponse
+	32, // 32: ixward.registry.v1.RegistryService.UpdateMember:output_type -> ixward.registry.v1.UpdateMemberResponse
+	33, // 33: ixward.registry.v1.RegistryService.GetMember:output_type -> ixward.registry.v1.GetMemberResponse
+	34, // 34: ixward.registry.v1.RegistryService.ListMembers:output_type -> ixward.registry.v1.ListMembersResponse
+	35, // 35: ixward.registry.v1.RegistryService.DeleteMember:output_type -> ixward.registry.v1.DeleteMemberResponse
+	36, // 36: ixward.registry.v1.RegistryService.PutPort:output_type -> ixward.registry.v1.PutPortResponse
+	37, // 37: ixward.registry.v1.RegistryService.SetClassic:output_type -> ixward.registry.v1.SetClassicResponse
+	38, // 38: ixward.registry.v1.RegistryService.GetPort:output_type -> ixward.registry.v1.GetPortResponse
+	39, // 39: ixward.registry.v1.RegistryService.ListPorts:output_type -> ixward.registry.v1.ListPortsResponse
+	40, // 40: ixward.registry.v1.RegistryService.DeletePort:output_type -> ixward.registry.v1.DeletePortResponse
+	41, // 41: ixward.registry.v1.RegistryService.ImportMembers:output_type -> ixward.registry.v1.ImportMembersResponse
+	42, // 42: ixward.registry.v1.RegistryService.ImportIrr:output_type -> ixward.registry.v1.ImportIrrResponse
+	43, // 43: ixward.registry.v1.RegistryService.ImportRoas:output_type -> ixward.registry.v1.ImportRoasResponse
+	44, // 44: ixward.registry.v1.RegistryService.ListPrefixes:output_type -> ixward.registry.v1.ListPrefixesResponse
+	45, // 45: ixward.registry.v1.RegistryService.CreateToken:output_type -> ixward.registry.v1.CreateTokenResponse
+	46, // 46: ixward.registry.v1.RegistryService.Enrol:output_type -> ixward.registry.v1.EnrolResponse
+	47, // 47: ixward.registry.v1.RegistryService.GetEnrolment:output_type -> ixward.registry.v1.GetEnrolmentResponse
+	48, // 48: ixward.registry.v1.RegistryService.RotateKey:output_type -> ixward.registry.v1.RotateKeyResponse
+	49, // 49: ixward.registry.v1.RegistryService.RevokeKey:output_type -> ixward.registry.v1.RevokeKeyResponse
+	50, // 50: ixward.registry.v1.RegistryService.PutUser:output_type -> ixward.registry.v1.PutUserResponse
+	51, // 51: ixward.registry.v1.RegistryService.ListUsers:output_type -> ixward.registry.v1.ListUsersResponse
+	52, // 52: ixward.registry.v1.RegistryService.DeleteUser:output_type -> ixward.registry.v1.DeleteUserResponse
+	53, // 53: ixward.registry.v1.RegistryService.WhoAmI:output_type -> ixward.registry.v1.WhoAmIResponse
+	54, // 54: ixward.registry.v1.RegistryService.ListAuditEvents:output_type -> ixward.registry.v1.ListAuditEventsResponse
+	55, // 55: ixward.registry.v1.RegistryService.WatchDirectory:output_type -> ixward.registry.v1.WatchDirectoryResponse
+	56, // 56: ixward.registry.v1.RegistryService.OfferDirectory:output_type -> ixward.registry.v1.OfferDirectoryResponse
+	57, // 57: ixward.registry.v1.RegistryService.ListDisputes:output_type -> ixward.registry.v1.ListDisputesResponse
+	58, // 58: ixward.registry.v1.RegistryService.SetRouteServer:output_type -> ixward.registry.v1.SetRouteServerResponse
+	59, // 59: ixward.registry.v1.RegistryService.DeleteRouteServer:output_type -> ixward.registry.v1.DeleteRouteServerResponse
+	60, // 60: ixward.registry.v1.RegistryService.ReplaceRouteServers:output_type -> ixward.registry.v1.ReplaceRouteServersResponse
+	61, // 61: ixward.registry.v1.RegistryService.GetStatus:output_type -> ixward.registry.v1.GetStatusResponse
+	31, // [31:62] is the sub-list for method output_type
+	0,  // [0:31] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name

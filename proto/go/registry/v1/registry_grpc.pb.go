@@ -19,33 +19,37 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	RegistryService_PutMember_FullMethodName       = "/ixward.registry.v1.RegistryService/PutMember"
-	RegistryService_GetMember_FullMethodName       = "/ixward.registry.v1.RegistryService/GetMember"
-	RegistryService_ListMembers_FullMethodName     = "/ixward.registry.v1.RegistryService/ListMembers"
-	RegistryService_DeleteMember_FullMethodName    = "/ixward.registry.v1.RegistryService/DeleteMember"
-	RegistryService_PutPort_FullMethodName         = "/ixward.registry.v1.RegistryService/PutPort"
-	RegistryService_GetPort_FullMethodName         = "/ixward.registry.v1.RegistryService/GetPort"
-	RegistryService_ListPorts_FullMethodName       = "/ixward.registry.v1.RegistryService/ListPorts"
-	RegistryService_DeletePort_FullMethodName      = "/ixward.registry.v1.RegistryService/DeletePort"
-	RegistryService_ImportMembers_FullMethodName   = "/ixward.registry.v1.RegistryService/ImportMembers"
-	RegistryService_ImportIrr_FullMethodName       = "/ixward.registry.v1.RegistryService/ImportIrr"
-	RegistryService_ImportRoas_FullMethodName      = "/ixward.registry.v1.RegistryService/ImportRoas"
-	RegistryService_ListPrefixes_FullMethodName    = "/ixward.registry.v1.RegistryService/ListPrefixes"
-	RegistryService_CreateToken_FullMethodName     = "/ixward.registry.v1.RegistryService/CreateToken"
-	RegistryService_Enrol_FullMethodName           = "/ixward.registry.v1.RegistryService/Enrol"
-	RegistryService_GetEnrolment_FullMethodName    = "/ixward.registry.v1.RegistryService/GetEnrolment"
-	RegistryService_RotateKey_FullMethodName       = "/ixward.registry.v1.RegistryService/RotateKey"
-	RegistryService_RevokeKey_FullMethodName       = "/ixward.registry.v1.RegistryService/RevokeKey"
-	RegistryService_PutUser_FullMethodName         = "/ixward.registry.v1.RegistryService/PutUser"
-	RegistryService_ListUsers_FullMethodName       = "/ixward.registry.v1.RegistryService/ListUsers"
-	RegistryService_DeleteUser_FullMethodName      = "/ixward.registry.v1.RegistryService/DeleteUser"
-	RegistryService_WhoAmI_FullMethodName          = "/ixward.registry.v1.RegistryService/WhoAmI"
-	RegistryService_ListAuditEvents_FullMethodName = "/ixward.registry.v1.RegistryService/ListAuditEvents"
-	RegistryService_WatchDirectory_FullMethodName  = "/ixward.registry.v1.RegistryService/WatchDirectory"
-	RegistryService_OfferDirectory_FullMethodName  = "/ixward.registry.v1.RegistryService/OfferDirectory"
-	RegistryService_ListDisputes_FullMethodName    = "/ixward.registry.v1.RegistryService/ListDisputes"
-	RegistryService_SetRouteServer_FullMethodName  = "/ixward.registry.v1.RegistryService/SetRouteServer"
-	RegistryService_GetStatus_FullMethodName       = "/ixward.registry.v1.RegistryService/GetStatus"
+	RegistryService_PutMember_FullMethodName           = "/ixward.registry.v1.RegistryService/PutMember"
+	RegistryService_UpdateMember_FullMethodName        = "/ixward.registry.v1.RegistryService/UpdateMember"
+	RegistryService_GetMember_FullMethodName           = "/ixward.registry.v1.RegistryService/GetMember"
+	RegistryService_ListMembers_FullMethodName         = "/ixward.registry.v1.RegistryService/ListMembers"
+	RegistryService_DeleteMember_FullMethodName        = "/ixward.registry.v1.RegistryService/DeleteMember"
+	RegistryService_PutPort_FullMethodName             = "/ixward.registry.v1.RegistryService/PutPort"
+	RegistryService_SetClassic_FullMethodName          = "/ixward.registry.v1.RegistryService/SetClassic"
+	RegistryService_GetPort_FullMethodName             = "/ixward.registry.v1.RegistryService/GetPort"
+	RegistryService_ListPorts_FullMethodName           = "/ixward.registry.v1.RegistryService/ListPorts"
+	RegistryService_DeletePort_FullMethodName          = "/ixward.registry.v1.RegistryService/DeletePort"
+	RegistryService_ImportMembers_FullMethodName       = "/ixward.registry.v1.RegistryService/ImportMembers"
+	RegistryService_ImportIrr_FullMethodName           = "/ixward.registry.v1.RegistryService/ImportIrr"
+	RegistryService_ImportRoas_FullMethodName          = "/ixward.registry.v1.RegistryService/ImportRoas"
+	RegistryService_ListPrefixes_FullMethodName        = "/ixward.registry.v1.RegistryService/ListPrefixes"
+	RegistryService_CreateToken_FullMethodName         = "/ixward.registry.v1.RegistryService/CreateToken"
+	RegistryService_Enrol_FullMethodName               = "/ixward.registry.v1.RegistryService/Enrol"
+	RegistryService_GetEnrolment_FullMethodName        = "/ixward.registry.v1.RegistryService/GetEnrolment"
+	RegistryService_RotateKey_FullMethodName           = "/ixward.registry.v1.RegistryService/RotateKey"
+	RegistryService_RevokeKey_FullMethodName           = "/ixward.registry.v1.RegistryService/RevokeKey"
+	RegistryService_PutUser_FullMethodName             = "/ixward.registry.v1.RegistryService/PutUser"
+	RegistryService_ListUsers_FullMethodName           = "/ixward.registry.v1.RegistryService/ListUsers"
+	RegistryService_DeleteUser_FullMethodName          = "/ixward.registry.v1.RegistryService/DeleteUser"
+	RegistryService_WhoAmI_FullMethodName              = "/ixward.registry.v1.RegistryService/WhoAmI"
+	RegistryService_ListAuditEvents_FullMethodName     = "/ixward.registry.v1.RegistryService/ListAuditEvents"
+	RegistryService_WatchDirectory_FullMethodName      = "/ixward.registry.v1.RegistryService/WatchDirectory"
+	RegistryService_OfferDirectory_FullMethodName      = "/ixward.registry.v1.RegistryService/OfferDirectory"
+	RegistryService_ListDisputes_FullMethodName        = "/ixward.registry.v1.RegistryService/ListDisputes"
+	RegistryService_SetRouteServer_FullMethodName      = "/ixward.registry.v1.RegistryService/SetRouteServer"
+	RegistryService_DeleteRouteServer_FullMethodName   = "/ixward.registry.v1.RegistryService/DeleteRouteServer"
+	RegistryService_ReplaceRouteServers_FullMethodName = "/ixward.registry.v1.RegistryService/ReplaceRouteServers"
+	RegistryService_GetStatus_FullMethodName           = "/ixward.registry.v1.RegistryService/GetStatus"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -64,6 +68,8 @@ const (
 type RegistryServiceClient interface {
 	// Adds a member or renames it. Operator admins.
 	PutMember(ctx context.Context, in *PutMemberRequest, opts ...grpc.CallOption) (*PutMemberResponse, error)
+	// Sets a member's gateway role or prefix limits. Operator admins.
+	UpdateMember(ctx context.Context, in *UpdateMemberRequest, opts ...grpc.CallOption) (*UpdateMemberResponse, error)
 	// Users.
 	GetMember(ctx context.Context, in *GetMemberRequest, opts ...grpc.CallOption) (*GetMemberResponse, error)
 	// By AS number. Users.
@@ -72,6 +78,8 @@ type RegistryServiceClient interface {
 	DeleteMember(ctx context.Context, in *DeleteMemberRequest, opts ...grpc.CallOption) (*DeleteMemberResponse, error)
 	// Adds a port to a member, or changes a port's addresses and MACs. Its key stays. Operator admins.
 	PutPort(ctx context.Context, in *PutPortRequest, opts ...grpc.CallOption) (*PutPortResponse, error)
+	// Says whether a port takes routes from the classic route server, as a new one does. Operator admins.
+	SetClassic(ctx context.Context, in *SetClassicRequest, opts ...grpc.CallOption) (*SetClassicResponse, error)
 	// Users.
 	GetPort(ctx context.Context, in *GetPortRequest, opts ...grpc.CallOption) (*GetPortResponse, error)
 	// By first address. Users.
@@ -113,8 +121,12 @@ type RegistryServiceClient interface {
 	OfferDirectory(ctx context.Context, in *OfferDirectoryRequest, opts ...grpc.CallOption) (*OfferDirectoryResponse, error)
 	// The records on which the two operators differ, by AS number. Users.
 	ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error)
-	// Lists this operator's own route server. Operator admins and the controller.
+	// Lists this operator's own route server of one pair. Operator admins.
 	SetRouteServer(ctx context.Context, in *SetRouteServerRequest, opts ...grpc.CallOption) (*SetRouteServerResponse, error)
+	// Ends a pair, without the other operator. The last server cannot be removed. Operator admins.
+	DeleteRouteServer(ctx context.Context, in *DeleteRouteServerRequest, opts ...grpc.CallOption) (*DeleteRouteServerResponse, error)
+	// States all of this operator's route servers, whole or not at all. Operator admins and the controller.
+	ReplaceRouteServers(ctx context.Context, in *ReplaceRouteServersRequest, opts ...grpc.CallOption) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
 }
@@ -131,6 +143,16 @@ func (c *registryServiceClient) PutMember(ctx context.Context, in *PutMemberRequ
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PutMemberResponse)
 	err := c.cc.Invoke(ctx, RegistryService_PutMember_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) UpdateMember(ctx context.Context, in *UpdateMemberRequest, opts ...grpc.CallOption) (*UpdateMemberResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateMemberResponse)
+	err := c.cc.Invoke(ctx, RegistryService_UpdateMember_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -171,6 +193,16 @@ func (c *registryServiceClient) PutPort(ctx context.Context, in *PutPortRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PutPortResponse)
 	err := c.cc.Invoke(ctx, RegistryService_PutPort_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) SetClassic(ctx context.Context, in *SetClassicRequest, opts ...grpc.CallOption) (*SetClassicResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetClassicResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SetClassic_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -396,6 +428,26 @@ func (c *registryServiceClient) SetRouteServer(ctx context.Context, in *SetRoute
 	return out, nil
 }
 
+func (c *registryServiceClient) DeleteRouteServer(ctx context.Context, in *DeleteRouteServerRequest, opts ...grpc.CallOption) (*DeleteRouteServerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteRouteServerResponse)
+	err := c.cc.Invoke(ctx, RegistryService_DeleteRouteServer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ReplaceRouteServers(ctx context.Context, in *ReplaceRouteServersRequest, opts ...grpc.CallOption) (*ReplaceRouteServersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReplaceRouteServersResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ReplaceRouteServers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *registryServiceClient) GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetStatusResponse)
@@ -422,6 +474,8 @@ func (c *registryServiceClient) GetStatus(ctx context.Context, in *GetStatusRequ
 type RegistryServiceServer interface {
 	// Adds a member or renames it. Operator admins.
 	PutMember(context.Context, *PutMemberRequest) (*PutMemberResponse, error)
+	// Sets a member's gateway role or prefix limits. Operator admins.
+	UpdateMember(context.Context, *UpdateMemberRequest) (*UpdateMemberResponse, error)
 	// Users.
 	GetMember(context.Context, *GetMemberRequest) (*GetMemberResponse, error)
 	// By AS number. Users.
@@ -430,6 +484,8 @@ type RegistryServiceServer interface {
 	DeleteMember(context.Context, *DeleteMemberRequest) (*DeleteMemberResponse, error)
 	// Adds a port to a member, or changes a port's addresses and MACs. Its key stays. Operator admins.
 	PutPort(context.Context, *PutPortRequest) (*PutPortResponse, error)
+	// Says whether a port takes routes from the classic route server, as a new one does. Operator admins.
+	SetClassic(context.Context, *SetClassicRequest) (*SetClassicResponse, error)
 	// Users.
 	GetPort(context.Context, *GetPortRequest) (*GetPortResponse, error)
 	// By first address. Users.
@@ -471,8 +527,12 @@ type RegistryServiceServer interface {
 	OfferDirectory(context.Context, *OfferDirectoryRequest) (*OfferDirectoryResponse, error)
 	// The records on which the two operators differ, by AS number. Users.
 	ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error)
-	// Lists this operator's own route server. Operator admins and the controller.
+	// Lists this operator's own route server of one pair. Operator admins.
 	SetRouteServer(context.Context, *SetRouteServerRequest) (*SetRouteServerResponse, error)
+	// Ends a pair, without the other operator. The last server cannot be removed. Operator admins.
+	DeleteRouteServer(context.Context, *DeleteRouteServerRequest) (*DeleteRouteServerResponse, error)
+	// States all of this operator's route servers, whole or not at all. Operator admins and the controller.
+	ReplaceRouteServers(context.Context, *ReplaceRouteServersRequest) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
 	mustEmbedUnimplementedRegistryServiceServer()
@@ -488,6 +548,9 @@ type UnimplementedRegistryServiceServer struct{}
 func (UnimplementedRegistryServiceServer) PutMember(context.Context, *PutMemberRequest) (*PutMemberResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PutMember not implemented")
 }
+func (UnimplementedRegistryServiceServer) UpdateMember(context.Context, *UpdateMemberRequest) (*UpdateMemberResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateMember not implemented")
+}
 func (UnimplementedRegistryServiceServer) GetMember(context.Context, *GetMemberRequest) (*GetMemberResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetMember not implemented")
 }
@@ -499,6 +562,9 @@ func (UnimplementedRegistryServiceServer) DeleteMember(context.Context, *DeleteM
 }
 func (UnimplementedRegistryServiceServer) PutPort(context.Context, *PutPortRequest) (*PutPortResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PutPort not implemented")
+}
+func (UnimplementedRegistryServiceServer) SetClassic(context.Context, *SetClassicRequest) (*SetClassicResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetClassic not implemented")
 }
 func (UnimplementedRegistryServiceServer) GetPort(context.Context, *GetPortRequest) (*GetPortResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPort not implemented")
@@ -563,6 +629,12 @@ func (UnimplementedRegistryServiceServer) ListDisputes(context.Context, *ListDis
 func (UnimplementedRegistryServiceServer) SetRouteServer(context.Context, *SetRouteServerRequest) (*SetRouteServerResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetRouteServer not implemented")
 }
+func (UnimplementedRegistryServiceServer) DeleteRouteServer(context.Context, *DeleteRouteServerRequest) (*DeleteRouteServerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteRouteServer not implemented")
+}
+func (UnimplementedRegistryServiceServer) ReplaceRouteServers(context.Context, *ReplaceRouteServersRequest) (*ReplaceRouteServersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReplaceRouteServers not implemented")
+}
 func (UnimplementedRegistryServiceServer) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatus not implemented")
 }
@@ -601,6 +673,24 @@ func _RegistryService_PutMember_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(RegistryServiceServer).PutMember(ctx, req.(*PutMemberRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_UpdateMember_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateMemberRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).UpdateMember(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_UpdateMember_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).UpdateMember(ctx, req.(*UpdateMemberRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -673,6 +763,24 @@ func _RegistryService_PutPort_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(RegistryServiceServer).PutPort(ctx, req.(*PutPortRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_SetClassic_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetClassicRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SetClassic(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SetClassic_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SetClassic(ctx, req.(*SetClassicRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1048,6 +1156,42 @@ func _RegistryService_SetRouteServer_Handler(srv interface{}, ctx context.Contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_DeleteRouteServer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteRouteServerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).DeleteRouteServer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_DeleteRouteServer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).DeleteRouteServer(ctx, req.(*DeleteRouteServerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ReplaceRouteServers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReplaceRouteServersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ReplaceRouteServers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ReplaceRouteServers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ReplaceRouteServers(ctx, req.(*ReplaceRouteServersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RegistryService_GetStatus_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetStatusRequest)
 	if err := dec(in); err != nil {
@@ -1078,6 +1222,10 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _RegistryService_PutMember_Handler,
 		},
 		{
+			MethodName: "UpdateMember",
+			Handler:    _RegistryService_UpdateMember_Handler,
+		},
+		{
 			MethodName: "GetMember",
 			Handler:    _RegistryService_GetMember_Handler,
 		},
@@ -1092,6 +1240,10 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PutPort",
 			Handler:    _RegistryService_PutPort_Handler,
+		},
+		{
+			MethodName: "SetClassic",
+			Handler:    _RegistryService_SetClassic_Handler,
 		},
 		{
 			MethodName: "GetPort",
@@ -1172,6 +1324,14 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetRouteServer",
 			Handler:    _RegistryService_SetRouteServer_Handler,
+		},
+		{
+			MethodName: "DeleteRouteServer",
+			Handler:    _RegistryService_DeleteRouteServer_Handler,
+		},
+		{
+			MethodName: "ReplaceRouteServers",
+			Handler:    _RegistryService_ReplaceRouteServers_Handler,
 		},
 		{
 			MethodName: "GetStatus",

@@ -115,10 +115,10 @@ fn check_status(findings: &mut Findings, status: &GetStatusResponse) {
             "directory",
             format!("version {version}; ports: {ports}, enrolled: {enrolled_ports}, listed: {listed_ports}"),
         );
-    } else if status.server_a.is_none() || status.server_b.is_none() {
-        let side = if status.server_a.is_none() { "A" } else { "B" };
-        let hint = "Its operator lists it, by a RouteServer resource or with `ixward server publish`.";
-        findings.flag("directory", Outcome::Failed, format!("there is none, because server {side} is not known"), hint);
+    } else if !has_whole_pair(status) {
+        let hint = "Each lists its own, by a RouteServer resource or with `ixward server publish`.";
+        let detail = "there is none, because no pair has a route server from both operators";
+        findings.flag("directory", Outcome::Failed, detail, hint);
     } else {
         findings.flag(
             "directory",
@@ -136,6 +136,11 @@ fn check_status(findings: &mut Findings, status: &GetStatusResponse) {
         detail,
         "`ixward member disputes` lists them. They block no other record.",
     );
+}
+
+fn has_whole_pair(status: &GetStatusResponse) -> bool {
+    let pairs = status.route_servers.iter().filter_map(|entry| Some(entry.server.as_ref()?.pair));
+    pairs.clone().zip(pairs.skip(1)).any(|(one, next)| one == next)
 }
 
 async fn fetch(registry: &Registry) -> Result<SignedDirectory> {

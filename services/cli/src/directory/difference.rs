@@ -46,7 +46,7 @@ pub fn differences(directory: &Directory, roster: &Roster) -> Vec<Difference> {
     let asns = [directory.route_server_asn(), roster.route_server_asn];
     compare("the route server's AS number".into(), asns.map(|asn| asn.to_string()));
     for side in Side::BOTH {
-        let both = [directory.server(side), &roster.servers[side.index()]];
+        let both = [directory.server(side), roster.pairs[0].server(side)];
         compare(format!("the endpoint of server {side}"), both.map(|server| server.endpoint.to_ascii_lowercase()));
         compare(format!("the key of server {side}"), both.map(|server| server.key.to_string()));
     }

@@ -84,12 +84,13 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         key: member.key,
         addresses: member.addresses.into_iter().map(|address| address.0).collect(),
         macs: member.macs,
+        gateway: false,
     });
     let roster = Roster {
         route_server_asn: file.route_server_asn.0,
-        servers,
+        pairs: vec![ixward_directory::ServerPair { id: 0, servers }],
         members: members.collect(),
-        authorisations: Vec::new(),
+        ..Roster::default()
     };
     check(&roster).with_context(|| path.display().to_string())?;
     Ok(roster)
@@ -101,7 +102,7 @@ fn check(roster: &Roster) -> Result<()> {
         bail!("the member {member} has the route server's own AS number");
     }
     let is_wildcard = |server: &&Server| server.host().parse().is_ok_and(|host: IpAddr| host.is_unspecified());
-    if let Some(server) = roster.servers.iter().find(is_wildcard) {
+    if let Some(server) = roster.pairs[0].servers.iter().find(is_wildcard) {
         bail!("the endpoint {} is an address to listen on: write the one that members dial", server.endpoint);
     }
     Ok(())

@@ -1,24 +1,66 @@
 //! What each AS may announce.
 
-use std::fmt;
+use std::{fmt, net::IpAddr};
 
 use ipnet::IpNet;
 
 use crate::Error;
 
 /// What the ports of one AS may announce, as both operators' IRR and RPKI data confirm.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Authorisation {
     /// The member's AS number.
     pub asn: u32,
-    /// The prefixes that it may announce.
+    /// The prefixes that it may announce. A directory sorts them.
     pub prefixes: Vec<PrefixRange>,
-    /// The AS numbers that may originate them.
+    /// The AS numbers that may originate them. A directory sorts them.
     pub origins: Vec<u32>,
+    /// The most IPv4 and IPv6 prefixes that each of its ports may announce, where the operators set a limit.
+    pub max_prefixes: [Option<u32>; 2],
+}
+
+impl Authorisation {
+    /// The ranges whose prefix contains `prefix`, whatever their lengths, the most specific first. The prefixes must
+    /// be sorted, as in a directory.
+    pub fn covering(&self, prefix: &IpNet) -> impl Iterator<Item = &PrefixRange> + use<'_> {
+        // What covers the target sorts no later than it, and covers everything between the two as well. So each
+        // candidate that fails narrows the search to the bits that it shares with the target.
+        let (mut candidates, mut target) = (&self.prefixes[..], prefix.trunc());
+        std::iter::from_fn(move || {
+            loop {
+                let end = candidates.partition_point(|range| range.prefix <= target);
+                let (last, earlier) = candidates[..end].split_last()?;
+                (candidates, target) = (earlier, common_supernet(last.prefix, target)?);
+                if target == last.prefix {
+                    return Some(last);
+                }
+            }
+        })
+    }
+
+    /// Whether this AS may originate the prefixes. The origins must be sorted, as in a directory.
+    pub fn has_origin(&self, asn: u32) -> bool {
+        self.origins.binary_search(&asn).is_ok()
+    }
+
+    pub(crate) fn sort(&mut self) {
+        self.prefixes.sort_unstable();
+        self.origins.sort_unstable();
+    }
+}
+
+/// The longest prefix that contains both, if they are of one family.
+fn common_supernet(a: IpNet, b: IpNet) -> Option<IpNet> {
+    let equal_bits = match (a.addr(), b.addr()) {
+        (IpAddr::V4(a), IpAddr::V4(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+        (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+        _ => return None,
+    };
+    Some(IpNet::new_assert(a.addr(), a.prefix_len().min(b.prefix_len()).min(equal_bits as u8)).trunc())
 }
 
 /// The prefixes inside `prefix` that are `min_length` to `max_length` long.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PrefixRange {
     /// It has no host bits.
     pub prefix: IpNet,

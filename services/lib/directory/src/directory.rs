@@ -2,79 +2,19 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    fmt,
     net::IpAddr,
     sync::Arc,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use crate::{Authorisation, Enrolment, Error, MAX_WIDTH, Mac, PublicKey, Roster, Server};
+use ipnet::IpNet;
+
+use crate::{
+    Authorisation, ClassicPort, Error, MAX_WIDTH, Member, PairId, Position, PublicKey, Roster, Server, ServerPair, Side,
+};
 
 /// The last second of the year 9999, beyond which RFC 3339 has no spelling.
 const LAST_EXPIRY: u64 = 253_402_300_799;
-
-/// A member's place in every export vector. It is never given to another member.
-pub type Position = u32;
-
-/// One of the two route servers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Side {
-    /// The exchange's.
-    A,
-    /// The partner's.
-    B,
-}
-
-impl Side {
-    /// A, then B.
-    pub const BOTH: [Side; 2] = [Side::A, Side::B];
-
-    /// The other server.
-    pub fn other(self) -> Side {
-        Self::BOTH[1 - self.index()]
-    }
-
-    /// 0 for A and 1 for B.
-    pub fn index(self) -> usize {
-        self as usize
-    }
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["A", "B"][self.index()])
-    }
-}
-
-/// One port at the exchange. An AS with two ports is two members.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Member {
-    /// Its place in every export vector.
-    pub position: Position,
-    /// Its AS number, never 0.
-    pub asn: u32,
-    /// A name for people, safe to print. It may be empty.
-    pub name: String,
-    /// The key that its agent proves in TLS.
-    pub key: PublicKey,
-    /// Its addresses on the peering LAN, at least one.
-    pub addresses: Vec<IpAddr>,
-    /// Its Ethernet addresses there, if the operators know them.
-    pub macs: Vec<Mac>,
-}
-
-impl Member {
-    /// The first address, by which the member is shown.
-    pub fn address(&self) -> IpAddr {
-        self.addresses[0]
-    }
-
-    /// The record without its position.
-    pub fn enrolment(&self) -> Enrolment {
-        let Self { asn, name, key, addresses, macs, .. } = self.clone();
-        Enrolment { asn, name, key, addresses, macs }
-    }
-}
 
 /// One version of the list of members and servers. A value of this type is always valid.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,12 +22,19 @@ pub struct Directory {
     version: u64,
     expires: u64,
     route_server_asn: u32,
-    servers: [Server; 2],
+    pairs: Vec<ServerPair>,
     members: Vec<Member>,
     /// For each position ever given out, its holder's index in `members`.
     holders: Vec<Option<usize>>,
     by_key: HashMap<PublicKey, usize>,
+    members_by_address: HashMap<IpAddr, usize>,
+    has_gateway: bool,
+    classic_ports: Vec<ClassicPort>,
+    classic_by_address: HashMap<IpAddr, usize>,
+    classic_asns: Vec<u32>,
     authorisations: Arc<[Authorisation]>,
+    peering_lans: Vec<IpNet>,
+    blackhole_next_hops: Vec<IpAddr>,
     revoked: BTreeSet<PublicKey>,
 }
 
@@ -111,16 +58,10 @@ impl Directory {
         }
         roster.validate()?;
 
-        let mut members: Vec<_> = std::iter::zip(positions, roster.members)
-            .map(|(position, Enrolment { asn, name, key, addresses, macs })| Member {
-                position,
-                asn,
-                name,
-                key,
-                addresses,
-                macs,
-            })
-            .collect();
+        let Roster { mut pairs, members, classic_ports, mut authorisations, .. } = roster;
+        pairs.sort_by_key(|pair| pair.id);
+        authorisations.iter_mut().for_each(Authorisation::sort);
+        let mut members: Vec<_> = members.into_iter().zip(positions).map(|(member, at)| member.at(at)).collect();
         members.sort_by_key(|member| member.position);
         let mut holders = vec![None; width as usize];
         for (index, Member { position, .. }) in members.iter().enumerate() {
@@ -129,10 +70,24 @@ impl Directory {
                 _ => return Err(Error::Malformed(format!("position {position} is held twice or out of range"))),
             }
         }
-        let by_key = members.iter().enumerate().map(|(index, member)| (member.key, index)).collect();
-        let Roster { route_server_asn, servers, authorisations, .. } = roster;
-        let (authorisations, revoked) = (authorisations.into(), BTreeSet::new());
-        Ok(Self { version, expires, route_server_asn, servers, members, holders, by_key, authorisations, revoked })
+        Ok(Self {
+            version,
+            expires,
+            route_server_asn: roster.route_server_asn,
+            pairs,
+            holders,
+            by_key: members.iter().enumerate().map(|(index, member)| (member.key, index)).collect(),
+            members_by_address: by_address(members.iter().map(|member| &member.addresses)),
+            has_gateway: members.iter().any(|member| member.gateway),
+            members,
+            classic_by_address: by_address(classic_ports.iter().map(|port| &port.addresses)),
+            classic_asns: BTreeSet::from_iter(classic_ports.iter().map(|port| port.asn)).into_iter().collect(),
+            classic_ports,
+            authorisations: authorisations.into(),
+            peering_lans: roster.peering_lans,
+            blackhole_next_hops: roster.blackhole_next_hops,
+            revoked: BTreeSet::new(),
+        })
     }
 
     /// The same, but these keys find no member. Their records stay until a later version drops them.
@@ -150,6 +105,25 @@ impl Directory {
     /// What each AS may announce, by AS number.
     pub fn authorisations(&self) -> &[Authorisation] {
         &self.authorisations
+    }
+
+    /// What one AS may announce, if the operators say.
+    pub fn authorisation(&self, asn: u32) -> Option<&Authorisation> {
+        self.authorisations.binary_search_by_key(&asn, |entry| entry.asn).ok().map(|index| &self.authorisations[index])
+    }
+
+    /// The exchange's own prefixes, which no member may announce.
+    pub fn peering_lans(&self) -> &[IpNet] {
+        &self.peering_lans
+    }
+
+    /// Where routers send blackholed traffic for the family of this prefix.
+    pub fn blackhole_next_hop(&self, for_prefix: &IpNet) -> Option<IpAddr> {
+        self.blackhole_next_hops.iter().copied().find(|hop| hop.is_ipv4() == for_prefix.addr().is_ipv4())
+    }
+
+    pub(crate) fn blackhole_next_hops(&self) -> &[IpAddr] {
+        &self.blackhole_next_hops
     }
 
     /// Starts at 1 and never goes back.
@@ -201,25 +175,79 @@ impl Directory {
         self.by_key.get(key).map(|&index| &self.members[index])
     }
 
-    /// One of the two route servers.
-    pub fn server(&self, side: Side) -> &Server {
-        &self.servers[side.index()]
+    /// The member with this address on the peering LAN.
+    pub fn member_at(&self, address: IpAddr) -> Option<&Member> {
+        self.members_by_address.get(&address.to_canonical()).map(|&index| &self.members[index])
     }
 
-    /// The route server with this key.
+    /// Whether any member is a gateway.
+    pub fn has_gateway(&self) -> bool {
+        self.has_gateway
+    }
+
+    /// The ports that take routes from the classic route server.
+    pub fn classic_ports(&self) -> &[ClassicPort] {
+        &self.classic_ports
+    }
+
+    /// The AS numbers that have a classic port, each once and in ascending order.
+    pub fn classic_asns(&self) -> &[u32] {
+        &self.classic_asns
+    }
+
+    /// The classic port with this address on the peering LAN.
+    pub fn classic_port_at(&self, address: IpAddr) -> Option<&ClassicPort> {
+        self.classic_by_address.get(&address.to_canonical()).map(|&index| &self.classic_ports[index])
+    }
+
+    /// The pairs of route servers, by number. There is at least one.
+    pub fn pairs(&self) -> &[ServerPair] {
+        &self.pairs
+    }
+
+    /// The pair with this number.
+    pub fn pair(&self, id: PairId) -> Option<&ServerPair> {
+        self.pairs.iter().find(|pair| pair.id == id)
+    }
+
+    /// The pair and side of the route server with this key.
+    pub fn place_of(&self, key: &PublicKey) -> Option<(PairId, Side)> {
+        let side_in = |pair: &ServerPair| Side::BOTH.into_iter().find(|&side| pair.server(side).key == *key);
+        self.pairs.iter().find_map(|pair| Some((pair.id, side_in(pair)?)))
+    }
+
+    /// One of the first pair's route servers.
+    pub fn server(&self, side: Side) -> &Server {
+        self.pairs[0].server(side)
+    }
+
+    /// The first pair's route server with this key.
     pub fn side_of(&self, key: &PublicKey) -> Option<Side> {
         Side::BOTH.into_iter().find(|&side| self.server(side).key == *key)
     }
 
     /// Whether a member or a server has this key.
     pub fn lists(&self, key: &PublicKey) -> bool {
-        self.by_key.contains_key(key) || self.side_of(key).is_some()
+        self.by_key.contains_key(key) || self.place_of(key).is_some()
     }
 
     /// What the directory lists, with the members by position.
     pub fn roster(&self) -> Roster {
-        let members = self.members.iter().map(Member::enrolment).collect();
-        let (servers, authorisations) = (self.servers.clone(), self.authorisations.to_vec());
-        Roster { route_server_asn: self.route_server_asn, servers, members, authorisations }
+        Roster {
+            route_server_asn: self.route_server_asn,
+            pairs: self.pairs.clone(),
+            members: self.members.iter().map(Member::enrolment).collect(),
+            classic_ports: self.classic_ports.clone(),
+            authorisations: self.authorisations.to_vec(),
+            peering_lans: self.peering_lans.clone(),
+            blackhole_next_hops: self.blackhole_next_hops.clone(),
+        }
     }
+}
+
+fn by_address<'a>(ports: impl Iterator<Item = &'a Vec<IpAddr>>) -> HashMap<IpAddr, usize> {
+    ports
+        .enumerate()
+        .flat_map(|(index, addresses)| addresses.iter().map(move |at| (at.to_canonical(), index)))
+        .collect()
 }

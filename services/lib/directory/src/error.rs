@@ -2,7 +2,12 @@
 
 use std::{net::IpAddr, time::SystemTime};
 
-use crate::{MAX_ADDRESSES, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_WIDTH, Position, PrefixRange, PublicKey};
+use ipnet::IpNet;
+
+use crate::{
+    MAX_ADDRESSES, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_PAIRS, MAX_PEERING_LANS, MAX_WIDTH, PairId, Position,
+    PrefixRange, PublicKey,
+};
 
 /// Why a directory is refused. `member`, `holder`, `first` and `second` describe a record for people.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,8 +53,24 @@ pub enum Error {
     Name { member: String },
     #[error("the endpoint {0:?} is not a host and port, such as rs.example.net:7179 or [2001:db8::1]:7179")]
     Endpoint(String),
-    #[error("both route servers have the endpoint {0}: each operator must run its own")]
+    #[error("two route servers have the endpoint {0}: each needs its own")]
     SharedEndpoint(String),
+    #[error("no pair of route servers is listed")]
+    NoPair,
+    #[error("the pair number {0} is listed twice, or is not from 0 to {max}", max = MAX_PAIRS - 1)]
+    PairNumber(PairId),
+    #[error("the gateway {gateway} has the same AS number as {other}: a gateway needs one of its own")]
+    GatewayAsn { gateway: String, other: String },
+    #[error("classic ports are listed, but no member is a gateway that could relay their routes")]
+    NoGateway,
+    #[error("{0} classic ports are listed, and the limit is {MAX_WIDTH}")]
+    ClassicCount(usize),
+    #[error("{0} peering LANs are listed, and the limit is {MAX_PEERING_LANS}")]
+    PeeringLanCount(usize),
+    #[error("the peering LAN {0} has host bits: write {lan}", lan = .0.trunc())]
+    PeeringLan(IpNet),
+    #[error("there can be only one blackhole next hop for IPv4 and one for IPv6")]
+    BlackholeNextHops,
     #[error("the directory needs {0} positions, counting those of former members, and the limit is {MAX_WIDTH}")]
     TooWide(usize),
 

@@ -11,6 +11,8 @@ mod endpoint;
 mod error;
 mod key;
 mod mac;
+mod pair;
+mod port;
 mod roster;
 mod signed;
 mod statement;
@@ -20,17 +22,23 @@ mod wire;
 
 pub use asn::{Asn, AsnError};
 pub use authorisation::{Authorisation, PrefixRange};
-pub use directory::{Directory, Member, Position, Side};
+pub use directory::Directory;
 pub use endpoint::Endpoint;
 pub use error::Error;
 pub use key::{KeyError, PublicKey, SecretKey};
 pub use mac::{Mac, MacError};
-pub use roster::{Enrolment, Roster, Server};
+pub use pair::{PairId, Server, ServerPair, Side};
+pub use port::{ClassicPort, Enrolment, Member, Position};
+pub use roster::Roster;
 pub use signed::{Operators, SignedDirectory};
 pub use verifier::Verifier;
 
-/// The most positions that an exchange can ever give out.
+/// The most positions that an exchange can ever give out, and the most classic ports.
 pub const MAX_WIDTH: u32 = 8192;
+/// The most pairs of route servers. Every pair's number is below it.
+pub const MAX_PAIRS: usize = 16;
+/// The most peering LANs.
+pub const MAX_PEERING_LANS: usize = 16;
 /// The most addresses that one member can have, and the most MACs.
 pub const MAX_ADDRESSES: usize = 16;
 /// The longest name of a member, in bytes.

@@ -1,44 +1,30 @@
 //! What was enrolled with an operator, and the rules that it must meet.
 
-use std::{collections::HashMap, fmt, net::IpAddr};
+use std::{collections::HashMap, net::IpAddr};
 
-use crate::{Authorisation, Error, MAX_ADDRESSES, MAX_NAME_BYTES, Mac, PublicKey, Side, authorisation, endpoint};
+use ipnet::IpNet;
+
+use crate::{
+    Authorisation, ClassicPort, Enrolment, Error, MAX_PEERING_LANS, MAX_WIDTH, ServerPair, Side, authorisation, pair,
+};
 
 /// Everything in a directory but its version, expiry and positions.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Roster {
     /// The AS number that agents speak as, and that control communities name.
     pub route_server_asn: u32,
-    /// Server A, then server B.
-    pub servers: [Server; 2],
+    /// At least one.
+    pub pairs: Vec<ServerPair>,
     /// New members get positions in this order.
     pub members: Vec<Enrolment>,
+    /// None unless a member is a gateway.
+    pub classic_ports: Vec<ClassicPort>,
     /// By AS number.
     pub authorisations: Vec<Authorisation>,
-}
-
-/// A route server.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Server {
-    /// The key that it proves in TLS.
-    pub key: PublicKey,
-    /// The `host:port` that members and the other server dial.
-    pub endpoint: String,
-}
-
-/// A member as it enrolled. See [`Member`](crate::Member).
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Enrolment {
-    /// The member's AS number.
-    pub asn: u32,
-    /// A name for people. It may be empty.
-    pub name: String,
-    /// The key that its agent proves in TLS.
-    pub key: PublicKey,
-    /// Its addresses on the peering LAN.
-    pub addresses: Vec<IpAddr>,
-    /// Its Ethernet addresses there.
-    pub macs: Vec<Mac>,
+    /// The exchange's own prefixes, which no member may announce.
+    pub peering_lans: Vec<IpNet>,
+    /// Where routers send blackholed traffic. At most one of each family.
+    pub blackhole_next_hops: Vec<IpAddr>,
 }
 
 impl Roster {
@@ -47,64 +33,84 @@ impl Roster {
         if self.route_server_asn == 0 {
             return Err(Error::AsnZero { holder: "the route server".into() });
         }
-        if let Some(server) = self.servers.iter().find(|server| !endpoint::is_valid(&server.endpoint)) {
-            return Err(Error::Endpoint(server.endpoint.clone()));
-        }
-        let [a, b] = &self.servers;
-        if a.endpoint.eq_ignore_ascii_case(&b.endpoint) {
-            return Err(Error::SharedEndpoint(a.endpoint.clone()));
-        }
+        pair::validate(&self.pairs)?;
+        self.validate_ports()?;
+        self.validate_keys()?;
+        self.validate_gateways()?;
+        self.validate_lan()?;
+        authorisation::validate(&self.authorisations)
+    }
 
-        let mut address_holders = HashMap::new();
+    fn validate_ports(&self) -> Result<(), Error> {
+        let shared = |address, first: &dyn ToString, second: &dyn ToString| {
+            Err(Error::SharedAddress { address, first: first.to_string(), second: second.to_string() })
+        };
+        let mut members = HashMap::new();
         for member in &self.members {
             member.validate()?;
             for &address in &member.addresses {
-                if let Some(first) = address_holders.insert(address.to_canonical(), member) {
-                    return Err(Error::SharedAddress { address, first: first.to_string(), second: member.to_string() });
+                if let Some(first) = members.insert(address.to_canonical(), member) {
+                    return shared(address, first, member);
                 }
             }
         }
+        if self.classic_ports.len() > MAX_WIDTH as usize {
+            return Err(Error::ClassicCount(self.classic_ports.len()));
+        }
+        let mut classic = HashMap::new();
+        for port in &self.classic_ports {
+            port.validate()?;
+            for &address in &port.addresses {
+                if let Some(first) = classic.insert(address.to_canonical(), port) {
+                    return shared(address, first, port);
+                }
+                if let Some(member) = members.get(&address.to_canonical()).filter(|member| member.asn != port.asn) {
+                    return shared(address, member, port);
+                }
+            }
+        }
+        Ok(())
+    }
 
-        let servers = Side::BOTH.map(|side| (self.servers[side.index()].key, format!("server {side}")));
-        let mut key_holders = HashMap::new();
-        for (key, second) in servers.into_iter().chain(self.members.iter().map(|m| (m.key, m.to_string()))) {
-            if let Some(first) = key_holders.insert(key, second.clone()) {
+    fn validate_keys(&self) -> Result<(), Error> {
+        let servers = self.pairs.iter().flat_map(|pair| {
+            Side::BOTH.map(|side| (pair.server(side).key, format!("server {side} of pair {}", pair.id)))
+        });
+        let mut holders = HashMap::new();
+        for (key, second) in servers.chain(self.members.iter().map(|member| (member.key, member.to_string()))) {
+            if let Some(first) = holders.insert(key, second.clone()) {
                 return Err(Error::SharedKey { first, second });
             }
         }
-        authorisation::validate(&self.authorisations)
+        Ok(())
     }
-}
 
-impl Server {
-    /// The endpoint's name or address, without brackets.
-    pub fn host(&self) -> &str {
-        endpoint::host(&self.endpoint)
-    }
-}
-
-impl Enrolment {
-    fn validate(&self) -> Result<(), Error> {
-        // Line separators and bidirectional overrides rearrange a terminal's text just as control codes do.
-        let is_control = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if self.asn == 0 {
-            Err(Error::AsnZero { holder: self.to_string() })
-        } else if !(1..=MAX_ADDRESSES).contains(&self.addresses.len()) {
-            Err(Error::AddressCount { member: self.to_string(), count: self.addresses.len() })
-        } else if self.macs.len() > MAX_ADDRESSES {
-            Err(Error::MacCount { member: self.to_string(), count: self.macs.len() })
-        } else if self.name.len() > MAX_NAME_BYTES || self.name.chars().any(is_control) {
-            Err(Error::Name { member: self.to_string() })
-        } else {
-            Ok(())
+    /// Communities name a gateway by its AS number, so only other gateways may have the same.
+    fn validate_gateways(&self) -> Result<(), Error> {
+        let gateways: HashMap<_, _> = self.members.iter().filter(|m| m.gateway).map(|m| (m.asn, m)).collect();
+        if gateways.is_empty() && !self.classic_ports.is_empty() {
+            return Err(Error::NoGateway);
         }
+        let distinct = |asn, other: &dyn ToString| match gateways.get(&asn) {
+            Some(gateway) => Err(Error::GatewayAsn { gateway: gateway.to_string(), other: other.to_string() }),
+            None => Ok(()),
+        };
+        distinct(self.route_server_asn, &"the route server")?;
+        self.members.iter().filter(|member| !member.gateway).try_for_each(|member| distinct(member.asn, member))?;
+        self.classic_ports.iter().try_for_each(|port| distinct(port.asn, port))
     }
-}
 
-impl fmt::Display for Enrolment {
-    /// As in `AS64500 at 192.0.2.1`.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "AS{}", self.asn)?;
-        self.addresses.first().map_or(Ok(()), |address| write!(f, " at {address}"))
+    fn validate_lan(&self) -> Result<(), Error> {
+        if self.peering_lans.len() > MAX_PEERING_LANS {
+            return Err(Error::PeeringLanCount(self.peering_lans.len()));
+        }
+        if let Some(&lan) = self.peering_lans.iter().find(|lan| **lan != lan.trunc()) {
+            return Err(Error::PeeringLan(lan));
+        }
+        match self.blackhole_next_hops[..] {
+            [] | [_] => Ok(()),
+            [first, second] if first.is_ipv4() != second.is_ipv4() => Ok(()),
+            _ => Err(Error::BlackholeNextHops),
+        }
     }
 }

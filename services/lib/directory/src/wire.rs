@@ -6,13 +6,15 @@ use ipnet::IpNet;
 use ixward_proto::directory as proto;
 use prost::{Message, bytes::Bytes};
 
-use crate::{Authorisation, Directory, Enrolment, Error, Mac, PrefixRange, PublicKey, Roster, Server, Side};
+use crate::{
+    Authorisation, ClassicPort, Directory, Enrolment, Error, Mac, PrefixRange, PublicKey, Roster, Server, ServerPair,
+};
+
+const TOO_LONG: &str = "a prefix is longer than its address";
 
 pub(crate) fn encode(directory: &Directory) -> Bytes {
-    let [server_a, server_b] = Side::BOTH.map(|side| {
-        let Server { key, endpoint } = directory.server(side);
-        Some(proto::Server { key: encode_key(key), endpoint: endpoint.clone() })
-    });
+    let mut pairs = directory.pairs().iter().map(encode_pair).peekable();
+    let proto::ServerPair { server_a, server_b, .. } = pairs.next_if(|pair| pair.id == 0).unwrap_or_default();
     let members = directory.members().iter().map(|member| proto::Member {
         position: member.position,
         asn: member.asn,
@@ -20,7 +22,15 @@ pub(crate) fn encode(directory: &Directory) -> Bytes {
         key: encode_key(&member.key),
         addresses: member.addresses.iter().map(encode_address).collect(),
         macs: member.macs.iter().map(|mac| Bytes::copy_from_slice(&mac.0)).collect(),
+        gateway: member.gateway,
     });
+    let classic_ports = directory.classic_ports().iter().map(|port| proto::ClassicPort {
+        asn: port.asn,
+        name: port.name.clone(),
+        addresses: port.addresses.iter().map(encode_address).collect(),
+    });
+    let encode_lan =
+        |lan: &IpNet| proto::Network { address: encode_address(&lan.addr()), length: lan.prefix_len().into() };
     let message = proto::Directory {
         version: directory.version(),
         expires: directory.expiry_seconds(),
@@ -30,6 +40,10 @@ pub(crate) fn encode(directory: &Directory) -> Bytes {
         width: directory.width(),
         members: members.collect(),
         authorisations: directory.authorisations().iter().map(encode_authorisation).collect(),
+        pairs: pairs.collect(),
+        classic_ports: classic_ports.collect(),
+        peering_lans: directory.peering_lans().iter().map(encode_lan).collect(),
+        blackhole_next_hops: directory.blackhole_next_hops().iter().map(encode_address).collect(),
     };
     message.encode_to_vec().into()
 }
@@ -37,13 +51,30 @@ pub(crate) fn encode(directory: &Directory) -> Bytes {
 pub(crate) fn decode(bytes: Bytes) -> Result<Directory, Error> {
     let message = proto::Directory::decode(bytes).map_err(malformed)?;
     let positions = message.members.iter().map(|member| member.position).collect();
+    let first = proto::ServerPair { id: 0, server_a: message.server_a, server_b: message.server_b };
+    let pairs = (first != proto::ServerPair::default()).then_some(first).into_iter().chain(message.pairs);
+    let peering_lans = message.peering_lans.iter().map(|lan| decode_prefix(&lan.address, lan.length));
     let roster = Roster {
         route_server_asn: message.route_server_asn,
-        servers: [decode_server(message.server_a)?, decode_server(message.server_b)?],
+        pairs: pairs.map(decode_pair).collect::<Result<_, _>>()?,
+        classic_ports: message.classic_ports.into_iter().map(decode_classic_port).collect::<Result<_, _>>()?,
+        peering_lans: peering_lans.collect::<Result<_, _>>()?,
+        blackhole_next_hops: decode_addresses(&message.blackhole_next_hops)?,
         members: message.members.into_iter().map(decode_member).collect::<Result<_, _>>()?,
         authorisations: message.authorisations.into_iter().map(decode_authorisation).collect::<Result<_, _>>()?,
     };
     Directory::new(message.version, message.expires, message.width, roster, positions)
+}
+
+fn encode_pair(pair: &ServerPair) -> proto::ServerPair {
+    let encode =
+        |Server { key, endpoint }: &Server| Some(proto::Server { key: encode_key(key), endpoint: endpoint.clone() });
+    let [server_a, server_b] = pair.servers.each_ref().map(encode);
+    proto::ServerPair { id: pair.id, server_a, server_b }
+}
+
+fn decode_pair(pair: proto::ServerPair) -> Result<ServerPair, Error> {
+    Ok(ServerPair { id: pair.id, servers: [decode_server(pair.server_a)?, decode_server(pair.server_b)?] })
 }
 
 fn decode_server(server: Option<proto::Server>) -> Result<Server, Error> {
@@ -52,32 +83,63 @@ fn decode_server(server: Option<proto::Server>) -> Result<Server, Error> {
 }
 
 fn decode_member(member: proto::Member) -> Result<Enrolment, Error> {
-    let addresses = member.addresses.iter().map(|bytes| decode_address(bytes)).collect::<Result<_, _>>()?;
+    let addresses = decode_addresses(&member.addresses)?;
     let macs = member.macs.iter().map(|bytes| bytes.as_ref().try_into().map(Mac)).collect::<Result<_, _>>();
     let macs = macs.map_err(|_| malformed("a MAC address does not have 6 bytes"))?;
-    Ok(Enrolment { asn: member.asn, name: member.name, key: decode_key(&member.key)?, addresses, macs })
+    Ok(Enrolment {
+        asn: member.asn,
+        name: member.name,
+        key: decode_key(&member.key)?,
+        addresses,
+        macs,
+        gateway: member.gateway,
+    })
 }
 
-fn encode_authorisation(Authorisation { asn, prefixes, origins }: &Authorisation) -> proto::Authorisation {
+fn decode_classic_port(port: proto::ClassicPort) -> Result<ClassicPort, Error> {
+    Ok(ClassicPort { asn: port.asn, name: port.name, addresses: decode_addresses(&port.addresses)? })
+}
+
+fn encode_authorisation(
+    Authorisation { asn, prefixes, origins, max_prefixes }: &Authorisation,
+) -> proto::Authorisation {
     let prefixes = prefixes.iter().map(|range| proto::PrefixRange {
         address: encode_address(&range.prefix.addr()),
         length: range.prefix.prefix_len().into(),
         min_length: range.min_length.into(),
         max_length: range.max_length.into(),
     });
-    proto::Authorisation { asn: *asn, prefixes: prefixes.collect(), origins: origins.clone() }
+    let [max_prefixes_ipv4, max_prefixes_ipv6] = *max_prefixes;
+    proto::Authorisation {
+        asn: *asn,
+        prefixes: prefixes.collect(),
+        origins: origins.clone(),
+        max_prefixes_ipv4,
+        max_prefixes_ipv6,
+    }
 }
 
 fn decode_authorisation(message: proto::Authorisation) -> Result<Authorisation, Error> {
     let prefixes = message.prefixes.iter().map(decode_range).collect::<Result<_, _>>()?;
-    Ok(Authorisation { asn: message.asn, prefixes, origins: message.origins })
+    let max_prefixes = [message.max_prefixes_ipv4, message.max_prefixes_ipv6];
+    Ok(Authorisation { asn: message.asn, prefixes, origins: message.origins, max_prefixes })
 }
 
 fn decode_range(range: &proto::PrefixRange) -> Result<PrefixRange, Error> {
-    let too_long = || malformed("a prefix is longer than its address");
-    let length = |bits| u8::try_from(bits).map_err(|_| too_long());
-    let prefix = IpNet::new(decode_address(&range.address)?, length(range.length)?).map_err(|_| too_long())?;
-    Ok(PrefixRange { prefix, min_length: length(range.min_length)?, max_length: length(range.max_length)? })
+    let prefix = decode_prefix(&range.address, range.length)?;
+    Ok(PrefixRange {
+        prefix,
+        min_length: decode_length(range.min_length)?,
+        max_length: decode_length(range.max_length)?,
+    })
+}
+
+fn decode_prefix(address: &[u8], length: u32) -> Result<IpNet, Error> {
+    IpNet::new(decode_address(address)?, decode_length(length)?).map_err(|_| malformed(TOO_LONG))
+}
+
+fn decode_length(bits: u32) -> Result<u8, Error> {
+    bits.try_into().map_err(|_| malformed(TOO_LONG))
 }
 
 pub(crate) fn encode_key(key: &PublicKey) -> Bytes {
@@ -93,6 +155,10 @@ fn encode_address(address: &IpAddr) -> Bytes {
         IpAddr::V4(address) => Bytes::copy_from_slice(&address.octets()),
         IpAddr::V6(address) => Bytes::copy_from_slice(&address.octets()),
     }
+}
+
+fn decode_addresses(list: &[Bytes]) -> Result<Vec<IpAddr>, Error> {
+    list.iter().map(|bytes| decode_address(bytes)).collect()
 }
 
 fn decode_address(bytes: &[u8]) -> Result<IpAddr, Error> {

@@ -54,7 +54,12 @@ impl Exchange {
         }
         let member_keys: Vec<_> = ports.iter().map(|_| Arc::new(SecretKey::generate())).collect();
         let members = ports.iter().zip(&member_keys).map(|(port, key)| enrol(port.clone(), key)).collect();
-        let roster = Roster { route_server_asn, servers: servers.records(), members, authorisations: Vec::new() };
+        let roster = Roster {
+            route_server_asn,
+            pairs: vec![ixward_directory::ServerPair { id: 0, servers: servers.records() }],
+            members,
+            ..Roster::default()
+        };
         let directory = watch::Sender::new(publish(&servers.folder, &root_keys, roster, None)?);
 
         let mut exchange = Self { servers, root_keys, member_keys, directory };
@@ -125,7 +130,14 @@ impl DerefMut for Exchange {
 }
 
 fn enrol(port: Port, key: &SecretKey) -> Enrolment {
-    Enrolment { asn: port.asn, name: port.name, key: key.public(), addresses: port.addresses, macs: Vec::new() }
+    Enrolment {
+        asn: port.asn,
+        name: port.name,
+        key: key.public(),
+        addresses: port.addresses,
+        macs: Vec::new(),
+        gateway: false,
+    }
 }
 
 /// Has both operators sign the next directory, and gives a copy to each of them and one to the members.

@@ -72,8 +72,6 @@ func (s *Service) GetStatus(ctx context.Context, _ *pb.GetStatusRequest) (*pb.Ge
 		Peer:             link.Condition(ctx, s.store),
 		DirectoryVersion: published.Directory.Version,
 		DirectoryExpires: uint64(published.Directory.Expires),
-		ServerA:          view.Server(directory.Exchange).Proto(),
-		ServerB:          view.Server(directory.Partner).Proto(),
 		Members:          uint32(len(view.Members)),
 		Ports:            uint32(len(view.Ports)),
 		EnrolledPorts:    uint32(len(view.Claims[operator.Side].Ports)),

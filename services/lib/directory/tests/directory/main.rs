@@ -13,7 +13,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use ixward_directory::{Directory, Enrolment, Mac, PublicKey, Roster, Server};
+use ixward_directory::{Directory, Enrolment, Mac, PublicKey, Roster, Server, ServerPair};
 use proptest::test_runner::{Config, RngSeed};
 
 fn expiry() -> SystemTime {
@@ -34,6 +34,7 @@ fn member(n: u32) -> Enrolment {
         key: key(n),
         addresses,
         macs: vec![Mac([0, 0, 0x5e, 0, 0x53, n as u8])],
+        gateway: false,
     }
 }
 
@@ -42,9 +43,9 @@ fn roster(members: impl IntoIterator<Item = u32>) -> Roster {
         .map(|(number, endpoint)| Server { key: key(number), endpoint: endpoint.into() });
     Roster {
         route_server_asn: 64496,
-        servers,
+        pairs: vec![ServerPair { id: 0, servers }],
         members: members.into_iter().map(member).collect(),
-        authorisations: Vec::new(),
+        ..Roster::default()
     }
 }
 

@@ -21,17 +21,23 @@ fn members_and_servers_are_found_by_key() {
     assert_eq!(directory.member_by_key(&key(3)), directory.member(1));
     assert_eq!(directory.member(1).unwrap().enrolment(), member(3));
     assert_eq!(directory.member(2), None);
-    assert_eq!(directory.side_of(&directory.server(Side::A.other()).key), Some(Side::B));
-    assert_eq!(directory.side_of(&key(3)), None);
-    assert_eq!(Side::BOTH.map(|side| directory.server(side).host()), ["a.example.net", "2001:db8::1"]);
+    assert_eq!(directory.place_of(&directory.pairs()[0].server(Side::A.other()).key), Some((0, Side::B)));
+    assert_eq!(directory.place_of(&key(3)), None);
+    assert_eq!(Side::BOTH.map(|side| directory.pairs()[0].server(side).host()), ["a.example.net", "2001:db8::1"]);
 }
 
 #[test]
 fn no_key_or_address_is_shared() {
     assert_refused(|r| r.members[1].key = key(1), "AS64501 at 10.0.0.1 and AS64502 at 10.0.0.2 have the same key");
-    assert_refused(|r| r.members[0].key = r.servers[1].key, "server B and AS64501 at 10.0.0.1 have the same key");
-    assert_refused(|r| r.servers[0].key = r.servers[1].key, "server A and server B have the same key");
-    assert_refused(|r| r.servers[1].endpoint = "A.example.net:7179".into(), "both route servers");
+    assert_refused(
+        |r| r.members[0].key = r.pairs[0].servers[1].key,
+        "server B of pair 0 and AS64501 at 10.0.0.1 have the same key",
+    );
+    assert_refused(
+        |r| r.pairs[0].servers[0].key = r.pairs[0].servers[1].key,
+        "server A of pair 0 and server B of pair 0 have the same key",
+    );
+    assert_refused(|r| r.pairs[0].servers[1].endpoint = "A.example.net:7179".into(), "two route servers");
     for address in ["10.0.0.1", "10.0.0.2", "::ffff:10.0.0.1"] {
         assert_refused(|r| r.members[1].addresses.push(address.parse().unwrap()), "listed twice");
     }
@@ -48,7 +54,7 @@ fn unusable_values_are_refused() {
     }
     for endpoint in ["", "a", "a:", ":1", "a:0", "a:65536", "a:+1", "::1:7179", "https://a:1", "a b:1", "10.0.0.256:1"]
     {
-        assert_refused(|r| r.servers[0].endpoint = endpoint.into(), "is not a host and port");
+        assert_refused(|r| r.pairs[0].servers[0].endpoint = endpoint.into(), "is not a host and port");
     }
     assert_refused(|r| *r = roster(0..=MAX_WIDTH), "needs 8193 positions");
     assert_eq!(Directory::draft(roster([1]), None, expiry() + Duration::from_secs(1 << 40)), Err(Error::Expiry));
@@ -56,7 +62,7 @@ fn unusable_values_are_refused() {
 
 fn authorisation(asn: u32, prefix: &str, min_length: u8, max_length: u8) -> Authorisation {
     let prefixes = vec![PrefixRange { prefix: prefix.parse().unwrap(), min_length, max_length }];
-    Authorisation { asn, prefixes, origins: vec![asn, 64510] }
+    Authorisation { asn, prefixes, origins: vec![asn, 64510], max_prefixes: [Some(0), None] }
 }
 
 #[test]

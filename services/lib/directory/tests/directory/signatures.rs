@@ -79,7 +79,7 @@ fn an_operators_key_serves_nothing_else() {
     let verify = |roster| signed(&draft(roster, None), &[&exchange, &partner]).verify(&operators, UNIX_EPOCH);
     let (mut as_member, mut as_server) = (roster([1]), roster([1]));
     as_member.members[0].key = operators.exchange;
-    as_server.servers[1].key = operators.partner;
+    as_server.pairs[0].servers[1].key = operators.partner;
     assert_eq!(verify(as_member), Err(Error::OperatorKeyReused("exchange")));
     assert_eq!(verify(as_server), Err(Error::OperatorKeyReused("partner")));
 }

@@ -153,7 +153,7 @@ fn neither_operator_can_crowd_out_the_other() {
 fn a_succession_to_a_listed_key_does_not_make_a_restart_forget_the_version() {
     let [exchange, partner, server] = &keys();
     let mut listing = roster(1..=3);
-    listing.servers[0].key = server.public();
+    listing.pairs[0].servers[0].key = server.public();
     let mut second = SignedDirectory::new(&draft(listing, Some(&draft(roster(1..=3), None))));
     [exchange, partner].into_iter().for_each(|key| second.sign(key));
     let mut running = verifier(exchange, partner);

@@ -49,7 +49,7 @@ impl Registries {
         let mut servers = Servers::prepare(&self.folder, self.listen)?;
         for (registry, server) in self.registries.iter().zip(servers.records()) {
             let request =
-                SetRouteServerRequest { key: server.key.as_bytes().to_vec().into(), endpoint: server.endpoint };
+                SetRouteServerRequest { key: server.key.as_bytes().to_vec().into(), endpoint: server.endpoint, pair: 0 };
             registry.admin().await?.set_route_server(request).await?;
         }
         for registry in &self.registries {

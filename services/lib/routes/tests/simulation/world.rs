@@ -67,9 +67,9 @@ impl World {
         let servers = [server("a.example:1"), server("b.example:1")];
         let roster = Roster {
             route_server_asn: ROUTE_SERVER_ASN,
-            servers,
+            pairs: vec![ixward_directory::ServerPair { id: 0, servers }],
             members: (0..members).map(enrol).collect(),
-            authorisations: Vec::new(),
+            ..Roster::default()
         };
         let directory = publish(&roster, None);
         let mut world = Self {
@@ -275,7 +275,7 @@ impl World {
 
 fn enrol(member: usize) -> Enrolment {
     let key = SecretKey::generate().public();
-    Enrolment { asn: asn(member), name: String::new(), key, addresses: vec![address(member)], macs: Vec::new() }
+    Enrolment { asn: asn(member), name: String::new(), key, addresses: vec![address(member)], macs: Vec::new(), gateway: false }
 }
 
 fn publish(roster: &Roster, previous: Option<&Directory>) -> Arc<Directory> {

@@ -61,7 +61,11 @@ impl Site {
     fn new() -> Self {
         LazyLock::force(&LOG);
         let servers = ["a:1", "b:1"].map(|at| Server { key: SecretKey::generate().public(), endpoint: at.into() });
-        let roster = Roster { route_server_asn: 64496, servers, members: Vec::new(), authorisations: Vec::new() };
+        let roster = Roster {
+            route_server_asn: 64496,
+            pairs: vec![ixward_directory::ServerPair { id: 0, servers }],
+            ..Roster::default()
+        };
         Self {
             folder: tempfile::tempdir().unwrap(),
             keys: [(); 2].map(|()| SecretKey::generate()),
