@@ -8,30 +8,17 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
-use ixward_directory::{Directory, Enrolment, Roster, SecretKey, Side, SignedDirectory};
+use ixward_directory::{Directory, Enrolment, PairId, Roster, SecretKey, Side, SignedDirectory};
 use ixward_member::{DEFAULT_STALE_TIME, Member, Settings};
 use ixward_service::DirectoryConfig;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::watch;
 
-use crate::{Servers, domain};
+use crate::{Layout, Port, Servers, domain};
 
 const DIRECTORY_FILE: &str = "directory.bin";
 const DIRECTORY_LIFETIME: Duration = Duration::from_secs(365 * 24 * 3600);
-/// An in-process agent has a connection to each server, and may have an API socket.
-const DESCRIPTORS_PER_PORT: u64 = 3;
 const SPARE_DESCRIPTORS: u64 = 64;
-
-/// A member of the lab's exchange.
-#[derive(Clone, Debug)]
-pub struct Port {
-    /// The member's AS number.
-    pub asn: u32,
-    /// Its name in the directory.
-    pub name: String,
-    /// Its addresses on the peering LAN.
-    pub addresses: Vec<IpAddr>,
-}
 
 /// A running exchange. It has the methods of its [`Servers`] too.
 pub struct Exchange {
@@ -46,26 +33,47 @@ impl Exchange {
     /// Sets an exchange up in `folder`, with the servers on free ports of `listen`, and waits until they have paired.
     /// Each port's position is its index in `ports`.
     pub async fn start(folder: &Path, route_server_asn: u32, ports: &[Port], listen: IpAddr) -> anyhow::Result<Self> {
-        allow_descriptors(ports.len())?;
-        let servers = Servers::prepare(folder, listen)?;
+        Self::start_with(folder, Layout::new(route_server_asn, ports, listen)).await
+    }
+
+    /// Sets an exchange up in `folder`, and waits until the servers of every pair have their link.
+    pub async fn start_with(folder: &Path, layout: Layout) -> anyhow::Result<Self> {
+        let Layout {
+            route_server_asn, ports, classic_ports, authorisations, peering_lans, blackhole_next_hops, ..
+        } = layout;
+        allow_descriptors(ports.len(), layout.pairs)?;
+        let mut servers = Servers::new(folder, layout.listen, layout.server_config)?;
+        let pairs = (0..layout.pairs).map(|_| servers.prepare_pair()).collect::<Result<_, _>>()?;
+        let member_keys: Vec<_> = ports.iter().map(|_| Arc::new(SecretKey::generate())).collect();
+        let mut members: Vec<_> = ports.into_iter().zip(&member_keys).map(|(port, key)| enrol(port, key)).collect();
+        for index in layout.gateways {
+            members.get_mut(index).with_context(|| format!("the lab has no port {index}"))?.gateway = true;
+        }
+        let roster = Roster {
+            route_server_asn,
+            pairs,
+            members,
+            classic_ports,
+            authorisations,
+            peering_lans,
+            blackhole_next_hops,
+        };
         let root_keys = Side::BOTH.map(|_| SecretKey::generate());
+        let directory = watch::Sender::new(publish(&servers, &root_keys, roster, None)?);
         for side in Side::BOTH {
             ixward_service::write_key(&folder.join(domain(side)).join("operator.key"), &root_keys[side.index()])?;
         }
-        let member_keys: Vec<_> = ports.iter().map(|_| Arc::new(SecretKey::generate())).collect();
-        let members = ports.iter().zip(&member_keys).map(|(port, key)| enrol(port.clone(), key)).collect();
-        let roster = Roster {
-            route_server_asn,
-            pairs: vec![ixward_directory::ServerPair { id: 0, servers: servers.records() }],
-            members,
-            ..Roster::default()
-        };
-        let directory = watch::Sender::new(publish(&servers.folder, &root_keys, roster, None)?);
 
         let mut exchange = Self { servers, root_keys, member_keys, directory };
-        let own_copy = DirectoryConfig { file: Some(DIRECTORY_FILE.into()), ..exchange.directory_config() };
-        exchange.servers.launch(&own_copy).await?;
+        for pair in 0..layout.pairs {
+            exchange.launch(pair).await?;
+        }
         Ok(exchange)
+    }
+
+    async fn launch(&mut self, pair: PairId) -> anyhow::Result<()> {
+        let own_copy = DirectoryConfig { file: Some(DIRECTORY_FILE.into()), ..self.directory_config() };
+        self.servers.launch(pair, &own_copy).await
     }
 
     /// The latest directory.
@@ -85,16 +93,21 @@ impl Exchange {
         self.member_keys[index].clone()
     }
 
-    /// Starts an agent in this process for the member at position `index`.
+    /// The settings of an agent in this process, with its filters off. Panics as [`Self::member_key`] does.
+    pub fn settings(&self, index: usize) -> Settings {
+        Settings { key: self.member_key(index), directory: self.directory.subscribe(), stale_time: DEFAULT_STALE_TIME }
+    }
+
+    /// Starts an agent with [`Self::settings`] for the member at position `index`.
     pub fn member(&self, index: usize) -> anyhow::Result<Member> {
-        let key = self.member_keys.get(index).with_context(|| format!("the lab has no port {index}"))?.clone();
-        Ok(Member::start(Settings { key, directory: self.directory.subscribe(), stale_time: DEFAULT_STALE_TIME })?)
+        ensure!(index < self.member_keys.len(), "the lab has no port {index}");
+        Ok(Member::start(self.settings(index))?)
     }
 
     /// Publishes a directory with one more member, and returns its position. The servers load it a moment later.
     pub fn add_port(&mut self, port: Port) -> anyhow::Result<usize> {
         let key = Arc::new(SecretKey::generate());
-        self.revise(|members| members.push(enrol(port, &key)))?;
+        self.amend(|roster| roster.members.push(enrol(port, &key)))?;
         self.member_keys.push(key);
         Ok(self.member_keys.len() - 1)
     }
@@ -103,14 +116,32 @@ impl Exchange {
     pub fn remove_port(&mut self, index: usize) -> anyhow::Result<()> {
         let directory = self.directory();
         let leaver = directory.member(index.try_into()?).with_context(|| format!("the lab has no port {index}"))?;
-        self.revise(|members| members.retain(|member| member.key != leaver.key))
+        self.amend(|roster| roster.members.retain(|member| member.key != leaver.key))
     }
 
-    fn revise(&self, change: impl FnOnce(&mut Vec<Enrolment>)) -> anyhow::Result<()> {
+    /// Publishes a directory with one more pair, starts it, and returns its number.
+    pub async fn add_pair(&mut self) -> anyhow::Result<PairId> {
+        let pair = self.servers.prepare_pair()?;
+        let id = pair.id;
+        self.amend(|roster| roster.pairs.push(pair))?;
+        self.launch(id).await?;
+        Ok(id)
+    }
+
+    /// Publishes a directory without a pair, and kills its servers.
+    pub fn remove_pair(&mut self, id: PairId) -> anyhow::Result<()> {
+        ensure!(self.directory().pair(id).is_some(), "the lab has no pair {id}");
+        self.amend(|roster| roster.pairs.retain(|pair| pair.id != id))?;
+        self.servers.discard(id);
+        Ok(())
+    }
+
+    /// Signs and publishes the next directory. The servers load it a moment later.
+    pub fn amend(&self, change: impl FnOnce(&mut Roster)) -> anyhow::Result<()> {
         let previous = self.directory();
         let mut roster = previous.roster();
-        change(&mut roster.members);
-        self.directory.send_replace(publish(&self.servers.folder, &self.root_keys, roster, Some(&previous))?);
+        change(&mut roster);
+        self.directory.send_replace(publish(&self.servers, &self.root_keys, roster, Some(&previous))?);
         Ok(())
     }
 }
@@ -140,17 +171,18 @@ fn enrol(port: Port, key: &SecretKey) -> Enrolment {
     }
 }
 
-/// Has both operators sign the next directory, and gives a copy to each of them and one to the members.
+/// Has both operators sign the next directory, and gives a copy to each server and one to the members.
 fn publish(
-    lab: &Path,
+    servers: &Servers,
     root_keys: &[SecretKey; 2],
-    roster: Roster,
+    mut roster: Roster,
     previous: Option<&Directory>,
 ) -> anyhow::Result<Arc<Directory>> {
+    roster.authorisations.sort_by_key(|entry| entry.asn);
     let directory = Directory::draft(roster, previous, SystemTime::now() + DIRECTORY_LIFETIME)?;
     let mut signed = SignedDirectory::new(&directory);
     root_keys.iter().for_each(|key| signed.sign(key));
-    for folder in [lab.join(domain(Side::A)), lab.join(domain(Side::B)), lab.into()] {
+    for folder in servers.folders().chain([&servers.folder]) {
         let next = folder.join("directory.next");
         fs::write(&next, signed.encode())
             .and_then(|()| fs::rename(&next, folder.join(DIRECTORY_FILE)))
@@ -160,9 +192,10 @@ fn publish(
 }
 
 /// Raises the soft limit on open files to the hard one. The servers inherit it.
-fn allow_descriptors(ports: usize) -> anyhow::Result<()> {
+fn allow_descriptors(ports: usize, pairs: u32) -> anyhow::Result<()> {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
-    let needed = ports as u64 * DESCRIPTORS_PER_PORT + SPARE_DESCRIPTORS;
+    // An agent in this process has a connection to each server, and may have an API socket.
+    let needed = ports as u64 * (2 * u64::from(pairs) + 1) + SPARE_DESCRIPTORS;
     let allowed = maximum.unwrap_or(u64::MAX);
     ensure!(
         needed <= allowed,

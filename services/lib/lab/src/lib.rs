@@ -5,6 +5,7 @@
 
 mod daemon;
 mod exchange;
+mod layout;
 mod locate;
 mod process;
 mod registry;
@@ -14,12 +15,13 @@ mod server;
 use std::path::Path;
 
 use anyhow::Context;
-pub use exchange::{Exchange, Port};
+pub use exchange::Exchange;
 use ixward_directory::Side;
+pub use layout::{Layout, Port};
 pub use locate::{program, shared_data};
 pub use registry::{Registries, Registry, ixf_export};
 pub use replay::{Findings, Progress, Replay, Summary, show_progress};
-pub use server::Servers;
+pub use server::{Place, Servers};
 
 /// The operator that runs a side.
 fn domain(side: Side) -> &'static str {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 use ixward_bgp::{Attributes, Origin};
 use ixward_directory::Side;
-use ixward_lab::{Exchange, Port};
+use ixward_lab::{Exchange, Layout, Port};
 use ixward_member::Member;
 use tempfile::TempDir;
 
@@ -65,7 +65,21 @@ async fn a_server_restarts_and_one_that_cannot_says_why() {
     holds(&members[1], 1).await;
 
     exchange.stop_server(Side::B).await.unwrap();
-    let _squatter = TcpListener::bind(&exchange.directory().server(Side::B).endpoint).unwrap();
+    let _squatter = TcpListener::bind(&exchange.directory().pairs()[0].server(Side::B).endpoint).unwrap();
     let error = exchange.start_server(Side::B).await.unwrap_err().to_string();
     assert!(error.contains("route server B ended unexpectedly") && error.contains("already in use"), "{error}");
+}
+
+#[tokio::test]
+async fn pairs_come_and_go() {
+    let folder = TempDir::new().unwrap();
+    let layout = Layout { pairs: 2, ..Layout::new(64496, [port(1), port(2)], Ipv4Addr::LOCALHOST.into()) };
+    let mut exchange = Exchange::start_with(folder.path(), layout).await.unwrap();
+    assert_eq!(exchange.add_pair().await.unwrap(), 2);
+    exchange.remove_pair(0).unwrap();
+    assert_eq!(exchange.directory().place_of(&exchange.server_key((2, Side::B)).public()), Some((2, Side::B)));
+
+    let members = [0, 1].map(|index| exchange.member(index).unwrap());
+    announce(&members[0], "10.1.0.0/16");
+    exchange.supervise(holds(&members[1], 1)).await.unwrap();
 }

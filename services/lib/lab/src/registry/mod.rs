@@ -8,8 +8,8 @@ use std::ops::{Index, IndexMut};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use ixward_directory::Side;
-use ixward_proto::registry::{ImportMembersRequest, SetRouteServerRequest};
+use ixward_directory::{Server, Side};
+use ixward_proto::registry::{ImportMembersRequest, ReplaceRouteServersRequest, RouteServer};
 use ixward_service::DirectoryConfig;
 use serde_json::json;
 
@@ -44,18 +44,33 @@ impl Registries {
         Ok(Self { registries: [exchange, partner], postgres, folder, listen })
     }
 
-    /// Has each operator list its route server, and starts both servers, which follow the registries.
+    /// Starts one pair of route servers with their filters off.
     pub async fn start_servers(&self) -> Result<Servers> {
-        let mut servers = Servers::prepare(&self.folder, self.listen)?;
-        for (registry, server) in self.registries.iter().zip(servers.records()) {
-            let request =
-                SetRouteServerRequest { key: server.key.as_bytes().to_vec().into(), endpoint: server.endpoint, pair: 0 };
-            registry.admin().await?.set_route_server(request).await?;
+        self.start_pairs(1, Default::default()).await
+    }
+
+    /// Has each operator list its route servers, and starts them. They follow the registries. `server_config` is as in
+    /// a [`Layout`](crate::Layout).
+    pub async fn start_pairs(&self, count: u32, server_config: [String; 2]) -> Result<Servers> {
+        let mut servers = Servers::new(&self.folder, self.listen, server_config)?;
+        let pairs = (0..count).map(|_| servers.prepare_pair()).collect::<Result<Vec<_>>>()?;
+        for side in Side::BOTH {
+            let own = pairs.iter().map(|pair| {
+                let Server { key, endpoint } = pair.server(side).clone();
+                RouteServer { pair: pair.id, key: key.as_bytes().to_vec().into(), endpoint }
+            });
+            self[side]
+                .admin()
+                .await?
+                .replace_route_servers(ReplaceRouteServersRequest { servers: own.collect() })
+                .await?;
         }
         for registry in &self.registries {
             registry.until("has no directory", |status| status.directory_version > 0).await?;
         }
-        servers.launch(&self.directory_config()).await?;
+        for pair in pairs {
+            servers.launch(pair.id, &self.directory_config()).await?;
+        }
         Ok(servers)
     }
 
