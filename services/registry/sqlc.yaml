@@ -12,4 +12,5 @@ sql:
         rename: {asn: ASN, asns: ASNs}
         overrides:
           - {db_type: asn, go_type: uint32}
+          - {db_type: prefix_limit, go_type: uint32}
           - {db_type: timestamptz, go_type: time.Time}

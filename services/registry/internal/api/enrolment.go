@@ -63,7 +63,7 @@ func (s *Service) CreateToken(ctx context.Context, request *pb.CreateTokenReques
 			return err
 		}
 		expires, err := tx.ReplaceToken(ctx, db.ReplaceTokenParams{Hash: hashToken(response.Token), PortID: port.ID, Seconds: int64(lifetime.Seconds())})
-		response.Expires, response.Port = uint64(expires.Unix()), describePort(s.store.Current().Publication, port)
+		response.Expires, response.Port = uint64(expires.Unix()), describePort(s.store.Current(), port)
 		tx.Audit("token.create", port.ASN, "%s: until %s", port.Addresses[0], expires.UTC().Format(time.RFC3339))
 		return err
 	})
@@ -117,7 +117,7 @@ func (s *Service) Enrol(ctx context.Context, request *pb.EnrolRequest) (*pb.Enro
 	if err != nil {
 		return nil, err
 	}
-	return &pb.EnrolResponse{Port: describePort(s.store.Current().Publication, port)}, nil
+	return &pb.EnrolResponse{Port: describePort(s.store.Current(), port)}, nil
 }
 
 func (s *Service) checkNewKey(ctx context.Context, tx *store.Tx, port *roster.Port, key directory.Key) error {
@@ -171,7 +171,7 @@ func (s *Service) RotateKey(ctx context.Context, request *pb.RotateKeyRequest) (
 			return err
 		}
 		if done := view.PortByKey(key); done != nil && done.ID == view.Former[old].PortID {
-			response.Port = describePort(view.Publication, done)
+			response.Port = describePort(view, done)
 			return nil
 		}
 		current := view.PortByKey(old)
@@ -187,7 +187,7 @@ func (s *Service) RotateKey(ctx context.Context, request *pb.RotateKeyRequest) (
 		}
 		tx.Audit("key.rotate", port.ASN, "%s: key %s -> %s", port.Addresses[0], old, key)
 		err = tx.ReplaceKey(ctx, &port, key, port.Placed)
-		response.Port = describePort(view.Publication, &port)
+		response.Port = describePort(view, &port)
 		return err
 	})
 	return &response, err

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -44,7 +45,8 @@ func findMember(ctx context.Context, view *store.View, asn uint32) (*roster.Memb
 }
 
 func describeMember(view *store.View, member *roster.Member) *pb.Member {
-	described := &pb.Member{Asn: member.ASN, Name: member.Name}
+	limits := member.Limits()
+	described := &pb.Member{Asn: member.ASN, Name: member.Name, Gateway: member.Gateway, MaxPrefixesIpv4: limits[0], MaxPrefixesIpv6: limits[1]}
 	for _, port := range member.Ports {
 		described.Ports = append(described.Ports, explainPort(view, port))
 	}
@@ -53,7 +55,7 @@ func describeMember(view *store.View, member *roster.Member) *pb.Member {
 
 func (s *Service) PutMember(ctx context.Context, request *pb.PutMemberRequest) (*pb.PutMemberResponse, error) {
 	_, err := s.change(ctx, false, func(_ *store.View, plan *roster.Plan) error {
-		plan.PutMember(request.Asn, strings.TrimSpace(request.Name))
+		plan.PutMember(request.Asn, func(member *roster.Member) { member.Name = strings.TrimSpace(request.Name) })
 		return nil
 	})
 	if err != nil {
@@ -61,6 +63,29 @@ func (s *Service) PutMember(ctx context.Context, request *pb.PutMemberRequest) (
 	}
 	found, err := s.GetMember(ctx, &pb.GetMemberRequest{Asn: request.Asn})
 	return &pb.PutMemberResponse{Member: found.GetMember()}, err
+}
+
+func (s *Service) UpdateMember(ctx context.Context, request *pb.UpdateMemberRequest) (*pb.UpdateMemberResponse, error) {
+	if request.GetGateway() && request.Asn == s.store.Operator.Settings.RouteServerASN {
+		return nil, invalid("AS%d is the route server's: a gateway needs an AS number of its own", request.Asn)
+	}
+	_, err := s.change(ctx, false, func(view *store.View, plan *roster.Plan) error {
+		if _, err := findMember(ctx, view, request.Asn); err != nil {
+			return err
+		}
+		plan.PutMember(request.Asn, func(member *roster.Member) {
+			member.Gateway = *cmp.Or(request.Gateway, &member.Gateway)
+			for family, limit := range []*uint32{request.MaxPrefixesIpv4, request.MaxPrefixesIpv6} {
+				member.StaffLimits[family] = *cmp.Or(limit, &member.StaffLimits[family])
+			}
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.GetMember(ctx, &pb.GetMemberRequest{Asn: request.Asn})
+	return &pb.UpdateMemberResponse{Member: found.GetMember()}, err
 }
 
 func (s *Service) GetMember(ctx context.Context, request *pb.GetMemberRequest) (*pb.GetMemberResponse, error) {

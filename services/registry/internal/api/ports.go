@@ -15,6 +15,7 @@ import (
 	"ixward/services/registry/internal/ixf"
 	"ixward/services/registry/internal/roster"
 	"ixward/services/registry/internal/store"
+	"ixward/services/registry/internal/store/db"
 )
 
 func parseAddress(text string) (netip.Addr, error) {
@@ -64,8 +65,11 @@ func findPort(ctx context.Context, view *store.View, text string) (*roster.Port,
 	return port, reachable(ctx, port, address)
 }
 
-func describePort(published *directory.Publication, port *roster.Port) *pb.Port {
+func describePort(view *store.View, stored *roster.Port) *pb.Port {
+	published, port := view.Publication, *stored
+	port.Gateway = view.IsGateway(port.ASN) // A port that was read alone lacks it.
 	described := &pb.Port{Asn: port.ASN, Addresses: roster.Spell(port.Addresses), Macs: roster.Spell(port.MACs), Key: port.Key.Bytes()}
+	described.Classic, described.ListedClassic = port.IsClassic(), published.IsClassic(port.Port)
 	member, isListed := published.Member(port.Key)
 	for _, other := range published.MembersLike(port.Port) {
 		isListed = isListed || !published.Revoked(other.Key)
@@ -87,7 +91,7 @@ func describePort(published *directory.Publication, port *roster.Port) *pb.Port 
 
 // explainPort also says what the operators differ on.
 func explainPort(view *store.View, port *roster.Port) *pb.Port {
-	described := describePort(view.Publication, port)
+	described := describePort(view, port)
 	described.Detail = view.DisputeOver(port.Addresses).GetDetail()
 	return described
 }
@@ -129,6 +133,31 @@ func replacedPort(ctx context.Context, view *store.View, port directory.Port, re
 		}
 	}
 	return nil, nil
+}
+
+func (s *Service) SetClassic(ctx context.Context, request *pb.SetClassicRequest) (*pb.SetClassicResponse, error) {
+	err := s.write(ctx, func(tx *store.Tx) error {
+		view, err := tx.View(ctx)
+		if err != nil {
+			return err
+		}
+		port, err := findPort(ctx, view, request.Address)
+		switch {
+		case err != nil:
+			return err
+		case request.Classic && port.Gateway:
+			return invalid("%s is a gateway, which cannot be a classic port", port)
+		case request.Classic != port.Moved:
+			return nil
+		}
+		tx.Audit("port.classic", port.ASN, "%s: classic %t -> %t", port.Addresses[0], !request.Classic, request.Classic)
+		return tx.SetPortMoved(ctx, db.SetPortMovedParams{ID: port.ID, Moved: !request.Classic})
+	})
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.GetPort(ctx, &pb.GetPortRequest{Address: request.Address})
+	return &pb.SetClassicResponse{Port: found.GetPort()}, err
 }
 
 func (s *Service) GetPort(ctx context.Context, request *pb.GetPortRequest) (*pb.GetPortResponse, error) {

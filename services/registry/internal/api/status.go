@@ -7,16 +7,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
-	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/link"
 	"ixward/services/registry/internal/store"
-	"ixward/services/registry/internal/store/db"
 )
 
 func (s *Service) ListDisputes(ctx context.Context, request *pb.ListDisputesRequest) (*pb.ListDisputesResponse, error) {
@@ -29,32 +25,7 @@ func (s *Service) ListDisputes(ctx context.Context, request *pb.ListDisputesRequ
 	return &pb.ListDisputesResponse{Disputes: disputes, NextPageToken: next}, err
 }
 
-func (s *Service) SetRouteServer(ctx context.Context, request *pb.SetRouteServerRequest) (*pb.SetRouteServerResponse, error) {
-	server, err := directory.DecodeServer(&directorypb.Server{Key: request.Key, Endpoint: request.Endpoint})
-	if err != nil {
-		return nil, invalid("%v", err)
-	}
-	side := s.store.Operator.Side
-	var response pb.SetRouteServerResponse
-	err = s.write(ctx, func(tx *store.Tx) error {
-		view, err := tx.View(ctx)
-		if err != nil {
-			return err
-		}
-		response.Listed = view.Publication.Directory.Servers[side] == server
-		switch {
-		case view.Claims[side].Server == server:
-			return nil
-		case server.Clashes(view.Server(side.Other())):
-			return status.Errorf(codes.AlreadyExists, "the key or the endpoint is that of the %s's route server: each operator must run its own", side.Other())
-		case holderOf(view, server.Key) != 0 || view.Publication.Chains.Has(server.Key):
-			return status.Error(codes.AlreadyExists, "the key is a member's or an operator's: a route server needs its own")
-		}
-		tx.Audit("server.set", 0, "%s: key %s", server.Endpoint, server.Key)
-		return tx.SetServer(ctx, db.SetServerParams{ServerKey: server.Key[:], ServerEndpoint: server.Endpoint})
-	})
-	return &response, err
-}
+var operators = [2]pb.Operator{pb.Operator_OPERATOR_EXCHANGE, pb.Operator_OPERATOR_PARTNER}
 
 func (s *Service) GetStatus(ctx context.Context, _ *pb.GetStatusRequest) (*pb.GetStatusResponse, error) {
 	view, err := s.store.Fresh(ctx)
@@ -63,15 +34,16 @@ func (s *Service) GetStatus(ctx context.Context, _ *pb.GetStatusRequest) (*pb.Ge
 	}
 	operator, health, published := s.store.Operator, s.store.Health(), view.Publication
 	response := &pb.GetStatusResponse{
-		Role:             [2]pb.Operator{pb.Operator_OPERATOR_EXCHANGE, pb.Operator_OPERATOR_PARTNER}[operator.Side],
+		Role:             operators[operator.Side],
 		Time:             uint64(time.Now().Unix()),
-		RouteServerAsn:   operator.RouteServerASN,
+		RouteServerAsn:   operator.Settings.RouteServerASN,
 		ExchangeKeys:     directory.RawKeys(published.Chains[directory.Exchange]),
 		PartnerKeys:      directory.RawKeys(published.Chains[directory.Partner]),
 		Database:         &pb.Condition{Ok: health.Err == nil, LastOk: uint64(max(health.LastOK.Unix(), 0))},
 		Peer:             link.Condition(ctx, s.store),
 		DirectoryVersion: published.Directory.Version,
 		DirectoryExpires: uint64(published.Directory.Expires),
+		RouteServers:     describeServers(view),
 		Members:          uint32(len(view.Members)),
 		Ports:            uint32(len(view.Ports)),
 		EnrolledPorts:    uint32(len(view.Claims[operator.Side].Ports)),
@@ -103,5 +75,6 @@ func (s *Service) registerMetrics(registerer prometheus.Registerer) {
 	gauge("directory_expiry_timestamp_seconds", "When it expires.", func(v *store.View) int64 { return v.Publication.Directory.Expires })
 	gauge("positions", "Positions given out.", func(v *store.View) int64 { return int64(v.Publication.Directory.Width) })
 	gauge("listed_ports", "Ports in the directory.", func(v *store.View) int64 { return int64(len(v.Publication.Directory.Members)) })
+	gauge("classic_ports", "Classic ports in the directory.", func(v *store.View) int64 { return int64(len(v.Publication.Directory.Classic)) })
 	gauge("disputes", "Records on which the operators differ.", func(v *store.View) int64 { return int64(len(v.Agreement().Disputes)) })
 }

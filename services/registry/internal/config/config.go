@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -20,19 +21,21 @@ import (
 
 // Config is the file. See docs/registry.md.
 type Config struct {
-	Role             string   `yaml:"role"`
-	Listen           string   `yaml:"listen"`
-	Monitoring       string   `yaml:"monitoring"`
-	DatabaseURL      string   `yaml:"database-url"`
-	RouteServerASN   ASN      `yaml:"route-server-asn"`
-	RootKey          string   `yaml:"root-key"`
-	PreviousRootKeys []string `yaml:"previous-root-keys"`
-	TLS              TLS      `yaml:"tls"`
-	ProxyName        string   `yaml:"proxy-name"`
-	ControllerName   string   `yaml:"controller-name"`
-	Peer             Peer     `yaml:"peer"`
-	Admins           Admins   `yaml:"admins"`
-	OIDC             OIDC     `yaml:"oidc"`
+	Role              string         `yaml:"role"`
+	Listen            string         `yaml:"listen"`
+	Monitoring        string         `yaml:"monitoring"`
+	DatabaseURL       string         `yaml:"database-url"`
+	RouteServerASN    ASN            `yaml:"route-server-asn"`
+	PeeringLANs       []netip.Prefix `yaml:"peering-lans"`
+	BlackholeNextHops []netip.Addr   `yaml:"blackhole-next-hops"`
+	RootKey           string         `yaml:"root-key"`
+	PreviousRootKeys  []string       `yaml:"previous-root-keys"`
+	TLS               TLS            `yaml:"tls"`
+	ProxyName         string         `yaml:"proxy-name"`
+	ControllerName    string         `yaml:"controller-name"`
+	Peer              Peer           `yaml:"peer"`
+	Admins            Admins         `yaml:"admins"`
+	OIDC              OIDC           `yaml:"oidc"`
 }
 
 // ASN is written as 64496 or AS64496.
@@ -105,8 +108,6 @@ func (c Config) validate() error {
 	switch {
 	case c.Role != directory.Exchange.String() && c.Role != directory.Partner.String():
 		return errors.New("role must be exchange or partner")
-	case c.RouteServerASN == 0:
-		return errors.New("route-server-asn is missing")
 	case c.RootKey == "":
 		return errors.New("root-key is missing: make one with `ixward key new`")
 	case len(c.PreviousRootKeys) >= directory.MaxRootKeys:
@@ -131,12 +132,21 @@ func (c Config) validate() error {
 			return fmt.Errorf("peer.endpoint: %w", err)
 		}
 	}
-	return nil
+	return c.settings().Validate()
+}
+
+// settings has the lists in the one order in which two operators compare them.
+func (c Config) settings() directory.Settings {
+	return directory.Settings{
+		RouteServerASN:    uint32(c.RouteServerASN),
+		PeeringLANs:       slices.Compact(slices.SortedFunc(slices.Values(c.PeeringLANs), netip.Prefix.Compare)),
+		BlackholeNextHops: slices.SortedFunc(slices.Values(c.BlackholeNextHops), netip.Addr.Compare),
+	}
 }
 
 // Operator reads the root keys.
 func (c Config) Operator() (directory.Operator, error) {
-	operator := directory.Operator{Peer: c.Peer.RootKey, RouteServerASN: uint32(c.RouteServerASN)}
+	operator := directory.Operator{Peer: c.Peer.RootKey, Settings: c.settings()}
 	if c.Role == directory.Partner.String() {
 		operator.Side = directory.Partner
 	}

@@ -35,16 +35,29 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestTheOrderAndCaseOfSettingsDoNotMatter(t *testing.T) {
+	c, _, err := load(t, sound+`peering-lans: ["2001:DB8::/64", 192.0.2.0/24, 192.0.2.0/24]
+blackhole-next-hops: ["2001:db8:0::66", 192.0.2.66]`)
+	if got := fmt.Sprint(c.settings(), err); got != "{64496 [192.0.2.0/24 2001:db8::/64] [192.0.2.66 2001:db8::66]} <nil>" {
+		t.Error(got)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for words, text := range map[string]string{
-		"role must be":           "",
-		"field listne not found": sound + "listne: x",
-		"need tls.ca":            sound + "proxy-name: envoy",
-		"https issuer":           sound + "oidc: {issuer: 'http://id.example', audience: ixward}",
-		"not a public key":       sound + "admins: {keys: [abc]}",
-		"not an AS number":       strings.Replace(sound, "64496", "AS-SET", 1),
-		"peer.endpoint":          strings.Replace(sound, ":443", "", 1),
-		"are for the exchange":   strings.Replace(sound, "exchange", "partner", 1),
+		"role must be":                "",
+		"field listne not found":      sound + "listne: x",
+		"need tls.ca":                 sound + "proxy-name: envoy",
+		"route-server-asn is missing": strings.Replace(sound, "64496", "0", 1),
+		"192.0.2.1/24 is not a prefix without host bits": sound + "peering-lans: [192.0.2.1/24]",
+		"no '/'":               sound + "peering-lans: [192.0.2.0]",
+		"only one IPv4":        sound + "blackhole-next-hops: [192.0.2.66, 192.0.2.67]",
+		"cannot be a next hop": sound + "blackhole-next-hops: [0.0.0.0]",
+		"https issuer":         sound + "oidc: {issuer: 'http://id.example', audience: ixward}",
+		"not a public key":     sound + "admins: {keys: [abc]}",
+		"not an AS number":     strings.Replace(sound, "64496", "AS-SET", 1),
+		"peer.endpoint":        strings.Replace(sound, ":443", "", 1),
+		"are for the exchange": strings.Replace(sound, "exchange", "partner", 1),
 	} {
 		if _, _, err := load(t, text); !strings.Contains(fmt.Sprint(err), words) {
 			t.Errorf("got %v, want %q", err, words)

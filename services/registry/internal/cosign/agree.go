@@ -3,6 +3,7 @@ package cosign
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -46,7 +47,9 @@ func Agree(published *directory.Publication, claims [2]Claims, memo *Memo) *Agre
 	a.Disputes = slices.Concat(claims[directory.Exchange].Faults, claims[directory.Partner].Faults)
 	a.agreeOnServers()
 	a.place(a.withoutConflicts(a.candidates()))
+	a.agreeOnClassicPorts()
 	a.agreeOnPrefixes(memo)
+	a.agreeOnLimits()
 	slices.SortStableFunc(a.Disputes, func(x, y *pb.Dispute) int { return cmp.Compare(DisputeOrder(x), DisputeOrder(y)) })
 	return a
 }
@@ -56,24 +59,28 @@ func DisputeOrder(d *pb.Dispute) string {
 	return fmt.Sprintf("%010d %s %d %.100s", d.Asn, d.Address, d.Kind, d.Detail)
 }
 
-// Draft gives the next directory. It gives nil if the published one will do, or a route server is still missing.
-func (a *Agreement) Draft(routeServerASN uint32, now time.Time) *directory.Directory {
+// Draft gives the next directory. It gives nil if the published one will do, or no pair has both its servers yet.
+func (a *Agreement) Draft(settings directory.Settings, now time.Time) *directory.Directory {
 	next := a.next
-	next.Version, next.Expires, next.RouteServerASN = next.Version+1, now.Add(Lifetime).Unix(), routeServerASN
-	if slices.Contains(next.Servers[:], directory.Server{}) || !worthSigning(a.published.Directory, &next) {
+	next.Version, next.Expires, next.Settings = next.Version+1, now.Add(Lifetime).Unix(), settings
+	if next.Servers == (directory.Pairs{}) || !worthSigning(a.published.Directory, &next) {
 		return nil
 	}
 	return &next
 }
 
+func samePort(a, b directory.Port) bool { return a.Name == b.Name && a.Matches(b) }
+
 func worthSigning(previous, next *directory.Directory) bool {
 	sameMember := func(a, b directory.Member) bool {
-		return a.Position == b.Position && a.Name == b.Name && a.Matches(b.Port)
+		return a.Position == b.Position && samePort(a.Port, b.Port)
 	}
 	return next.Expires-previous.Expires >= int64(Renewal.Seconds()) ||
-		next.RouteServerASN != previous.RouteServerASN ||
+		next.Text() != previous.Text() ||
 		next.Servers != previous.Servers ||
 		!slices.EqualFunc(next.Members, previous.Members, sameMember) ||
+		!slices.EqualFunc(next.Classic, previous.Classic, samePort) ||
+		!maps.Equal(next.Limits, previous.Limits) ||
 		!directory.SameAuthorisations(next.Authorisations, previous.Authorisations)
 }
 
@@ -81,21 +88,6 @@ func (a *Agreement) report(kind pb.DisputeKind, port directory.Port, held bool, 
 	made := dispute(kind, port, format, arguments...)
 	made.Held = held
 	a.Disputes = append(a.Disputes, made)
-}
-
-func (a *Agreement) agreeOnServers() {
-	for _, side := range directory.Sides {
-		server := a.claims[side].Server
-		_, isMember := a.published.Member(server.Key)
-		switch {
-		case server.Key.IsZero():
-		case isMember || a.published.Chains.Has(server.Key) || server.Clashes(a.next.Servers[side.Other()]):
-			a.report(pb.DisputeKind_DISPUTE_KIND_CONFLICT, directory.Port{}, a.next.Version != 0,
-				"the key or the endpoint of the %s's route server is also another's", side)
-		default:
-			a.next.Servers[side] = server
-		}
-	}
 }
 
 // gone says that one operator has ended a key's place in the directory.
@@ -144,7 +136,11 @@ func (a *Agreement) candidates() []*candidate {
 }
 
 func spell(port directory.Port) string {
-	return fmt.Sprintf("AS%d %v %v key %.8s", port.ASN, port.Addresses, port.MACs, port.Key)
+	text := fmt.Sprintf("AS%d %v %v key %.8s", port.ASN, port.Addresses, port.MACs, port.Key)
+	if port.Gateway {
+		text += " as a gateway"
+	}
+	return text
 }
 
 // index finds the claim that is about the same port as another.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/bounded"
 	"ixward/services/registry/internal/directory"
@@ -17,7 +18,7 @@ const (
 	// MaxPorts bounds the ports, and the members, of one registry.
 	MaxPorts = 20_000
 	// MaxPortClaimBytes is more than they can fill.
-	MaxPortClaimBytes = 24 << 20
+	MaxPortClaimBytes = 28 << 20
 	// No useful prefix range takes less than 12 bytes.
 	maxRanges = directory.MaxPrefixBytes / 12
 )
@@ -31,10 +32,14 @@ type Claims struct {
 	Unfit []uint32
 }
 
-// PortClaims is what one operator says of the ports, and of its own route server.
+// PortClaims is what one operator says of the ports, and of its own route servers.
 type PortClaims struct {
-	Server  directory.Server
+	// With none, as after a restore, the operator stands by those in the directory.
+	Servers directory.Servers
 	Ports   []Claim
+	// Enrolled or not.
+	Classic []directory.Port
+	Limits  map[uint32]directory.Limits
 	Removed map[directory.Key]bool
 	// The records that could not be read.
 	Faults []*pb.Dispute
@@ -51,11 +56,19 @@ type Claim struct {
 // Encode gives the same bytes for the same claims.
 func (c PortClaims) Encode() []byte {
 	message := &pb.PortClaims{
-		Server:      c.Server.Proto(),
 		RemovedKeys: directory.RawKeys(slices.SortedFunc(maps.Keys(c.Removed), directory.Key.Compare)),
 	}
 	for _, claim := range c.Ports {
 		message.Ports = append(message.Ports, &pb.PortClaim{Member: directory.Member{Port: claim.Port}.Proto(), Placed: claim.Placed})
+	}
+	for pair, server := range c.Servers.All() {
+		message.Servers = append(message.Servers, EncodeServer(pair, server))
+	}
+	for _, port := range c.Classic {
+		message.ClassicPorts = append(message.ClassicPorts, port.ClassicProto())
+	}
+	for _, asn := range slices.Sorted(maps.Keys(c.Limits)) {
+		message.Limits = append(message.Limits, c.Limits[asn].Into(&directorypb.Authorisation{Asn: asn}))
 	}
 	return directory.Marshal(message)
 }
@@ -63,19 +76,30 @@ func (c PortClaims) Encode() []byte {
 // DecodePortClaims reads the other operator's claims. A bad record becomes a fault.
 func DecodePortClaims(encoded []byte) (PortClaims, error) {
 	var message pb.PortClaims
-	if err := bounded.Unmarshal(encoded, &message, 16*MaxPorts); err != nil {
+	if err := bounded.Unmarshal(encoded, &message, 24*MaxPorts); err != nil {
 		return PortClaims{}, err
 	}
-	if len(message.Ports) > MaxPorts {
+	if max(len(message.Ports), len(message.ClassicPorts)) > MaxPorts {
 		return PortClaims{}, fmt.Errorf("they have more than %d ports", MaxPorts)
 	}
-	claims := PortClaims{Removed: map[directory.Key]bool{}}
+	claims := PortClaims{Removed: map[directory.Key]bool{}, Limits: map[uint32]directory.Limits{}}
 	fault := func(port directory.Port, err error) {
 		claims.Faults = append(claims.Faults, dispute(pb.DisputeKind_DISPUTE_KIND_CONFLICT, port, "the other operator's record is invalid: %v", err))
 	}
-	var err error
-	if claims.Server, err = directory.DecodeServer(message.Server); err != nil && message.Server != nil {
-		fault(directory.Port{}, err)
+	for _, server := range message.Servers {
+		if err := AddServer(&claims.Servers, server); err != nil {
+			fault(directory.Port{}, err)
+		}
+	}
+	for _, claim := range message.ClassicPorts {
+		if port, err := directory.DecodeClassicPort(claim); err != nil {
+			fault(port, err)
+		} else {
+			claims.Classic = append(claims.Classic, port)
+		}
+	}
+	for _, claim := range message.Limits {
+		claims.Limits[claim.Asn] = directory.LimitsOf(claim)
 	}
 	for _, claim := range message.Ports {
 		if port, err := directory.DecodePort(claim.Member); err != nil {

@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	now   = time.Unix(1_800_000_000, 0)
-	roots = [2]directory.Signer{signer(1), signer(2)}
+	now      = time.Unix(1_800_000_000, 0)
+	settings = directory.Settings{RouteServerASN: 64496}
+	roots    = [2]directory.Signer{signer(1), signer(2)}
 )
 
 func signer(seed byte) directory.Signer {
@@ -50,7 +51,8 @@ func newWorld(t *testing.T) *world {
 	}
 	w := &world{t: t, published: published}
 	for side := range w.claims {
-		w.claims[side].Server = directory.Server{Key: key(60_000 + side), Endpoint: fmt.Sprintf("rs%d.example:443", side)}
+		w.claims[side].Servers[0] = directory.Server{Key: key(60_000 + side), Endpoint: fmt.Sprintf("rs%d.example:443", side)}
+		w.claims[side].Limits = map[uint32]directory.Limits{}
 		w.claims[side].Prefixes = map[uint32]irr.Data{}
 	}
 	return w
@@ -61,12 +63,12 @@ func (w *world) settle() []*pb.Dispute {
 	w.t.Helper()
 	for range 5 {
 		agreement := Agree(w.published, w.claims, &w.memos[0])
-		draft := agreement.Draft(64496, now)
+		draft := agreement.Draft(settings, now)
 		if draft == nil {
 			return agreement.Disputes
 		}
 		content, previous := draft.Encode(), w.published.Directory
-		err := Reviewer{w.published, w.claims[directory.Partner], 64496, &w.memos[1]}.Review(content, now)
+		err := Reviewer{w.published, w.claims[directory.Partner], settings, &w.memos[1]}.Review(content, now)
 		if err == nil {
 			signatures := []*directorypb.Signature{roots[0].Sign(content), roots[1].Sign(content)}
 			w.published, err = w.published.Merge(&directorypb.SignedDirectory{Format: 1, Directory: content, Signatures: signatures}, nil)
@@ -107,7 +109,8 @@ func put(claims *Claims, claim Claim) {
 // Few keys, addresses and prefixes, so that they collide all the time.
 func TestAnyClaimsGiveDraftsThatThePartnerSigns(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	w, mostListed := newWorld(t), 0
+	w, mostListed, mostClassic := newWorld(t), 0, 0
+	w.settle()
 	for range 2000 {
 		claim := port(1+random.Uint32N(3), key(random.IntN(12)), random.Perm(16)[:1+random.IntN(2)]...)
 		claim.Name, claim.Placed = []string{"", "a", "b"}[random.IntN(3)], random.IntN(8) == 0
@@ -118,18 +121,28 @@ func TestAnyClaimsGiveDraftsThatThePartnerSigns(t *testing.T) {
 			shortest := uint8(bits + random.IntN(2))
 			ranges = append(ranges, irr.Range{Prefix: prefix, MinLength: shortest, MaxLength: shortest + uint8(random.IntN(3))})
 		}
-		action := random.IntN(12)
+		claim.Gateway = claim.ASN == 3 && random.IntN(4) > 0
+		action, pair, limits := random.IntN(18), random.IntN(3), directory.Limits{random.Uint32N(3), random.Uint32N(3)}
 		for _, side := range [][]int{{0}, {1}, {0, 1}, {0, 1}}[random.IntN(4)] {
 			switch claims := &w.claims[side]; action {
 			case 0:
 				claims.Removed = map[directory.Key]bool{claim.Key: true}
 				claims.Ports = slices.DeleteFunc(claims.Ports, func(old Claim) bool { return old.Key == claim.Key })
 			case 1:
-				claims.Server.Key = claim.Key
+				claims.Servers[pair] = directory.Server{Key: key(8 + random.IntN(12)), Endpoint: fmt.Sprint("rs.example:", 1+random.IntN(12))}
 			case 2, 3:
 				claims.Prefixes[claim.ASN] = irr.Data{Ranges: irr.Normalise(ranges), Origins: []uint32{claim.ASN}}
 			case 4:
 				delete(claims.Prefixes, claim.ASN)
+			case 5:
+				claims.Servers[pair] = directory.Server{}
+			case 6:
+				claims.Limits[claim.ASN] = limits
+			case 7, 8, 9, 10:
+				claims.Classic = slices.DeleteFunc(claims.Classic, func(old directory.Port) bool { return newIndex([]Claim{claim}).like(old) != nil })
+				if action != 7 {
+					claims.Classic = append(claims.Classic, claim.Classic())
+				}
 			default:
 				put(claims, claim)
 			}
@@ -143,6 +156,12 @@ func TestAnyClaimsGiveDraftsThatThePartnerSigns(t *testing.T) {
 				t.Fatalf("%s is listed without both operators", member.Port)
 			}
 		}
+		for _, port := range w.published.Directory.Classic {
+			byExchange, byPartner := slices.ContainsFunc(w.claims[0].Classic, port.Matches), slices.ContainsFunc(w.claims[1].Classic, port.Matches)
+			if !slices.ContainsFunc(before.Directory.Classic, port.Matches) && (!byExchange || !byPartner) {
+				t.Fatalf("%s is classic without both operators", port)
+			}
+		}
 		for asn, data := range w.published.Directory.Authorisations {
 			for _, claims := range w.claims {
 				if own, ok := claims.Prefixes[asn]; ok && !irr.Covers(own.Ranges, data.Ranges) {
@@ -151,25 +170,26 @@ func TestAnyClaimsGiveDraftsThatThePartnerSigns(t *testing.T) {
 			}
 		}
 		mostListed = max(mostListed, len(w.published.Directory.Members))
+		mostClassic = max(mostClassic, len(w.published.Directory.Classic))
 	}
-	if mostListed < 5 {
-		t.Fatalf("only %d members were ever listed together", mostListed)
+	if mostListed < 5 || mostClassic < 3 {
+		t.Fatalf("only %d members and %d classic ports were ever listed together", mostListed, mostClassic)
 	}
 }
 
 func TestABadRecordStopsNoOther(t *testing.T) {
 	w := newWorld(t)
-	w.claim(port(1, key(1), 1), port(2, w.claims[1].Server.Key, 2), port(3, roots[0].Public, 3))
+	w.claim(port(1, key(1), 1), port(2, w.claims[1].Servers[0].Key, 2), port(3, roots[0].Public, 3))
 	w.expect(1, "route server's", "operator's")
 
 	// The first port's new address is in dispute, so the directory keeps its old one from the second.
 	w.claim(port(1, key(1), 5), port(2, key(2), 1), port(3, key(3), 3))
 	w.claims[1].Ports[0] = port(1, key(1), 6)
-	w.claims[0].Server.Key = key(1)
+	w.claims[0].Servers[0].Key = key(1)
 	w.expect(2, "route server is also another's", "different addresses", "still lists 10.0.0.1")
 
 	w.claim(port(1, key(1), 5), port(2, key(2), 1), port(3, key(3), 3), port(4, key(4)), port(5, key(5), 9))
-	w.claims[0].Server, w.claims[0].Ports = directory.Server{}, slices.Delete(w.claims[0].Ports, 3, 4)
+	w.claims[0].Servers, w.claims[0].Ports = directory.Servers{}, slices.Delete(w.claims[0].Ports, 3, 4)
 	var err error
 	if w.claims[1].PortClaims, err = DecodePortClaims(w.claims[1].Encode()); err != nil {
 		t.Fatal(err)

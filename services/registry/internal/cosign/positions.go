@@ -54,7 +54,7 @@ func (a *Agreement) withoutConflicts(candidates []*candidate) []*candidate {
 	candidates = slices.DeleteFunc(candidates, func(each *candidate) bool {
 		placed := slices.Index(each.placed[:], true)
 		switch {
-		case a.published.Chains.Has(each.Key) || slices.ContainsFunc(a.next.Servers[:], func(s directory.Server) bool { return s.Key == each.Key }):
+		case a.published.Chains.Has(each.Key) || a.next.Servers.Has(each.Key):
 			return refuse(each, "the key is also an operator's or a route server's")
 		case each.continues != nil:
 			return false
@@ -69,13 +69,18 @@ func (a *Agreement) withoutConflicts(candidates []*candidate) []*candidate {
 	// A candidate that is left out leaves its earlier record held, whose address the next may have wanted.
 	for before := -1; before != len(candidates); {
 		before = len(candidates)
-		holders := make(map[netip.Addr]*directory.Port, 2*before)
+		holders, gateways := make(map[netip.Addr]*directory.Port, 2*before), map[uint32]bool{}
 		for _, member := range a.held(candidates) {
+			gateways[member.ASN] = member.Gateway
 			for _, address := range member.Addresses {
 				holders[address] = &member.Port
 			}
 		}
 		candidates = slices.DeleteFunc(candidates, func(each *candidate) bool {
+			if gateway, seen := gateways[each.ASN]; seen && gateway != each.Gateway {
+				return refuse(each, "the directory still lists another port of the AS with the other gateway role")
+			}
+			gateways[each.ASN] = each.Gateway
 			for _, address := range each.Addresses {
 				if holder := holders[address]; holder != nil {
 					return refuse(each, "the directory still lists %s for %s", address, holder)

@@ -47,11 +47,7 @@ func (c Claims) allowed(asn uint32, previous *directory.Directory) (data irr.Dat
 
 func (a *Agreement) agreeOnPrefixes(memo *Memo) {
 	agreed := map[uint32]irr.Data{}
-	listed := map[uint32]bool{}
-	for _, member := range a.next.Members {
-		listed[member.ASN] = true
-	}
-	for asn := range listed {
+	for asn := range a.next.ASNs() {
 		exchange, byExchange := a.claims[directory.Exchange].allowed(asn, a.published.Directory)
 		partner, byPartner := a.claims[directory.Partner].allowed(asn, a.published.Directory)
 		both := memo.intersect(asn, exchange, partner)

@@ -2,6 +2,7 @@ package cosign
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,21 +14,20 @@ import (
 
 // Reviewer is the partner, which believes nothing that the exchange says.
 type Reviewer struct {
-	Published      *directory.Publication
-	Own            Claims
-	RouteServerASN uint32
-	Memo           *Memo
+	Published *directory.Publication
+	Own       Claims
+	Settings  directory.Settings
+	Memo      *Memo
 }
 
 // Review checks that a draft is the next version, and that all that is new in it is the partner's own claim. What is
-// left to the exchange alone is its own route server, and to list less.
+// left to the exchange alone is its own route servers, and to list or allow less.
 func (r Reviewer) Review(content []byte, now time.Time) error {
 	previous := r.Published.Directory
 	draft, err := r.Published.Decode(content)
 	if err != nil {
 		return fmt.Errorf("it is invalid: %w", err)
 	}
-	serverB := draft.Servers[directory.Partner]
 	switch {
 	case draft.Version != previous.Version+1:
 		return fmt.Errorf("it has version %d, and the next is %d", draft.Version, previous.Version+1)
@@ -35,15 +35,9 @@ func (r Reviewer) Review(content []byte, now time.Time) error {
 		return errors.New("it has unknown fields, or is not encoded in the usual way")
 	case time.Unix(draft.Expires, 0).Sub(now.Add(Lifetime)).Abs() > MaxSkew:
 		return fmt.Errorf("its expiry is not %v from now: check both operators' clocks", Lifetime)
-	case draft.RouteServerASN != r.RouteServerASN:
-		return fmt.Errorf("the route server ASN is %d in it, and %d here", draft.RouteServerASN, r.RouteServerASN)
-	case serverB != r.Own.Server && serverB != previous.Servers[directory.Partner]:
-		return errors.New("server B is not the partner's route server")
 	}
-	if err := r.reviewMembers(draft); err != nil {
-		return err
-	}
-	if err := r.reviewPrefixes(draft); err != nil {
+	if err := cmp.Or(draft.Text().Compare(directory.Exchange, r.Settings.Text()),
+		r.reviewServers(draft), r.reviewMembers(draft), r.reviewClassicPorts(draft), r.reviewPrefixes(draft), r.reviewLimits(draft)); err != nil {
 		return err
 	}
 	if !worthSigning(previous, draft) {
@@ -81,7 +75,7 @@ func (r Reviewer) reviewMember(member, holder directory.Member, claim *Claim) er
 	switch {
 	case r.Published.Revoked(member.Key) || r.Own.Removed[member.Key]:
 		return errors.New("the port was removed, or its key revoked")
-	case member.Matches(holder.Port) && member.Name == holder.Name:
+	case samePort(member.Port, holder.Port):
 		return nil
 	case claim == nil:
 		return errors.New("the key is not enrolled with the partner")

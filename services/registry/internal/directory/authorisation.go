@@ -21,15 +21,16 @@ const authorisationsField = 8
 // change, so one version passes them to the next.
 type record struct {
 	data    irr.Data
+	limits  Limits
 	encoded []byte
 }
 
 // record encodes an authorisation, unless d already has it.
-func (d *Directory) record(asn uint32, data irr.Data) record {
-	if known, ok := d.records[asn]; ok && SameAuthorisation(known.data, data) {
+func (d *Directory) record(asn uint32, data irr.Data, limits Limits) record {
+	if known, ok := d.records[asn]; ok && known.limits == limits && SameAuthorisation(known.data, data) {
 		return known
 	}
-	return record{data, Marshal(&pb.Directory{Authorisations: []*pb.Authorisation{EncodeAuthorisation(asn, data)}})}
+	return record{data, limits, Marshal(&pb.Directory{Authorisations: []*pb.Authorisation{limits.Into(EncodeAuthorisation(asn, data))}})}
 }
 
 // splitRecords reads the authorisations of an encoded directory, and gives its other fields unread.
@@ -49,7 +50,7 @@ func splitRecords(content []byte, known map[uint32]record) (records map[uint32]r
 		if err != nil {
 			return nil, nil, err
 		}
-		if asn <= last || len(records) == MaxWidth {
+		if asn <= last || len(records) == 2*MaxWidth {
 			return nil, nil, fmt.Errorf("the prefixes of AS%d are out of order, or one too many", asn)
 		}
 		records[asn], last = read, asn
@@ -69,7 +70,7 @@ func readRecord(field []byte, known map[uint32]record) (uint32, record, error) {
 		return 0, record{}, err
 	}
 	data, err := DecodeAuthorisation(&message)
-	return message.Asn, new(Directory).record(message.Asn, data), err
+	return message.Asn, new(Directory).record(message.Asn, data, LimitsOf(&message)), err
 }
 
 // PrefixParts is the most parts that encoded authorisations can honestly have.

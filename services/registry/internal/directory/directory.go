@@ -1,166 +1,68 @@
 package directory
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"ixward/services/registry/internal/irr"
 )
 
 // The limits that verifiers apply.
 const (
-	MaxWidth     = 8192
-	MaxAddresses = 16
-	MaxMACs      = 16
-	MaxNameBytes = 128
-	MaxBytes     = 64 << 20
-	// MaxPrefixBytes is what is left for authorisations when members and statements are at their limits.
-	MaxPrefixBytes = 50 << 20
+	// MaxWidth bounds the positions, and the classic ports.
+	MaxWidth       = 8192
+	MaxPairs       = 16
+	MaxPeeringLANs = 16
+	MaxAddresses   = 16
+	MaxMACs        = 16
+	MaxNameBytes   = 128
+	MaxBytes       = 64 << 20
+	// MaxPrefixBytes is what is left for prefixes and origins when ports and statements are at their limits.
+	MaxPrefixBytes = 48 << 20
 )
 
 // Directory is one version of the list of members and servers. Version 0 stands for none.
 type Directory struct {
-	Version        uint64
-	Expires        int64
-	RouteServerASN uint32
-	Servers        [2]Server
+	Version uint64
+	Expires int64
+	Settings
+	// A pair has both servers or neither.
+	Servers Pairs
 	// The number of positions ever given out.
 	Width uint32
 	// By position.
-	Members        []Member
+	Members []Member
+	// The ports that take routes from the classic route server. None unless a member is a gateway.
+	Classic        []Port
 	Authorisations map[uint32]irr.Data
+	Limits         map[uint32]Limits
 
 	records map[uint32]record
 }
 
-// Server is a route server. The zero value stands for none.
-type Server struct {
-	Key      Key
-	Endpoint string
-}
-
-// Member is a port at its place in every export vector.
-type Member struct {
-	Position uint32
-	Port
-}
-
-// Port is one router of an AS.
-type Port struct {
-	ASN       uint32
-	Name      string
-	Key       Key
-	Addresses []netip.Addr
-	MACs      []net.HardwareAddr
-}
-
-func (p Port) String() string {
-	if len(p.Addresses) == 0 {
-		return fmt.Sprintf("AS%d", p.ASN)
+// ASNs is those that have a member or a classic port.
+func (d *Directory) ASNs() map[uint32]bool {
+	listed := make(map[uint32]bool, len(d.Members))
+	for _, member := range d.Members {
+		listed[member.ASN] = true
 	}
-	return fmt.Sprintf("AS%d at %s", p.ASN, p.Addresses[0])
-}
-
-// Differences names what differs from another port, but for the name.
-func (p Port) Differences(other Port) []string {
-	var fields []string
-	if p.ASN != other.ASN {
-		fields = append(fields, "AS numbers")
+	for _, port := range d.Classic {
+		listed[port.ASN] = true
 	}
-	if p.Key != other.Key {
-		fields = append(fields, "keys")
-	}
-	if !slices.Equal(p.Addresses, other.Addresses) {
-		fields = append(fields, "addresses")
-	}
-	if !slices.EqualFunc(p.MACs, other.MACs, func(a, b net.HardwareAddr) bool { return bytes.Equal(a, b) }) {
-		fields = append(fields, "MACs")
-	}
-	return fields
-}
-
-// Matches says that nothing but the name differs.
-func (p Port) Matches(other Port) bool { return len(p.Differences(other)) == 0 }
-
-// Overlaps says that the ports have one AS and an address in common.
-func (p Port) Overlaps(other Port) bool {
-	return p.ASN == other.ASN &&
-		slices.ContainsFunc(p.Addresses, func(address netip.Addr) bool { return slices.Contains(other.Addresses, address) })
-}
-
-// Validate checks all that concerns the port alone, but for its key.
-func (p Port) Validate() error {
-	switch {
-	case p.ASN == 0:
-		return errors.New("AS number 0 is reserved (RFC 7607)")
-	case len(p.Addresses) == 0 || len(p.Addresses) > MaxAddresses:
-		return fmt.Errorf("a port must have from 1 to %d addresses", MaxAddresses)
-	case slices.ContainsFunc(p.Addresses, netip.Addr.Is4In6):
-		return errors.New("an IPv4 address must not be written as IPv6")
-	case len(p.MACs) > MaxMACs:
-		return fmt.Errorf("a port can have at most %d MACs", MaxMACs)
-	case slices.ContainsFunc(p.MACs, func(mac net.HardwareAddr) bool { return len(mac) != 6 }):
-		return errors.New("a MAC must have 6 bytes")
-	}
-	return ValidateName(p.Name)
-}
-
-// ValidateName checks a member's name.
-func ValidateName(name string) error {
-	if len(name) > MaxNameBytes || !Printable(name) {
-		return fmt.Errorf("a name must have at most %d bytes and no control characters", MaxNameBytes)
-	}
-	return nil
-}
-
-// Printable says that text has nothing that rearranges a terminal's output.
-func Printable(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(c rune) bool {
-		return unicode.IsControl(c) || '\u2028' <= c && c <= '\u202e' || '\u2066' <= c && c <= '\u2069'
-	})
-}
-
-// RFC 1123 2.1: the last label is never numeric, so a mistyped address does not pass as a name.
-var (
-	namedEndpoint = regexp.MustCompile(`^((?:\w(?:[\w-]{0,61}\w)?\.)*(\w(?:[\w-]{0,61}\w)?))\.?:(\d{1,5})$`)
-	number        = regexp.MustCompile(`^\d+$`)
-)
-
-// Validate checks the endpoint.
-func (s Server) Validate() error {
-	if address, err := netip.ParseAddrPort(s.Endpoint); err == nil && address.Port() != 0 && address.Addr().Zone() == "" {
-		return nil
-	}
-	if parts := namedEndpoint.FindStringSubmatch(s.Endpoint); parts != nil {
-		port, err := strconv.ParseUint(parts[3], 10, 16)
-		if err == nil && port != 0 && len(parts[1]) <= 253 && !number.MatchString(parts[2]) {
-			return nil
-		}
-	}
-	return fmt.Errorf("the endpoint %.80q is not a host and port, such as rs.example.net:443", s.Endpoint)
-}
-
-// Clashes says that two servers have one key or one endpoint.
-func (s Server) Clashes(other Server) bool {
-	return s.Key == other.Key || strings.EqualFold(s.Endpoint, other.Endpoint)
+	return listed
 }
 
 type index struct {
 	byKey     map[Key]Member
 	byAddress map[netip.Addr]Member
+	classic   ByAddress
 }
 
 func (d *Directory) index() index {
-	made := index{make(map[Key]Member, len(d.Members)), make(map[netip.Addr]Member, 2*len(d.Members))}
+	made := index{make(map[Key]Member, len(d.Members)), make(map[netip.Addr]Member, 2*len(d.Members)), IndexPorts(d.Classic)}
 	for _, member := range d.Members {
 		made.byKey[member.Key] = member
 		for _, address := range member.Addresses {
@@ -173,7 +75,7 @@ func (d *Directory) index() index {
 // checkRoots fails if a key that signs the directory is also in it.
 func (d *Directory) checkRoots(roots [2]Key) error {
 	for side, root := range roots {
-		if d.Servers[Exchange].Key == root || d.Servers[Partner].Key == root || slices.ContainsFunc(d.Members, func(m Member) bool { return m.Key == root }) {
+		if d.Servers.Has(root) || slices.ContainsFunc(d.Members, func(m Member) bool { return m.Key == root }) {
 			return fmt.Errorf("the %s's root key is also a member's or a route server's: each needs its own", Side(side))
 		}
 	}
@@ -183,34 +85,37 @@ func (d *Directory) checkRoots(roots [2]Key) error {
 // validate checks the rules that verifiers apply to one directory, whoever signs it.
 func (d *Directory) validate() error {
 	switch {
-	case d.Version == 0 || d.RouteServerASN == 0:
-		return errors.New("it has no version or no route server ASN")
+	case d.Version == 0:
+		return errors.New("it has no version")
 	case d.Width > MaxWidth:
 		return fmt.Errorf("it has more than %d positions", MaxWidth)
-	case d.Servers[Exchange].Clashes(d.Servers[Partner]):
-		return errors.New("both route servers have one key or one endpoint")
 	}
-	keys := map[Key]bool{}
-	for _, server := range d.Servers {
-		if err := server.Validate(); err != nil {
-			return err
-		}
-		keys[server.Key] = true
+	if err := cmp.Or(d.Validate(), d.Servers.validate()); err != nil {
+		return err
 	}
-	addresses := map[netip.Addr]bool{}
+	keys, addresses, gateways := map[Key]bool{}, map[netip.Addr]bool{}, map[uint32]bool{d.RouteServerASN: false}
 	for index, member := range d.Members {
 		if member.Position >= d.Width || index > 0 && member.Position <= d.Members[index-1].Position {
 			return fmt.Errorf("position %d is held twice, out of order or out of range", member.Position)
 		}
-		if keys[member.Key] {
+		if keys[member.Key] || d.Servers.Has(member.Key) {
 			return fmt.Errorf("the key of %s is also another's", member.Port)
 		}
-		keys[member.Key] = true
+		if gateway, seen := gateways[member.ASN]; seen && gateway != member.Gateway {
+			return fmt.Errorf("AS%d is a gateway's, and also the route server's or another member's", member.ASN)
+		}
+		keys[member.Key], gateways[member.ASN] = true, member.Gateway
 		for _, address := range member.Addresses {
 			if addresses[address] {
 				return fmt.Errorf("the address %s is listed twice", address)
 			}
 			addresses[address] = true
+		}
+	}
+	room := NewClassicRoom(d.Members)
+	for _, port := range d.Classic {
+		if err := room.Take(port); err != nil {
+			return fmt.Errorf("the classic port of %s: %w", port, err)
 		}
 	}
 	return nil

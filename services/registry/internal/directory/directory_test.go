@@ -31,9 +31,11 @@ func must[T any](value T, err error) T {
 
 func signedVersion(version uint64) *pb.SignedDirectory {
 	content := (&Directory{
-		Version: version, RouteServerASN: 64496, Width: 1,
-		Servers:        [2]Server{{Key{1}, "a.example:1"}, {Key{2}, "b.example:1"}},
-		Members:        []Member{{Port: Port{ASN: 64501, Key: Key{3}, Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.1")}}}},
+		Version: version, Settings: Settings{RouteServerASN: 64496}, Width: 1,
+		Servers:        Pairs{{{Key{1}, "a.example:1"}, 3: {Key{4}, "a.example:2"}}, {{Key{2}, "b.example:1"}, 3: {Key{5}, "b.example:2"}}},
+		Members:        []Member{{Port: Port{ASN: 64501, Key: Key{3}, Gateway: true, Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.1")}}}},
+		Classic:        []Port{{ASN: 64502, Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.2")}}},
+		Limits:         map[uint32]Limits{64501: {10, 0}, 64502: {0, 20}},
 		Authorisations: map[uint32]irr.Data{64501: {Ranges: []irr.Range{{Prefix: netip.MustParsePrefix("10.0.0.0/8"), MinLength: 8, MaxLength: 9}}}},
 	}).Encode()
 	return &pb.SignedDirectory{Format: Format, Directory: content, Signatures: []*pb.Signature{exchange.Sign(content), partner.Sign(content)}}
@@ -142,7 +144,7 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 func TestARootKeyCannotPassToAListedKey(t *testing.T) {
 	held := atVersion(1, asPartner)
 	d := *held.Directory
-	d.Version, d.Servers[Exchange].Key = 2, successor.Public
+	d.Version, d.Servers[Exchange][3].Key = 2, successor.Public
 	content := d.Encode()
 	held = must(held.Merge(&pb.SignedDirectory{Format: Format, Directory: content, Signatures: []*pb.Signature{exchange.Sign(content), partner.Sign(content)}}, nil))
 	offer := &pb.SignedDirectory{Format: Format, Signatures: []*pb.Signature{successor.Sign(content)}, Statements: []*pb.SignedStatement{exchange.succession(successor.Public).signed}}

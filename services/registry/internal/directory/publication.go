@@ -21,8 +21,8 @@ type Operator struct {
 	// Earlier root keys, oldest first.
 	Previous []Signer
 	// Any root key of the other operator.
-	Peer           Key
-	RouteServerASN uint32
+	Peer     Key
+	Settings Settings
 }
 
 func (o Operator) roots() (roots [2]Key) {
@@ -103,6 +103,12 @@ func (p *Publication) MembersLike(port Port) []Member {
 			found = append(found, member)
 		}
 	}
+	return found
+}
+
+// IsClassic says whether the directory has a classic port with the AS number and one of the addresses of a port.
+func (p *Publication) IsClassic(port Port) bool {
+	_, found := p.index.classic.Like(port)
 	return found
 }
 

@@ -33,16 +33,30 @@ func (d *Directory) Encode() []byte {
 		Version:        d.Version,
 		Expires:        uint64(d.Expires),
 		RouteServerAsn: d.RouteServerASN,
-		ServerA:        d.Servers[Exchange].Proto(),
-		ServerB:        d.Servers[Partner].Proto(),
+		ServerA:        d.Servers[Exchange][0].Proto(),
+		ServerB:        d.Servers[Partner][0].Proto(),
 		Width:          d.Width,
 		Members:        convert(d.Members, Member.Proto),
 	})
 	parts := [][]byte{content}
-	for _, asn := range slices.Sorted(maps.Keys(d.Authorisations)) {
-		parts = append(parts, d.record(asn, d.Authorisations[asn]).encoded)
+	asns := slices.AppendSeq(slices.Collect(maps.Keys(d.Authorisations)), maps.Keys(d.Limits))
+	for _, asn := range slices.Compact(slices.Sorted(slices.Values(asns))) {
+		parts = append(parts, d.record(asn, d.Authorisations[asn], d.Limits[asn]).encoded)
 	}
-	return slices.Concat(parts...)
+	// A reviewer encodes the fields again in the order of their numbers, and compares.
+	later := &pb.Directory{
+		ClassicPorts: convert(d.Classic, Port.ClassicProto),
+		PeeringLans: convert(d.PeeringLANs, func(lan netip.Prefix) *pb.Network {
+			return &pb.Network{Address: lan.Addr().AsSlice(), Length: uint32(lan.Bits())}
+		}),
+		BlackholeNextHops: convert(d.BlackholeNextHops, netip.Addr.AsSlice),
+	}
+	for pair, server := range d.Servers[Exchange].All() {
+		if pair != 0 {
+			later.Pairs = append(later.Pairs, &pb.ServerPair{Id: pair, ServerA: server.Proto(), ServerB: d.Servers[Partner][pair].Proto()})
+		}
+	}
+	return slices.Concat(append(parts, Marshal(later))...)
 }
 
 // Decode reads a directory and checks it as a verifier with these root keys would.
@@ -60,23 +74,33 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 		return nil, err
 	}
 	var message pb.Directory
-	if err := bounded.Unmarshal(rest, &message, 8*MaxWidth); err != nil {
+	if err := bounded.Unmarshal(rest, &message, 12*MaxWidth); err != nil {
 		return nil, err
 	}
 	if message.Expires > lastExpiry {
 		return nil, errors.New("it expires after the year 9999")
 	}
 	d := &Directory{
-		Version: message.Version, Expires: int64(message.Expires), RouteServerASN: message.RouteServerAsn, Width: message.Width,
-		Authorisations: make(map[uint32]irr.Data, len(records)), records: records,
+		Version: message.Version, Expires: int64(message.Expires), Settings: decodeSettings(&message), Width: message.Width,
+		Authorisations: make(map[uint32]irr.Data, len(records)), Limits: map[uint32]Limits{}, records: records,
 	}
 	for asn, each := range records {
-		d.Authorisations[asn] = each.data
-	}
-	for side, server := range []*pb.Server{message.ServerA, message.ServerB} {
-		if d.Servers[side], err = DecodeServer(server); err != nil {
-			return nil, fmt.Errorf("the %s's route server: %w", Side(side), err)
+		if each.limits != (Limits{}) {
+			d.Limits[asn] = each.limits
 		}
+		if each.limits == (Limits{}) || !SameAuthorisation(each.data, irr.Data{}) {
+			d.Authorisations[asn] = each.data
+		}
+	}
+	if d.Servers, err = decodePairs(&message); err != nil {
+		return nil, err
+	}
+	for _, each := range message.ClassicPorts {
+		port, err := DecodeClassicPort(each)
+		if err != nil {
+			return nil, fmt.Errorf("the classic port of %s: %w", port, err)
+		}
+		d.Classic = append(d.Classic, port)
 	}
 	for _, member := range message.Members {
 		port, err := DecodePort(member)
@@ -86,6 +110,37 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 		d.Members = append(d.Members, Member{member.Position, port})
 	}
 	return d, d.validate()
+}
+
+// decodeSettings leaves what is malformed as a zero value, which is invalid.
+func decodeSettings(message *pb.Directory) Settings {
+	address := func(raw []byte) netip.Addr {
+		decoded, _ := netip.AddrFromSlice(raw)
+		return decoded
+	}
+	lan := func(network *pb.Network) netip.Prefix {
+		return netip.PrefixFrom(address(network.Address), int(network.Length))
+	}
+	return Settings{message.RouteServerAsn, convert(message.PeeringLans, lan), convert(message.BlackholeNextHops, address)}
+}
+
+func decodePairs(message *pb.Directory) (pairs Pairs, err error) {
+	listed := message.Pairs
+	if message.ServerA != nil || message.ServerB != nil {
+		listed = append(listed, &pb.ServerPair{ServerA: message.ServerA, ServerB: message.ServerB})
+	}
+	for _, pair := range listed {
+		for side, each := range []*pb.Server{pair.ServerA, pair.ServerB} {
+			server, err := DecodeServer(each)
+			if err == nil {
+				err = pairs[side].Add(pair.Id, server)
+			}
+			if err != nil {
+				return pairs, fmt.Errorf("the %s's route server of pair %d: %w", Side(side), pair.Id, err)
+			}
+		}
+	}
+	return pairs, nil
 }
 
 // Proto is nil for no server.
@@ -118,12 +173,18 @@ func (m Member) Proto() *pb.Member {
 		Key:       m.Key[:],
 		Addresses: convert(m.Addresses, netip.Addr.AsSlice),
 		Macs:      convert(m.MACs, func(mac net.HardwareAddr) []byte { return mac }),
+		Gateway:   m.Gateway,
 	}
 }
 
-// DecodePort gives a valid port, or an error and as much of the port as could be read.
-func DecodePort(message *pb.Member) (port Port, err error) {
-	port = Port{ASN: message.GetAsn(), Name: message.GetName()}
+// ClassicProto is the port on the wire, as a classic one.
+func (p Port) ClassicProto() *pb.ClassicPort {
+	return &pb.ClassicPort{Asn: p.ASN, Name: p.Name, Addresses: convert(p.Addresses, netip.Addr.AsSlice)}
+}
+
+// DecodeClassicPort gives a valid port, or an error and as much of the port as could be read.
+func DecodeClassicPort(message *pb.ClassicPort) (Port, error) {
+	port := Port{ASN: message.GetAsn(), Name: message.GetName()}
 	for _, raw := range message.GetAddresses() {
 		address, ok := netip.AddrFromSlice(raw)
 		if !ok {
@@ -131,6 +192,16 @@ func DecodePort(message *pb.Member) (port Port, err error) {
 		}
 		port.Addresses = append(port.Addresses, address)
 	}
+	return port, port.Validate()
+}
+
+// DecodePort is DecodeClassicPort for a member.
+func DecodePort(message *pb.Member) (Port, error) {
+	port, err := DecodeClassicPort(&pb.ClassicPort{Asn: message.GetAsn(), Name: message.GetName(), Addresses: message.GetAddresses()})
+	if err != nil {
+		return port, err
+	}
+	port.Gateway = message.GetGateway()
 	port.MACs = convert(message.GetMacs(), func(raw []byte) net.HardwareAddr { return raw })
 	if port.Key, err = ParseKey(message.GetKey()); err != nil {
 		return port, err

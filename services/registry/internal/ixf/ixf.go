@@ -32,6 +32,16 @@ type Member struct {
 	Ports []Port
 }
 
+// MaxPrefixes is the highest limit among its ports, for IPv4 and IPv6.
+func (m Member) MaxPrefixes() (limits [2]uint32) {
+	for _, port := range m.Ports {
+		for family, limit := range port.MaxPrefixes {
+			limits[family] = max(limits[family], limit)
+		}
+	}
+	return limits
+}
+
 // Parse reads versions 0.6, 0.7 and 1.0. If any record is bad, it returns no members and names the bad ones.
 func Parse(data []byte, selection Selection) (Export, error) {
 	parsed, members, err := decode(data)

@@ -16,11 +16,11 @@ const sample = `{"version": "1.0",
 "ixp_list": [{"ixp_id": 1, "shortname": "North", "vlan": [{"id": 10, "name": "Peering"}]}],
 "member_list": [
  {"asnum": 64501, "name": "Two ports", "connection_list": [{"ixp_id": 1, "state": "active", "vlan_list": [
-   {"vlan_id": 10, "ipv4": {"address": "192.0.2.3"}},
-   {"vlan_id": 10, "ipv4": {"address": "192.0.2.2", "mac_addresses": ["00:00:5e:00:53:0a"]},
-    "ipv6": {"address": "2001:db8::a", "mac_addresses": ["00:00:5e:00:53:0a"]}}]}]},
+   {"vlan_id": 10, "ipv4": {"address": "192.0.2.3", "max_prefix": 30}},
+   {"vlan_id": 10, "ipv4": {"address": "192.0.2.2", "max_prefix": 20, "mac_addresses": ["00:00:5e:00:53:0a"]},
+    "ipv6": {"address": "2001:db8::a", "max_prefix": 5, "mac_addresses": ["00:00:5e:00:53:0a"]}}]}]},
  {"asnum": 64500, "name": "Split", "connection_list": [{"ixp_id": 1, "vlan_list": [
-   {"vlan_id": 10, "ipv6": {"address": "2001:db8::1"}}, {"vlan_id": 10, "ipv4": {"address": "192.0.2.1"}}]}]},
+   {"vlan_id": 10, "ipv6": {"address": "2001:db8::1", "max_prefix": null}}, {"vlan_id": 10, "ipv4": {"address": "192.0.2.1"}}]}]},
  {"asnum": 64502, "connection_list": [{"ixp_id": 1, "state": "inactive", "vlan_list": [
    {"vlan_id": 10, "ipv4": {"address": "192.0.2.4"}}]}]},
  {"asnum": 64496, "connection_list": [{"ixp_id": 1, "vlan_list": [
@@ -37,10 +37,13 @@ func mustParse(t *testing.T, data string, selection Selection) Export {
 
 func TestSample(t *testing.T) {
 	export := mustParse(t, sample, Selection{})
-	want := "[{64500 Split [{[192.0.2.1 2001:db8::1] []}]} " +
-		"{64501 Two ports [{[192.0.2.2 2001:db8::a] [00:00:5e:00:53:0a]} {[192.0.2.3] []}]}]"
+	want := "[{64500 Split [{[192.0.2.1 2001:db8::1] [] [0 0]}]} " +
+		"{64501 Two ports [{[192.0.2.2 2001:db8::a] [00:00:5e:00:53:0a] [20 5]} {[192.0.2.3] [] [30 0]}]}]"
 	if got := fmt.Sprint(export.Members); got != want {
 		t.Errorf("got %s", got)
+	}
+	if limits := export.Members[1].MaxPrefixes(); limits != [2]uint32{30, 5} {
+		t.Errorf("the limits are %v", limits)
 	}
 	if len(export.Skipped) != 2 || !strings.Contains(export.Skipped[0], "inactive") ||
 		!strings.Contains(export.Skipped[1], "route servers") {
@@ -53,7 +56,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 	for _, variant := range []string{
 		"\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"),
 		wide,
-		strings.NewReplacer("64500", `"AS64500"`, "64501", `"64501"`, `"1.0"`, "1.0", `"ixp_id": 1`, `"ixp_id": "1"`).Replace(sample),
+		strings.NewReplacer("64500", `"AS64500"`, "64501", `"64501"`, `"1.0"`, "1.0", ": 30", `: "30"`, `"ixp_id": 1`, `"ixp_id": "1"`).Replace(sample),
 		strings.NewReplacer("db8::a", "DB8::A ", "00:00:5e:00:53:0a", "0000.5E00.530A", `"active"`, `"Active"`).Replace(sample),
 	} {
 		if got := mustParse(t, variant, Selection{IXP: "north", VLAN: "10"}); !reflect.DeepEqual(got, mustParse(t, sample, Selection{})) {
@@ -67,6 +70,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{"192.0.2.3", "192.0.2.300", `member_list[0]: AS64501: "192.0.2.300" is not a router's IPv4 address`},
 		{"2001:db8::1", "192.0.2.9", `member_list[1]: AS64500: "192.0.2.9" is not a router's IPv6`},
 		{`"192.0.2.1"`, `"192.0.2.2"`, "192.0.2.2 is already an address of AS64501"},
+		{": 30", ": -1", `AS64501: max_prefix "-1" is not a number of prefixes`},
 		{"53:0a", "53", "is not a MAC address"},
 		{"64500", "4294967296", `member_list[1]: "4294967296" is not an AS number`},
 		{`"asnum": 64500,`, "", "the member at 192.0.2.1 has no asnum"},

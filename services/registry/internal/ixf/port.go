@@ -2,10 +2,12 @@ package ixf
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -15,6 +17,8 @@ type Port struct {
 	Addresses []netip.Addr
 	// Sorted, each once.
 	MACs []net.HardwareAddr
+	// For IPv4 and IPv6. 0 is no limit.
+	MaxPrefixes [2]uint32
 }
 
 // ports gives a connection's routers on one VLAN. Some exports list a router's IPv4 and IPv6 addresses as two
@@ -51,6 +55,15 @@ func (port *Port) add(endpoint endpoint, version int) error {
 		return fmt.Errorf("%.60q is not a router's IPv%d address", endpoint.Address, version)
 	}
 	port.Addresses = append(port.Addresses, address)
+	limit, err := strconv.ParseUint(cmp.Or(endpoint.MaxPrefix.String(), "0"), 10, 32)
+	if err != nil {
+		return fmt.Errorf("max_prefix %.40q is not a number of prefixes", endpoint.MaxPrefix)
+	}
+	if address.Is4() {
+		port.MaxPrefixes[0] = uint32(limit)
+	} else {
+		port.MaxPrefixes[1] = uint32(limit)
+	}
 	for _, text := range endpoint.MACs {
 		if text = strings.TrimSpace(text); text == "" {
 			continue

@@ -45,8 +45,9 @@ type attachment struct {
 }
 
 type endpoint struct {
-	Address string   `json:"address"`
-	MACs    []string `json:"mac_addresses"`
+	Address   string      `json:"address"`
+	MACs      []string    `json:"mac_addresses"`
+	MaxPrefix json.Number `json:"max_prefix"`
 	// Versions 0.7 and 1.0 mark a route server in these.
 	ServiceTypes []string  `json:"service_type"`
 	Services     []service `json:"services"`

@@ -64,7 +64,7 @@ func (p *Partner) Sign(ctx context.Context, request *pb.SignRequest) (*pb.SignRe
 		if tx.State.ProposedVersion >= version {
 			return p.refuse(fmt.Errorf("it has signed another draft as version %d", tx.State.ProposedVersion))
 		}
-		reviewer := cosign.Reviewer{Published: view.Publication, Own: view.Claims[operator.Side], RouteServerASN: operator.RouteServerASN, Memo: &p.memo}
+		reviewer := cosign.Reviewer{Published: view.Publication, Own: view.Claims[operator.Side], Settings: operator.Settings, Memo: &p.memo}
 		if err := reviewer.Review(content, time.Now()); err != nil {
 			return p.refuse(err)
 		}

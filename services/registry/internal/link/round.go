@@ -36,7 +36,7 @@ func (r *round) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	draft := view.Agreement().Draft(r.Store.Operator.RouteServerASN, time.Now())
+	draft := view.Agreement().Draft(r.Store.Operator.Settings, time.Now())
 	if draft == nil {
 		return nil
 	}

@@ -18,11 +18,12 @@ import (
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/roster"
 	"ixward/services/registry/internal/store"
 )
 
 const (
-	protocol = 1
+	protocol = 2
 	// MaxMessageBytes holds a directory and both kinds of claims.
 	MaxMessageBytes = 160 << 20
 	// SuccessionHeader leads the partner to the exchange's root key.
@@ -32,11 +33,13 @@ const (
 // update is what to tell a registry that has these holdings, or that has said nothing yet if they are nil.
 func update(operator directory.Operator, view *store.View, theirs *pb.Holdings) *pb.Update {
 	made := &pb.Update{
-		Protocol:       protocol,
-		RouteServerAsn: operator.RouteServerASN,
-		RootKey:        operator.Signer.Public.Bytes(),
-		Holdings:       &pb.Holdings{PortClaims: view.PeerPorts, PrefixClaims: view.PeerPrefixes, DirectoryVersion: view.Publication.Directory.Version},
-		Directory:      view.Publication.Proto(),
+		Protocol:          protocol,
+		RouteServerAsn:    operator.Settings.RouteServerASN,
+		PeeringLans:       roster.Spell(operator.Settings.PeeringLANs),
+		BlackholeNextHops: roster.Spell(operator.Settings.BlackholeNextHops),
+		RootKey:           operator.Signer.Public.Bytes(),
+		Holdings:          &pb.Holdings{PortClaims: view.PeerPorts, PrefixClaims: view.PeerPrefixes, DirectoryVersion: view.Publication.Directory.Version},
+		Directory:         view.Publication.Proto(),
 	}
 	if theirs == nil || theirs.DirectoryVersion >= made.Holdings.DirectoryVersion {
 		made.Directory.Directory = nil
@@ -107,9 +110,11 @@ func check(theirs *pb.Update) error {
 func mismatch(operator directory.Operator, view *store.View, theirs *pb.Update) error {
 	peer := operator.Side.Other()
 	end := view.Publication.Chains.Ends()[peer]
+	settings := directory.SpellSettings(theirs.RouteServerAsn, theirs.PeeringLans, theirs.BlackholeNextHops)
+	if err := operator.Settings.Text().Compare(operator.Side, settings); err != nil {
+		return err
+	}
 	switch {
-	case theirs.RouteServerAsn != operator.RouteServerASN:
-		return fmt.Errorf("route-server-asn is %d at the %s, and %d at the %s", operator.RouteServerASN, operator.Side, theirs.RouteServerAsn, peer)
 	case !bytes.Equal(theirs.RootKey, end[:]):
 		return fmt.Errorf("the %s does not sign with %s, which is its root key at the %s: check peer.root-key", peer, end, operator.Side)
 	case theirs.Holdings.DirectoryVersion == view.Publication.Directory.Version && forked(view.Publication.Proto(), theirs.Directory):

@@ -11,13 +11,17 @@ import (
 )
 
 // Import makes the roster match an export. Unless removeAbsent, it removes no member and no port that has a key.
+// It never removes a gateway, which the exchange runs and an export seldom lists.
 func (p *Plan) Import(export ixf.Export, removeAbsent bool) {
 	p.Warnings = append(p.Warnings, export.Skipped...)
 	present := make(map[uint32]bool, len(export.Members))
 	for _, member := range export.Members {
 		present[member.ASN] = true
-		p.PutMember(member.ASN, member.Name)
+		p.PutMember(member.ASN, func(m *Member) { m.Name, m.ImportedLimits = member.Name, member.MaxPrefixes() })
 		for _, absent := range p.importPorts(member) {
+			if absent.Gateway {
+				continue
+			}
 			if removeAbsent || absent.Key.IsZero() {
 				p.RemovePort(absent)
 			} else {
@@ -27,7 +31,7 @@ func (p *Plan) Import(export ixf.Export, removeAbsent bool) {
 	}
 	for _, member := range p.from.Members {
 		switch {
-		case present[member.ASN]:
+		case present[member.ASN] || member.Gateway:
 		case removeAbsent:
 			p.RemoveMember(member)
 		default:

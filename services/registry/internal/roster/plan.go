@@ -38,20 +38,41 @@ type Plan struct {
 // Plan starts with no changes.
 func (r Roster) Plan() *Plan { return &Plan{from: r} }
 
-// PutMember adds or renames a member.
-func (p *Plan) PutMember(asn uint32, name string) {
-	change := &pb.Change{Kind: Added, Asn: asn, Detail: name}
-	if old := p.from.Member(asn); old != nil && old.Name == name {
-		return
-	} else if old != nil {
-		change.Kind, change.Detail = Changed, fmt.Sprintf("name %q -> %q", old.Name, name)
+// PutMember adds a member or changes it. edit gets the member as it stands, or an empty one.
+func (p *Plan) PutMember(asn uint32, edit func(*Member)) {
+	old, change := &Member{ASN: asn}, &pb.Change{Kind: Added, Asn: asn}
+	if found := p.from.Member(asn); found != nil {
+		old, change.Kind = found, Changed
+	}
+	member := *old
+	edit(&member)
+	if change.Detail = member.Name; change.Kind == Changed {
+		if change.Detail = describeEdit(old, &member); change.Detail == "" {
+			return
+		}
+	} else if member.Limits() != (directory.Limits{}) {
+		change.Detail += "; prefix limits " + member.Limits().String()
 	}
 	if asn == 0 {
 		p.problems = append(p.problems, errors.New("AS number 0 is reserved (RFC 7607)"))
-	} else if err := directory.ValidateName(name); err != nil {
+	} else if err := directory.ValidateName(member.Name); err != nil {
 		p.problems = append(p.problems, fmt.Errorf("AS%d: %w", asn, err))
 	}
-	p.Changes, p.PutMembers = append(p.Changes, change), append(p.PutMembers, Member{ASN: asn, Name: name})
+	p.Changes, p.PutMembers = append(p.Changes, change), append(p.PutMembers, member)
+}
+
+func describeEdit(old, edited *Member) string {
+	var parts []string
+	compare := func(format string, before, after any) {
+		if before != after {
+			parts = append(parts, fmt.Sprintf(format, before, after))
+		}
+	}
+	compare("name %q -> %q", old.Name, edited.Name)
+	compare("gateway %t -> %t", old.Gateway, edited.Gateway)
+	compare("imported prefix limits %s -> %s", old.ImportedLimits, edited.ImportedLimits)
+	compare("prefix limits %s -> %s", old.StaffLimits, edited.StaffLimits)
+	return strings.Join(parts, "; ")
 }
 
 // RemoveMember removes its ports too.
@@ -72,7 +93,7 @@ func (p *Plan) PutPort(old *Port, port directory.Port) {
 	change := &pb.Change{Kind: Added, Asn: port.ASN, Address: port.Addresses[0].String(), Detail: describe(port)}
 	put := Port{Port: port}
 	if old != nil {
-		if put.ID, put.Key = old.ID, old.Key; old.Matches(put.Port) {
+		if put.ID, put.Key, put.Gateway = old.ID, old.Key, old.Gateway; old.Matches(put.Port) {
 			return
 		}
 		change.Kind, change.Detail, change.Enrolled = Changed, describe(old.Port)+" -> "+change.Detail, !old.Key.IsZero()

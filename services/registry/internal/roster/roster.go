@@ -2,6 +2,7 @@
 package roster
 
 import (
+	"cmp"
 	"net/netip"
 
 	"ixward/services/registry/internal/directory"
@@ -9,9 +10,18 @@ import (
 
 // Member is an AS.
 type Member struct {
-	ASN   uint32
-	Name  string
-	Ports []*Port
+	ASN  uint32
+	Name string
+	// Its ports are gateways.
+	Gateway bool
+	// From the IX-F export, and from this operator's staff.
+	ImportedLimits, StaffLimits directory.Limits
+	Ports                       []*Port
+}
+
+// Limits is the staff's, or else the imported, for each family.
+func (m *Member) Limits() directory.Limits {
+	return directory.Limits{cmp.Or(m.StaffLimits[0], m.ImportedLimits[0]), cmp.Or(m.StaffLimits[1], m.ImportedLimits[1])}
 }
 
 // Port has the zero key until one is enrolled.
@@ -21,7 +31,12 @@ type Port struct {
 	ID int64
 	// The enrolment has had a position in the directory.
 	Placed bool
+	// Staff have said that it takes no routes from the classic route server.
+	Moved bool
 }
+
+// IsClassic says whether it is a classic port once the exchange has a gateway.
+func (p *Port) IsClassic() bool { return !p.Moved && !p.Gateway }
 
 // Roster never changes.
 type Roster struct {
@@ -49,7 +64,7 @@ func New(members []*Member, ports []*Port) Roster {
 	}
 	for _, port := range ports {
 		member := r.byASN[port.ASN]
-		member.Ports, port.Name = append(member.Ports, port), member.Name
+		member.Ports, port.Name, port.Gateway = append(member.Ports, port), member.Name, member.Gateway
 		for _, address := range port.Addresses {
 			r.byAddress[address] = port
 		}
@@ -62,6 +77,9 @@ func New(members []*Member, ports []*Port) Roster {
 
 // Member is nil if there is none.
 func (r Roster) Member(asn uint32) *Member { return r.byASN[asn] }
+
+// IsGateway is false for an AS that is no member.
+func (r Roster) IsGateway(asn uint32) bool { return r.byASN[asn] != nil && r.byASN[asn].Gateway }
 
 // PortAt is nil if there is none.
 func (r Roster) PortAt(address netip.Addr) *Port { return r.byAddress[address] }

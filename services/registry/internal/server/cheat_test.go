@@ -29,6 +29,7 @@ func newCheat(t *testing.T) (cheat, *directorypb.Member) {
 	p.start()
 	keys := []key{p.join(64501, "192.0.2.1"), p.join(64502, "192.0.2.2"), p.join(64502, "192.0.2.3")}
 	p.each(func(o *operator) {
+		must(o.UpdateMember(t.Context(), &pb.UpdateMemberRequest{Asn: 64501, MaxPrefixesIpv4: new(uint32(100))}))
 		must(o.ImportIrr(t.Context(), &pb.ImportIrrRequest{Asn: 64501, Files: [][]byte{bgpq4("198.51.100.0/24")}}))
 	})
 	w := p.watch(p.partner)
@@ -51,7 +52,7 @@ func (c cheat) propose(change func(*draft)) (*directorypb.SignedDirectory, error
 }
 
 func (c cheat) sync(signed *directorypb.SignedDirectory) error {
-	return errOf(c.peer.Sync(c.t.Context(), &pb.SyncRequest{Update: &pb.Update{Protocol: 1, Holdings: &pb.Holdings{}, Directory: signed}}))
+	return errOf(c.peer.Sync(c.t.Context(), &pb.SyncRequest{Update: &pb.Update{Protocol: 2, Holdings: &pb.Holdings{}, Directory: signed}}))
 }
 
 func add(d *draft, member *directorypb.Member, position uint32) {
@@ -70,24 +71,32 @@ func TestThePartnerRefusesWhatTheExchangeMakesUp(t *testing.T) {
 		"add a port": {"not enrolled", func(d *draft) {
 			add(d, &directorypb.Member{Asn: 64501, Key: mine, Addresses: [][]byte{{192, 0, 2, 66}}}, 3)
 		}},
-		"add a key":            {"not enrolled", func(d *draft) { add(d, waiting, 3); d.Members[3].Key = mine }},
-		"swap a key":           {"not enrolled", func(d *draft) { d.Members[0].Key = mine }},
-		"cross two keys":       {"other [addresses]", func(d *draft) { d.Members[1].Key, d.Members[2].Key = d.Members[2].Key, d.Members[1].Key }},
-		"change an ASN":        {"other [AS numbers]", func(d *draft) { d.Members[1].Asn = 64501 }},
-		"add an address":       {"other [addresses]", func(d *draft) { d.Members[0].Addresses = append(d.Members[0].Addresses, []byte{192, 0, 2, 66}) }},
-		"add a MAC":            {"other [MACs]", func(d *draft) { d.Members[0].Macs = [][]byte{{2, 0, 0, 0, 0, 1}} }},
-		"rename a member":      {"another name", func(d *draft) { d.Members[0].Name = "Other" }},
-		"move a position":      {"cannot move", func(d *draft) { d.Members[2].Position, d.Width = 3, 4 }},
-		"take a sibling's":     {"cannot move", func(d *draft) { d.Members = slices.Delete(d.Members, 1, 2); d.Members[1].Position = 1 }},
-		"reuse a position":     {"given to another", func(d *draft) { d.Members = d.Members[:2]; add(d, waiting, 2) }},
-		"skip positions":       {"needs 4", func(d *draft) { add(d, waiting, 8000) }},
-		"burn positions":       {"needs 3", func(d *draft) { d.Width = 8192 }},
-		"forget a position":    {"needs 3", func(d *draft) { d.Members, d.Width = d.Members[:2], 2 }},
-		"server B's key":       {"server B", func(d *draft) { d.ServerB.Key = mine }},
-		"server B's endpoint":  {"server B", func(d *draft) { d.ServerB.Endpoint = "other.example:443" }},
-		"both servers":         {"one key", func(d *draft) { d.ServerA.Key = d.ServerB.Key }},
-		"a member as server":   {"also another's", func(d *draft) { d.ServerA.Key = d.Members[0].Key }},
-		"route server ASN":     {"route server ASN", func(d *draft) { d.RouteServerAsn++ }},
+		"add a key":           {"not enrolled", func(d *draft) { add(d, waiting, 3); d.Members[3].Key = mine }},
+		"swap a key":          {"not enrolled", func(d *draft) { d.Members[0].Key = mine }},
+		"cross two keys":      {"other [addresses]", func(d *draft) { d.Members[1].Key, d.Members[2].Key = d.Members[2].Key, d.Members[1].Key }},
+		"change an ASN":       {"other [AS numbers]", func(d *draft) { d.Members[1].Asn = 64501 }},
+		"add an address":      {"other [addresses]", func(d *draft) { d.Members[0].Addresses = append(d.Members[0].Addresses, []byte{192, 0, 2, 66}) }},
+		"add a MAC":           {"other [MACs]", func(d *draft) { d.Members[0].Macs = [][]byte{{2, 0, 0, 0, 0, 1}} }},
+		"rename a member":     {"another name", func(d *draft) { d.Members[0].Name = "Other" }},
+		"move a position":     {"cannot move", func(d *draft) { d.Members[2].Position, d.Width = 3, 4 }},
+		"take a sibling's":    {"cannot move", func(d *draft) { d.Members = slices.Delete(d.Members, 1, 2); d.Members[1].Position = 1 }},
+		"reuse a position":    {"given to another", func(d *draft) { d.Members = d.Members[:2]; add(d, waiting, 2) }},
+		"skip positions":      {"needs 4", func(d *draft) { add(d, waiting, 8000) }},
+		"burn positions":      {"needs 3", func(d *draft) { d.Width = 8192 }},
+		"forget a position":   {"needs 3", func(d *draft) { d.Members, d.Width = d.Members[:2], 2 }},
+		"server B's key":      {"server B", func(d *draft) { d.ServerB.Key = mine }},
+		"server B's endpoint": {"server B", func(d *draft) { d.ServerB.Endpoint = "other.example:443" }},
+		"both servers":        {"one key", func(d *draft) { d.ServerA.Key = d.ServerB.Key }},
+		"a member as server":  {"also another's", func(d *draft) { d.ServerA.Key = d.Members[0].Key }},
+		"route server ASN":    {"route-server-asn is", func(d *draft) { d.RouteServerAsn++ }},
+		"a pair of its own": {"server B of pair 1", func(d *draft) {
+			d.Pairs = []*directorypb.ServerPair{{Id: 1, ServerA: &directorypb.Server{Key: mine, Endpoint: "a:1"}, ServerB: &directorypb.Server{Key: newKey().Public.Bytes(), Endpoint: "b:1"}}}
+		}},
+		"make a gateway":       {"other [gateway roles]", func(d *draft) { d.Members[0].Gateway = true }},
+		"a peering LAN":        {"peering-lans is", func(d *draft) { d.PeeringLans = []*directorypb.Network{{Address: []byte{10, 0, 0, 0}, Length: 8}} }},
+		"a blackhole next hop": {"blackhole-next-hops is", func(d *draft) { d.BlackholeNextHops = [][]byte{{192, 0, 2, 66}} }},
+		"raise a limit":        {"lower prefix limit", func(d *draft) { d.Authorisations[0].MaxPrefixesIpv4 = new(uint32(101)) }},
+		"drop a limit":         {"lower prefix limit", func(d *draft) { d.Authorisations = nil }},
 		"stretch the expiry":   {"expiry", func(d *draft) { d.Expires += 86400 }},
 		"cut the expiry":       {"expiry", func(d *draft) { d.Expires -= 86400 }},
 		"longer prefixes":      {"does not authorise", func(d *draft) { d.Authorisations[0].Prefixes[0].MaxLength = 32 }},
@@ -132,7 +141,7 @@ func TestTheExchangeCannotGoAroundTheCheck(t *testing.T) {
 
 	older := signedBy(c.Directory, func(d *draft) { d.Version-- }, c.exchange.root, c.partner.root)
 	equal(t, "version", must(serverA.OfferDirectory(ctx, &pb.OfferDirectoryRequest{Directory: older})).Version, c.Version)
-	refused(t, errOf(c.peer.Sync(ctx, &pb.SyncRequest{Update: &pb.Update{Protocol: 2}})), codes.FailedPrecondition, "protocol 2")
+	refused(t, errOf(c.peer.Sync(ctx, &pb.SyncRequest{Update: &pb.Update{Protocol: 1}})), codes.FailedPrecondition, "protocol 1")
 
 	swarm := &directorypb.SignedDirectory{Format: 1, Statements: slices.Repeat([]*directorypb.SignedStatement{{}}, 100_000)}
 	refused(t, errOf(serverA.OfferDirectory(ctx, &pb.OfferDirectoryRequest{Directory: swarm})), codes.Internal, "too many parts")

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"bytes"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -176,23 +175,6 @@ func TestPrefixesAreThoseThatBothAuthorise(t *testing.T) {
 	w.untilAuthorised("[64501 64510] 10.1.0.0/16-20 198.51.100.0/24-24 203.0.113.0/24-24 2001:db8::/32-32")
 }
 
-func TestEachOperatorListsItsOwnRouteServer(t *testing.T) {
-	p := newPair(t)
-	w := p.start()
-	ctx, controller := t.Context(), pb.NewRegistryServiceClient(p.partner.dial(issue(&p.partner.ca, "ixward-controller")))
-	moved := &pb.SetRouteServerRequest{Key: newKey().Public.Bytes(), Endpoint: "RS.exchange.example:443"}
-	refused(t, errOf(controller.SetRouteServer(ctx, moved)), codes.AlreadyExists, "its own")
-	moved.Endpoint = "192.0.2.300:443"
-	refused(t, errOf(controller.SetRouteServer(ctx, moved)), codes.InvalidArgument, "host and port")
-	moved.Endpoint = "[2001:db8::1]:7179"
-	equal(t, "listed", must(controller.SetRouteServer(ctx, moved)).Listed, false)
-	w.until(func() bool { return bytes.Equal(w.ServerB.Key, moved.Key) })
-	eventually(t, "the partner has it too", func() bool { return must(controller.SetRouteServer(ctx, moved)).Listed })
-	before := len(p.partner.events())
-	equal(t, "listed", must(controller.SetRouteServer(ctx, moved)).Listed, true)
-	equal(t, "events", len(p.partner.events()), before)
-}
-
 // signedBy is a directory that has been changed, and signed with some root keys.
 func signedBy(from *directorypb.Directory, change func(*directorypb.Directory), keys ...key) *directorypb.SignedDirectory {
 	changed := proto.CloneOf(from)
@@ -221,6 +203,7 @@ func TestMisconfiguredOperatorsSayWhatIsWrong(t *testing.T) {
 	p := newPair(t)
 	sound := p.exchange.config
 	for words, spoil := range map[string]func(){
+		"peering-lans is [192.0.2.0/24]":       func() { p.exchange.config.PeeringLANs = []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")} },
 		"route-server-asn is 64497":            func() { p.exchange.config.RouteServerASN++ },
 		"the partner does not sign with":       func() { p.exchange.config.Peer.RootKey = newKey().Public },
 		"for the exchange's root key":          func() { p.exchange.config.RootKey = p.exchange.path("other.key") },

@@ -9,6 +9,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -158,6 +160,13 @@ func (o *operator) port(address string) *pb.Port {
 
 func (o *operator) events() []*pb.AuditEvent {
 	return must(o.ListAuditEvents(o.ctx(), &pb.ListAuditEventsRequest{PageSize: 1000})).Events
+}
+
+func (o *operator) expectEvent(action, words string) {
+	o.t.Helper()
+	if !slices.ContainsFunc(o.events(), func(e *pb.AuditEvent) bool { return e.Action == action && strings.Contains(e.Detail, words) }) {
+		o.t.Errorf("no event %s with %q in %v", action, words, o.events())
+	}
 }
 
 // awaitDisputes waits for exactly these, each as "KIND ASN held".

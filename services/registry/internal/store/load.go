@@ -5,14 +5,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
-	"ixward/services/registry/internal/irr"
 	"ixward/services/registry/internal/roster"
 	"ixward/services/registry/internal/store/db"
 )
@@ -108,7 +106,7 @@ func (s *Store) load(ctx context.Context, q *db.Queries, old *View) (*View, erro
 		return nil, err
 	}
 	own := &view.Claims[s.Operator.Side]
-	if own.PortClaims, err = view.loadPortClaims(ctx, q, state); err != nil {
+	if own.PortClaims, err = view.loadPortClaims(ctx, q); err != nil {
 		return nil, err
 	}
 	view.OwnPorts = encoded(own.Encode())
@@ -138,7 +136,11 @@ func loadRoster(ctx context.Context, q *db.Queries) (roster.Roster, error) {
 	}
 	members, ports := make([]*roster.Member, len(memberRows)), make([]*roster.Port, len(portRows))
 	for index, row := range memberRows {
-		members[index] = &roster.Member{ASN: row.ASN, Name: row.Name}
+		members[index] = &roster.Member{
+			ASN: row.ASN, Name: row.Name, Gateway: row.Gateway,
+			ImportedLimits: directory.Limits{row.ImportedLimitIpv4, row.ImportedLimitIpv6},
+			StaffLimits:    directory.Limits{row.StaffLimitIpv4, row.StaffLimitIpv6},
+		}
 	}
 	for index, row := range portRows {
 		ports[index] = PortOf(row)
@@ -146,9 +148,9 @@ func loadRoster(ctx context.Context, q *db.Queries) (roster.Roster, error) {
 	return roster.New(members, ports), nil
 }
 
-// PortOf reads a row. The port lacks its member's name.
+// PortOf reads a row. The port lacks its member's name and gateway role.
 func PortOf(row db.Port) *roster.Port {
-	port := &roster.Port{ID: row.ID, Placed: row.Placed, Port: directory.Port{ASN: row.ASN, Addresses: row.Addresses, MACs: row.Macs}}
+	port := &roster.Port{ID: row.ID, Placed: row.Placed, Moved: row.Moved, Port: directory.Port{ASN: row.ASN, Addresses: row.Addresses, MACs: row.Macs}}
 	copy(port.Key[:], row.Key)
 	return port
 }
@@ -169,48 +171,4 @@ func Numbers[To, From uint32 | int64](numbers []From) []To {
 		converted[index] = To(number)
 	}
 	return converted
-}
-
-func (v *View) loadPortClaims(ctx context.Context, q *db.Queries, state db.State) (cosign.PortClaims, error) {
-	claims := cosign.PortClaims{Server: directory.Server{Endpoint: state.ServerEndpoint}, Removed: map[directory.Key]bool{}}
-	copy(claims.Server.Key[:], state.ServerKey)
-	for _, port := range v.Ports {
-		if !port.Key.IsZero() {
-			claims.Ports = append(claims.Ports, cosign.Claim{Port: port.Port, Placed: port.Placed})
-		}
-	}
-	rows, err := q.ListFormerKeys(ctx)
-	v.Former = make(map[directory.Key]Former, len(rows))
-	for _, row := range rows {
-		v.Former[directory.Key(row.Key)] = Former{row.ASN, row.PortID.Int64}
-		if !row.PortID.Valid {
-			claims.Removed[directory.Key(row.Key)] = true
-		}
-	}
-	return claims, err
-}
-
-func loadPrefixes(ctx context.Context, q *db.Queries) (map[uint32]irr.Data, error) {
-	rows, err := q.ListAuthorised(ctx)
-	if err != nil {
-		return nil, err
-	}
-	prefixes := make(map[uint32]irr.Data, len(rows))
-	for _, row := range rows {
-		if prefixes[row.ASN], err = decodePrefixes(row.Authorised); err != nil {
-			return nil, fmt.Errorf("the stored prefixes of AS%d are damaged: %w", row.ASN, err)
-		}
-	}
-	return prefixes, nil
-}
-
-func (v *View) loadPeerClaims(ctx context.Context, q *db.Queries, old *View, peer directory.Side) error {
-	ports, err := document[cosign.PortClaims]{old.PeerPorts, old.Claims[peer].PortClaims}.reload(ctx, q, peerPorts, cosign.DecodePortClaims)
-	if err != nil {
-		return err
-	}
-	prefixes, err := document[map[uint32]irr.Data]{old.PeerPrefixes, old.Claims[peer].Prefixes}.reload(ctx, q, peerPrefixes, cosign.DecodePrefixClaims)
-	v.Claims[peer] = cosign.Claims{PortClaims: ports.value, Prefixes: prefixes.value}
-	v.PeerPorts, v.PeerPrefixes = ports.digest, prefixes.digest
-	return err
 }

@@ -14,8 +14,15 @@ UPDATE state SET prefix_revision = DEFAULT;
 -- name: SetRole :exec
 UPDATE state SET role = $1;
 
--- name: SetServer :exec
-UPDATE state SET server_key = $1, server_endpoint = $2;
+-- name: ListRouteServers :many
+SELECT * FROM route_servers;
+
+-- name: PutRouteServer :exec
+INSERT INTO route_servers (pair, key, endpoint) VALUES ($1, $2, $3)
+ON CONFLICT (pair) DO UPDATE SET key = excluded.key, endpoint = excluded.endpoint;
+
+-- name: DeleteRouteServer :exec
+DELETE FROM route_servers WHERE pair = $1;
 
 -- name: SetProposed :exec
 UPDATE state SET proposed = $1, proposed_version = $2;
@@ -40,11 +47,12 @@ INSERT INTO documents (name, digest, content) VALUES ($1, $2, $3)
 ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, content = excluded.content;
 
 -- name: ListMembers :many
-SELECT asn, name FROM members ORDER BY asn;
+SELECT asn, name, gateway, imported_limit_ipv4, imported_limit_ipv6, staff_limit_ipv4, staff_limit_ipv6 FROM members ORDER BY asn;
 
--- name: PutMembers :exec
-INSERT INTO members (asn, name) SELECT unnest(sqlc.arg(asns)::bigint[]), unnest(sqlc.arg(names)::text[])
-ON CONFLICT (asn) DO UPDATE SET name = excluded.name;
+-- name: PutMembers :batchexec
+INSERT INTO members (asn, name, gateway, imported_limit_ipv4, imported_limit_ipv6, staff_limit_ipv4, staff_limit_ipv6)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (asn) DO UPDATE SET name = $2, gateway = $3, imported_limit_ipv4 = $4, imported_limit_ipv6 = $5, staff_limit_ipv4 = $6, staff_limit_ipv6 = $7;
 
 -- name: DeleteMembers :exec
 DELETE FROM members WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
@@ -100,6 +108,9 @@ DELETE FROM ports WHERE id = ANY(sqlc.arg(ids)::bigint[]);
 
 -- name: SetPortKey :exec
 UPDATE ports SET key = $2, placed = $3 WHERE id = $1;
+
+-- name: SetPortMoved :exec
+UPDATE ports SET moved = $2 WHERE id = $1;
 
 -- name: MarkPlaced :exec
 UPDATE ports SET placed = true WHERE NOT placed AND key IN (SELECT unnest(sqlc.arg(keys)::bytea[]));

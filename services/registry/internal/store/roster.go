@@ -56,14 +56,39 @@ func (tx *Tx) applyMembers(ctx context.Context, plan *roster.Plan) error {
 			return err
 		}
 	}
-	var members db.PutMembersParams
+	var members []db.PutMembersParams
+	var asns []int64
 	for _, member := range plan.PutMembers {
-		members.ASNs, members.Names = append(members.ASNs, int64(member.ASN)), append(members.Names, member.Name)
+		asns = append(asns, int64(member.ASN))
+		members = append(members, db.PutMembersParams{
+			ASN: member.ASN, Name: member.Name, Gateway: member.Gateway,
+			ImportedLimitIpv4: member.ImportedLimits[0], ImportedLimitIpv6: member.ImportedLimits[1],
+			StaffLimitIpv4: member.StaffLimits[0], StaffLimitIpv6: member.StaffLimits[1],
+		})
 	}
-	if err := tx.PutMembers(ctx, members); err != nil {
+	if err := finishBatch(tx.PutMembers(ctx, members)); err != nil {
 		return err
 	}
-	return tx.authorise(ctx, members.ASNs)
+	return tx.authorise(ctx, asns)
+}
+
+// PutServers stores and audits what differs between this operator's route servers and the given ones.
+func (tx *Tx) PutServers(ctx context.Context, before, after directory.Servers) (err error) {
+	for pair, server := range after {
+		switch server {
+		case before[pair]:
+		case directory.Server{}:
+			tx.Audit("server.remove", 0, "pair %d: %s: key %s", pair, before[pair].Endpoint, before[pair].Key)
+			err = tx.DeleteRouteServer(ctx, int32(pair))
+		default:
+			tx.Audit("server.set", 0, "pair %d: %s: key %s", pair, server.Endpoint, server.Key)
+			err = tx.PutRouteServer(ctx, db.PutRouteServerParams{Pair: int32(pair), Key: server.Key.Bytes(), Endpoint: server.Endpoint})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // removePorts claims as removed each key that the directory may have for the ports. Their former keys follow by the

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"net/netip"
-	"slices"
 	"sync"
 
 	pb "ixward/proto/go/registry/v1"
@@ -56,7 +56,7 @@ func (v *View) finish(memo *cosign.Memo) *View {
 	v.disputes = sync.OnceValue(func() map[string]*pb.Dispute {
 		byAddress := map[string]*pb.Dispute{}
 		for _, dispute := range v.Agreement().Disputes {
-			byAddress[dispute.Address] = dispute
+			byAddress[dispute.Address] = cmp.Or(byAddress[dispute.Address], dispute)
 		}
 		return byAddress
 	})
@@ -66,7 +66,7 @@ func (v *View) finish(memo *cosign.Memo) *View {
 // Loaded is false until the database has been read once.
 func (v *View) Loaded() bool { return v.revision != "" }
 
-// DisputeOver is the dispute that names one of a port's addresses, or nil.
+// DisputeOver is the first dispute that names one of a port's addresses, or nil.
 func (v *View) DisputeOver(addresses []netip.Addr) *pb.Dispute {
 	for _, address := range addresses {
 		if dispute := v.disputes()[address.String()]; dispute != nil {
@@ -76,17 +76,12 @@ func (v *View) DisputeOver(addresses []netip.Addr) *pb.Dispute {
 	return nil
 }
 
-// Server is an operator's route server as it lists it, or else as the directory does.
-func (v *View) Server(side directory.Side) directory.Server {
-	if server := v.Claims[side].Server; !server.Key.IsZero() {
-		return server
-	}
-	return v.Publication.Directory.Servers[side]
+// Servers is each operator's route servers as it lists them, or else as the directory does.
+func (v *View) Servers() directory.Pairs {
+	return cosign.WantedServers(v.Publication.Directory, v.Claims)
 }
 
 // IsServer says whether a key is a route server's, in the directory or on its way there.
 func (v *View) IsServer(key directory.Key) bool {
-	return !key.IsZero() && slices.ContainsFunc(directory.Sides[:], func(side directory.Side) bool {
-		return v.Claims[side].Server.Key == key || v.Publication.Directory.Servers[side].Key == key
-	})
+	return v.Publication.Directory.Servers.Has(key) || v.Servers().Has(key)
 }

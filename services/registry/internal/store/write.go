@@ -114,8 +114,8 @@ func (tx *Tx) Publish(ctx context.Context, next *directory.Publication) error {
 	if next.Directory.Version == before.Directory.Version {
 		return nil
 	}
-	tx.Audit("directory.publish", 0, "version %d, with %d ports, until %s",
-		next.Directory.Version, len(next.Directory.Members), time.Unix(next.Directory.Expires, 0).UTC().Format(time.RFC3339))
+	tx.Audit("directory.publish", 0, "version %d, with %d ports and %d classic ports, until %s",
+		next.Directory.Version, len(next.Directory.Members), len(next.Directory.Classic), time.Unix(next.Directory.Expires, 0).UTC().Format(time.RFC3339))
 	keys := make([][]byte, len(next.Directory.Members))
 	for index, member := range next.Directory.Members {
 		keys[index] = member.Key.Bytes()

@@ -121,6 +121,67 @@ func (b *ChangePortsBatchResults) Close() error {
 	return b.br.Close()
 }
 
+const putMembers = `-- name: PutMembers :batchexec
+INSERT INTO members (asn, name, gateway, imported_limit_ipv4, imported_limit_ipv6, staff_limit_ipv4, staff_limit_ipv6)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (asn) DO UPDATE SET name = $2, gateway = $3, imported_limit_ipv4 = $4, imported_limit_ipv6 = $5, staff_limit_ipv4 = $6, staff_limit_ipv6 = $7
+`
+
+type PutMembersBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type PutMembersParams struct {
+	ASN               uint32
+	Name              string
+	Gateway           bool
+	ImportedLimitIpv4 uint32
+	ImportedLimitIpv6 uint32
+	StaffLimitIpv4    uint32
+	StaffLimitIpv6    uint32
+}
+
+func (q *Queries) PutMembers(ctx context.Context, arg []PutMembersParams) *PutMembersBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.ASN,
+			a.Name,
+			a.Gateway,
+			a.ImportedLimitIpv4,
+			a.ImportedLimitIpv6,
+			a.StaffLimitIpv4,
+			a.StaffLimitIpv6,
+		}
+		batch.Queue(putMembers, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &PutMembersBatchResults{br, len(arg), false}
+}
+
+func (b *PutMembersBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *PutMembersBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
 const setAuthorised = `-- name: SetAuthorised :batchexec
 UPDATE members SET authorised = $2 WHERE asn = $1
 `

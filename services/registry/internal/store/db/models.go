@@ -35,6 +35,7 @@ type Port struct {
 	Macs      []net.HardwareAddr
 	Key       []byte
 	Placed    bool
+	Moved     bool
 }
 
 type Roa struct {
@@ -42,13 +43,17 @@ type Roa struct {
 	Ranges []byte
 }
 
+type RouteServer struct {
+	Pair     int32
+	Key      []byte
+	Endpoint string
+}
+
 type State struct {
 	OnlyRow         bool
 	Role            string
 	Revision        string
 	PrefixRevision  string
-	ServerKey       []byte
-	ServerEndpoint  string
 	Proposed        []byte
 	ProposedVersion int64
 }

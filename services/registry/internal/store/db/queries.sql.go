@@ -84,6 +84,15 @@ func (q *Queries) DeleteROAs(ctx context.Context, asns []int64) error {
 	return err
 }
 
+const deleteRouteServer = `-- name: DeleteRouteServer :exec
+DELETE FROM route_servers WHERE pair = $1
+`
+
+func (q *Queries) DeleteRouteServer(ctx context.Context, pair int32) error {
+	_, err := q.db.Exec(ctx, deleteRouteServer, pair)
+	return err
+}
+
 const deleteUser = `-- name: DeleteUser :execrows
 DELETE FROM users WHERE name = $1
 `
@@ -135,7 +144,7 @@ func (q *Queries) GetLink(ctx context.Context) (GetLinkRow, error) {
 }
 
 const getPort = `-- name: GetPort :one
-SELECT id, asn, addresses, macs, key, placed FROM ports WHERE id = $1
+SELECT id, asn, addresses, macs, key, placed, moved FROM ports WHERE id = $1
 `
 
 func (q *Queries) GetPort(ctx context.Context, id int64) (Port, error) {
@@ -148,12 +157,13 @@ func (q *Queries) GetPort(ctx context.Context, id int64) (Port, error) {
 		&i.Macs,
 		&i.Key,
 		&i.Placed,
+		&i.Moved,
 	)
 	return i, err
 }
 
 const getPortByAddress = `-- name: GetPortByAddress :one
-SELECT id, asn, addresses, macs, key, placed FROM ports WHERE $1::inet = ANY(addresses)
+SELECT id, asn, addresses, macs, key, placed, moved FROM ports WHERE $1::inet = ANY(addresses)
 `
 
 func (q *Queries) GetPortByAddress(ctx context.Context, address netip.Addr) (Port, error) {
@@ -166,12 +176,13 @@ func (q *Queries) GetPortByAddress(ctx context.Context, address netip.Addr) (Por
 		&i.Macs,
 		&i.Key,
 		&i.Placed,
+		&i.Moved,
 	)
 	return i, err
 }
 
 const getPortByKey = `-- name: GetPortByKey :one
-SELECT id, asn, addresses, macs, key, placed FROM ports WHERE key = $1
+SELECT id, asn, addresses, macs, key, placed, moved FROM ports WHERE key = $1
 `
 
 func (q *Queries) GetPortByKey(ctx context.Context, key []byte) (Port, error) {
@@ -184,12 +195,13 @@ func (q *Queries) GetPortByKey(ctx context.Context, key []byte) (Port, error) {
 		&i.Macs,
 		&i.Key,
 		&i.Placed,
+		&i.Moved,
 	)
 	return i, err
 }
 
 const getState = `-- name: GetState :one
-SELECT only_row, role, revision, prefix_revision, server_key, server_endpoint, proposed, proposed_version FROM state
+SELECT only_row, role, revision, prefix_revision, proposed, proposed_version FROM state
 `
 
 func (q *Queries) GetState(ctx context.Context) (State, error) {
@@ -200,8 +212,6 @@ func (q *Queries) GetState(ctx context.Context) (State, error) {
 		&i.Role,
 		&i.Revision,
 		&i.PrefixRevision,
-		&i.ServerKey,
-		&i.ServerEndpoint,
 		&i.Proposed,
 		&i.ProposedVersion,
 	)
@@ -370,12 +380,17 @@ func (q *Queries) ListIRR(ctx context.Context, asns []int64) ([]ListIRRRow, erro
 }
 
 const listMembers = `-- name: ListMembers :many
-SELECT asn, name FROM members ORDER BY asn
+SELECT asn, name, gateway, imported_limit_ipv4, imported_limit_ipv6, staff_limit_ipv4, staff_limit_ipv6 FROM members ORDER BY asn
 `
 
 type ListMembersRow struct {
-	ASN  uint32
-	Name string
+	ASN               uint32
+	Name              string
+	Gateway           bool
+	ImportedLimitIpv4 uint32
+	ImportedLimitIpv6 uint32
+	StaffLimitIpv4    uint32
+	StaffLimitIpv6    uint32
 }
 
 func (q *Queries) ListMembers(ctx context.Context) ([]ListMembersRow, error) {
@@ -387,7 +402,15 @@ func (q *Queries) ListMembers(ctx context.Context) ([]ListMembersRow, error) {
 	var items []ListMembersRow
 	for rows.Next() {
 		var i ListMembersRow
-		if err := rows.Scan(&i.ASN, &i.Name); err != nil {
+		if err := rows.Scan(
+			&i.ASN,
+			&i.Name,
+			&i.Gateway,
+			&i.ImportedLimitIpv4,
+			&i.ImportedLimitIpv6,
+			&i.StaffLimitIpv4,
+			&i.StaffLimitIpv6,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -399,7 +422,7 @@ func (q *Queries) ListMembers(ctx context.Context) ([]ListMembersRow, error) {
 }
 
 const listPorts = `-- name: ListPorts :many
-SELECT id, asn, addresses, macs, key, placed FROM ports ORDER BY addresses[1]
+SELECT id, asn, addresses, macs, key, placed, moved FROM ports ORDER BY addresses[1]
 `
 
 func (q *Queries) ListPorts(ctx context.Context) ([]Port, error) {
@@ -418,6 +441,7 @@ func (q *Queries) ListPorts(ctx context.Context) ([]Port, error) {
 			&i.Macs,
 			&i.Key,
 			&i.Placed,
+			&i.Moved,
 		); err != nil {
 			return nil, err
 		}
@@ -477,6 +501,30 @@ func (q *Queries) ListROAsOf(ctx context.Context, asns []int64) ([]Roa, error) {
 	return items, nil
 }
 
+const listRouteServers = `-- name: ListRouteServers :many
+SELECT pair, key, endpoint FROM route_servers
+`
+
+func (q *Queries) ListRouteServers(ctx context.Context) ([]RouteServer, error) {
+	rows, err := q.db.Query(ctx, listRouteServers)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RouteServer
+	for rows.Next() {
+		var i RouteServer
+		if err := rows.Scan(&i.Pair, &i.Key, &i.Endpoint); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listUsers = `-- name: ListUsers :many
 SELECT name, role, asns FROM users
 `
@@ -502,7 +550,7 @@ func (q *Queries) ListUsers(ctx context.Context) ([]User, error) {
 }
 
 const lockState = `-- name: LockState :one
-SELECT only_row, role, revision, prefix_revision, server_key, server_endpoint, proposed, proposed_version FROM state FOR UPDATE
+SELECT only_row, role, revision, prefix_revision, proposed, proposed_version FROM state FOR UPDATE
 `
 
 func (q *Queries) LockState(ctx context.Context) (State, error) {
@@ -513,8 +561,6 @@ func (q *Queries) LockState(ctx context.Context) (State, error) {
 		&i.Role,
 		&i.Revision,
 		&i.PrefixRevision,
-		&i.ServerKey,
-		&i.ServerEndpoint,
 		&i.Proposed,
 		&i.ProposedVersion,
 	)
@@ -546,21 +592,6 @@ func (q *Queries) PutDocument(ctx context.Context, arg PutDocumentParams) error 
 	return err
 }
 
-const putMembers = `-- name: PutMembers :exec
-INSERT INTO members (asn, name) SELECT unnest($1::bigint[]), unnest($2::text[])
-ON CONFLICT (asn) DO UPDATE SET name = excluded.name
-`
-
-type PutMembersParams struct {
-	ASNs  []int64
-	Names []string
-}
-
-func (q *Queries) PutMembers(ctx context.Context, arg PutMembersParams) error {
-	_, err := q.db.Exec(ctx, putMembers, arg.ASNs, arg.Names)
-	return err
-}
-
 const putROAs = `-- name: PutROAs :exec
 INSERT INTO roas (asn, ranges) SELECT unnest($1::bigint[]), unnest($2::bytea[])
 ON CONFLICT (asn) DO UPDATE SET ranges = excluded.ranges
@@ -573,6 +604,22 @@ type PutROAsParams struct {
 
 func (q *Queries) PutROAs(ctx context.Context, arg PutROAsParams) error {
 	_, err := q.db.Exec(ctx, putROAs, arg.ASNs, arg.Ranges)
+	return err
+}
+
+const putRouteServer = `-- name: PutRouteServer :exec
+INSERT INTO route_servers (pair, key, endpoint) VALUES ($1, $2, $3)
+ON CONFLICT (pair) DO UPDATE SET key = excluded.key, endpoint = excluded.endpoint
+`
+
+type PutRouteServerParams struct {
+	Pair     int32
+	Key      []byte
+	Endpoint string
+}
+
+func (q *Queries) PutRouteServer(ctx context.Context, arg PutRouteServerParams) error {
+	_, err := q.db.Exec(ctx, putRouteServer, arg.Pair, arg.Key, arg.Endpoint)
 	return err
 }
 
@@ -658,6 +705,20 @@ func (q *Queries) SetPortKey(ctx context.Context, arg SetPortKeyParams) error {
 	return err
 }
 
+const setPortMoved = `-- name: SetPortMoved :exec
+UPDATE ports SET moved = $2 WHERE id = $1
+`
+
+type SetPortMovedParams struct {
+	ID    int64
+	Moved bool
+}
+
+func (q *Queries) SetPortMoved(ctx context.Context, arg SetPortMovedParams) error {
+	_, err := q.db.Exec(ctx, setPortMoved, arg.ID, arg.Moved)
+	return err
+}
+
 const setProposed = `-- name: SetProposed :exec
 UPDATE state SET proposed = $1, proposed_version = $2
 `
@@ -678,20 +739,6 @@ UPDATE state SET role = $1
 
 func (q *Queries) SetRole(ctx context.Context, role string) error {
 	_, err := q.db.Exec(ctx, setRole, role)
-	return err
-}
-
-const setServer = `-- name: SetServer :exec
-UPDATE state SET server_key = $1, server_endpoint = $2
-`
-
-type SetServerParams struct {
-	ServerKey      []byte
-	ServerEndpoint string
-}
-
-func (q *Queries) SetServer(ctx context.Context, arg SetServerParams) error {
-	_, err := q.db.Exec(ctx, setServer, arg.ServerKey, arg.ServerEndpoint)
 	return err
 }
 

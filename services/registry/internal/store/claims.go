@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"ixward/services/registry/internal/cosign"
+	"ixward/services/registry/internal/directory"
+	"ixward/services/registry/internal/irr"
+	"ixward/services/registry/internal/store/db"
+)
+
+func (v *View) loadPortClaims(ctx context.Context, q *db.Queries) (cosign.PortClaims, error) {
+	claims := cosign.PortClaims{Removed: map[directory.Key]bool{}, Limits: map[uint32]directory.Limits{}}
+	servers, err := q.ListRouteServers(ctx)
+	if err != nil {
+		return claims, err
+	}
+	for _, row := range servers {
+		claims.Servers[row.Pair] = directory.Server{Key: directory.Key(row.Key), Endpoint: row.Endpoint}
+	}
+	for _, member := range v.Members {
+		if limits := member.Limits(); limits != (directory.Limits{}) {
+			claims.Limits[member.ASN] = limits
+		}
+	}
+	for _, port := range v.Ports {
+		if port.IsClassic() {
+			claims.Classic = append(claims.Classic, port.Classic())
+		}
+		if !port.Key.IsZero() {
+			claims.Ports = append(claims.Ports, cosign.Claim{Port: port.Port, Placed: port.Placed})
+		}
+	}
+	rows, err := q.ListFormerKeys(ctx)
+	v.Former = make(map[directory.Key]Former, len(rows))
+	for _, row := range rows {
+		v.Former[directory.Key(row.Key)] = Former{row.ASN, row.PortID.Int64}
+		if !row.PortID.Valid {
+			claims.Removed[directory.Key(row.Key)] = true
+		}
+	}
+	return claims, err
+}
+
+func loadPrefixes(ctx context.Context, q *db.Queries) (map[uint32]irr.Data, error) {
+	rows, err := q.ListAuthorised(ctx)
+	if err != nil {
+		return nil, err
+	}
+	prefixes := make(map[uint32]irr.Data, len(rows))
+	for _, row := range rows {
+		if prefixes[row.ASN], err = decodePrefixes(row.Authorised); err != nil {
+			return nil, fmt.Errorf("the stored prefixes of AS%d are damaged: %w", row.ASN, err)
+		}
+	}
+	return prefixes, nil
+}
+
+func (v *View) loadPeerClaims(ctx context.Context, q *db.Queries, old *View, peer directory.Side) error {
+	ports, err := document[cosign.PortClaims]{old.PeerPorts, old.Claims[peer].PortClaims}.reload(ctx, q, peerPorts, cosign.DecodePortClaims)
+	if err != nil {
+		return err
+	}
+	prefixes, err := document[map[uint32]irr.Data]{old.PeerPrefixes, old.Claims[peer].Prefixes}.reload(ctx, q, peerPrefixes, cosign.DecodePrefixClaims)
+	v.Claims[peer] = cosign.Claims{PortClaims: ports.value, Prefixes: prefixes.value}
+	v.PeerPorts, v.PeerPrefixes = ports.digest, prefixes.digest
+	return err
+}
