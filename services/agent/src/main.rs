@@ -91,7 +91,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         () = &mut stop => return Ok(()),
     };
 
-    let member = Member::start(Settings { key, directory, stale_time: config.stale_time })?;
+    let member = Member::start(Settings { stale_time: config.stale_time, ..Settings::new(key, directory) })?;
     let mut registry = Registry::with_prefix("ixward_agent");
     member.register_metrics(&mut registry);
     let mut neighbours = JoinSet::new();

@@ -3,7 +3,7 @@
 
 use std::{
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::{Context, ensure};
@@ -11,7 +11,7 @@ use futures::{FutureExt, future::OptionFuture};
 use ixward_directory::{Directory, PublicKey, Side};
 use ixward_pair::Pair;
 use ixward_proto::routes::{Plan, Report};
-use ixward_routes::server::{Request, RouteServer, Timers};
+use ixward_routes::server::{Gate, Request, RouteServer, Seat};
 use prost::{Message, bytes::Bytes};
 use tokio::{
     sync::{Notify, mpsc, watch},
@@ -23,8 +23,9 @@ use tracing::{info, warn};
 use crate::{
     members,
     metrics::Metrics,
-    outbox::MAX_BACKLOG_BYTES,
-    partner::{self, Partner},
+    partner::Partner,
+    place::Place,
+    rpki::Rpki,
     streams::{MemberStream, StreamId, Streams},
 };
 
@@ -44,8 +45,9 @@ enum Event {
     Input(Input),
     Link(Pair),
     Note(anyhow::Result<Bytes>),
-    /// Time has passed, or the directory is new.
-    Review,
+    Tick,
+    /// The directory or the RPKI data is new.
+    Gate,
     Room,
 }
 
@@ -54,33 +56,40 @@ pub struct Sources {
     pub inputs: mpsc::Receiver<Input>,
     pub partner: Partner,
     pub directory: watch::Receiver<Arc<Directory>>,
+    pub rpki: Rpki,
     pub room: Arc<Notify>,
 }
 
 pub struct Engine {
-    pub side: Side,
-    pub directory: Arc<Directory>,
+    pub place: Place,
+    key: PublicKey,
     pub server: RouteServer,
     pub streams: Streams,
     /// The link, and the key of the server at its other end.
     link: Option<(Pair, PublicKey)>,
+    max_backlog: usize,
+    ready: watch::Sender<bool>,
     metrics: Metrics,
 }
 
 impl Engine {
-    pub fn new(side: Side, directory: Arc<Directory>, timers: Timers, metrics: Metrics) -> Self {
-        Self {
-            side,
-            directory,
-            server: RouteServer::new(side, timers),
-            streams: Streams::default(),
-            link: None,
-            metrics,
-        }
+    pub fn new(place: Place, key: PublicKey, server: RouteServer, max_backlog: usize, metrics: Metrics) -> Self {
+        let (streams, ready) = (Streams::default(), watch::Sender::new(false));
+        Self { place, key, server, streams, link: None, max_backlog, ready, metrics }
+    }
+
+    /// Follows whether the server is paired and its table is complete.
+    pub fn ready(&self) -> watch::Receiver<bool> {
+        self.ready.subscribe()
+    }
+
+    pub fn directory(&self) -> &Arc<Directory> {
+        &self.server.gate().directory
     }
 
     /// Returns only if the directory stops listing this server.
     pub async fn run(mut self, mut sources: Sources) -> anyhow::Result<()> {
+        self.regate(&mut sources)?;
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -92,13 +101,20 @@ impl Engine {
             for remaining in (0..INPUTS_PER_TURN).rev() {
                 match event {
                     None => break,
-                    Some(Event::Input(input)) => self.take(input),
+                    Some(Event::Input(input)) => {
+                        // A stream's task may have admitted a member by a directory that the engine has yet to see.
+                        if matches!(input, Input::Opened(_)) && sources.directory.has_changed().is_ok_and(|new| new) {
+                            self.regate(&mut sources)?;
+                        }
+                        self.take(input);
+                    }
                     Some(Event::Link(pair)) => self.pair(pair),
                     Some(Event::Note(note)) => {
                         let outcome = self.follow(note).await;
                         self.survive(outcome);
                     }
-                    Some(Event::Review) => self.review(sources.directory.borrow_and_update().clone())?,
+                    Some(Event::Tick) => self.tick(),
+                    Some(Event::Gate) => self.regate(&mut sources)?,
                     Some(Event::Room) => {}
                 }
                 self.flush();
@@ -116,8 +132,9 @@ impl Engine {
             Some(input) = sources.inputs.recv() => Event::Input(input),
             Some(pair) = sources.partner.next(paired) => Event::Link(pair),
             Some(note) = note => Event::Note(note.map_err(Into::into)),
-            Ok(()) = sources.directory.changed() => Event::Review,
-            _ = ticks.tick() => Event::Review,
+            Ok(()) = sources.directory.changed() => Event::Gate,
+            Ok(()) = sources.rpki.changed() => Event::Gate,
+            _ = ticks.tick() => Event::Tick,
             () = sources.room.notified() => Event::Room,
         }
     }
@@ -127,10 +144,20 @@ impl Engine {
             Input::Opened(stream) => {
                 let member = stream.id.member;
                 if let Some(replaced) = self.streams.insert(stream) {
-                    replaced.outbox.close(Status::aborted("another agent has connected with this member's key"));
+                    replaced
+                        .outbox
+                        .close(Status::aborted("another agent has connected with this member's key and instance"));
                 }
                 info!(member = self.name(member), "member connected");
                 self.server.connect(member, Instant::now());
+                self.expel(self.streams.get(member).and_then(|stream| self.objection(stream)));
+            }
+            Input::Request(id, Request::Leave) => {
+                if let Some(stream) = self.streams.remove(id) {
+                    info!(member = self.name(id.member), "member is restarting; its routes stay out");
+                    self.server.cut_off(id.member, Instant::now());
+                    stream.outbox.close(Status::aborted("the agent has taken its leave"));
+                }
             }
             Input::Request(id, request) if self.streams.is_current(id) => {
                 if let Err(violation) = self.server.receive(id.member, request, Instant::now()) {
@@ -145,9 +172,10 @@ impl Engine {
 
     /// Sends this server's next note, and runs the batch if it is a plan. Says whether there may be another.
     async fn lead(&mut self) -> anyhow::Result<bool> {
+        let revalidating = self.server.revalidate(Instant::now());
         self.report().await?;
         let has_room = |member| self.streams.get(member).is_some_and(|stream| stream.outbox.has_room());
-        let Some(plan) = self.server.plan(has_room, Instant::now()) else { return Ok(false) };
+        let Some(plan) = self.server.plan(has_room, Instant::now()) else { return Ok(revalidating) };
         self.link()?.send_note(plan.encode_to_vec().into()).await?;
         self.compute(&plan).await?;
         Ok(true)
@@ -162,7 +190,7 @@ impl Engine {
 
     /// Acts on the other server's note.
     async fn follow(&mut self, note: anyhow::Result<Bytes>) -> anyhow::Result<()> {
-        match self.side {
+        match self.place.side {
             Side::A => Ok(self.server.accept_report(Report::decode(note?)?, Instant::now())?),
             Side::B => {
                 let plan = Plan::decode(note?)?;
@@ -188,10 +216,11 @@ impl Engine {
     }
 
     fn pair(&mut self, pair: Pair) {
-        info!("paired with server {}", self.side.other());
+        let Some(key) = self.place.partner(self.directory()).map(|partner| partner.key) else { return };
+        info!("paired with server {}", self.place.side.other());
         self.metrics.pairings.inc();
         self.server.pair(&pair.epoch(), Instant::now());
-        self.link = Some((pair, self.directory.server(self.side.other()).key));
+        self.link = Some((pair, key));
     }
 
     /// Any failure between the servers costs the link and nothing more.
@@ -202,34 +231,57 @@ impl Engine {
     }
 
     fn unpair(&mut self, reason: &str) {
-        warn!(reason, "lost the link to server {}; members keep their routes as stale", self.side.other());
+        warn!(reason, "lost the link to server {}; members keep their routes as stale", self.place.side.other());
         self.link = None;
         self.server.unpair(Instant::now());
     }
 
-    /// Ends whatever the directory no longer allows, and lets the timers run.
-    fn review(&mut self, directory: Arc<Directory>) -> anyhow::Result<()> {
+    /// Takes up the newest directory and RPKI data.
+    fn regate(&mut self, sources: &mut Sources) -> anyhow::Result<()> {
+        let directory = sources.directory.borrow_and_update().clone();
+        let (version, place) = (directory.version(), self.place);
         ensure!(
-            directory.server(self.side).key == self.directory.server(self.side).key,
-            "directory version {} lists another key for server {}",
-            directory.version(),
-            self.side
+            Place::of(&directory, &self.key) == Some(place),
+            "directory version {version} no longer lists this key as {place}"
         );
-        self.directory = directory;
-        if self.link.as_ref().is_some_and(|(_, key)| partner::key(&self.directory, self.side) != Some(*key)) {
+        let rpki = sources.rpki.borrow_and_update().clone().unwrap_or_default();
+        let filters = self.server.gate().filters.clone();
+        self.server.set_gate(Gate { filters, directory, roas: rpki.roas }, Instant::now());
+        if let Err(error) = self.server.set_aspas(&rpki.aspas) {
+            warn!("{error}");
+        }
+        self.enforce_directory();
+        Ok(())
+    }
+
+    /// Ends whatever the directory no longer allows.
+    fn enforce_directory(&mut self) {
+        if self.link.as_ref().is_some_and(|(_, key)| !self.place.is_partner(self.directory(), key)) {
             self.unpair("the directory has expired, or lists another key for it");
         }
-        let revoked = |stream: &MemberStream| match members::identify(&self.directory, &stream.key) {
-            Ok(member) if member == stream.id.member => None,
+        self.expel(self.streams.iter().filter_map(|stream| self.objection(stream)).collect::<Vec<_>>());
+    }
+
+    fn objection(&self, stream: &MemberStream) -> Option<(StreamId, Status)> {
+        match members::identify(self.directory(), &stream.key) {
+            Ok(member) if member == stream.id.member.position() => None,
             Ok(_) => Some((stream.id, Status::aborted("the key now belongs to another position"))),
             Err(status) => Some((stream.id, status)),
-        };
-        for (id, status) in self.streams.iter().filter_map(revoked).collect::<Vec<_>>() {
-            self.close(id, status);
         }
-        self.server.tick(&self.directory, Instant::now());
+    }
+
+    fn expel(&mut self, objections: impl IntoIterator<Item = (StreamId, Status)>) {
+        objections.into_iter().for_each(|(id, status)| self.close(id, status));
+    }
+
+    fn tick(&mut self) {
+        if self.directory().is_expired(SystemTime::now()) {
+            self.enforce_directory();
+        }
+        self.server.tick(Instant::now());
+        let complete = self.server.is_complete();
+        self.ready.send_if_modified(|ready| std::mem::replace(ready, complete) != complete);
         self.metrics.record_state(self, self.link.as_ref().map(|(pair, _)| pair));
-        Ok(())
     }
 
     fn close(&mut self, id: StreamId, status: Status) {
@@ -251,16 +303,18 @@ impl Engine {
     fn flush(&mut self) {
         for (member, message) in self.server.take_messages() {
             if let Some(stream) = self.streams.get(member)
-                && !stream.outbox.push(message)
+                && stream.outbox.push(message) > self.max_backlog
             {
-                let reason = format!("the agent has fallen more than {} MiB behind", MAX_BACKLOG_BYTES >> 20);
+                let reason = format!("the agent has fallen more than {} MiB behind", self.max_backlog >> 20);
                 self.close(stream.id, Status::resource_exhausted(reason));
             }
         }
     }
 
-    fn name(&self, member: ixward_directory::Position) -> String {
-        let named = self.directory.member(member).map(|member| format!("AS{} at {}", member.asn, member.address()));
-        named.unwrap_or_else(|| format!("position {member}"))
+    fn name(&self, seat: Seat) -> String {
+        let member = self.directory().member(seat.position());
+        let named = member.map(|member| format!("AS{} at {}", member.asn, member.address()));
+        let port = named.unwrap_or_else(|| format!("position {}", seat.position()));
+        if seat.instance() == 0 { port } else { format!("{port}, instance {}", seat.instance()) }
     }
 }

@@ -8,6 +8,8 @@ mod operator;
 mod outbox;
 mod pacing;
 mod partner;
+mod place;
+mod rpki;
 mod streams;
 
 use std::{
@@ -19,12 +21,14 @@ use std::{
 
 use anyhow::Context;
 use clap::Parser;
+use futures::{FutureExt, future::try_join};
 use ixward_directory::PublicKey;
+use ixward_routes::server::{Gate, RouteServer};
 use ixward_service::Monitoring;
 use prometheus_client::registry::Registry;
 use tokio::{
     net::TcpListener,
-    sync::{Notify, mpsc, watch},
+    sync::{Notify, mpsc},
 };
 use tracing::{error, info};
 
@@ -32,7 +36,9 @@ use crate::{
     config::Config,
     engine::{Engine, Sources},
     metrics::Metrics,
+    pacing::Pacing,
     partner::Partner,
+    place::Place,
 };
 
 const QUEUED_INPUTS: usize = 1024;
@@ -44,13 +50,16 @@ struct Arguments {
     /// The configuration file.
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
+    /// Read the configuration and the key, and stop.
+    #[arg(long)]
+    check: bool,
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();
     ixward_service::init_logs();
-    match run(&arguments.config).await {
+    match run(&arguments).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             error!("{error:#}");
@@ -59,41 +68,50 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(path: &Path) -> anyhow::Result<()> {
+async fn run(Arguments { config: path, check }: &Arguments) -> anyhow::Result<()> {
     let mut stop = pin!(ixward_service::stop_signal()?);
-    let config: Config = ixward_service::load_config(path)?;
+    let mut config: Config = ixward_service::load_config(path)?;
     let base = path.parent().unwrap_or(Path::new(""));
     let key = Arc::new(ixward_service::read_key(&base.join(&config.key))?);
+    if *check {
+        return Ok(());
+    }
     let monitoring = Monitoring::bind(config.monitoring).await?;
-    let directory = tokio::select! {
-        directory = ixward_service::watch_directory(&config.directory, base, &key) => directory?,
+    let mut registry = Registry::with_prefix("ixward_route_server");
+    let rpki = rpki::follow(config.rpki.take(), &mut registry);
+    let sources = try_join(ixward_service::watch_directory(&config.directory, base, &key), rpki.map(Ok));
+    let (directory, rpki) = tokio::select! {
+        sources = sources => sources?,
         () = &mut stop => return Ok(()),
     };
     let current = directory.borrow().clone();
-    let side = current.side_of(&key.public()).with_context(|| {
+    let place = Place::of(&current, &key.public()).with_context(|| {
         format!("directory version {} lists no route server with the key {}", current.version(), key.public())
     })?;
 
     let listener =
         TcpListener::bind(config.listen).await.with_context(|| format!("cannot listen on {}", config.listen))?;
     let local = ixward_transport::bind_local(&base.join(&config.socket))?;
-    let mut registry = Registry::with_prefix("ixward_route_server");
-    let engine = Engine::new(side, current, config.timers(), Metrics::new(&mut registry));
-    // Being ready cannot wait for the other server, which has to reach this one first.
-    let (_serving, ready) = watch::channel(true);
+    let gate = Gate { filters: config.filters.clone(), directory: current, roas: Arc::default() };
+    let mut server = RouteServer::new(place.side, config.timers(), gate);
+    let selecting = false;
+    server.set_selecting(selecting);
+    let engine = Engine::new(place, key.public(), server, config.max_backlog, Metrics::new(&mut registry));
+    let ready = engine.ready();
 
     let (to_engine, inputs) = mpsc::channel(QUEUED_INPUTS);
     let room = Arc::new(Notify::new());
-    let (partner, routes) = Partner::new(side, key.clone(), directory.clone());
-    let routes = routes.add_service(members::service(directory.clone(), to_engine.clone(), room.clone()));
+    let (partner, routes) = Partner::new(place, key.clone(), directory.clone());
+    let pacing = Pacing::new(config.max_backlog);
+    let routes = routes.add_service(members::service(directory.clone(), to_engine.clone(), room.clone(), pacing));
     let known = directory.clone();
     let admit = move |caller: &PublicKey| {
         let directory = known.borrow();
-        directory.member_by_key(caller).is_some() || directory.side_of(caller) == Some(side.other())
+        directory.member_by_key(caller).is_some() || place.is_partner(&directory, caller)
     };
 
-    info!(listen = %config.listen, "serving as route server {side}");
-    let mut engine = tokio::spawn(engine.run(Sources { inputs, partner, directory, room }));
+    info!(listen = %config.listen, "serving as route {place}");
+    let mut engine = tokio::spawn(engine.run(Sources { inputs, partner, directory, rpki, room }));
     let serving = ixward_transport::serve(listener, key, admit, routes);
     tokio::pin!(serving);
     tokio::select! {

@@ -57,8 +57,9 @@ pub fn service(
     directory: watch::Receiver<Arc<Directory>>,
     engine: mpsc::Sender<Input>,
     room: Arc<Notify>,
+    pacing: Pacing,
 ) -> RouteServiceServer<Members> {
-    let members = Members { directory, engine, room, pacing: Arc::default(), streams: Arc::default() };
+    let members = Members { directory, engine, room, pacing: Arc::new(pacing), streams: Arc::default() };
     RouteServiceServer::new(members).max_decoding_message_size(MAX_REQUEST_BYTES)
 }
 
@@ -75,10 +76,10 @@ impl RouteService for Members {
         let mut requests = request.into_inner();
         let hello = tokio::time::timeout(HELLO_TIMEOUT, next(&mut requests)).await;
         let hello = hello.map_err(|_| Status::deadline_exceeded("no Hello came"))??;
-        Request::check_hello(&hello).map_err(refusal)?;
+        let seat = Request::check_hello(&hello, member).map_err(refusal)?;
         self.pacing.admit(member, SESSION_COST).await;
 
-        let id = StreamId { member, serial: self.streams.fetch_add(1, Ordering::Relaxed) };
+        let id = StreamId { member: seat, serial: self.streams.fetch_add(1, Ordering::Relaxed) };
         let (outbox, responses) = outbox::channel(self.room.clone());
         let (reader, closed) = oneshot::channel::<Infallible>();
         let members = self.clone();
@@ -100,13 +101,14 @@ impl Members {
         loop {
             let message = next(&mut requests).await?;
             let directory = self.directory.borrow().clone();
-            let request = Request::check(message, id.member, &directory).map_err(refusal)?;
+            let request = Request::check(message, id.member.position(), &directory).map_err(refusal)?;
             let bytes = match &request {
                 Request::Begin(_) => SESSION_COST,
                 Request::Update(update) => MESSAGE_COST + update.batch_bytes(),
                 Request::Retraction(handles) => MESSAGE_COST + size_of_val(&handles[..]),
+                Request::Leave => 0,
             };
-            self.pacing.admit(id.member, bytes).await;
+            self.pacing.admit(id.member.position(), bytes).await;
             self.tell(Input::Request(id, request)).await?;
         }
     }

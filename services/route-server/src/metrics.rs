@@ -22,6 +22,7 @@ pub struct Metrics {
     paired: Gauge,
     members: Gauge,
     routes: Gauge,
+    withheld: Gauge,
     pool: Gauge,
     directory_version: Gauge,
 }
@@ -46,8 +47,9 @@ impl Metrics {
             outputs,
             batch_seconds,
             paired: gauge("paired", "Whether the link to the other server is up"),
-            members: gauge("connected_members", "Members with a stream to this server"),
+            members: gauge("connected_members", "Agents with a stream to this server"),
             routes: gauge("routes", "Sealed routes held"),
+            withheld: gauge("withheld_routes", "Held routes that an import filter keeps from going out"),
             pool: gauge("pooled_transfers", "Precomputed pairs of oblivious transfers"),
             directory_version: gauge("directory_version", "The version of the directory in use"),
         }
@@ -62,7 +64,8 @@ impl Metrics {
         self.paired.set(pair.is_some().into());
         self.members.set(engine.streams.iter().len() as i64);
         self.routes.set(engine.server.table().map_or(0, |table| table.total_routes()) as i64);
+        self.withheld.set(engine.server.table().map_or(0, |table| table.total_withheld()) as i64);
         self.pool.set(pair.map_or(0, Pair::pool_level) as i64);
-        self.directory_version.set(engine.directory.version() as i64);
+        self.directory_version.set(engine.directory().version() as i64);
     }
 }

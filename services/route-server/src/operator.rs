@@ -6,6 +6,7 @@ use ixward_proto::routes::{
     SealedRouteView,
     operator_service_server::{OperatorService, OperatorServiceServer},
 };
+use ixward_routes::server::{Seat, Table};
 use prost::bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 use tonic::{Request, Response, Status, service::Routes};
@@ -53,17 +54,24 @@ impl OperatorService for Operator {
 
 fn status(engine: &Engine) -> GetStatusResponse {
     let table = engine.server.table();
-    let members = engine.directory.members().iter().map(|member| MemberStatus {
-        asn: member.asn,
-        address: member.address().to_string(),
-        connected: engine.streams.get(member.position).is_some(),
-        in_session: engine.server.in_session(member.position),
-        routes: table.map_or(0, |table| table.routes_of(member.position)) as u64,
+    let members = engine.directory().members().iter().map(|member| {
+        let seats = || Seat::all_of(member.position);
+        let most = |count: fn(&Table, Seat) -> usize| seats().filter_map(|seat| Some(count(table?, seat) as u64)).max();
+        MemberStatus {
+            asn: member.asn,
+            address: member.address().to_string(),
+            connected: seats().any(|seat| engine.streams.get(seat).is_some()),
+            in_session: seats().any(|seat| engine.server.in_session(seat)),
+            routes: most(Table::routes_of).unwrap_or(0),
+            withheld_routes: most(Table::withheld_of).unwrap_or(0),
+        }
     });
     GetStatusResponse {
-        side: engine.side.to_string(),
+        pair: engine.place.pair,
+        side: engine.place.side.to_string(),
         paired: table.is_some(),
-        directory_version: engine.directory.version(),
+        complete: engine.server.is_complete(),
+        directory_version: engine.directory().version(),
         members: members.collect(),
     }
 }
@@ -72,8 +80,9 @@ fn status(engine: &Engine) -> GetStatusResponse {
 fn page(engine: &Engine, start: u64) -> Option<(Vec<SealedRouteView>, u64)> {
     let routes: Vec<_> = engine.server.table()?.range(start..).take(PAGE).collect();
     let next = routes.last()?.0 + 1;
-    let views = routes.into_iter().filter_map(|(_, route)| {
-        let announcer = engine.directory.member(route.declaration.announcer)?;
+    let views = routes.into_iter().filter_map(|(_, entry)| {
+        let route = &entry.route;
+        let announcer = engine.directory().member(route.declaration.announcer)?;
         Some(SealedRouteView {
             announcer_asn: announcer.asn,
             announcer_address: announcer.address().to_string(),
@@ -82,6 +91,9 @@ fn page(engine: &Engine, start: u64) -> Option<(Vec<SealedRouteView>, u64)> {
             sealed: Bytes::copy_from_slice(route.sealed()),
             export_share: Bytes::copy_from_slice(route.share.export_bits()),
             width: route.share.width(),
+            kind: route.declaration.kind.into(),
+            withheld: entry.withheld(engine.place.side).unwrap_or_default().into(),
+            relayed_asn: route.declaration.relayed_asn,
         })
     });
     Some((views.collect(), next))

@@ -16,8 +16,6 @@ use tonic::Status;
 
 /// Below this backlog a member is ready for more.
 const ROOM_BYTES: usize = 256 << 10;
-/// Past this backlog a member is cut off. It is about a million routes.
-pub const MAX_BACKLOG_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
 struct Queue {
@@ -51,13 +49,13 @@ pub fn channel(room: Arc<Notify>) -> (Outbox, Responses) {
 }
 
 impl Outbox {
-    /// Says whether the backlog is still within its limit.
+    /// Gives the backlog in bytes.
     #[must_use]
-    pub fn push(&self, message: ExchangeResponse) -> bool {
+    pub fn push(&self, message: ExchangeResponse) -> usize {
         let size = message.encoded_len() + size_of::<ExchangeResponse>();
         let mut queue = self.0.lock();
         queue.push(Ok(message), size);
-        queue.bytes <= MAX_BACKLOG_BYTES
+        queue.bytes
     }
 
     pub fn has_room(&self) -> bool {
@@ -109,7 +107,7 @@ mod tests {
     async fn reading_makes_room_and_says_so() {
         let room = Arc::new(Notify::new());
         let (outbox, mut responses) = channel(room.clone());
-        assert!(outbox.push(megabyte()) && !outbox.has_room());
+        assert!(outbox.push(megabyte()) > 1 << 20 && !outbox.has_room());
         assert!(room.notified().now_or_never().is_none());
         assert!(responses.next().await.unwrap().is_ok());
         assert!(outbox.has_room() && room.notified().now_or_never().is_some());
@@ -119,7 +117,7 @@ mod tests {
     async fn closing_drops_the_backlog_and_gives_the_reason() {
         let (outbox, mut responses) = channel(Arc::default());
         let message = megabyte();
-        assert_eq!((0..).take_while(|_| outbox.push(message.clone())).count(), (MAX_BACKLOG_BYTES >> 20) - 1);
+        assert_eq!((0..).take_while(|_| outbox.push(message.clone()) <= 16 << 20).count(), 15);
         outbox.close(Status::resource_exhausted("slow"));
         assert_eq!(responses.next().await.unwrap().unwrap_err().message(), "slow");
         assert!(responses.next().await.is_none());

@@ -1,8 +1,9 @@
-//! The members' open streams, one each.
+//! The agents' open streams, one each.
 
 use std::{collections::HashMap, convert::Infallible};
 
-use ixward_directory::{Position, PublicKey};
+use ixward_directory::PublicKey;
+use ixward_routes::server::Seat;
 use tokio::sync::oneshot;
 
 use crate::outbox::Outbox;
@@ -10,7 +11,7 @@ use crate::outbox::Outbox;
 /// Tells a member's stream from the one that it replaced, whose last messages may still be queued.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct StreamId {
-    pub member: Position,
+    pub member: Seat,
     pub serial: u64,
 }
 
@@ -23,7 +24,7 @@ pub struct MemberStream {
 }
 
 #[derive(Default)]
-pub struct Streams(HashMap<Position, MemberStream>);
+pub struct Streams(HashMap<Seat, MemberStream>);
 
 impl Streams {
     /// Gives the stream that the new one replaces.
@@ -39,7 +40,7 @@ impl Streams {
         self.get(id.member).is_some_and(|stream| stream.id == id)
     }
 
-    pub fn get(&self, member: Position) -> Option<&MemberStream> {
+    pub fn get(&self, member: Seat) -> Option<&MemberStream> {
         self.0.get(&member)
     }
 

@@ -74,7 +74,8 @@ impl AgentService for Agent {
         _: Request<agent::ListAnnouncementsRequest>,
     ) -> Answer<Self::ListAnnouncementsStream> {
         let (prefix, attributes) = ("203.0.113.0/24".into(), attributes());
-        let announcements = vec![agent::Announcement { prefix, path_id: 0, attributes, allowed: 7, denied: 1, ..Default::default() }];
+        let announcements =
+            vec![agent::Announcement { prefix, path_id: 0, attributes, allowed: 7, denied: 1, ..Default::default() }];
         Ok(stream::iter([Ok(agent::ListAnnouncementsResponse { announcements })]).boxed().into())
     }
 }
@@ -87,8 +88,23 @@ impl OperatorService for RouteServer {
 
     async fn get_status(&self, _: Request<routes::GetStatusRequest>) -> Answer<routes::GetStatusResponse> {
         let address = "192.0.2.1".into();
-        let members = vec![routes::MemberStatus { asn: 64500, address, connected: true, in_session: true, routes: 2 }];
-        Ok(routes::GetStatusResponse { side: "B".into(), paired: true, directory_version: 3, members }.into())
+        let members = vec![routes::MemberStatus {
+            asn: 64500,
+            address,
+            connected: true,
+            in_session: true,
+            routes: 2,
+            withheld_routes: 0,
+        }];
+        Ok(routes::GetStatusResponse {
+            side: "B".into(),
+            paired: true,
+            directory_version: 3,
+            members,
+            pair: 0,
+            complete: true,
+        }
+        .into())
     }
 
     async fn list_sealed_routes(
@@ -103,6 +119,7 @@ impl OperatorService for RouteServer {
             sealed: (0..10).collect(),
             export_share: vec![0b0000_0101, 0b1111_1110].into(),
             width: 10,
+            ..Default::default()
         }];
         Ok(stream::iter([Ok(routes::ListSealedRoutesResponse { routes })]).boxed().into())
     }

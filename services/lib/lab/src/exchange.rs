@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 use ixward_directory::{Directory, Enrolment, PairId, Roster, SecretKey, Side, SignedDirectory};
-use ixward_member::{DEFAULT_STALE_TIME, Member, Settings};
+use ixward_member::{Filters, Member, Settings};
 use ixward_service::DirectoryConfig;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::watch;
@@ -95,7 +95,7 @@ impl Exchange {
 
     /// The settings of an agent in this process, with its filters off. Panics as [`Self::member_key`] does.
     pub fn settings(&self, index: usize) -> Settings {
-        Settings { key: self.member_key(index), directory: self.directory.subscribe(), stale_time: DEFAULT_STALE_TIME }
+        Settings { filters: Filters::none(), ..Settings::new(self.member_key(index), self.directory.subscribe()) }
     }
 
     /// Starts an agent with [`Self::settings`] for the member at position `index`.

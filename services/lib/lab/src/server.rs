@@ -101,9 +101,10 @@ impl Servers {
     pub(crate) async fn launch(&mut self, pair: PairId, directory: &DirectoryConfig) -> anyhow::Result<()> {
         for side in Side::BOTH {
             let (server, more) = (self.server((pair, side)), &self.config[side.index()]);
+            let filters = if more.lines().any(|line| line.starts_with("filters:")) { "" } else { "filters: none\n" };
             let config = format!(
                 "# A lab: all route servers run on this machine. In production, two independent operators share each pair.\n\
-                 key: server.key\ndirectory: {}\nlisten: \"{}\"\nsocket: {}\n{more}",
+                 key: server.key\ndirectory: {}\nlisten: \"{}\"\nsocket: {}\n{filters}{more}",
                 serde_json::to_string(directory)?,
                 server.port.address,
                 serde_json::to_string(&server.socket)?,

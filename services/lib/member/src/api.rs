@@ -10,7 +10,7 @@ use ixward_proto::agent::{
     ListRoutesRequest, ListRoutesResponse,
     agent_service_server::{AgentService, AgentServiceServer},
 };
-use ixward_routes::policy::Policy;
+use ixward_routes::agent::Announced;
 use tonic::{Request, Response, Status, service::Routes};
 
 use crate::Member;
@@ -37,7 +37,7 @@ impl AgentService for Api {
         Ok(Response::new(GetStatusResponse {
             member: Some(member(&self.0.record())),
             directory_version: self.0.directory().version(),
-            servers: status.servers.into(),
+            servers: status.servers,
             synchronised: status.synchronised,
             held_routes: status.counts.held_routes as u64,
             stale_routes: status.counts.stale_routes as u64,
@@ -87,11 +87,10 @@ impl AgentService for Api {
             source.read(|agent| {
                 let directory = agent.directory();
                 let others = directory.members().iter().filter(|member| member.position != position).count();
-                let page = agent.announcements(from).take_while(|(nlri, _)| scope.contains(&nlri.prefix)).take(PAGE);
-                let announcement = |(nlri, announced): (Nlri, &Attributes)| {
+                let page = agent.announcements(from).take_while(|own| scope.contains(&own.nlri.prefix)).take(PAGE);
+                let announcement = |Announced { nlri, attributes: announced, .. }| {
                     from = Bound::Excluded(nlri);
-                    let policy = Policy::of(announced, directory.route_server_asn());
-                    let allowed = policy.recipients(directory, position).count();
+                    let allowed = agent.recipients(announced).len();
                     wire::Announcement {
                         prefix: nlri.prefix.to_string(),
                         path_id: nlri.path_id,

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use ixward_directory::{Directory, SecretKey, Server, Side};
+use ixward_directory::{Directory, PairId, SecretKey, Server, Side};
 use ixward_proto::routes::{
     ExchangeRequest, ExchangeResponse, Hello, exchange_request::Kind, route_service_client::RouteServiceClient,
 };
@@ -30,41 +30,60 @@ pub(crate) enum Event {
     Down(String),
 }
 
-/// The task that connects and reconnects, and the events that it yields.
+/// What all of a member's connections have in common.
+#[derive(Clone)]
+pub(crate) struct Dialler {
+    pub key: Arc<SecretKey>,
+    pub instance: u32,
+    pub directory: watch::Receiver<Arc<Directory>>,
+    pub leaving: watch::Receiver<bool>,
+}
+
+/// The task that connects and reconnects until the member leaves, and the events that it yields.
 pub(crate) fn maintain(
+    Dialler { key, instance, mut directory, mut leaving }: Dialler,
+    pair: PairId,
     side: Side,
-    key: Arc<SecretKey>,
-    mut directory: watch::Receiver<Arc<Directory>>,
 ) -> (mpsc::Receiver<Event>, impl Future<Output = ()>) {
     let (events, receiver) = mpsc::channel(2);
     let task = async move {
         let mut retry = FIRST_RETRY;
-        loop {
+        while !*leaving.borrow_and_update() {
             let current = directory.borrow_and_update().clone();
-            let server = current.server(side);
+            let server = |directory: &Directory| directory.pair(pair).map(|pair| pair.server(side).clone());
             let started = Instant::now();
-            let reason = if current.is_expired(SystemTime::now()) {
-                format!("directory version {} has expired", current.version())
-            } else {
-                tokio::select! {
-                    Err(reason) = stream(&key, server, &events) => reason,
-                    Ok(_) = directory.wait_for(|new| new.server(side) != server) => "the directory moved it".to_owned(),
+            let reason = match server(&current) {
+                _ if current.is_expired(SystemTime::now()) => {
+                    format!("directory version {} has expired", current.version())
                 }
+                Some(listed) => tokio::select! {
+                    Err(reason) = stream(&key, instance, &listed, &events) => reason,
+                    Ok(_) = directory.wait_for(|new| server(new).as_ref() != Some(&listed)) => {
+                        "the directory moved it".to_owned()
+                    }
+                },
+                None => format!("directory version {} does not list it", current.version()),
             };
             if events.send(Event::Down(reason)).await.is_err() {
                 return;
             }
             retry = if started.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { (retry * 2).min(LONGEST_RETRY) };
             // Jitter keeps a whole exchange from returning at once.
-            tokio::time::sleep(retry.mul_f64(rand::random_range(0.5..1.0))).await;
+            let pause = retry.mul_f64(rand::random_range(0.5..1.0));
+            let _ = tokio::time::timeout(pause, leaving.wait_for(|leaving| *leaving)).await;
         }
     };
     (receiver, task)
 }
 
-async fn stream(key: &SecretKey, server: &Server, events: &mpsc::Sender<Event>) -> Result<Infallible, String> {
+async fn stream(
+    key: &SecretKey,
+    instance: u32,
+    server: &Server,
+    events: &mpsc::Sender<Event>,
+) -> Result<Infallible, String> {
     let channel = ixward_transport::connect(key, server).await.map_err(|error| describe(&error))?;
-    let hello = ExchangeRequest { kind: Some(Kind::Hello(Hello { protocol_version: PROTOCOL_VERSION })) };
+    let hello = ExchangeRequest { kind: Some(Kind::Hello(Hello { protocol_version: PROTOCOL_VERSION, instance })) };
     let (requests, queued) = mpsc::channel(QUEUED_REQUESTS);
     let outgoing = tokio_stream::once(hello).chain(ReceiverStream::new(queued));
     let responses = RouteServiceClient::new(channel).exchange(outgoing).await;

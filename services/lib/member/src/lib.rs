@@ -1,38 +1,41 @@
 //! One member's connection to the route servers: the agent's core, with no router attached.
 //!
-//! A [`Member`] costs three tasks and two connections, so one process can run a whole exchange's worth.
+//! A [`Member`] costs three tasks and two connections for each pair, so one process can run a whole exchange's worth.
 
 mod api;
 mod changes;
 mod connection;
 mod driver;
 mod metrics;
+mod pairs;
+mod state;
 
-use std::{
-    ops::Bound,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{ops::Bound, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use ipnet::IpNet;
 use ixward_bgp::{Attributes, Family, Nlri};
 use ixward_directory::{Directory, PublicKey, SecretKey, Side};
 use ixward_proto::agent::ServerStatus;
-use ixward_routes::agent::{Agent, Link};
+pub use ixward_ranking::{ImportPolicy, Outcome};
+use ixward_routes::agent::{Agent, Link, Options};
 pub use ixward_routes::{
     DEFAULT_STALE_TIME,
-    agent::{Counts, Refusal, Route},
+    agent::{Counts, Explanation, Refusal, Route},
 };
-use parking_lot::Mutex;
+pub use ixward_vetting::{Filters, Reason};
 use tokio::{
-    sync::{Notify, watch},
+    sync::{broadcast, watch},
     task::JoinSet,
+    time::timeout,
 };
 use tracing::Instrument;
 
 pub use self::changes::Changes;
-use self::changes::Subscribers;
+use self::state::{Shared, State};
+
+/// How long a leaving member waits for its last changes to go out, and then for the servers to take its leave.
+const LEAVE_TIME: Duration = Duration::from_secs(3);
 
 /// What a member needs to start.
 pub struct Settings {
@@ -42,6 +45,20 @@ pub struct Settings {
     pub directory: watch::Receiver<Arc<Directory>>,
     /// How long routes are kept while the servers cannot confirm them.
     pub stale_time: Duration,
+    /// The checks on the routes that it receives.
+    pub filters: Filters,
+    /// 0, or 1 for a port's second agent.
+    pub instance: u8,
+    /// Whether the servers keep an earlier run's routes until [`Member::router_is_complete`].
+    pub awaits_router: bool,
+}
+
+impl Settings {
+    /// A port's only agent, with every filter on.
+    pub fn new(key: Arc<SecretKey>, directory: watch::Receiver<Arc<Directory>>) -> Self {
+        let filters = Filters::default();
+        Self { key, directory, stale_time: DEFAULT_STALE_TIME, filters, instance: 0, awaits_router: false }
+    }
 }
 
 /// The key is no member's.
@@ -55,29 +72,12 @@ pub struct NotEnrolled {
 /// Where a member stands.
 #[derive(Clone, Debug)]
 pub struct Status {
-    /// Whether there is a session with both servers and it has caught up.
+    /// Whether every prefix lives on a pair whose session has caught up.
     pub synchronised: bool,
     /// Its routes and sessions.
     pub counts: Counts,
-    /// Server A, then server B.
-    pub servers: [ServerStatus; 2],
-}
-
-struct State {
-    agent: Agent,
-    /// The member's entry in the last directory that had it.
-    record: ixward_directory::Member,
-    subscribers: Subscribers,
-    /// Why each server is not connected.
-    errors: [String; 2],
-}
-
-struct Shared {
-    state: Mutex<State>,
-    /// Tells the driver that there may be something to send.
-    work: Notify,
-    synchronised: watch::Sender<bool>,
-    passed_barrier: watch::Sender<u64>,
+    /// By pair, and then A before B.
+    pub servers: Vec<ServerStatus>,
 }
 
 /// A running member. Its connections close when the last clone is dropped, and the servers withdraw its routes.
@@ -88,27 +88,30 @@ pub struct Member {
 }
 
 impl Member {
-    /// Starts connecting to both servers, on the current tokio runtime, and keeps trying.
-    pub fn start(Settings { key, mut directory, stale_time }: Settings) -> Result<Self, NotEnrolled> {
-        let current = directory.borrow_and_update().clone();
+    /// Starts connecting to every server, on the current tokio runtime, and keeps trying.
+    pub fn start(settings: Settings) -> Result<Self, NotEnrolled> {
+        let Settings { key, directory, stale_time, filters, instance, awaits_router } = settings;
+        let current = directory.borrow().clone();
         let record = current.member_by_key(&key.public()).cloned();
         let record = record.ok_or_else(|| NotEnrolled { key: key.public(), version: current.version() })?;
         let span = tracing::info_span!("member", asn = record.asn, address = %record.address());
-        let agent = Agent::new(record.position, current, stale_time);
-        let shared = Arc::new(Shared {
-            state: Mutex::new(State { agent, record, subscribers: Subscribers::default(), errors: Default::default() }),
-            work: Notify::new(),
-            synchronised: watch::Sender::new(false),
-            passed_barrier: watch::Sender::new(0),
-        });
+        let agent = Agent::new(record.position, current, Options { stale_time, filters, awaits_router });
+        let shared = Arc::new(Shared::new(agent, record));
         let mut tasks = JoinSet::new();
-        let events = Side::BOTH.map(|side| {
-            let (events, task) = connection::maintain(side, key.clone(), directory.clone());
-            tasks.spawn(task.instrument(span.clone()));
-            events
-        });
-        tasks.spawn(driver::run(shared.clone(), events, directory).instrument(span));
+        tasks.spawn(pairs::run(shared.clone(), key, instance.into(), directory).instrument(span));
         Ok(Self { shared, _tasks: Arc::new(tasks) })
+    }
+
+    /// For a planned restart: the servers keep this agent's routes out for their `restart-grace`. Afterwards the member
+    /// has no connections, and its table no longer changes.
+    pub async fn leave(&self) {
+        // Leaving goes ahead whether or not the servers answer in time.
+        if *self.shared.synchronised.borrow() {
+            let _ = timeout(LEAVE_TIME, self.barrier()).await;
+        }
+        self.shared.leaving.send_replace(true);
+        self.shared.state.lock().wake();
+        let _ = timeout(LEAVE_TIME, self.shared.has_left.subscribe().wait_for(|has_left| *has_left)).await;
     }
 
     /// The member's entry in the directory.
@@ -136,9 +139,39 @@ impl Member {
         self.change(|agent| agent.withdraw_family(family));
     }
 
+    /// Notes that the router has sent its whole table, so that the servers can drop an earlier run's routes.
+    pub fn router_is_complete(&self) {
+        self.change(Agent::router_is_complete);
+    }
+
+    /// Follows the servers' refusals of the member's own routes.
+    pub fn refusals(&self) -> broadcast::Receiver<(Nlri, Reason)> {
+        self.shared.state.lock().follow_refusals()
+    }
+
+    /// Why receivers with this member's filters will refuse one of its routes.
+    pub fn foresee(&self, prefix: &IpNet, attributes: &Attributes) -> Option<Reason> {
+        self.read(|agent| agent.foresee(prefix, attributes))
+    }
+
+    /// Ranks by a new import policy from now on.
+    pub fn set_import_policy(&self, policy: ImportPolicy) {
+        self.change(|agent| agent.set_import_policy(policy));
+    }
+
+    /// For a gateway: the paths to announce to the classic server for one of the routes that it holds.
+    pub fn classic_paths(&self, prefix: &IpNet, route: &Route) -> Vec<Attributes> {
+        self.read(|agent| agent.classic_paths(prefix, route))
+    }
+
     /// The routes held for a prefix, best first.
     pub fn routes(&self, prefix: &IpNet) -> Vec<Route> {
         self.read(|agent| agent.routes(prefix))
+    }
+
+    /// Every route held for a prefix, usable or not, with the reason for its place.
+    pub fn explain(&self, prefix: &IpNet) -> Explanation {
+        self.read(|agent| agent.explain(prefix))
     }
 
     /// The routes held for the next `limit` prefixes, in prefix order and then best first.
@@ -149,7 +182,7 @@ impl Member {
     /// Follows the table, starting with every prefix in it.
     pub fn subscribe(&self) -> Changes {
         let State { agent, subscribers, .. } = &mut *self.shared.state.lock();
-        subscribers.add(agent.prefixes())
+        subscribers.add(agent.held_prefixes(Bound::Unbounded))
     }
 
     /// The counts of its routes and sessions.
@@ -159,19 +192,17 @@ impl Member {
 
     /// Where the member stands.
     pub fn status(&self) -> Status {
-        let State { agent, errors, .. } = &*self.shared.state.lock();
-        Status {
-            synchronised: agent.is_synchronised(),
-            counts: agent.counts(),
-            servers: Side::BOTH.map(|side| ServerStatus {
-                endpoint: agent.directory().server(side).endpoint.clone(),
-                connected: *agent.link(side) != Link::Down,
-                paired: matches!(agent.link(side), Link::Paired(_)),
-                error: errors[side.index()].clone(),
-                pair: 0,
-                side: side.to_string(),
-            }),
-        }
+        let State { agent, pairs, .. } = &*self.shared.state.lock();
+        let places = agent.directory().pairs().iter().flat_map(|pair| Side::BOTH.map(|side| (pair, side)));
+        let servers = places.map(|(pair, side)| ServerStatus {
+            pair: pair.id,
+            side: side.to_string(),
+            endpoint: pair.server(side).endpoint.clone(),
+            connected: *agent.link(pair.id, side) != Link::Down,
+            paired: matches!(agent.link(pair.id, side), Link::Paired(_)),
+            error: pairs.get(&pair.id).map(|pair| pair.errors[side.index()].clone()).unwrap_or_default(),
+        });
+        Status { synchronised: agent.is_synchronised(), counts: agent.counts(), servers: servers.collect() }
     }
 
     /// Follows [`Status::synchronised`].
@@ -191,18 +222,10 @@ impl Member {
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut Agent) -> T) -> T {
-        let result = change(&mut self.shared.state.lock().agent);
-        self.shared.work.notify_one();
+        let state = &mut *self.shared.state.lock();
+        let result = change(&mut state.agent);
+        state.wake();
         result
-    }
-}
-
-impl State {
-    fn set_directory(&mut self, directory: Arc<Directory>) {
-        if let Some(record) = directory.member(self.record.position) {
-            self.record = record.clone();
-        }
-        self.agent.set_directory(directory, Instant::now());
     }
 }
 

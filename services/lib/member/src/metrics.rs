@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use ixward_directory::Side;
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeMetric},
@@ -31,7 +30,7 @@ impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let status = self.0.status();
         for (name, help, value) in [
-            ("synchronised", "Whether the session with both route servers is up", usize::from(status.synchronised)),
+            ("synchronised", "Whether every prefix has a working pair of servers", usize::from(status.synchronised)),
             ("held_routes", "Routes held from other members", status.counts.held_routes),
             ("stale_routes", "Held routes that date from a lost session", status.counts.stale_routes),
             ("announced_routes", "The member's own routes", status.counts.announced_routes),
@@ -47,9 +46,9 @@ impl Collector for Metrics {
         }
         let help = "Whether the stream to a route server is open";
         let mut connected = encoder.encode_descriptor("server_connected", help, None, MetricType::Gauge)?;
-        for side in Side::BOTH {
-            let value = u64::from(status.servers[side.index()].connected);
-            ConstGauge::new(value).encode(connected.encode_family(&[("server", side.to_string())])?)?;
+        for server in status.servers {
+            let labels = [("server", server.side), ("pair", server.pair.to_string())];
+            ConstGauge::new(u64::from(server.connected)).encode(connected.encode_family(&labels)?)?;
         }
         Ok(())
     }

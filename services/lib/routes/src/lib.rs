@@ -4,6 +4,7 @@
 //! them. Both are state machines: the caller carries their messages, and tells them the time.
 
 pub mod agent;
+mod classic;
 pub mod limits;
 pub mod policy;
 mod prefix;
@@ -12,7 +13,7 @@ pub mod server;
 pub mod share;
 
 /// The version of the messages in `ixward.routes.v1`, stated in each handshake.
-pub const PROTOCOL_VERSION: u32 = 1;
+pub const PROTOCOL_VERSION: u32 = 2;
 
 /// How long routes are kept, as stale, while the servers cannot confirm them.
 pub const DEFAULT_STALE_TIME: std::time::Duration = std::time::Duration::from_mins(15);

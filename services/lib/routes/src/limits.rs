@@ -6,6 +6,10 @@ pub const MAX_ROUTES: usize = 1_500_000;
 pub const MAX_SEALED_BYTES: usize = 512 << 20;
 /// Paths that one member may announce for one prefix.
 pub const MAX_PATHS: usize = 64;
+/// The same for a gateway, which speaks for many members.
+pub const MAX_RELAYED_PATHS: usize = 1024;
+/// Agents that one port may run.
+pub const MAX_INSTANCES: u32 = 2;
 /// Bytes in one message from an agent.
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// Routes announced in one update.
@@ -14,3 +18,9 @@ pub const MAX_ANNOUNCED: usize = 256;
 pub const MAX_WITHDRAWN: usize = 4096;
 /// Updates that an agent may have sent and not yet seen acknowledged.
 pub const WINDOW: usize = 16;
+/// Bytes of ASPA records that a server passes on: more than a record for every AS would take.
+pub const MAX_ASPA_BYTES: usize = 3 << 20;
+
+pub(crate) fn max_paths(relayed: bool) -> usize {
+    if relayed { MAX_RELAYED_PATHS } else { MAX_PATHS }
+}

@@ -7,6 +7,7 @@ use ixward_bgp::{Attributes, Family, Nlri};
 use ixward_directory::Position;
 use ixward_mpc::Block;
 use ixward_proto::routes::SealedRoute;
+use ixward_vetting::RouteKind;
 use prost::Message;
 use rand::{CryptoRng, RngExt};
 use sha2::{Digest, Sha256};
@@ -23,7 +24,7 @@ pub fn is_size_class(length: usize) -> bool {
     length.is_power_of_two() && (SMALLEST_CLASS..=LARGEST_CLASS).contains(&length)
 }
 
-fn short_hash(hash: Sha256) -> Block {
+pub(crate) fn short_hash(hash: Sha256) -> Block {
     let digest = hash.finalize();
     std::array::from_fn(|index| digest[index])
 }
@@ -68,6 +69,10 @@ pub struct Declaration {
     pub prefix: IpNet,
     /// The last AS of its path, or 0 where RFC 6811 says that there is none.
     pub origin_asn: u32,
+    /// What the route is for.
+    pub kind: RouteKind,
+    /// The classic AS whose route a gateway relays, or 0.
+    pub relayed_asn: u32,
 }
 
 impl Declaration {
@@ -78,7 +83,8 @@ impl Declaration {
             .chain_update(salt.0)
             .chain_update(self.announcer.to_be_bytes())
             .chain_update(self.origin_asn.to_be_bytes())
-            .chain_update([prefix.len() as u8])
+            .chain_update(self.relayed_asn.to_be_bytes())
+            .chain_update([self.kind as u8, prefix.len() as u8])
             .chain_update(prefix)
             .chain_update(sealed)
             .finalize()
@@ -95,13 +101,21 @@ pub struct PlainRoute {
     pub nlri: Nlri,
     /// Its attributes, without control communities.
     pub attributes: Attributes,
+    /// Whether the announcer is a gateway, and relays it for the first AS of its path.
+    pub relayed: bool,
 }
 
 impl PlainRoute {
     /// The part that the servers see.
     pub fn declaration(&self) -> Declaration {
-        let origin_asn = self.attributes.as_path().origin().unwrap_or(0);
-        Declaration { announcer: self.announcer, prefix: self.nlri.prefix, origin_asn }
+        let path = self.attributes.as_path();
+        Declaration {
+            announcer: self.announcer,
+            prefix: self.nlri.prefix,
+            origin_asn: path.origin().unwrap_or(0),
+            kind: ixward_vetting::kind_of(&self.attributes),
+            relayed_asn: self.relayed.then(|| path.first()).flatten().unwrap_or(0),
+        }
     }
 
     fn to_wire(&self) -> SealedRoute {
@@ -110,8 +124,14 @@ impl PlainRoute {
             prefix: Bytes::copy_from_slice(&prefix::encode(&self.nlri.prefix)),
             path_id: self.nlri.path_id,
             attributes: Bytes::copy_from_slice(self.attributes.as_bytes()),
+            relayed: self.relayed,
         }
     }
+}
+
+/// An IPv4 prefix may have an IPv6 next hop (RFC 8950), but no router takes the reverse.
+pub(crate) fn has_usable_next_hop(prefix: &IpNet, attributes: &Attributes) -> bool {
+    Family::of(prefix) == Family::Ipv4 || attributes.next_hop().is_ipv6()
 }
 
 /// Why a route that opened is thrown away. Only a faulty or dishonest announcer causes these.
@@ -184,10 +204,11 @@ fn parse(plaintext: Bytes) -> Result<PlainRoute, Forgery> {
     let content = SealedRoute::decode_length_delimited(plaintext).map_err(|error| malformed(&error))?;
     let prefix = prefix::decode(&content.prefix).ok_or_else(|| malformed(&"it has no valid prefix"))?;
     let attributes = Attributes::from_bytes(&content.attributes).map_err(|error| malformed(&error))?;
-    if Family::of_address(attributes.next_hop()) != Family::of(&prefix) {
-        return Err(malformed(&"its next hop is of the other address family"));
+    if !has_usable_next_hop(&prefix, &attributes) {
+        return Err(malformed(&"its prefix is IPv6 and its next hop is IPv4"));
     }
-    Ok(PlainRoute { announcer: content.announcer, nlri: Nlri { prefix, path_id: content.path_id }, attributes })
+    let nlri = Nlri { prefix, path_id: content.path_id };
+    Ok(PlainRoute { announcer: content.announcer, nlri, attributes, relayed: content.relayed })
 }
 
 #[cfg(test)]

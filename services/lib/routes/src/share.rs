@@ -7,7 +7,7 @@ use ixward_directory::Position;
 use ixward_mpc::Block;
 use rand::{CryptoRng, RngExt};
 
-use crate::{policy::Treatment, seal::RouteKey};
+use crate::policy::Treatment;
 
 const KEY_BYTES: usize = size_of::<Block>();
 
@@ -96,11 +96,20 @@ impl ExportVector {
         Self(clear)
     }
 
+    /// Undoes [`ExportVector::split`] for a vector of `width` positions, given the XOR of the two shares.
+    pub(crate) fn recipients(joined: &[u8], width: u32) -> Option<impl Iterator<Item = (Position, Treatment)> + use<>> {
+        let clear = Share::from_bytes(joined, width)?;
+        Some((0..width).filter_map(move |position| {
+            let (bit, treatment) = clear.of_member(position);
+            (bit == 1).then(|| (position, Treatment::from_bits(treatment)))
+        }))
+    }
+
     /// Splits the vector and a key into a fresh seed for server A and the matching share for server B.
-    pub fn split(&self, key: &RouteKey, rng: &mut impl CryptoRng) -> (Block, Share) {
+    pub fn split(&self, key: &Block, rng: &mut impl CryptoRng) -> (Block, Share) {
         let seed: Block = rng.random();
         let mut clear = self.0.clone();
-        clear.bytes[..KEY_BYTES].copy_from_slice(key.expose());
+        clear.bytes[..KEY_BYTES].copy_from_slice(key);
         (seed, clear.masked(&seed))
     }
 }

@@ -20,10 +20,13 @@ pub struct Raw {
 
 impl Raw {
     pub async fn open(exchange: &Exchange, key: &SecretKey, side: Side, protocol_version: u32) -> Result<Self, String> {
-        let channel = ixward_transport::connect(key, exchange.directory().server(side)).await;
+        let channel = ixward_transport::connect(key, exchange.directory().pairs()[0].server(side)).await;
         let mut client = RouteServiceClient::new(channel.map_err(|error| ixward_transport::describe(&error))?);
         let (requests, queued) = mpsc::channel(16);
-        requests.send(ExchangeRequest { kind: Some(Kind::Hello(Hello { protocol_version })) }).await.unwrap();
+        requests
+            .send(ExchangeRequest { kind: Some(Kind::Hello(Hello { protocol_version, instance: 0 })) })
+            .await
+            .unwrap();
         let responses = soon(client.exchange(ReceiverStream::new(queued))).await;
         Ok(Self { requests, responses: responses.map_err(|status| ixward_transport::describe(&status))?.into_inner() })
     }

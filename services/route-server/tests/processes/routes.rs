@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ixward_bgp::{Attributes, Community, Origin};
 use ixward_directory::{Directory, SecretKey, Side};
-use ixward_member::{DEFAULT_STALE_TIME, Member, Settings};
+use ixward_member::{Member, Settings};
 use tokio::sync::watch;
 use tonic::Code;
 
@@ -99,6 +99,6 @@ fn log(exchange: &ixward_lab::Exchange, side: Side) -> String {
 async fn an_agent_with_an_unknown_key_says_so() {
     let (_folder, exchange) = exchange(1).await;
     let (_sender, directory) = watch::channel::<Arc<Directory>>(exchange.directory());
-    let settings = Settings { key: Arc::new(SecretKey::generate()), directory, stale_time: DEFAULT_STALE_TIME };
+    let settings = Settings::new(Arc::new(SecretKey::generate()), directory);
     assert!(Member::start(settings).err().unwrap().to_string().contains("lists no member with the key"));
 }

@@ -1,4 +1,4 @@
-//! A member's own routes, and which versions of them others may still hold.
+//! A member's own routes on one pair, and which versions of them others may still hold.
 
 use std::{
     collections::{BTreeMap, BTreeSet, btree_map::Entry},
@@ -6,13 +6,12 @@ use std::{
 };
 
 use ipnet::IpNet;
-use ixward_bgp::{Attributes, Family, Nlri};
+use ixward_bgp::{Attributes, Nlri};
+use ixward_directory::{Position, Side};
+use ixward_vetting::Reason;
 use smallvec::SmallVec;
 
-use crate::{
-    limits::{MAX_PATHS, MAX_ROUTES},
-    seal::Salt,
-};
+use crate::seal::{Handle, Salt};
 
 /// Versions remembered for one route. Sessions that keep failing could add more; the servers withdraw whatever is
 /// forgotten when a session next reaches its end of routes.
@@ -20,20 +19,6 @@ pub(super) const MAX_VERSIONS: usize = 32;
 /// Sharings remembered of an unchanged route. A member that was out of session when the route was shared again
 /// still holds an earlier one, and a withdrawal has to name that too.
 const MAX_SHARINGS: usize = 4;
-
-/// Why a route is not announced.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    /// The member is at [`MAX_ROUTES`].
-    #[error("a member may announce at most {MAX_ROUTES} routes")]
-    TooManyRoutes,
-    /// The prefix is at [`MAX_PATHS`].
-    #[error("a member may announce at most {MAX_PATHS} paths for one prefix")]
-    TooManyPaths,
-    /// Receivers would throw the route away.
-    #[error("its next hop is of the other address family")]
-    NextHopFamily,
-}
 
 #[derive(Default)]
 struct Export {
@@ -43,6 +28,8 @@ struct Export {
     salts: SmallVec<[Salt; 1]>,
     /// How many of them, from the oldest, the router has since replaced or withdrawn.
     outdated: usize,
+    /// Why each server refuses the newest version.
+    refused: [Option<Reason>; 2],
 }
 
 /// A queue in prefix order, which hides from the servers how the router grouped its routes. It resumes where it
@@ -64,7 +51,6 @@ impl Queue {
 #[derive(Default)]
 pub(super) struct Exports {
     routes: BTreeMap<Nlri, Export>,
-    announced: usize,
     /// What the router has changed. It goes before `unchanged`.
     changed: Queue,
     /// What has to be sent again only because the servers or the directory are new.
@@ -72,53 +58,30 @@ pub(super) struct Exports {
 }
 
 impl Exports {
-    pub fn announced(&self) -> usize {
-        self.announced
-    }
-
     pub fn queued(&self) -> usize {
         self.changed.waiting.len() + self.unchanged.waiting.len()
     }
 
-    pub fn announce(&mut self, nlri: Nlri, attributes: &Attributes) -> Result<(), Refusal> {
-        if Family::of_address(attributes.next_hop()) != Family::of(&nlri.prefix) {
-            self.withdraw(nlri);
-            return Err(Refusal::NextHopFamily);
-        }
-        match self.routes.get(&nlri).and_then(|export| export.attributes.as_ref()) {
-            Some(current) if current == attributes => return Ok(()),
-            Some(_) => {}
-            None if self.announced >= MAX_ROUTES => return Err(Refusal::TooManyRoutes),
-            None if self.paths(nlri.prefix) >= MAX_PATHS => return Err(Refusal::TooManyPaths),
-            None => self.announced += 1,
-        }
+    pub fn announce(&mut self, nlri: Nlri, attributes: &Attributes) {
         let export = self.routes.entry(nlri).or_default();
-        export.attributes = Some(attributes.clone());
-        export.outdated = export.salts.len();
-        self.queue_change(nlri);
-        Ok(())
-    }
-
-    fn paths(&self, prefix: IpNet) -> usize {
-        let paths = self.routes.range(Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX });
-        paths.filter(|(_, export)| export.attributes.is_some()).count()
+        if export.attributes.as_ref() != Some(attributes) {
+            export.attributes = Some(attributes.clone());
+            export.outdated = export.salts.len();
+            export.refused = [None; 2];
+            self.queue_change(nlri);
+        }
     }
 
     pub fn withdraw(&mut self, nlri: Nlri) {
         let Some(export) = self.routes.get_mut(&nlri).filter(|export| export.attributes.is_some()) else { return };
         export.attributes = None;
         export.outdated = export.salts.len();
-        self.announced -= 1;
+        export.refused = [None; 2];
         if export.salts.is_empty() {
             self.forget(nlri);
         } else {
             self.queue_change(nlri);
         }
-    }
-
-    pub fn withdraw_family(&mut self, family: Family) {
-        let routes = self.routes.keys().filter(|nlri| Family::of(&nlri.prefix) == family);
-        routes.copied().collect::<Vec<_>>().into_iter().for_each(|nlri| self.withdraw(nlri));
     }
 
     fn queue_change(&mut self, nlri: Nlri) {
@@ -149,6 +112,7 @@ impl Exports {
     pub fn send_next(&mut self, send: impl FnOnce(Nlri, Option<&Attributes>, [&[Salt]; 2]) -> Option<Salt>) -> bool {
         let Some(nlri) = self.changed.pop().or_else(|| self.unchanged.pop()) else { return false };
         if let Some(export) = self.routes.get_mut(&nlri) {
+            export.refused = [None; 2];
             export.salts.extend(send(nlri, export.attributes.as_ref(), export.salts.split_at(export.outdated).into()));
             if export.salts.len() - export.outdated > MAX_SHARINGS {
                 export.salts.remove(export.outdated);
@@ -181,8 +145,18 @@ impl Exports {
         }
     }
 
-    pub fn range(&self, from: Bound<Nlri>) -> impl Iterator<Item = (Nlri, &Attributes)> {
-        let routes = self.routes.range((from, Bound::Unbounded));
-        routes.filter_map(|(nlri, export)| Some((*nlri, export.attributes.as_ref()?)))
+    /// The route whose newest version has this handle. A verdict on an earlier version no longer matters.
+    pub fn find(&self, prefix: IpNet, handle: Handle, announcer: Position) -> Option<Nlri> {
+        let mut paths = self.routes.range(Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX });
+        let newest = |export: &Export| export.salts[export.outdated..].last().map(|salt| salt.handle(announcer));
+        paths.find(|(_, export)| newest(export) == Some(handle)).map(|(nlri, _)| *nlri)
+    }
+
+    pub fn set_refused(&mut self, nlri: Nlri, side: Side, reason: Option<Reason>) {
+        self.routes.entry(nlri).and_modify(|export| export.refused[side.index()] = reason);
+    }
+
+    pub fn refused(&self, nlri: &Nlri) -> [Option<Reason>; 2] {
+        self.routes.get(nlri).map_or([None; 2], |export| export.refused)
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct Joined {
 
 impl Joined {
     /// Checks that the halves belong together, and that the server that did not send the batch vouches for it.
-    pub fn new(halves: [Dispatch; 2]) -> Result<Self, Mismatch> {
+    pub fn new(halves: [Dispatch; 2], is_gateway: bool) -> Result<Self, Mismatch> {
         let header = |half: &Dispatch| (half.session, half.id, half.acknowledged, half.stage);
         if header(&halves[0]) != header(&halves[1]) {
             return Err(Mismatch("halves of different dispatches"));
@@ -42,6 +42,9 @@ impl Joined {
         if halves.iter().any(|half| half.keys.len() != routes * size_of::<Block>() || half.treatments.len() != routes) {
             return Err(Mismatch("shares that do not match the batch"));
         }
+        if is_gateway && halves.iter().any(|half| half.classic_shares.len() != routes) {
+            return Err(Mismatch("no classic shares, so one of them does not list this agent as a gateway"));
+        }
         Ok(Self { batch, halves })
     }
 
@@ -50,15 +53,21 @@ impl Joined {
         Handle::split(&self.batch.withdrawn)
     }
 
-    /// The routes that open for this member.
-    pub fn opened(&self) -> impl Iterator<Item = Result<(Handle, PlainRoute, Treatment), Forgery>> {
+    /// The routes that open for this member, each with its index in the batch.
+    pub fn opened(&self) -> impl Iterator<Item = (usize, Result<(Handle, PlainRoute, Treatment), Forgery>)> {
         let [a, b] = &self.halves;
         let (keys_a, keys_b) = (a.keys.as_chunks().0, b.keys.as_chunks().0);
         self.batch.routes.iter().enumerate().filter_map(move |(index, envelope)| {
             let (binding, sealed) = envelope.split_first_chunk()?;
             let opened = RouteKey::from_shares(&keys_a[index], &keys_b[index]).open(binding, sealed)?;
             let treatment = Treatment::from_bits(a.treatments[index] ^ b.treatments[index]);
-            Some(opened.map(|(handle, route)| (handle, route, treatment)))
+            Some((index, opened.map(|(handle, route)| (handle, route, treatment))))
         })
+    }
+
+    /// The XOR of a route's two classic shares, which only a gateway is sent.
+    pub fn classic_share(&self, index: usize) -> Option<Box<[u8]>> {
+        let [a, b] = self.halves.each_ref().map(|half| half.classic_shares.get(index));
+        Some(std::iter::zip(a?, b?).map(|(a, b)| a ^ b).collect())
     }
 }

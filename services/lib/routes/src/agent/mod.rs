@@ -1,51 +1,66 @@
 //! A member's side of the protocol: it seals and shares the member's routes, and opens and ranks the others'.
 
+mod announce;
 mod exports;
+mod feed;
+mod homes;
 mod join;
-mod rank;
 mod receive;
 mod rib;
 mod send;
 mod session;
 mod update;
+mod view;
 
 use std::{
-    ops::Bound,
+    collections::{BTreeMap, VecDeque},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use bytes::Bytes;
-use ipnet::IpNet;
-use ixward_bgp::{Attributes, Family, Nlri};
-use ixward_directory::{Directory, Member, Position, Side};
+use ixward_bgp::{Attributes, Nlri};
+use ixward_directory::{Directory, Member, PairId, Position, Side};
 use ixward_proto::routes::Stage;
+use ixward_ranking::ImportPolicy;
+pub use ixward_ranking::Route;
+use ixward_vetting::{Aspas, Filters, Reason};
 
-use self::{exports::Exports, rib::Rib, session::Session};
-pub use self::{exports::Refusal, join::Mismatch, rank::Route, receive::Trouble, update::announcements};
+pub use self::{
+    announce::{Announced, Refusal},
+    feed::Link,
+    homes::HAND_OVER,
+    join::Mismatch,
+    receive::Trouble,
+    update::announcements,
+    view::{Choices, Explanation},
+};
+use self::{feed::Feed, homes::Homes, rib::Rib};
+use crate::classic::Columns;
 
-/// What an agent knows of one server.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Link {
-    /// There is no stream.
-    #[default]
-    Down,
-    /// The server answers, but has no link to the other one.
-    Unpaired,
-    /// The server has the link of this epoch to the other one.
-    Paired(Bytes),
+/// A gateway reads the classic shares of announcers that are up to this many changes of the members behind it.
+const KEPT_COLUMNS: usize = 16;
+
+/// How an agent behaves.
+#[derive(Clone)]
+pub struct Options {
+    /// How long routes are kept after their session is lost.
+    pub stale_time: Duration,
+    /// The checks on the routes that it opens.
+    pub filters: Filters,
+    /// Whether the servers keep an earlier run's routes until [`Agent::router_is_complete`].
+    pub awaits_router: bool,
 }
 
 /// The counts of an agent's routes and sessions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
-    /// Routes from other members.
+    /// Routes from other members, filtered ones included. One that comes by two pairs counts once.
     pub held_routes: usize,
     /// The part of them that dates from a lost session.
     pub stale_routes: usize,
     /// The member's own routes.
     pub announced_routes: usize,
-    /// Changes to them that the servers have not yet dispatched.
+    /// Changes to them that a pair has not yet dispatched, at the pair that is furthest behind.
     pub unsent: usize,
     /// Sessions begun.
     pub sessions: u64,
@@ -57,17 +72,20 @@ pub struct Counts {
 pub struct Agent {
     position: Position,
     directory: Arc<Directory>,
-    stale_time: Duration,
-    exports: Exports,
+    options: Options,
+    /// The member's own routes, as its router sent them.
+    own: BTreeMap<Nlri, Attributes>,
+    /// The servers' refusals of them that the caller has not taken yet.
+    refusals: Vec<(Nlri, Reason)>,
+    homes: Homes,
+    feeds: BTreeMap<PairId, Feed>,
     rib: Rib,
-    links: [Link; 2],
-    session: Option<Session>,
-    /// No session begins before this, after one that ended in trouble.
-    resume_at: Option<Instant>,
-    /// Whether a route was dropped that a newer directory may allow, by listing its announcer or a new key for it.
-    missed_newcomer: bool,
+    aspas: Aspas,
+    import_policy: ImportPolicy,
+    choices: Choices,
+    /// The directory's first, then earlier ones. Empty without a gateway.
+    columns: VecDeque<Columns>,
     requested_barrier: u64,
-    passed_barrier: u64,
     sessions: u64,
     forgeries: u64,
 }
@@ -79,82 +97,110 @@ fn announcer(directory: &Directory, position: Position) -> Option<&Member> {
 }
 
 impl Agent {
-    /// The agent of the member at `position`. It keeps routes for `stale_time` after losing a session.
-    pub fn new(position: Position, directory: Arc<Directory>, stale_time: Duration) -> Self {
+    /// The agent of the member at `position`.
+    pub fn new(position: Position, directory: Arc<Directory>, options: Options) -> Self {
         Self {
             position,
-            directory,
-            stale_time,
-            exports: Exports::default(),
+            options,
+            own: BTreeMap::new(),
+            refusals: Vec::new(),
+            homes: Homes::new(&directory),
+            feeds: directory.pairs().iter().map(|pair| (pair.id, Feed::default())).collect(),
             rib: Rib::default(),
-            links: Default::default(),
-            session: None,
-            resume_at: None,
-            missed_newcomer: false,
+            aspas: Aspas::default(),
+            import_policy: ImportPolicy::default(),
+            choices: Choices::new(),
+            columns: Columns::of(&directory).into_iter().collect(),
             requested_barrier: 0,
-            passed_barrier: 0,
             sessions: 0,
             forgeries: 0,
+            directory,
         }
-    }
-
-    /// Announces a route or replaces it. Changes to one route that have not been sent yet coalesce.
-    pub fn announce(&mut self, nlri: Nlri, attributes: &Attributes) -> Result<(), Refusal> {
-        self.exports.announce(nlri, attributes)
-    }
-
-    /// Withdraws a route, if it was announced.
-    pub fn withdraw(&mut self, nlri: Nlri) {
-        self.exports.withdraw(nlri);
-    }
-
-    /// Withdraws every route of a family, as when the router's session is lost.
-    pub fn withdraw_family(&mut self, family: Family) {
-        self.exports.withdraw_family(family);
     }
 
     /// Moves to a newer directory. Newcomers get this member's routes only because they are shared again here.
     pub fn set_directory(&mut self, directory: Arc<Directory>, now: Instant) {
-        let old = std::mem::replace(&mut self.directory, directory);
-        let new = &self.directory;
-        let is_announcer = |position| announcer(new, position).is_some();
+        let old = std::mem::replace(&mut self.directory, directory.clone());
+        let is_announcer = |position| announcer(&directory, position).is_some();
         if !old.members().iter().all(|member| is_announcer(member.position)) {
             self.rib.retain_announcers(is_announcer);
         }
-        if new.width() != old.width() || new.route_server_asn() != old.route_server_asn() {
-            self.exports.queue_all();
+        let (new_columns, new_pairs) = (self.follow_columns(), self.homes.follow(&directory));
+        let new_vectors = directory.width() != old.width()
+            || directory.route_server_asn() != old.route_server_asn()
+            || !old
+                .members()
+                .iter()
+                .all(|was| directory.member(was.position).is_none_or(|is| is.gateway == was.gateway));
+        if new_vectors || new_columns {
+            self.feeds.values_mut().for_each(|feed| feed.exports.queue_all());
         }
-        if std::mem::take(&mut self.missed_newcomer) {
-            self.end_session(now);
+        for pair in self.feeds.keys().copied().collect::<Vec<_>>() {
+            let is_listed = directory.pair(pair).is_some();
+            if !is_listed || self.feeds.get_mut(&pair).is_some_and(|feed| std::mem::take(&mut feed.missed_newcomer)) {
+                self.end_session(pair, now);
+            }
         }
+        if new_pairs {
+            self.feeds.retain(|pair, _| directory.pair(*pair).is_some());
+            directory.pairs().iter().for_each(|pair| _ = self.feeds.entry(pair.id).or_default());
+            self.merge_aspas();
+        }
+        if new_pairs || new_columns || new_vectors {
+            self.place_all();
+        }
+        // The filters go by the directory's addresses and authorisations.
+        self.rib.touch_all();
+    }
+
+    /// Says whether the directory has other classic columns than the one before.
+    fn follow_columns(&mut self) -> bool {
+        let columns = Columns::of(&self.directory);
+        if columns.as_ref() == self.columns.front() {
+            return false;
+        }
+        self.columns.truncate(if columns.is_some() && self.is_gateway() { KEPT_COLUMNS } else { 0 });
+        columns.into_iter().for_each(|columns| self.columns.push_front(columns));
+        true
+    }
+
+    fn is_gateway(&self) -> bool {
+        self.directory.member(self.position).is_some_and(|member| member.gateway)
     }
 
     /// Notes that the stream to a server is gone.
-    pub fn disconnect(&mut self, side: Side, now: Instant) {
-        if self.links[side.index()] != Link::Down {
-            self.set_link(side, Link::Down, now);
+    pub fn disconnect(&mut self, pair: PairId, side: Side, now: Instant) {
+        if *self.link(pair, side) != Link::Down {
+            self.set_link(pair, side, Link::Down, now);
         }
     }
 
-    fn set_link(&mut self, side: Side, link: Link, now: Instant) {
-        self.links[side.index()] = link;
-        if self.session.as_ref().is_none_or(|session| Some(&session.epoch) != self.common_epoch()) {
-            self.end_session(now);
-        }
-    }
-
-    fn common_epoch(&self) -> Option<&Bytes> {
-        match &self.links {
-            [Link::Paired(a), Link::Paired(b)] if a == b => Some(a),
-            _ => None,
+    fn set_link(&mut self, pair: PairId, side: Side, link: Link, now: Instant) {
+        let Some(feed) = self.feeds.get_mut(&pair) else { return };
+        feed.selecting &= side == Side::B || link != Link::Down;
+        feed.links[side.index()] = link;
+        if feed.session.as_ref().is_none_or(|session| Some(&session.epoch) != feed.common_epoch()) {
+            self.end_session(pair, now);
         }
     }
 
     /// Whatever was sent may have been lost on the way, retractions included, so all is queued again.
-    fn end_session(&mut self, now: Instant) {
-        self.session = None;
-        self.rib.mark_stale(now + self.stale_time);
-        self.exports.queue_all();
+    fn end_session(&mut self, pair: PairId, now: Instant) {
+        let Some(feed) = self.feeds.get_mut(&pair) else { return };
+        feed.exports.queue_all();
+        if feed.session.take().is_some() {
+            self.rib.mark_stale(pair, now + self.options.stale_time);
+            self.drop_superseded();
+        }
+    }
+
+    /// A stale route goes once a complete pair speaks for its prefix. Kept any longer, it could outlive a withdrawal.
+    fn drop_superseded(&mut self) {
+        let is_complete = |pair: &PairId| self.feeds.get(pair).is_some_and(|feed| feed.has_reached(Stage::Complete));
+        if self.feeds.keys().any(is_complete) {
+            self.rib
+                .drop_stale(|pair, prefix| is_complete(&pair) || self.homes.certain(prefix).iter().any(is_complete));
+        }
     }
 
     /// Asks for a mark behind all changes so far. Once [`Agent::passed_barrier`] reaches it, the servers have
@@ -164,24 +210,30 @@ impl Agent {
         self.requested_barrier
     }
 
-    /// The newest barrier that has been passed.
+    /// The newest barrier that every pair with a session has passed, or 0 while the agent is not synchronised.
     pub fn passed_barrier(&self) -> u64 {
-        self.passed_barrier
+        let in_session = self.feeds.values().filter(|feed| feed.session.is_some());
+        in_session.map(|feed| feed.passed_barrier).min().filter(|_| self.is_synchronised()).unwrap_or(0)
     }
 
-    /// When [`Agent::expire`] next has work.
-    pub fn next_deadline(&self) -> Option<Instant> {
-        self.resume_at.into_iter().chain(self.rib.next_expiry()).min()
-    }
-
-    /// Whether there is a session and it has caught up.
+    /// Whether every prefix lives on a pair whose session has caught up.
     pub fn is_synchronised(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.stage >= Stage::CaughtUp)
+        self.homes.are_covered(|pair| self.is_synchronised_with(pair))
+    }
+
+    /// Whether there is a session with one pair and it has caught up.
+    pub fn is_synchronised_with(&self, pair: PairId) -> bool {
+        self.feeds.get(&pair).is_some_and(|feed| feed.has_reached(Stage::CaughtUp))
+    }
+
+    /// The pair that holds SELECT-BEST epochs, while its server A is connected and says that it does.
+    pub fn selecting_pair(&self) -> Option<PairId> {
+        self.feeds.first_key_value().filter(|(_, feed)| feed.selecting).map(|(pair, _)| *pair)
     }
 
     /// What is known of a server.
-    pub fn link(&self, side: Side) -> &Link {
-        &self.links[side.index()]
+    pub fn link(&self, pair: PairId, side: Side) -> &Link {
+        self.feeds.get(&pair).map_or(&Link::Down, |feed| &feed.links[side.index()])
     }
 
     /// The directory in use.
@@ -194,35 +246,10 @@ impl Agent {
         Counts {
             held_routes: self.rib.len(),
             stale_routes: self.rib.stale(),
-            announced_routes: self.exports.announced(),
-            unsent: self.exports.queued() + self.session.as_ref().map_or(0, Session::unacknowledged_changes),
+            announced_routes: self.own.len(),
+            unsent: self.feeds.values().map(Feed::unsent).max().unwrap_or(0),
             sessions: self.sessions,
             forgeries: self.forgeries,
         }
-    }
-
-    /// The routes held for a prefix, best first.
-    pub fn routes(&self, prefix: &IpNet) -> Vec<Route> {
-        rank::rank(self.rib.routes(prefix), &self.directory)
-    }
-
-    /// The routes held, in prefix order and then best first.
-    pub fn table(&self, from: Bound<IpNet>) -> impl Iterator<Item = (IpNet, Vec<Route>)> {
-        self.rib.range(from).map(|(prefix, routes)| (prefix, rank::rank(routes, &self.directory)))
-    }
-
-    /// The prefixes for which a route is held, in order.
-    pub fn prefixes(&self) -> impl Iterator<Item = IpNet> {
-        self.rib.prefixes()
-    }
-
-    /// The member's own routes, as its router sent them.
-    pub fn announcements(&self, from: Bound<Nlri>) -> impl Iterator<Item = (Nlri, &Attributes)> {
-        self.exports.range(from)
-    }
-
-    /// The prefixes whose routes may have changed since the last call, some more than once.
-    pub fn take_changed(&mut self) -> Vec<IpNet> {
-        self.rib.take_changed()
     }
 }

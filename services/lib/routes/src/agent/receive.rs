@@ -2,12 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use ixward_directory::Side;
-use ixward_proto::routes::{Dispatch, EndReason, ExchangeResponse, SessionEnd, Stage, exchange_response::Kind};
+use bytes::Bytes;
+use ixward_directory::{PairId, Side};
+use ixward_proto::routes::{
+    AspaSet, Dispatch, EndReason, ExchangeResponse, PairStatus, SessionEnd, Stage, Verdict, exchange_response::Kind,
+};
+use ixward_vetting::Reason;
+use prost::Message;
 
-use super::{Agent, Link, Mismatch, announcer, join::Joined};
+use super::{Agent, Link, Mismatch, announcer, join::Joined, session::Session};
 use crate::{
     limits::{MAX_ROUTES, MAX_SEALED_BYTES},
+    prefix,
     seal::{Forgery, Handle},
 };
 
@@ -49,25 +55,74 @@ impl Trouble {
 impl Agent {
     /// Whether to read from this server. A server's messages wait while the other's half of a dispatch is missing,
     /// which keeps them in order and bounds what is buffered.
-    pub fn can_receive(&self, side: Side) -> bool {
-        self.session.as_ref().is_none_or(|session| session.halves[side.index()].is_none())
+    pub fn can_receive(&self, pair: PairId, side: Side) -> bool {
+        self.session(pair).is_none_or(|session| session.halves[side.index()].is_none())
+    }
+
+    fn session(&self, pair: PairId) -> Option<&Session> {
+        self.feeds.get(&pair)?.session.as_ref()
     }
 
     /// Takes a server's next message, which [`Agent::can_receive`] must have allowed.
-    pub fn receive(&mut self, side: Side, response: ExchangeResponse, now: Instant) -> Result<(), Trouble> {
+    pub fn receive(
+        &mut self,
+        pair: PairId,
+        side: Side,
+        response: ExchangeResponse,
+        now: Instant,
+    ) -> Result<(), Trouble> {
         match response.kind {
-            Some(Kind::PairStatus(status)) if status.epoch.is_empty() => self.set_link(side, Link::Unpaired, now),
-            Some(Kind::PairStatus(status)) => self.set_link(side, Link::Paired(status.epoch.to_vec().into()), now),
-            Some(Kind::SessionEnd(end)) => self.ended(&end, now)?,
-            Some(Kind::Dispatch(half)) => self.receive_half(side, half, now)?,
+            Some(Kind::PairStatus(status)) => self.receive_status(pair, side, &status, now),
+            Some(Kind::SessionEnd(end)) => self.ended(pair, &end, now)?,
+            Some(Kind::Dispatch(half)) => self.receive_half(pair, side, half, now)?,
             Some(Kind::Withdrawal(withdrawal)) => Handle::split(&withdrawal.handles).for_each(|h| self.rib.remove(h)),
+            Some(Kind::Verdicts(told)) => {
+                told.verdicts.iter().for_each(|one| _ = self.receive_verdict(pair, side, one))
+            }
+            Some(Kind::Aspas(encoded)) => self.receive_aspas(pair, side, &encoded),
             None => {}
         }
         Ok(())
     }
 
-    fn ended(&mut self, end: &SessionEnd, now: Instant) -> Result<(), Trouble> {
-        if self.session.as_ref().is_none_or(|session| session.id != end.session) {
+    fn receive_status(&mut self, pair: PairId, side: Side, status: &PairStatus, now: Instant) {
+        if side == Side::A {
+            self.feeds.entry(pair).and_modify(|feed| feed.selecting = status.selecting);
+        }
+        let link = if status.epoch.is_empty() { Link::Unpaired } else { Link::Paired(status.epoch.to_vec().into()) };
+        self.set_link(pair, side, link, now);
+    }
+
+    fn receive_verdict(&mut self, pair: PairId, side: Side, verdict: &Verdict) -> Option<()> {
+        let (prefix, handle) = (prefix::decode(&verdict.prefix)?, Handle::split(&verdict.handle).next()?);
+        let nlri = self.feeds.get(&pair)?.exports.find(prefix, handle, self.position)?;
+        let reason = Some(verdict.reason()).filter(|reason| *reason != Reason::Unspecified);
+        if !self.refused(&nlri).contains(&reason) {
+            self.refusals.extend(reason.map(|reason| (nlri, reason)));
+        }
+        self.feeds.get_mut(&pair)?.exports.set_refused(nlri, side, reason);
+        Some(())
+    }
+
+    fn receive_aspas(&mut self, pair: PairId, side: Side, encoded: &[u8]) {
+        if let Some(feed) = self.feeds.get_mut(&pair).filter(|feed| feed.aspas[side.index()] != encoded) {
+            feed.aspas[side.index()] = Bytes::copy_from_slice(encoded);
+            self.merge_aspas();
+        }
+    }
+
+    /// A provider counts if any server lists it, so that caches that differ for a moment refuse no good route.
+    pub(super) fn merge_aspas(&mut self) {
+        let sets = self.feeds.values().flat_map(|feed| &feed.aspas).filter_map(|set| AspaSet::decode(&set[..]).ok());
+        let merged = sets.flat_map(|set| set.aspas).map(|aspa| (aspa.customer, aspa.providers)).collect();
+        if self.aspas != merged {
+            self.aspas = merged;
+            self.rib.touch_all();
+        }
+    }
+
+    fn ended(&mut self, pair: PairId, end: &SessionEnd, now: Instant) -> Result<(), Trouble> {
+        if self.session(pair).is_none_or(|session| session.id != end.session) {
             return Ok(());
         }
         let trouble = match end.reason() {
@@ -75,55 +130,58 @@ impl Agent {
             EndReason::UpdatesDiffer => Trouble::UpdatesDiffer,
             EndReason::TooManyRoutes => Trouble::TooManyRoutes,
         };
-        Err(self.restart(trouble, now))
+        Err(self.restart(pair, trouble, now))
     }
 
-    fn restart(&mut self, trouble: Trouble, now: Instant) -> Trouble {
-        self.end_session(now);
-        self.resume_at = Some(now + trouble.pause());
+    fn restart(&mut self, pair: PairId, trouble: Trouble, now: Instant) -> Trouble {
+        self.end_session(pair, now);
+        self.feeds.entry(pair).and_modify(|feed| feed.resume_at = Some(now + trouble.pause()));
         trouble
     }
 
-    fn receive_half(&mut self, side: Side, half: Dispatch, now: Instant) -> Result<(), Trouble> {
-        let Some(session) = self.session.as_mut().filter(|session| session.id == half.session) else { return Ok(()) };
+    fn receive_half(&mut self, pair: PairId, side: Side, half: Dispatch, now: Instant) -> Result<(), Trouble> {
+        let is_gateway = self.is_gateway();
+        let Some(feed) = self.feeds.get_mut(&pair) else { return Ok(()) };
+        let Some(session) = feed.session.as_mut().filter(|session| session.id == half.session) else { return Ok(()) };
         let Some(other) = session.halves[side.other().index()].take() else {
             session.halves[side.index()] = Some(half);
             return Ok(());
         };
         let (acknowledged, stage) = (half.acknowledged, half.stage());
-        let joined = match Joined::new([half, other]) {
+        let joined = match Joined::new([half, other], is_gateway) {
             Ok(joined) => joined,
-            Err(mismatch) => return Err(self.restart(Trouble::Mismatch(mismatch), now)),
+            Err(mismatch) => return Err(self.restart(pair, Trouble::Mismatch(mismatch), now)),
         };
-        session.stage = stage;
+        let earlier_stage = std::mem::replace(&mut session.stage, stage);
         for update in session.acknowledge(acknowledged) {
-            update.withdrawn.into_iter().for_each(|(nlri, salt)| self.exports.confirm_withdrawn(nlri, salt));
-            self.passed_barrier = self.passed_barrier.max(update.barrier);
+            update.withdrawn.into_iter().for_each(|(nlri, salt)| feed.exports.confirm_withdrawn(nlri, salt));
+            feed.passed_barrier = feed.passed_barrier.max(update.barrier);
         }
-        let forgery = self.apply(&joined);
-        if stage == Stage::Complete {
-            self.rib.drop_stale();
+        let forgery = self.apply(pair, &joined);
+        if stage == Stage::Complete && earlier_stage != stage {
+            self.drop_superseded();
         }
         forgery.map_or(Ok(()), |forgery| Err(Trouble::Forgery(forgery)))
     }
 
     /// Withdrawals and announcements take effect together, so that a replacement is never seen as a withdrawal.
-    fn apply(&mut self, joined: &Joined) -> Option<Forgery> {
+    fn apply(&mut self, pair: PairId, joined: &Joined) -> Option<Forgery> {
         joined.withdrawn().for_each(|handle| self.rib.remove(handle));
         let mut first_forgery = None;
-        for opened in joined.opened() {
+        for (index, opened) in joined.opened() {
             match opened {
-                Ok((handle, mut route, treatment)) => match announcer(&self.directory, route.announcer) {
-                    Some(announcer) => {
-                        route.attributes = treatment.apply(route.attributes, announcer.asn);
-                        self.rib.insert(handle, route);
+                Ok((handle, route, treatment)) if announcer(&self.directory, route.announcer).is_some() => {
+                    if self.rib.insert(pair, handle, route, treatment)
+                        && let Some(share) = joined.classic_share(index)
+                    {
+                        self.rib.set_classic_share(handle, share);
                     }
-                    None => {
-                        let has_left = route.announcer < self.directory.width()
-                            && self.directory.member(route.announcer).is_none();
-                        self.missed_newcomer |= !has_left;
-                    }
-                },
+                }
+                Ok((_, route, _)) => {
+                    let has_left =
+                        route.announcer < self.directory.width() && self.directory.member(route.announcer).is_none();
+                    self.feeds.entry(pair).and_modify(|feed| feed.missed_newcomer |= !has_left);
+                }
                 Err(forgery) => {
                     self.forgeries += 1;
                     first_forgery.get_or_insert(forgery);

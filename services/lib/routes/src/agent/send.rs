@@ -2,69 +2,88 @@
 
 use std::time::Instant;
 
+use ixward_directory::PairId;
 use ixward_proto::routes::{Begin, ExchangeRequest, Retraction, Stage, Update, exchange_request::Kind};
 use rand::{CryptoRng, RngExt};
 
 use super::{
     Agent, Link,
     session::{InFlight, Session},
-    update,
+    update::{self, Sender},
 };
 use crate::limits::MAX_ANNOUNCED;
 
 impl Agent {
-    /// Gives up stale routes whose time has run out, and ends the pause after a session that failed.
-    pub fn expire(&mut self, now: Instant) {
+    /// Gives up stale routes whose time has run out, ends the pause after a session that failed, and ends a hand-over
+    /// between pairs. Says whether some pair may now have something to send.
+    pub fn expire(&mut self, now: Instant) -> bool {
         self.rib.expire(now);
-        self.resume_at.take_if(|resume_at| *resume_at <= now);
+        let handed_over = self.homes.hand_over(self.feeds.values().all(|feed| feed.has_reached(Stage::Complete)), now);
+        if handed_over {
+            self.place_all();
+            self.drop_superseded();
+        }
+        let resumed = self.feeds.values_mut().filter_map(|feed| feed.resume_at.take_if(|at| *at <= now)).count();
+        handed_over || resumed > 0
     }
 
-    /// The next message for server A and for server B. One for a server whose link is down is to be dropped.
-    pub fn poll(&mut self, rng: &mut impl CryptoRng) -> Option<[ExchangeRequest; 2]> {
-        let kinds = if self.session.is_some() {
-            self.next_update(rng)?.map(Kind::Update)
+    /// When [`Agent::expire`] next has work.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        let pauses = self.feeds.values().filter_map(|feed| feed.resume_at);
+        pauses.chain(self.rib.next_expiry()).chain(self.homes.deadline()).min()
+    }
+
+    /// The next message for a pair's server A and server B. One for a server whose link is down is to be dropped.
+    pub fn poll(&mut self, pair: PairId, rng: &mut impl CryptoRng) -> Option<[ExchangeRequest; 2]> {
+        let kinds = if self.feeds.get(&pair)?.session.is_some() {
+            self.next_update(pair, rng)?.map(Kind::Update)
         } else {
-            let kind = self.begin(rng).map(Kind::Begin).or_else(|| self.retraction().map(Kind::Retraction))?;
+            let kind =
+                self.begin(pair, rng).map(Kind::Begin).or_else(|| self.retraction(pair).map(Kind::Retraction))?;
             [kind.clone(), kind]
         };
         Some(kinds.map(|kind| ExchangeRequest { kind: Some(kind) }))
     }
 
-    fn begin(&mut self, rng: &mut impl CryptoRng) -> Option<Begin> {
-        let epoch = self.common_epoch().filter(|_| self.resume_at.is_none())?.clone();
-        let session = rng.random();
-        self.session = Some(Session::new(session, epoch.clone()));
+    fn begin(&mut self, pair: PairId, rng: &mut impl CryptoRng) -> Option<Begin> {
+        let feed = self.feeds.get_mut(&pair).filter(|feed| feed.resume_at.is_none())?;
+        let (epoch, session) = (feed.common_epoch()?.clone(), rng.random());
+        feed.session = Some(Session::new(session, epoch.clone()));
+        feed.exports.queue_all();
         self.sessions += 1;
-        self.exports.queue_all();
         Some(Begin { session, epoch })
     }
 
     /// A replaced route is retracted just as a withdrawn one is: its new policy may deny a member that holds it,
     /// and retracting only then would tell the server so.
-    fn retraction(&mut self) -> Option<Retraction> {
-        if self.links.iter().all(|link| *link == Link::Down) {
-            return None;
-        }
-        update::retraction(&mut self.exports).map(|salts| Retraction { salts })
+    fn retraction(&mut self, pair: PairId) -> Option<Retraction> {
+        let feed = self.feeds.get_mut(&pair).filter(|feed| feed.links.iter().any(|link| *link != Link::Down))?;
+        update::retraction(&mut feed.exports).map(|salts| Retraction { salts })
     }
 
-    fn next_update(&mut self, rng: &mut impl CryptoRng) -> Option<[Update; 2]> {
-        let session = self.session.as_mut().filter(|session| session.has_window())?;
+    fn next_update(&mut self, pair: PairId, rng: &mut impl CryptoRng) -> Option<[Update; 2]> {
+        let relays = self.is_gateway();
+        let feed = self.feeds.get_mut(&pair)?;
+        let session = feed.session.as_mut().filter(|session| session.has_window())?;
         let wants_barrier =
-            session.stage >= Stage::CaughtUp && self.requested_barrier > session.sent_barrier.max(self.passed_barrier);
-        let queued = self.exports.queued();
+            session.stage >= Stage::CaughtUp && self.requested_barrier > session.sent_barrier.max(feed.passed_barrier);
+        let wants_end = !session.sent_end_of_routes && !self.options.awaits_router;
+        let queued = feed.exports.queued();
         // A few changes wait for the update before them, so that a stream of them fills whole updates.
         let has_work = queued >= MAX_ANNOUNCED || (queued > 0 && session.is_idle());
-        if !has_work && !wants_barrier && session.sent_end_of_routes {
+        if !has_work && !wants_barrier && !wants_end {
             return None;
         }
-        let (updates, withdrawn) = update::build(&mut self.exports, &self.directory, self.position, rng);
-        let drained = self.exports.queued() == 0;
-        let end_of_routes = drained && !std::mem::replace(&mut session.sent_end_of_routes, true);
+        let columns = self.columns.front().filter(|_| !relays);
+        let sender = Sender { position: self.position, directory: &self.directory, relays, columns };
+        let (updates, withdrawn) = update::build(&mut feed.exports, &sender, rng);
+        let drained = feed.exports.queued() == 0;
+        let end_of_routes = drained && wants_end;
+        session.sent_end_of_routes |= end_of_routes;
         if drained && wants_barrier {
             session.sent_barrier = self.requested_barrier;
         }
-        let changes = queued - self.exports.queued();
+        let changes = queued - feed.exports.queued();
         let sequence = session.send(InFlight { withdrawn, changes, barrier: session.sent_barrier });
         Some(updates.map(|update| Update { sequence, end_of_routes, ..update }))
     }

@@ -6,7 +6,7 @@ use super::*;
 fn route(prefix: &str, hops: usize) -> PlainRoute {
     let attributes = Attributes::new(Origin::Igp, &vec![64500; hops], [192, 0, 2, 1].into());
     let attributes = attributes.with_community(Community(64500, 1));
-    PlainRoute { announcer: 3, nlri: Nlri { prefix: prefix.parse().unwrap(), path_id: 9 }, attributes }
+    PlainRoute { announcer: 3, nlri: Nlri { prefix: prefix.parse().unwrap(), path_id: 9 }, attributes, relayed: false }
 }
 
 fn rng() -> StdRng {
@@ -34,6 +34,8 @@ fn a_route_that_differs_from_its_declaration_is_caught() {
         (Declaration { prefix: "203.0.113.0/24".parse().unwrap(), ..honest }, key.salt()),
         (Declaration { origin_asn: 64501, ..honest }, key.salt()),
         (Declaration { announcer: 4, ..honest }, key.salt()),
+        (Declaration { kind: RouteKind::Blackhole, ..honest }, key.salt()),
+        (Declaration { relayed_asn: 64500, ..honest }, key.salt()),
         (honest, Salt([0; 16])),
     ] {
         let opened = key.open(&declaration.bind(&salt, &sealed), &sealed);
@@ -42,7 +44,7 @@ fn a_route_that_differs_from_its_declaration_is_caught() {
 }
 
 #[test]
-fn a_next_hop_of_the_other_family_is_caught() {
+fn an_ipv6_prefix_with_an_ipv4_next_hop_is_caught() {
     let route = route("2001:db8::/32", 2);
     let (key, sealed) = RouteKey::seal(&route, &mut rng());
     let opened = key.open(&route.declaration().bind(&key.salt(), &sealed), &sealed);

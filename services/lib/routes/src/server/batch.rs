@@ -1,18 +1,19 @@
 //! One run of EXPORT-ALL: its inputs, and the dispatches made from its output.
 
 use bytes::Bytes;
-use ixward_directory::{Position, Side};
+use ixward_directory::Side;
 use ixward_mpc::{Block, export_all::Shares};
 use ixward_proto::routes::{self as wire, Dispatch, Stage, dispatch::Content};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use super::request::SharedRoute;
+use super::{Seat, request::SharedRoute};
 use crate::seal::Handle;
 
 /// A member that gets a dispatch, and where its session stands.
 pub(super) struct Recipient {
-    pub member: Position,
+    pub member: Seat,
+    pub is_gateway: bool,
     pub session: u64,
     pub acknowledged: u64,
     pub stage: Stage,
@@ -35,6 +36,8 @@ pub(super) struct Pending {
     routes: usize,
     recipients: Vec<Recipient>,
     treatments: Bytes,
+    /// Empty unless a gateway is among the recipients.
+    classic_shares: Vec<Bytes>,
 }
 
 pub(super) fn prepare(
@@ -53,7 +56,7 @@ pub(super) fn prepare(
 
     let mut agreement = Sha256::new_with_prefix(id.to_be_bytes()).chain_update(digest);
     for recipient in &recipients {
-        agreement.update(recipient.member.to_be_bytes());
+        agreement.update(recipient.member.number().to_be_bytes());
         agreement.update(recipient.session.to_be_bytes());
     }
 
@@ -62,7 +65,7 @@ pub(super) fn prepare(
     let mut treatments = vec![0; routes.len() * recipients.len()];
     for (row, route) in routes.iter().enumerate() {
         for (column, recipient) in recipients.iter().enumerate() {
-            let (bit, treatment) = route.share.of_member(recipient.member);
+            let (bit, treatment) = route.share.of_member(recipient.member.position());
             bits[row * row_bytes + column / 8] |= bit << (column % 8);
             treatments[column * routes.len() + row] = treatment;
         }
@@ -75,15 +78,18 @@ pub(super) fn prepare(
     };
     let shares = Shares { keys: routes.iter().map(|route| route.share.key()).collect(), bits };
     let computation = Computation { agreement: agreement.finalize().into(), shares, recipients: recipients.len() };
-    (computation, Pending { id, content, routes: routes.len(), recipients, treatments: treatments.into() })
+    let has_gateway = recipients.iter().any(|recipient| recipient.is_gateway);
+    let classic_shares = routes.iter().filter(|_| has_gateway).map(|route| route.classic_share.clone()).collect();
+    let treatments = treatments.into();
+    (computation, Pending { id, content, routes: routes.len(), recipients, treatments, classic_shares })
 }
 
 impl Pending {
     /// Cuts EXPORT-ALL's output into one dispatch for each recipient.
     ///
     /// Each gets a copy of its part. A slice would let one slow member keep every member's output in memory.
-    pub fn finish(self, output: &[u8]) -> impl Iterator<Item = (Position, Dispatch)> {
-        let Self { id, content, routes, recipients, treatments } = self;
+    pub fn finish(self, output: &[u8]) -> impl Iterator<Item = (Seat, Dispatch)> {
+        let Self { id, content, routes, recipients, treatments, classic_shares } = self;
         recipients.into_iter().enumerate().map(move |(column, recipient)| {
             let part = |all: &[u8], size: usize| Bytes::copy_from_slice(&all[column * size..][..size]);
             let dispatch = Dispatch {
@@ -94,6 +100,7 @@ impl Pending {
                 treatments: part(&treatments, routes),
                 acknowledged: recipient.acknowledged,
                 stage: recipient.stage.into(),
+                classic_shares: if recipient.is_gateway { classic_shares.clone() } else { Vec::new() },
             };
             (recipient.member, dispatch)
         })

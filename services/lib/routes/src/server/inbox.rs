@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use ixward_directory::Position;
 use ixward_proto::routes::{Begun, Received};
 
-use super::request::{Update, Violation};
+use super::{
+    Seat,
+    request::{Update, Violation},
+};
 use crate::limits::WINDOW;
 
 const MAX_OPEN_SESSIONS: usize = 8;
@@ -27,12 +29,12 @@ struct Sessions {
 
 #[derive(Default)]
 pub(super) struct Inbox {
-    members: HashMap<Position, Sessions>,
+    members: HashMap<Seat, Sessions>,
     last_ticket: u64,
 }
 
 impl Inbox {
-    pub fn begin(&mut self, member: Position, session: u64) -> Result<Begun, Violation> {
+    pub fn begin(&mut self, member: Seat, session: u64) -> Result<Begun, Violation> {
         let sessions = self.members.entry(member).or_default();
         if sessions.open.len() >= MAX_OPEN_SESSIONS {
             return Err(Violation::TooManySessions);
@@ -45,12 +47,12 @@ impl Inbox {
     }
 
     /// Drops the member's updates from now until its next Begin.
-    pub fn interrupt(&mut self, member: Position) {
+    pub fn interrupt(&mut self, member: Seat) {
         self.members.entry(member).or_default().current = None;
     }
 
     /// Gives `None` for an update that crossed the end of its session on the way.
-    pub fn push(&mut self, member: Position, update: Update) -> Result<Option<Received>, Violation> {
+    pub fn push(&mut self, member: Seat, update: Update) -> Result<Option<Received>, Violation> {
         let current = self.members.get(&member).and_then(|sessions| sessions.current);
         let Some(open) = current.and_then(|ticket| self.open(member, ticket)) else { return Ok(None) };
         if update.sequence != open.received + 1 {
@@ -65,22 +67,22 @@ impl Inbox {
         Ok(Some(summary))
     }
 
-    pub fn session(&mut self, member: Position, ticket: u64) -> Option<u64> {
+    pub fn session(&mut self, member: Seat, ticket: u64) -> Option<u64> {
         self.open(member, ticket).map(|open| open.session)
     }
 
-    pub fn pop(&mut self, member: Position, ticket: u64) -> Option<Update> {
+    pub fn pop(&mut self, member: Seat, ticket: u64) -> Option<Update> {
         self.open(member, ticket)?.updates.pop_front()
     }
 
     /// Gives the session that the ticket stood for.
-    pub fn end(&mut self, member: Position, ticket: u64) -> Option<u64> {
+    pub fn end(&mut self, member: Seat, ticket: u64) -> Option<u64> {
         let open = &mut self.members.get_mut(&member)?.open;
         let index = open.iter().position(|open| open.ticket == ticket)?;
         Some(open.remove(index).session)
     }
 
-    fn open(&mut self, member: Position, ticket: u64) -> Option<&mut Open> {
+    fn open(&mut self, member: Seat, ticket: u64) -> Option<&mut Open> {
         self.members.get_mut(&member)?.open.iter_mut().find(|open| open.ticket == ticket)
     }
 }

@@ -7,11 +7,16 @@
 mod batch;
 mod budget;
 mod catch_up;
+mod gate;
 mod inbox;
+mod judgements;
 mod mailroom;
 mod orphans;
+mod quota;
 mod replica;
 mod request;
+mod revalidation;
+mod seat;
 mod sequencer;
 mod table;
 
@@ -21,14 +26,17 @@ use std::{
 };
 
 use bytes::Bytes;
-use ixward_directory::{Directory, Position, Side};
+use ixward_directory::Side;
 use ixward_proto::routes::{Event, ExchangeResponse, PairStatus, Plan, Report, event, exchange_response::Kind};
 use prost::Message;
 
 pub use self::{
     batch::Computation,
+    gate::Gate,
     request::{Request, SharedRoute, Update, Violation},
-    table::Table,
+    revalidation::TooManyAspas,
+    seat::Seat,
+    table::{Entry, Table},
 };
 use self::{
     batch::Pending,
@@ -36,6 +44,7 @@ use self::{
     mailroom::Mailroom,
     orphans::Orphans,
     replica::{Effects, Replica},
+    revalidation::Revalidation,
     sequencer::Sequencer,
 };
 use crate::{PROTOCOL_VERSION, seal::Handle};
@@ -64,6 +73,7 @@ struct Pairing {
     epoch: Bytes,
     replica: Replica,
     role: Role,
+    revalidation: Revalidation,
     pending: Option<Pending>,
 }
 
@@ -71,9 +81,13 @@ struct Pairing {
 pub struct RouteServer {
     side: Side,
     timers: Timers,
+    gate: Gate,
+    /// The encoded ASPA records that members are given.
+    aspas: Bytes,
+    selecting: bool,
     mail: Mailroom,
     /// Until when each member that was cut off still counts as connected.
-    expected_back: HashMap<Position, Instant>,
+    expected_back: HashMap<Seat, Instant>,
     pairing: Option<Pairing>,
     orphans: Orphans,
     /// Held back until the batch before them is delivered, so that a replacement arrives first.
@@ -82,10 +96,13 @@ pub struct RouteServer {
 
 impl RouteServer {
     /// A server with no members and no link to the other.
-    pub fn new(side: Side, timers: Timers) -> Self {
+    pub fn new(side: Side, timers: Timers, gate: Gate) -> Self {
         Self {
             side,
             timers,
+            gate,
+            aspas: Bytes::new(),
+            selecting: false,
             mail: Mailroom::default(),
             expected_back: HashMap::new(),
             pairing: None,
@@ -95,16 +112,17 @@ impl RouteServer {
     }
 
     /// Notes a member's new stream, which replaces any earlier one.
-    pub fn connect(&mut self, member: Position, now: Instant) {
+    pub fn connect(&mut self, member: Seat, now: Instant) {
         self.mail.connect(member);
         self.expected_back.remove(&member);
         self.orphans.returned(member);
         self.observe(member, event::Kind::Connected(true), now);
         self.mail.send(member, self.status());
+        self.mail.send(member, Kind::Aspas(self.aspas.clone()));
     }
 
     /// Notes that a member's stream is gone. Its routes stay out while it reaches the other server.
-    pub fn disconnect(&mut self, member: Position, now: Instant) {
+    pub fn disconnect(&mut self, member: Seat, now: Instant) {
         self.mail.connected.remove(&member);
         self.observe(member, event::Kind::Connected(false), now);
         if self.pairing.is_none() {
@@ -112,27 +130,35 @@ impl RouteServer {
         }
     }
 
-    /// Notes that this server has closed the stream of a member that fell behind. That may be another member's doing,
-    /// so its routes stay out while it reconnects.
-    pub fn cut_off(&mut self, member: Position, now: Instant) {
+    /// Notes that this server has closed the stream of a member that is restarting, or that fell behind, which may
+    /// be another member's doing. Its routes stay out while it reconnects.
+    pub fn cut_off(&mut self, member: Seat, now: Instant) {
         self.mail.connected.remove(&member);
         self.expected_back.insert(member, now + self.timers.restart_grace);
         self.observe(member, event::Kind::Connected(true), now);
     }
 
     /// Takes a member's next message. After an error the caller closes that member's stream.
-    pub fn receive(&mut self, member: Position, request: Request, now: Instant) -> Result<(), Violation> {
+    pub fn receive(&mut self, member: Seat, request: Request, now: Instant) -> Result<(), Violation> {
+        if matches!(request, Request::Begin(_)) {
+            self.state_limits(member, now);
+        }
         let event = match (request, &mut self.pairing) {
             (Request::Begin(begin), Some(pairing)) if begin.epoch == pairing.epoch => {
                 Some(event::Kind::Begun(pairing.replica.inbox.begin(member, begin.session)?))
             }
-            (Request::Update(update), Some(pairing)) => {
+            (Request::Update(mut update), Some(pairing)) => {
+                update.summary.verdicts = self.gate.verdicts(&update.announced);
                 pairing.replica.inbox.push(member, update)?.map(event::Kind::Received)
             }
             (Request::Retraction(handles), Some(_)) => Some(event::Kind::Retracted(Handle::join(&handles))),
             (Request::Retraction(handles), None) => {
                 self.withdrawn.extend(handles);
                 self.flush_withdrawals();
+                None
+            }
+            (Request::Leave, _) => {
+                self.cut_off(member, now);
                 None
             }
             // These crossed a PairStatus on the way, and the agent will begin again.
@@ -142,12 +168,12 @@ impl RouteServer {
         Ok(())
     }
 
-    fn observe(&mut self, member: Position, kind: event::Kind, now: Instant) {
+    fn observe(&mut self, member: Seat, kind: event::Kind, now: Instant) {
         let Some(pairing) = &mut self.pairing else { return };
         if matches!(kind, event::Kind::Connected(_)) {
             pairing.replica.inbox.interrupt(member);
         }
-        let event = Event { member, kind: Some(kind) };
+        let event = Event { member: member.number(), kind: Some(kind) };
         match &mut pairing.role {
             Role::Orders(sequencer) => sequencer.observe(self.side, event, now),
             Role::Reports(events) => events.push_back(event),
@@ -163,7 +189,8 @@ impl RouteServer {
             Side::B => Role::Reports(VecDeque::new()),
         };
         let epoch = Bytes::copy_from_slice(epoch);
-        self.pairing = Some(Pairing { epoch, replica: Replica::new(self.side), role, pending: None });
+        let (replica, revalidation) = (Replica::new(self.side), Revalidation::default());
+        self.pairing = Some(Pairing { epoch, replica, role, revalidation, pending: None });
         for member in self.mail.connected.clone() {
             self.observe(member, event::Kind::Connected(true), now);
         }
@@ -189,14 +216,14 @@ impl RouteServer {
     }
 
     /// Acts on the passing of time. Call it a few times a second, between plans.
-    pub fn tick(&mut self, directory: &Directory, now: Instant) {
+    pub fn tick(&mut self, now: Instant) {
         for (member, _) in self.expected_back.extract_if(|_, deadline| *deadline <= now).collect::<Vec<_>>() {
             self.disconnect(member, now);
         }
         self.withdrawn.extend(self.orphans.take_abandoned(now));
         self.flush_withdrawals();
         if let Some(Pairing { role: Role::Orders(sequencer), .. }) = &mut self.pairing {
-            sequencer.tick(directory, now);
+            sequencer.tick(&self.gate.directory, now);
         }
     }
 
@@ -221,7 +248,7 @@ impl RouteServer {
     }
 
     /// The next plan, at server A. `has_room` says whether a member's backlog is short enough to add to.
-    pub fn plan(&mut self, has_room: impl Fn(Position) -> bool, now: Instant) -> Option<Plan> {
+    pub fn plan(&mut self, has_room: impl Fn(Seat) -> bool, now: Instant) -> Option<Plan> {
         let Pairing { role: Role::Orders(sequencer), replica, .. } = self.pairing.as_mut()? else { return None };
         sequencer.plan(&replica.table, has_room, now)
     }
@@ -230,7 +257,9 @@ impl RouteServer {
     pub fn execute(&mut self, plan: &Plan) -> Result<Computation, Desync> {
         let pairing = self.pairing.as_mut().ok_or(Desync("a plan on a link that is gone"))?;
         let mut effects = Effects::default();
-        let (computation, pending) = pairing.replica.execute(plan, &mut effects)?;
+        let (computation, pending) = pairing.replica.execute(plan, &self.gate.directory, &mut effects)?;
+        pairing.revalidation.look_again(effects.judged);
+        effects.verdicts.iter().for_each(|(member, verdicts)| self.mail.tell_verdicts(*member, verdicts));
         pairing.pending = Some(pending);
         self.mail.withdraw(effects.outdated, |member| !pairing.replica.in_session(member));
         effects.settled.into_iter().for_each(|member| drop(self.orphans.take(member)));
@@ -255,11 +284,16 @@ impl RouteServer {
 
     fn status(&self) -> Kind {
         let epoch = self.pairing.as_ref().map(|pairing| pairing.epoch.clone());
-        Kind::PairStatus(PairStatus { epoch: epoch.unwrap_or_default() })
+        Kind::PairStatus(PairStatus { epoch: epoch.unwrap_or_default(), selecting: self.selecting })
+    }
+
+    /// Sets whether members are told that this server holds SELECT-BEST epochs. It counts for later streams.
+    pub fn set_selecting(&mut self, selecting: bool) {
+        self.selecting = selecting;
     }
 
     /// The messages for members, in the order in which they must be sent.
-    pub fn take_messages(&mut self) -> Vec<(Position, ExchangeResponse)> {
+    pub fn take_messages(&mut self) -> Vec<(Seat, ExchangeResponse)> {
         std::mem::take(&mut self.mail.messages)
     }
 
@@ -268,8 +302,13 @@ impl RouteServer {
         self.pairing.as_ref().map(|pairing| &pairing.replica.table)
     }
 
+    /// Whether the table holds the routes of every member that server A waits for.
+    pub fn is_complete(&self) -> bool {
+        self.pairing.as_ref().is_some_and(|pairing| pairing.replica.complete)
+    }
+
     /// Whether a member has a session with both servers.
-    pub fn in_session(&self, member: Position) -> bool {
+    pub fn in_session(&self, member: Seat) -> bool {
         self.pairing.as_ref().is_some_and(|pairing| pairing.replica.in_session(member))
     }
 }

@@ -6,8 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ixward_directory::Position;
-
+use super::Seat;
 use crate::{limits::MAX_ROUTES, seal::Handle};
 
 /// A server cannot ask its lost partner whether a member is still there. The wait tells a member that has gone
@@ -16,22 +15,22 @@ const HOLD_DOWN: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Orphans {
-    handles: HashMap<Position, Vec<Handle>>,
-    departures: HashMap<Position, Instant>,
+    handles: HashMap<Seat, Vec<Handle>>,
+    departures: HashMap<Seat, Instant>,
 }
 
 impl Orphans {
-    pub fn adopt(&mut self, member: Position, handles: impl Iterator<Item = Handle>) {
+    pub fn adopt(&mut self, member: Seat, handles: impl Iterator<Item = Handle>) {
         let kept = self.handles.entry(member).or_default();
         kept.extend(handles);
         kept.drain(..kept.len().saturating_sub(2 * MAX_ROUTES));
     }
 
-    pub fn departed(&mut self, member: Position, now: Instant) {
+    pub fn departed(&mut self, member: Seat, now: Instant) {
         self.departures.insert(member, now + HOLD_DOWN);
     }
 
-    pub fn returned(&mut self, member: Position) {
+    pub fn returned(&mut self, member: Seat) {
         self.departures.remove(&member);
     }
 
@@ -40,7 +39,7 @@ impl Orphans {
         self.departures.clear();
     }
 
-    pub fn take(&mut self, member: Position) -> Vec<Handle> {
+    pub fn take(&mut self, member: Seat) -> Vec<Handle> {
         self.handles.remove(&member).unwrap_or_default()
     }
 

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ixward_directory::{Position, Side};
-use ixward_proto::routes::{CatchUp, Plan, SessionEnd, Stage, Step, Tickets, plan, step};
+use ixward_directory::{Directory, Side};
+use ixward_proto::routes::{Apply, CatchUp, Judgement, Plan, SessionEnd, Stage, Step, Tickets, Verdict, plan, step};
+use ixward_vetting::Reason;
 
 use super::{
-    Desync,
+    Desync, Seat,
     batch::{self, Computation, Pending, Recipient},
     inbox::Inbox,
-    table::Table,
+    table::{Changes, Table},
 };
 use crate::seal::Handle;
 
@@ -25,67 +26,89 @@ struct Joined {
 /// What a plan leads to besides its batch.
 #[derive(Default)]
 pub(super) struct Effects {
-    pub ended: Vec<(Position, SessionEnd)>,
+    pub ended: Vec<(Seat, SessionEnd)>,
     /// Withdrawals that reach members outside a session too, because no announcement replaces them.
     pub withdrawn: Vec<Handle>,
     /// Withdrawals in the batch that members outside a session need too, since they hold those routes as stale.
     pub outdated: Vec<Handle>,
     /// Members that have sent all their routes again.
-    pub settled: Vec<Position>,
+    pub settled: Vec<Seat>,
     /// Members that are gone.
-    pub purged: Vec<Position>,
+    pub purged: Vec<Seat>,
+    /// What this server has to tell each announcer about its routes.
+    pub verdicts: BTreeMap<Seat, Vec<Verdict>>,
+    /// Routes on which this server's own verdict was carried out. Its filters may have changed again since.
+    pub judged: Vec<u64>,
 }
 
 pub(super) struct Replica {
     side: Side,
     pub inbox: Inbox,
     pub table: Table,
-    joined: BTreeMap<Position, Joined>,
+    pub complete: bool,
+    joined: BTreeMap<Seat, Joined>,
     plans: u64,
 }
 
 impl Replica {
     pub fn new(side: Side) -> Self {
-        Self { side, inbox: Inbox::default(), table: Table::default(), joined: BTreeMap::new(), plans: 0 }
+        Self {
+            side,
+            inbox: Inbox::default(),
+            table: Table::new(side),
+            complete: false,
+            joined: BTreeMap::new(),
+            plans: 0,
+        }
     }
 
-    pub fn in_session(&self, member: Position) -> bool {
+    pub fn in_session(&self, member: Seat) -> bool {
         self.joined.contains_key(&member)
     }
 
-    pub fn execute(&mut self, plan: &Plan, effects: &mut Effects) -> Result<(Computation, Pending), Desync> {
+    pub fn execute(
+        &mut self,
+        plan: &Plan,
+        directory: &Directory,
+        effects: &mut Effects,
+    ) -> Result<(Computation, Pending), Desync> {
         self.plans += 1;
         let mut withdrawn = Vec::new();
         let (serials, members) = match &plan.kind {
             Some(plan::Kind::CatchUp(CatchUp { members, start, end })) if start <= end => {
-                (*start..*end, members.iter().copied().collect())
+                (*start..*end, members.iter().copied().map(Seat::from_number).collect())
             }
             Some(plan::Kind::Steps(steps)) => {
                 let start = self.table.next_serial();
                 let mut members = BTreeSet::new();
                 for step in &steps.steps {
                     self.step(step, &mut withdrawn, effects)?;
-                    members.insert(step.member);
+                    members.insert(Seat::from_number(step.member));
                 }
+                let Changes { withheld, verdicts } = self.table.take_changes();
+                withdrawn.extend(&withheld);
+                effects.outdated.extend(withheld);
+                effects.verdicts = verdicts;
                 let serials = start..self.table.next_serial();
-                if !serials.is_empty() || !withdrawn.is_empty() {
+                if self.table.out(serials.clone()).next().is_some() || !withdrawn.is_empty() {
                     members = self.joined.keys().copied().collect();
                 }
                 (serials, members)
             }
             _ => return Err(Desync("a plan that this server does not understand")),
         };
-        let recipient = |member| {
+        let recipient = |member: Seat| {
             let &Joined { session, acknowledged, stage, .. } = self.joined.get(&member)?;
-            Some(Recipient { member, session, acknowledged, stage })
+            let is_gateway = directory.member(member.position()).is_some_and(|record| record.gateway);
+            Some(Recipient { member, is_gateway, session, acknowledged, stage })
         };
         let recipients = members.into_iter().filter_map(recipient).collect();
-        let routes = self.table.range(serials).map(|(_, route)| route).collect();
+        let routes = self.table.out(serials).map(|(_, route)| route).collect();
         Ok(batch::prepare(self.side, self.plans, withdrawn, routes, recipients))
     }
 
     fn step(&mut self, step: &Step, withdrawn: &mut Vec<Handle>, effects: &mut Effects) -> Result<(), Desync> {
-        let member = step.member;
+        let member = Seat::from_number(step.member);
         match step.kind.as_ref().ok_or(Desync("a step that this server does not understand"))? {
             step::Kind::Join(tickets) => {
                 let ticket = self.own(tickets);
@@ -94,7 +117,7 @@ impl Replica {
                 let joined = Joined { ticket, session, first_serial, acknowledged: 0, stage: Stage::Unspecified };
                 self.joined.insert(member, joined);
             }
-            step::Kind::Apply(_) => self.apply(member, withdrawn, effects)?,
+            step::Kind::Apply(apply) => self.apply(member, apply, withdrawn, effects)?,
             step::Kind::Advance(stage) => {
                 let joined = self.joined.get_mut(&member).ok_or(Desync("a stage for a member with no session"))?;
                 joined.stage = Stage::try_from(*stage).map_err(|_| Desync("an unknown stage"))?;
@@ -116,21 +139,45 @@ impl Replica {
                 effects.withdrawn.extend(self.table.remove_before(member, u64::MAX));
                 effects.purged.push(member);
             }
+            step::Kind::JudgeA(judgement) => self.judge(Side::A, judgement, effects)?,
+            step::Kind::JudgeB(judgement) => self.judge(Side::B, judgement, effects)?,
+            step::Kind::LimitA(limits) => self.table.set_limits(member, Side::A, limits),
+            step::Kind::LimitB(limits) => self.table.set_limits(member, Side::B, limits),
+            step::Kind::Complete(_) => self.complete = true,
+            step::Kind::Promote(serial) => self.table.promote(*serial),
         }
         Ok(())
     }
 
-    fn apply(&mut self, member: Position, withdrawn: &mut Vec<Handle>, effects: &mut Effects) -> Result<(), Desync> {
+    fn judge(&mut self, side: Side, judgement: &Judgement, effects: &mut Effects) -> Result<(), Desync> {
+        self.table.judge(judgement.serial, side, reason(judgement.reason)?);
+        if side == self.side {
+            effects.judged.push(judgement.serial);
+        }
+        Ok(())
+    }
+
+    fn apply(
+        &mut self,
+        member: Seat,
+        apply: &Apply,
+        withdrawn: &mut Vec<Handle>,
+        effects: &mut Effects,
+    ) -> Result<(), Desync> {
         let joined = self.joined.get_mut(&member).ok_or(Desync("an update for a member with no session"))?;
         let update = self.inbox.pop(member, joined.ticket).ok_or(Desync("an update that was never received"))?;
         joined.acknowledged = update.sequence;
+        // Adding before removing lets a replacement keep its prefix's place under the prefix limit.
+        for (index, route) in update.announced.into_iter().enumerate() {
+            let verdict = |verdicts: &[i32]| reason(verdicts.get(index).copied().unwrap_or_default());
+            self.table.insert(member, route, [verdict(&apply.verdicts_a)?, verdict(&apply.verdicts_b)?]);
+        }
         // A handle that is not in the table is still passed on: members may hold it from before a restart.
         for handle in update.withdrawn.iter().chain(&update.superseded) {
             self.table.remove(member, *handle);
             withdrawn.push(*handle);
         }
         effects.outdated.extend(update.withdrawn);
-        update.announced.into_iter().for_each(|route| self.table.insert(route));
         // Taking the serial makes a repeated end of routes cost nothing.
         if update.summary.end_of_routes {
             let first_serial = std::mem::take(&mut joined.first_serial);
@@ -148,4 +195,9 @@ impl Replica {
             Side::B => tickets.b,
         }
     }
+}
+
+fn reason(number: i32) -> Result<Option<Reason>, Desync> {
+    let reason = Reason::try_from(number).map_err(|_| Desync("an unknown reason for refusing a route"))?;
+    Ok((reason != Reason::Unspecified).then_some(reason))
 }

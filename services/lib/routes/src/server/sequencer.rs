@@ -6,12 +6,13 @@ use std::{
 };
 
 use bytes::Bytes;
-use ixward_directory::{Directory, Position, Side};
+use ixward_directory::{Directory, Side};
 use ixward_proto::routes::{
-    Apply, Begun, End, EndReason, Event, Plan, Purge, Received, Stage, Step, Steps, Tickets, event, plan, step,
+    Apply, Begun, Complete, End, EndReason, Event, Plan, Purge, Received, Stage, Step, Steps, Tickets, event, plan,
+    step,
 };
 
-use super::{Timers, budget::Budget, catch_up::CatchUps, table::Table};
+use super::{Seat, Timers, budget::Budget, catch_up::CatchUps, judgements::Judgements, table::Table};
 use crate::limits::{MAX_ANNOUNCED, MAX_ROUTES, MAX_SEALED_BYTES, WINDOW};
 
 /// What one server has from a member.
@@ -49,12 +50,13 @@ impl Peer {
 pub(super) struct Sequencer {
     timers: Timers,
     started: Instant,
-    peers: BTreeMap<Position, Peer>,
+    peers: BTreeMap<Seat, Peer>,
     /// Members with an update at both servers, in turn.
-    queue: VecDeque<Position>,
+    queue: VecDeque<Seat>,
     steps: Vec<Step>,
     /// Apart from the steps, whose order matters, because there can be more than one plan holds.
-    retractions: VecDeque<(Position, Bytes)>,
+    retractions: VecDeque<(Seat, Bytes)>,
+    judgements: Judgements,
     catch_ups: CatchUps,
     catch_up_next: bool,
     /// Whether the table holds all routes that members may have kept from before this epoch and still need.
@@ -70,6 +72,7 @@ impl Sequencer {
             queue: VecDeque::new(),
             steps: Vec::new(),
             retractions: VecDeque::new(),
+            judgements: Judgements::default(),
             catch_ups: CatchUps::default(),
             catch_up_next: false,
             complete: false,
@@ -77,6 +80,7 @@ impl Sequencer {
     }
 
     pub fn observe(&mut self, side: Side, Event { member, kind }: Event, now: Instant) {
+        let member = Seat::from_number(member);
         let peer = self.peers.entry(member).or_default();
         let view = &mut peer.views[side.index()];
         let earlier = view.begun;
@@ -98,19 +102,22 @@ impl Sequencer {
                 self.enqueue(member);
             }
             Some(event::Kind::Retracted(handles)) => self.retractions.push_back((member, handles)),
+            Some(event::Kind::Judged(judgement)) => self.judgements.add(side, judgement),
+            Some(event::Kind::Limited(limits)) if side == Side::A => self.push(member, step::Kind::LimitA(limits)),
+            Some(event::Kind::Limited(limits)) => self.push(member, step::Kind::LimitB(limits)),
             Some(event::Kind::Received(_)) | None => {}
         }
     }
 
-    fn peer(&mut self, member: Position) -> &mut Peer {
+    fn peer(&mut self, member: Seat) -> &mut Peer {
         self.peers.entry(member).or_default()
     }
 
-    fn push(&mut self, member: Position, kind: step::Kind) {
-        self.steps.push(Step { member, kind: Some(kind) });
+    fn push(&mut self, member: Seat, kind: step::Kind) {
+        self.steps.push(Step { member: member.number(), kind: Some(kind) });
     }
 
-    fn begin(&mut self, side: Side, member: Position, begun: Begun) {
+    fn begin(&mut self, side: Side, member: Seat, begun: Begun) {
         let peer = self.peer(member);
         peer.views[side.index()].begun = Some(begun);
         if let [View { begun: Some(a), .. }, View { begun: Some(b), .. }] = peer.views
@@ -122,7 +129,7 @@ impl Sequencer {
         }
     }
 
-    fn end(&mut self, member: Position, begun: Option<Begun>, reason: EndReason, now: Instant) {
+    fn end(&mut self, member: Seat, begun: Option<Begun>, reason: EndReason, now: Instant) {
         let Some(Begun { session, .. }) = begun else { return };
         let peer = self.peer(member);
         let [a, b] = peer.views.each_mut().map(|view| {
@@ -136,20 +143,20 @@ impl Sequencer {
         self.push(member, step::Kind::End(End { tickets: Some(Tickets { a, b }), reason: reason.into() }));
     }
 
-    fn purge(&mut self, member: Position) {
+    fn purge(&mut self, member: Seat) {
         let peer = self.peer(member);
         peer.absent_since = None;
         peer.accounted_for = true;
         self.push(member, step::Kind::Purge(Purge {}));
     }
 
-    fn advance(&mut self, member: Position) {
+    fn advance(&mut self, member: Seat) {
         let stage = if self.complete { Stage::Complete } else { Stage::CaughtUp };
         self.peer(member).stage = Some(stage);
         self.push(member, step::Kind::Advance(stage.into()));
     }
 
-    fn enqueue(&mut self, member: Position) {
+    fn enqueue(&mut self, member: Seat) {
         let peer = self.peer(member);
         if !peer.queued && peer.next_update().is_some() {
             peer.queued = true;
@@ -157,7 +164,7 @@ impl Sequencer {
         }
     }
 
-    fn members_where(&self, wanted: impl Fn(&Peer) -> bool) -> Vec<Position> {
+    fn members_where(&self, wanted: impl Fn(&Peer) -> bool) -> Vec<Seat> {
         self.peers.iter().filter(|(_, peer)| wanted(peer)).map(|(member, _)| *member).collect()
     }
 
@@ -167,11 +174,15 @@ impl Sequencer {
             self.purge(member);
         }
         let age = now - self.started;
-        let accounted_for = |member| self.peers.get(&member).is_some_and(|peer: &Peer| peer.accounted_for);
-        let awaited = |member| self.peers.get(&member).is_some_and(Peer::is_connected) || age < restart_grace;
-        let mut members = directory.members().iter().map(|member| member.position);
-        if !self.complete && (age >= stale_time || members.all(|member| accounted_for(member) || !awaited(member))) {
+        let accounted_for = |seat| self.peers.get(&seat).is_some_and(|peer: &Peer| peer.accounted_for);
+        let none_is_awaited = || {
+            let mut members = directory.members().iter();
+            self.peers.values().all(|peer| peer.accounted_for || !peer.is_connected())
+                && (age >= restart_grace || members.all(|member| Seat::all_of(member.position).any(accounted_for)))
+        };
+        if !self.complete && (age >= stale_time || none_is_awaited()) {
             self.complete = true;
+            self.push(Seat::default(), step::Kind::Complete(Complete {}));
             for member in self.members_where(|peer| peer.stage == Some(Stage::CaughtUp)) {
                 self.advance(member);
             }
@@ -179,7 +190,7 @@ impl Sequencer {
     }
 
     /// Changes and catching up take turns, so that neither starves the other.
-    pub fn plan(&mut self, table: &Table, has_room: impl Fn(Position) -> bool, now: Instant) -> Option<Plan> {
+    pub fn plan(&mut self, table: &Table, has_room: impl Fn(Seat) -> bool, now: Instant) -> Option<Plan> {
         let first = if self.catch_up_next { self.plan_catch_up(table, &has_room) } else { None };
         let kind = first.or_else(|| self.plan_steps(table, &has_room, now));
         let kind = kind.or_else(|| self.plan_catch_up(table, &has_room))?;
@@ -187,24 +198,26 @@ impl Sequencer {
         Some(Plan { kind: Some(kind) })
     }
 
-    fn plan_catch_up(&mut self, table: &Table, has_room: impl Fn(Position) -> bool) -> Option<plan::Kind> {
+    fn plan_catch_up(&mut self, table: &Table, has_room: impl Fn(Seat) -> bool) -> Option<plan::Kind> {
         let (catch_up, finished) = self.catch_ups.next(table, has_room)?;
         finished.into_iter().for_each(|member| self.advance(member));
         Some(plan::Kind::CatchUp(catch_up))
     }
 
-    fn plan_steps(&mut self, table: &Table, has_room: impl Fn(Position) -> bool, now: Instant) -> Option<plan::Kind> {
+    fn plan_steps(&mut self, table: &Table, has_room: impl Fn(Seat) -> bool, now: Instant) -> Option<plan::Kind> {
         // Catching up starts only here, so that no catch-up is planned before its member's Join.
         let joins = self.steps.iter().filter(|step| matches!(step.kind, Some(step::Kind::Join(_))));
-        for member in joins.map(|step| step.member) {
+        for member in joins.map(|step| Seat::from_number(step.member)) {
             if self.peers.get(&member).is_some_and(|peer| peer.stage.is_some()) {
                 self.catch_ups.start(member, table.next_serial());
             }
         }
-        if !self.queue.is_empty() {
+        if !self.queue.is_empty() || !self.judgements.is_empty() || table.promotable().next().is_some() {
             // Updates wait only while every member has a backlog, so a slow member never delays a faster one.
             let recipients = self.members_where(|peer| peer.stage.is_some());
             if recipients.iter().any(|member| has_room(*member)) {
+                // Each has a budget of its own, so that revalidating a large table holds up no update.
+                self.judgements.plan(table, Budget::new(recipients.len()), &mut self.steps);
                 self.admit_updates(table, Budget::new(recipients.len()), now);
             }
         }
@@ -220,7 +233,7 @@ impl Sequencer {
     fn admit_updates(&mut self, table: &Table, mut budget: Budget, now: Instant) {
         while let Some(&member) = self.queue.front() {
             let peer = self.peers.entry(member).or_default();
-            let next = peer.next_update().map(|(a, b)| (a.clone(), a == b));
+            let next = peer.next_update().map(|(a, b)| (a.clone(), b.clone()));
             if next.as_ref().is_some_and(|(a, _)| !budget.spend(a.routes as usize, a.batch_bytes as usize)) {
                 return;
             }
@@ -229,15 +242,15 @@ impl Sequencer {
             let begun = peer.views[0].begun;
             match next {
                 None => {}
-                Some((_, false)) => self.end(member, begun, EndReason::UpdatesDiffer, now),
+                Some((a, b)) if a.digest != b.digest => self.end(member, begun, EndReason::UpdatesDiffer, now),
                 Some(_) if is_over_limit(table, member) => {
                     self.end(member, begun, EndReason::TooManyRoutes, now);
                     self.purge(member);
                 }
-                Some((update, true)) => {
+                Some((a, b)) => {
                     peer.views.iter_mut().for_each(|view| drop(view.received.pop_front()));
-                    peer.accounted_for |= update.end_of_routes;
-                    self.push(member, step::Kind::Apply(Apply {}));
+                    peer.accounted_for |= a.end_of_routes;
+                    self.push(member, step::Kind::Apply(Apply { verdicts_a: a.verdicts, verdicts_b: b.verdicts }));
                     self.enqueue(member);
                 }
             }
@@ -246,6 +259,6 @@ impl Sequencer {
 }
 
 /// An agent at its own limit may have announced a window of new routes before withdrawing the old ones.
-fn is_over_limit(table: &Table, member: Position) -> bool {
+fn is_over_limit(table: &Table, member: Seat) -> bool {
     table.routes_of(member) > MAX_ROUTES + WINDOW * MAX_ANNOUNCED || table.sealed_bytes_of(member) > MAX_SEALED_BYTES
 }

@@ -212,8 +212,9 @@ fn a_member_that_left_just_before_the_link_failed_loses_its_routes() {
 #[test]
 fn a_member_that_is_cut_off_keeps_its_routes_out_for_the_grace() {
     let (mut world, _) = small();
-    world.streams[0] = [None, None];
-    world.servers.iter_mut().for_each(|server| server.cut_off(0, world.now));
+    let (seat, now) = (world.seats[0], world.now);
+    world.site().streams[0] = [None, None];
+    world.site().servers.iter_mut().for_each(|server| server.cut_off(seat, now));
     world.wait(RESTART_GRACE - SECOND);
     world.settle();
     assert_eq!(held_and_stale(&world, 1), (2, 0));

@@ -1,12 +1,17 @@
-//! Agents and both servers in one thread, with real oblivious transfer and a seeded network between them.
+//! Agents and servers in one thread, with real oblivious transfer and a seeded network between them.
 
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
 mod circuit;
 mod convergence;
+mod every_step;
 mod failures;
+mod filters;
+mod gateway;
 mod misbehaviour;
 mod model;
+mod network;
 mod privacy;
-mod ranking;
+mod redundancy;
+mod site;
 mod world;

@@ -52,7 +52,7 @@ fn assert_unharmed(world: &mut World, model: &mut Model) {
 #[test]
 fn a_malformed_update_is_refused_by_name() {
     type Spoil = fn(&mut Update);
-    let cases: [(Spoil, &str); 11] = [
+    let cases: [(Spoil, &str); 14] = [
         (|update| (update.directory_version, update.width) = (9, 8192), "8192 positions"),
         (|update| update.announced[0].share = None, "the share for 100.64.0.2/32"),
         (|update| update.announced[0].share = Some(Share::Seed(vec![0; 15].into())), "neither a 16-byte seed"),
@@ -63,6 +63,9 @@ fn a_malformed_update_is_refused_by_name() {
         (|update| update.announced = vec![update.announced[0].clone(); MAX_ANNOUNCED + 1], "this one has 257"),
         (|update| update.withdrawn = vec![0; 17].into(), "17 bytes"),
         (|update| update.width = 4, "4 positions cannot come from directory version 1"),
+        (|update| update.announced[0].kind = 7, "the unknown kind 7"),
+        (|update| update.classic_width = 3, "the 19 bytes"),
+        (|update| update.classic_width = 9000, "9000 columns"),
         (|update| update.sequence = 9, "update 9 came where update 2 was due"),
     ];
     for ((spoil, cause), side) in cases.into_iter().flat_map(|case| Side::BOTH.map(|side| (case, side))) {
@@ -127,7 +130,7 @@ fn updates_for_one_server_alone_fill_only_a_window() {
 fn a_session_id_that_is_used_again_and_again_confuses_nothing() {
     for seed in 0..30 {
         let (mut world, mut model) = poised(seed);
-        let ixward_routes::agent::Link::Paired(epoch) = world.agents[2].link(Side::A).clone() else { panic!() };
+        let ixward_routes::agent::Link::Paired(epoch) = world.agents[2].link(0, Side::A).clone() else { panic!() };
         let updates = Side::BOTH.map(|side| Update { sequence: 1, ..update(&mut world, side).clone() });
         world.stalled = vec![2];
         for _ in 0..300 {
@@ -199,7 +202,8 @@ fn a_flood_of_retractions_travels_in_small_notes_and_in_no_telling_order() {
     let salts: Bytes = (0..MAX_WITHDRAWN as u128).flat_map(u128::to_be_bytes).collect();
     for _ in 0..40 {
         let flood = ExchangeRequest { kind: Some(Kind::Retraction(Retraction { salts: salts.clone() })) };
-        world.servers[1].receive(2, Request::check(flood, 2, &world.directory).unwrap(), world.now).unwrap();
+        let (seat, request, now) = (world.seats[2], Request::check(flood, 2, &world.directory).unwrap(), world.now);
+        world.site().servers[1].receive(seat, request, now).unwrap();
     }
     world.settle();
     let notes = world.received.iter().flatten().filter(|(kind, _)| ["plan", "report"].contains(kind));

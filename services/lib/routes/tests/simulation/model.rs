@@ -36,7 +36,7 @@ impl Intent {
         Self { closed: rng.random(), listed, treated: rng.random::<bool>().then(|| rng.random_range(0..members)) }
     }
 
-    fn attach(&self, route: Attributes) -> Attributes {
+    pub fn attach(&self, route: Attributes) -> Attributes {
         let large = |function, member| LargeCommunity(ROUTE_SERVER_ASN, function, asn(member));
         let listed = self.listed.iter().map(|member| large(self.closed.into(), *member));
         let treated = self.treated.into_iter().flat_map(|member| [large(102, member), large(65281, member)]);
@@ -109,8 +109,10 @@ impl Model {
             assert_eq!((counts.held_routes, counts.stale_routes, counts.unsent), (due.len(), 0, 0), "member {member}");
             assert!(agent.is_synchronised());
         }
-        for server in &world.servers {
-            assert_eq!(server.table().unwrap().total_routes(), self.current.len());
+        for side in 0..2 {
+            let stored: usize =
+                world.sites.values().map(|site| site.servers[side].table().unwrap().total_routes()).sum();
+            assert_eq!(stored, self.current.len() * world.sites.len().min(2));
         }
     }
 }

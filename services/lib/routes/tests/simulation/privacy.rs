@@ -54,8 +54,8 @@ fn looks_uniform(samples: &[&[u8]]) -> bool {
 }
 
 fn shares(world: &World, side: Side) -> Vec<Box<[u8]>> {
-    let table = world.servers[side.index()].table().unwrap();
-    table.range(..).map(|(_, route)| Share::into_bytes(route.share.clone())).collect()
+    let table = world.sites[&0].servers[side.index()].table().unwrap();
+    table.range(..).map(|(_, entry)| Share::into_bytes(entry.route.share.clone())).collect()
 }
 
 fn xor(a: &[u8], b: &[u8]) -> Vec<u8> {
@@ -100,7 +100,7 @@ fn no_as_path_or_community_appears() {
     let of_policy = [1, 102, 65281].map(|function| words(&[ROUTE_SERVER_ASN, function, asn(5)]));
     let contains = |bytes: &[u8], secret: &[u8]| bytes.windows(secret.len()).any(|window| window == secret);
     let [_, world] = opposite_runs();
-    let (_, announced) = world.agents[0].announcements(std::ops::Bound::Unbounded).next().unwrap();
+    let announced = world.agents[0].announcements(std::ops::Bound::Unbounded).next().unwrap().attributes;
     for secret in of_route.iter().chain(&of_policy) {
         assert!(contains(announced.as_bytes(), secret), "the test looks for the wrong bytes");
         assert!(!world.received.iter().flatten().any(|(_, bytes)| contains(bytes, secret)));

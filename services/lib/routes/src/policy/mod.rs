@@ -1,9 +1,24 @@
 //! A route's export policy, as its router states it in communities.
 
+mod audience;
+mod write;
+
 use std::collections::BTreeMap;
 
 use ixward_bgp::{Attributes, Community, LargeCommunity};
-use ixward_directory::{Directory, Position};
+
+pub use self::audience::Audience;
+pub(crate) use self::write::{to_all_but, to_nobody_but};
+
+/// The middle number of a large control community.
+mod function {
+    pub const DENY: u32 = 0;
+    pub const ALLOW: u32 = 1;
+    /// Plus the number of prepends.
+    pub const PREPEND: u32 = 100;
+    pub const NO_EXPORT: u32 = 65281;
+    pub const NO_ADVERTISE: u32 = 65282;
+}
 
 /// What is done to a route for one recipient.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,14 +89,14 @@ impl Action {
             return None;
         }
         Some(match (function, peer) {
-            (0, 0) => Self::DenyAll,
-            (0, _) => Self::Deny(peer),
-            (1, 0) => Self::AllowAll,
-            (1, _) => Self::Allow(peer),
-            (101..=103, 0) => Self::PrependAll((function - 100) as u8),
-            (101..=103, _) => Self::Prepend(peer, (function - 100) as u8),
-            (65281, _) => Self::NoExport(peer),
-            (65282, _) => Self::NoAdvertise(peer),
+            (function::DENY, 0) => Self::DenyAll,
+            (function::DENY, _) => Self::Deny(peer),
+            (function::ALLOW, 0) => Self::AllowAll,
+            (function::ALLOW, _) => Self::Allow(peer),
+            (101..=103, 0) => Self::PrependAll((function - function::PREPEND) as u8),
+            (101..=103, _) => Self::Prepend(peer, (function - function::PREPEND) as u8),
+            (function::NO_EXPORT, _) => Self::NoExport(peer),
+            (function::NO_ADVERTISE, _) => Self::NoAdvertise(peer),
             _ => return None,
         })
     }
@@ -92,6 +107,11 @@ struct PeerRule {
     denied: bool,
     allowed: bool,
     treatment: Treatment,
+}
+
+/// Of two prepends the shorter counts, as with arouteserver. 0 stands for none yet.
+fn fewer(earlier: u8, times: u8) -> u8 {
+    if earlier == 0 { times } else { earlier.min(times) }
 }
 
 /// Who gets a route, and how. It has no `Debug`, because it is what the servers must not learn.
@@ -116,9 +136,9 @@ impl Policy {
                 Action::AllowAll => {}
                 Action::Prepend(peer, times) => {
                     let prepends = &mut policy.peer(peer).treatment.prepends;
-                    *prepends = times.max(*prepends);
+                    *prepends = fewer(*prepends, times);
                 }
-                Action::PrependAll(times) => policy.prepends = times.max(policy.prepends),
+                Action::PrependAll(times) => policy.prepends = fewer(policy.prepends, times),
                 Action::NoExport(peer) => policy.peer(peer).treatment.no_export = true,
                 Action::NoAdvertise(peer) => policy.peer(peer).treatment.no_advertise = true,
             }
@@ -139,14 +159,14 @@ impl Policy {
         (!denied && (allowed || !self.to_nobody)).then_some(treatment)
     }
 
-    /// Every member that gets the route. The announcer does not, but another port of its AS may.
-    pub fn recipients(
-        &self,
-        directory: &Directory,
-        announcer: Position,
-    ) -> impl Iterator<Item = (Position, Treatment)> {
-        let others = directory.members().iter().filter(move |member| member.position != announcer);
-        others.filter_map(|member| Some((member.position, self.towards(member.asn)?)))
+    fn denies(&self, asn: u32) -> bool {
+        self.peers.get(&asn).is_some_and(|rule| rule.denied)
+    }
+
+    /// How the route reaches every AS that is not listed, or `None` unless it reaches them all, and all alike.
+    pub(crate) fn towards_all_but(&self, is_listed: impl Fn(u32) -> bool) -> Option<Treatment> {
+        let usual = (!self.to_nobody).then_some(Treatment { prepends: self.prepends, ..Treatment::default() });
+        usual.filter(|_| self.peers.keys().all(|&asn| is_listed(asn) || self.towards(asn) == usual))
     }
 }
 

@@ -1,0 +1,135 @@
+//! The member's table: the routes that it has opened, filtered and ranked.
+//!
+//! The table keeps every route as it was opened. Filters and policy apply on each read, so a change to either, to the
+//! directory or to the ASPA records needs no route to be sent again.
+
+use std::{collections::HashMap, ops::Bound};
+
+use ipnet::IpNet;
+use ixward_bgp::Attributes;
+use ixward_directory::Position;
+use ixward_ranking::{ImportPolicy, Outcome, Ranker, Route};
+use ixward_vetting::{Reason, as_delivered};
+
+use super::{Agent, rib::Opened};
+
+/// SELECT-BEST's pick from each sorted set of tied announcers.
+pub type Choices = HashMap<Vec<Position>, Position>;
+
+/// Every route held for a prefix, and what became of it.
+pub struct Explanation {
+    /// Best first, and then those that the import policy rejects.
+    pub ranked: Vec<(Route, Outcome)>,
+    /// Those that an import filter refuses.
+    pub filtered: Vec<(Route, Reason)>,
+}
+
+impl Agent {
+    /// The usable routes for a prefix, best first.
+    pub fn routes(&self, prefix: &IpNet) -> Vec<Route> {
+        self.ranked(prefix, self.rib.routes(prefix))
+    }
+
+    /// The usable routes, in prefix order and then best first.
+    pub fn table(&self, from: Bound<IpNet>) -> impl Iterator<Item = (IpNet, Vec<Route>)> {
+        let ranked = self.rib.range(from).map(|(prefix, held)| (prefix, self.ranked(&prefix, held)));
+        ranked.filter(|(_, routes)| !routes.is_empty())
+    }
+
+    /// The prefixes for which a route is held, usable or not, in order.
+    pub fn held_prefixes(&self, from: Bound<IpNet>) -> impl Iterator<Item = IpNet> {
+        self.rib.prefixes(from)
+    }
+
+    /// Every route held for a prefix, with the reason for its place.
+    pub fn explain(&self, prefix: &IpNet) -> Explanation {
+        let mut filtered = Vec::new();
+        let accepted = self.vet(prefix, self.rib.routes(prefix), |route, reason| filtered.push((route, reason)));
+        Explanation { ranked: self.with_ranker(|ranker| ranker.explain(prefix, accepted)), filtered }
+    }
+
+    /// The announcers among which SELECT-BEST may choose for a prefix.
+    pub fn tied(&self, prefix: &IpNet) -> Vec<Position> {
+        self.with_ranker(|ranker| ranker.tied(prefix, self.vet(prefix, self.rib.routes(prefix), |_, _| {})))
+    }
+
+    fn ranked(&self, prefix: &IpNet, held: Vec<Opened>) -> Vec<Route> {
+        self.with_ranker(|ranker| ranker.rank(prefix, self.vet(prefix, held, |_, _| {})))
+    }
+
+    fn with_ranker<T>(&self, rank: impl FnOnce(Ranker) -> T) -> T {
+        rank(Ranker { policy: &self.import_policy, choose: &|tied| self.choices.get(tied).copied() })
+    }
+
+    /// The routes that pass the filters, as the router would get them.
+    fn vet(&self, prefix: &IpNet, held: Vec<Opened>, mut refuse: impl FnMut(Route, Reason)) -> Vec<Route> {
+        let directory = &*self.directory;
+        let mut accepted = Vec::with_capacity(held.len());
+        for Opened { announcer, path_id, attributes, treatment, stale, .. } in held {
+            let Some(member) = directory.member(announcer) else { continue };
+            let verdict = self.options.filters.check_sealed(directory, &self.aspas, member, prefix, &attributes);
+            let (neighbour_asn, address) = if member.gateway {
+                let port = directory.classic_port_at(attributes.next_hop());
+                (
+                    attributes.as_path().first().unwrap_or(0),
+                    port.map_or(attributes.next_hop(), |port| port.addresses[0]),
+                )
+            } else {
+                (member.asn, member.address())
+            };
+            let attributes = as_delivered(directory, prefix, treatment.apply(attributes, neighbour_asn));
+            let route =
+                Route { announcer, path_id, attributes, stale, neighbour_asn, address, relayed: member.gateway };
+            match verdict {
+                Ok(()) => accepted.push(route),
+                Err(reason) => refuse(route, reason),
+            }
+        }
+        without_echoes(accepted)
+    }
+
+    /// For a gateway: the paths to announce to the classic server for one of the routes that it holds.
+    pub fn classic_paths(&self, prefix: &IpNet, route: &Route) -> Vec<Attributes> {
+        let mut held = self.rib.routes(prefix).into_iter();
+        let held = held.find(|held| (held.announcer, held.path_id) == (route.announcer, route.path_id));
+        let Some(share) = held.and_then(|held| self.rib.classic_share(held.handle)) else { return Vec::new() };
+        let columns = self.columns.iter().find(|columns| share.starts_with(&columns.digest));
+        columns
+            .map_or_else(Vec::new, |columns| columns.paths(share, &route.attributes, self.directory.route_server_asn()))
+    }
+
+    /// Ranks by a new import policy.
+    pub fn set_import_policy(&mut self, policy: ImportPolicy) {
+        self.import_policy = policy;
+        self.rib.touch_all();
+    }
+
+    /// SELECT-BEST's picks that are in force.
+    pub fn choices(&self) -> &Choices {
+        &self.choices
+    }
+
+    /// Replaces them.
+    pub fn set_choices(&mut self, choices: Choices) {
+        if choices != self.choices {
+            self.choices = choices;
+            self.rib.touch_contested();
+        }
+    }
+
+    /// The prefixes whose routes may have changed since the last call, some more than once.
+    pub fn take_changed(&mut self) -> Vec<IpNet> {
+        self.rib.take_changed()
+    }
+}
+
+/// A port that is moving over announces to both route servers. Its own route stands for the gateway's copy.
+fn without_echoes(mut routes: Vec<Route>) -> Vec<Route> {
+    if routes.iter().any(|route| route.relayed) {
+        let way = |route: &Route| (route.neighbour_asn, route.attributes.next_hop());
+        let direct: Vec<_> =
+            routes.iter().filter(|route| !route.relayed).map(|route| (way(route), route.stale)).collect();
+        routes.retain(|route| !route.relayed || !direct.iter().any(|own| own.0 == way(route) && own.1 <= route.stale));
+    }
+    routes
+}
