@@ -8,7 +8,7 @@ use ixward_bgp::{Attributes, Family, Nlri};
 use crate::MAX_PEERS;
 
 /// A neighbour of the router that wrote the file. Its address identifies it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Peer {
     /// Unspecified for the router's own routes.
     pub address: IpAddr,
