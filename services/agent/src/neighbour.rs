@@ -99,6 +99,10 @@ impl Neighbour {
             router_id: self.config.router_id,
             hold_time: self.config.hold_time,
             families: self.config.families,
+            role: None,
+            requires_role: false,
+            requires_add_path: false,
+            restart: None,
         };
         self.dialling = None;
         self.connections.push(Connection::new(stream, settings, is_dialled));
@@ -147,7 +151,7 @@ impl Neighbour {
         Some(index)
     }
 
-    fn establish(&mut self, index: usize, Negotiated { peer_id, hold_time, inbound, outbound }: Negotiated) {
+    fn establish(&mut self, index: usize, Negotiated { peer_id, hold_time, inbound, outbound, .. }: Negotiated) {
         self.connections.swap(0, index);
         while self.connections.len() > 1 {
             self.cease(1, Cease::Collision);

@@ -3,8 +3,8 @@
 use std::future;
 
 use bytes::{Bytes, BytesMut};
-use ixward_bgp::{AdjRibOut, Candidate, Encoding, Family, Nlri, Update, Written};
-use ixward_member::{Changes, Member, Route};
+use ixward_bgp::{AdjRibOut, Encoding, Family, Nlri, Update, Written};
+use ixward_member::{Changes, Member};
 use tokio::sync::watch;
 use tracing::info;
 
@@ -107,14 +107,14 @@ impl Peering {
 
     async fn next_batch(&mut self) -> Written {
         loop {
+            let ranked = |prefix: &_| self.member.routes(prefix).into_iter().map(|route| route.attributes);
             let may_end = self.owes_end_of_rib && self.changes.is_empty();
             let synchronised = async { self.synchronised.wait_for(|&synchronised| synchronised).await.is_ok() };
             tokio::select! {
                 prefixes = self.changes.next(BATCH) => {
-                    let ranked = |prefix: &_| self.member.routes(prefix).into_iter().map(candidate).collect();
                     return self.rib.update(prefixes, ranked);
                 }
-                () = future::ready(()), if self.rib.is_refreshing() => return self.rib.refresh(BATCH),
+                () = future::ready(()), if self.rib.is_refreshing() => return self.rib.refresh(BATCH, ranked),
                 // The last routes are published just before the member counts as synchronised, so look again.
                 true = synchronised, if may_end => if self.changes.is_empty() {
                     self.owes_end_of_rib = false;
@@ -132,10 +132,6 @@ impl Drop for Peering {
         self.metrics.established.set(0);
         self.metrics.advertised_routes.set(0);
     }
-}
-
-fn candidate(route: Route) -> Candidate {
-    Candidate { source: u64::from(route.announcer) << 32 | u64::from(route.path_id), attributes: route.attributes }
 }
 
 fn list(items: &[impl ToString], separator: &str) -> String {

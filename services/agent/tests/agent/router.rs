@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
-use ixward_bgp::{AdjRibOut, AsnWidth, Attributes, Candidate, Encoding, Family, Nlri, Origin, Update};
+use ixward_bgp::{AdjRibOut, AsnWidth, Attributes, Encoding, Family, Nlri, Origin, Update};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
@@ -78,7 +78,7 @@ impl Router {
 
     pub async fn announce(&mut self, prefix: &str, attributes: &Attributes) {
         let mut rib = AdjRibOut::new(Encoding::recorded(AsnWidth::Four, false), true);
-        let ranked = |_: &_| vec![Candidate { source: 0, attributes: attributes.clone() }];
+        let ranked = |_: &_| [attributes.clone()];
         self.send(UPDATE, &rib.update(vec![nlri(prefix).prefix], ranked).messages[19..]).await;
     }
 

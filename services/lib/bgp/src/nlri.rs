@@ -76,6 +76,11 @@ impl Families {
         Self(self.0 & other.0)
     }
 
+    /// The families that are in this set and not in the other.
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     /// The families, IPv4 first.
     pub fn iter(self) -> impl Iterator<Item = Family> {
         [Family::Ipv4, Family::Ipv6].into_iter().filter(move |&family| self.contains(family))

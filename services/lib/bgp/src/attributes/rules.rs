@@ -16,6 +16,7 @@ pub const AGGREGATOR: u8 = 7;
 pub const COMMUNITIES: u8 = 8;
 pub const MP_REACH: u8 = 14;
 pub const MP_UNREACH: u8 = 15;
+pub const EXTENDED_COMMUNITIES: u8 = 16;
 pub const AS4_PATH: u8 = 17;
 pub const AS4_AGGREGATOR: u8 = 18;
 pub const LARGE_COMMUNITIES: u8 = 32;
@@ -71,7 +72,7 @@ pub fn known(code: u8) -> Option<Rule> {
         10 => ("CLUSTER_LIST", NON_TRANSITIVE, ListOf(4), Internal),
         MP_REACH => ("MP_REACH_NLRI", NON_TRANSITIVE, Opaque, Encoding),
         MP_UNREACH => ("MP_UNREACH_NLRI", NON_TRANSITIVE, Opaque, Encoding),
-        16 => ("EXTENDED_COMMUNITIES", OPTIONAL_TRANSITIVE, ListOf(8), Pass(Withdraw)),
+        EXTENDED_COMMUNITIES => ("EXTENDED_COMMUNITIES", OPTIONAL_TRANSITIVE, ListOf(8), Pass(Withdraw)),
         AS4_PATH => ("AS4_PATH", OPTIONAL_TRANSITIVE, Opaque, Encoding),
         AS4_AGGREGATOR => ("AS4_AGGREGATOR", OPTIONAL_TRANSITIVE, Shape::Aggregator, Encoding),
         22 => ("PMSI_TUNNEL", OPTIONAL_TRANSITIVE, Opaque, Foreign),

@@ -2,7 +2,9 @@
 
 mod ended;
 mod frame;
+mod offer;
 mod open;
+mod terms;
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +13,7 @@ use bgpkit_parser::models::{BgpError, BgpMessageType as Type, BgpNotificationMes
 use bytes::{Buf, Bytes, BytesMut};
 use ended::SEND_HOLD_TIMER_EXPIRED;
 pub use ended::{Cease, Ended};
-pub use open::{Negotiated, Settings};
+pub use terms::{Negotiated, PeerRestart, Restart, Role, Settings};
 
 use crate::message::{self, HEADER_SIZE};
 use crate::{Family, Update};

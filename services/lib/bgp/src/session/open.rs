@@ -5,47 +5,31 @@ use std::time::Duration;
 
 use bgpkit_parser::bgp::messages::parse_bgp_open_message;
 use bgpkit_parser::models::capabilities::{
-    AddPathAddressFamily, AddPathCapability, AddPathSendReceive, BgpCapabilityType as Type, FourOctetAsCapability,
-    MultiprotocolExtensionsCapability, RouteRefreshCapability,
+    AddPathAddressFamily, AddPathCapability, AddPathSendReceive, BgpCapabilityType as Type, BgpRole, BgpRoleCapability,
+    ExtendedNextHopCapability, ExtendedNextHopEntry, FourOctetAsCapability, GracefulRestartAddressFamily,
+    GracefulRestartCapability, MultiprotocolExtensionsCapability, RouteRefreshCapability,
 };
 use bgpkit_parser::models::{
-    Asn, BgpError, BgpOpenMessage, Capability, CapabilityValue as Value, OpenError, OptParam, ParamValue, Safi,
+    Afi, Asn, BgpOpenMessage, Capability, CapabilityValue as Value, OpenError, OptParam, ParamValue, Safi,
 };
 use bytes::Bytes;
 
-use super::Ended;
+use super::offer::{Offer, refusal};
+use super::{Ended, Negotiated, Restart, Role, Settings};
 use crate::attributes::as_path::narrow_asn;
 use crate::{AsnWidth, Encoding, Families, Family};
 
 const VERSION: u8 = 4;
 const CAPABILITIES: u8 = 2;
 
-/// Our side of an external session.
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    /// The AS that we speak as.
-    pub local_asn: u32,
-    /// The AS that the peer must be.
-    pub peer_asn: u32,
-    /// Our BGP identifier.
-    pub router_id: Ipv4Addr,
-    /// The hold time that we offer, in seconds: 0 for none, or at least 3.
-    pub hold_time: u16,
-    /// The families that we offer, each with ADD-PATH in both directions.
-    pub families: Families,
-}
-
-/// What two OPENs agree on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Negotiated {
-    /// The peer's BGP identifier.
-    pub peer_id: Ipv4Addr,
-    /// The hold time. If it is zero, no timer runs.
-    pub hold_time: Duration,
-    /// How the peer writes its UPDATEs.
-    pub inbound: Encoding,
-    /// How we write ours.
-    pub outbound: Encoding,
+impl Role {
+    /// Its code, and that of its counterpart.
+    fn codes(self) -> [BgpRole; 2] {
+        match self {
+            Self::RouteServer => [BgpRole::RouteServer, BgpRole::RouteServerClient],
+            Self::Client => [BgpRole::RouteServerClient, BgpRole::RouteServer],
+        }
+    }
 }
 
 impl Settings {
@@ -54,24 +38,41 @@ impl Settings {
         (self.router_id, self.local_asn) > (peer_id, self.peer_asn)
     }
 
-    /// The body of our OPEN.
-    pub(super) fn open(&self) -> Bytes {
-        let both_ways = |family: Family| AddPathAddressFamily {
-            afi: family.afi(),
-            safi: Safi::Unicast,
-            send_receive: AddPathSendReceive::SendReceive,
-        };
-        let add_path = AddPathCapability::new(self.families.iter().map(both_ways).collect());
-        let multiprotocol = self.families.iter().map(|family| Value::MultiprotocolExtensions(multiprotocol(family)));
-        let capabilities = multiprotocol.map(|value| (Type::MULTIPROTOCOL_EXTENSIONS_FOR_BGP_4, value)).chain([
+    fn capabilities(&self) -> Vec<Capability> {
+        let (families, safi) = (self.families.iter(), Safi::Unicast);
+        let mut all: Vec<_> = families
+            .map(|family| {
+                (Type::MULTIPROTOCOL_EXTENSIONS_FOR_BGP_4, Value::MultiprotocolExtensions(multiprotocol(family)))
+            })
+            .collect();
+        all.extend([
             (Type::ROUTE_REFRESH_CAPABILITY_FOR_BGP_4, Value::RouteRefresh(RouteRefreshCapability)),
             (
                 Type::SUPPORT_FOR_4_OCTET_AS_NUMBER_CAPABILITY,
                 Value::FourOctetAs(FourOctetAsCapability::new(self.local_asn)),
             ),
-            (Type::ADD_PATH_CAPABILITY, Value::AddPath(add_path)),
+            (Type::ADD_PATH_CAPABILITY, Value::AddPath(add_path(self.families))),
         ]);
-        let param_value = ParamValue::Capacities(capabilities.map(|(ty, value)| Capability { ty, value }).collect());
+        if self.families.contains(Family::Ipv4) {
+            let entry = ExtendedNextHopEntry { nlri_afi: Afi::Ipv4, nlri_safi: safi, nexthop_afi: Afi::Ipv6 };
+            let offer = ExtendedNextHopCapability::new(vec![entry]);
+            all.push((Type::EXTENDED_NEXT_HOP_ENCODING, Value::ExtendedNextHop(offer)));
+        }
+        if let Some(role) = self.role {
+            all.push((Type::BGP_ROLE, Value::BgpRole(BgpRoleCapability::new(role.codes()[0]))));
+        }
+        if let Some(Restart { time, is_restarting }) = self.restart {
+            let entry =
+                |family: Family| GracefulRestartAddressFamily { afi: family.afi(), safi, forwarding_state: true };
+            let offer = GracefulRestartCapability::new(is_restarting, time, self.families.iter().map(entry).collect());
+            all.push((Type::GRACEFUL_RESTART_CAPABILITY, Value::GracefulRestart(offer)));
+        }
+        all.into_iter().map(|(ty, value)| Capability { ty, value }).collect()
+    }
+
+    /// The body of our OPEN.
+    pub(super) fn open(&self) -> Bytes {
+        let param_value = ParamValue::Capacities(self.capabilities());
         let open = BgpOpenMessage {
             version: VERSION,
             asn: Asn::new_16bit(narrow_asn(self.local_asn)),
@@ -80,7 +81,7 @@ impl Settings {
             extended_length: false,
             opt_params: vec![OptParam { param_type: CAPABILITIES, param_value }],
         };
-        open.encode().expect("five capabilities fit in an OPEN")
+        open.encode().expect("eight capabilities fit in an OPEN")
     }
 
     /// Checks the body of the peer's OPEN.
@@ -104,83 +105,71 @@ impl Settings {
         if open.bgp_identifier.is_unspecified() {
             return Err(refusal(OpenError::BAD_BGP_IDENTIFIER, &[], "the peer's router ID is 0.0.0.0".into()));
         }
-        // A peer that names no family speaks IPv4, as BGP did before RFC 4760.
-        let offered = if offer.is_multiprotocol { offer.families.into_iter().collect() } else { Family::Ipv4.into() };
+        let offered = offer.families();
         let families = self.families.intersection(offered);
         if families == Families::NONE {
             let wanted = self.families.iter().map(|family| [&[1, 4], &multiprotocol(family).encode()[..]].concat());
             let cause = format!("the peer's families are {offered}, and this session is for {}", self.families);
             return Err(refusal(OpenError::UNSUPPORTED_CAPACITY, &wanted.flatten().collect::<Vec<_>>(), cause));
         }
-        let encoding = |direction| Encoding {
+        self.check_role(&offer.roles)?;
+        let encoding = |direction, extended_next_hop| Encoding {
             families,
             asn_width: if offer.wide_asn.is_some() { AsnWidth::Four } else { AsnWidth::Two },
-            add_path: families.intersection(add_path_families(&offer.add_path, direction)),
-            extended_next_hop: false,
+            add_path: families.intersection(offer.add_path(direction)),
+            extended_next_hop,
         };
+        // Each side's offer says what it can receive (RFC 8950 4).
+        let inbound = encoding(AddPathSendReceive::Send, true);
+        let outbound = encoding(AddPathSendReceive::Receive, offer.extended_next_hop);
+        self.check_add_path(inbound, outbound)?;
         Ok(Negotiated {
             peer_id: open.bgp_identifier,
             hold_time: Duration::from_secs(self.hold_time.min(open.hold_time).into()),
-            inbound: encoding(AddPathSendReceive::Send),
-            outbound: encoding(AddPathSendReceive::Receive),
+            inbound,
+            outbound,
+            restart: self.restart.and(offer.restart),
         })
     }
-}
 
-/// The peer's capabilities, as far as we have them too.
-#[derive(Default)]
-struct Offer {
-    wide_asn: Option<u32>,
-    is_multiprotocol: bool,
-    families: Vec<Family>,
-    add_path: Vec<AddPathAddressFamily>,
-}
-
-impl Offer {
-    fn read(open: &BgpOpenMessage) -> Result<Self, Ended> {
-        let mut offer = Self::default();
-        for parameter in &open.opt_params {
-            let ParamValue::Capacities(capabilities) = &parameter.param_value else {
-                let cause = format!("the peer's OPEN has the unknown parameter {}", parameter.param_type);
-                return Err(refusal(OpenError::UNSUPPORTED_OPTIONAL_PARAMETER, &[], cause));
-            };
-            capabilities.iter().try_for_each(|capability| offer.add(capability))?;
-        }
-        Ok(offer)
+    fn check_role(&self, stated: &[u8]) -> Result<(), Ended> {
+        let Some(due) = self.role.map(|role| role.codes()[1] as u8) else { return Ok(()) };
+        let cause = match stated.iter().find(|&&role| role != due) {
+            Some(&role) => format!("the peer's role is {}, but it must be {}", role_name(role), role_name(due)),
+            None if stated.is_empty() && self.requires_role => {
+                format!("the peer states no role, and strict mode needs it to be {}", role_name(due))
+            }
+            None => return Ok(()),
+        };
+        Err(refusal(OpenError::ROLE_MISMATCH, &[], cause))
     }
 
-    fn add(&mut self, capability: &Capability) -> Result<(), Ended> {
-        self.is_multiprotocol |= capability.ty == Type::MULTIPROTOCOL_EXTENSIONS_FOR_BGP_4;
-        match (&capability.value, capability.ty) {
-            (Value::MultiprotocolExtensions(offered), _) => {
-                self.families.extend(Family::from_codes(offered.afi as u16, offered.safi as u8));
-            }
-            (Value::FourOctetAs(offered), _) => self.wide_asn = Some(offered.asn),
-            (Value::AddPath(offered), _) => self.add_path.extend(offered.address_families.iter().cloned()),
-            // One family that the library does not know, such as EVPN, leaves the whole capability unread.
-            (Value::Raw(entries), Type::ADD_PATH_CAPABILITY) => {
-                let known = entries.chunks(4).flat_map(|entry| AddPathCapability::parse(Bytes::copy_from_slice(entry)));
-                self.add_path.extend(known.flat_map(|entry| entry.address_families));
-            }
-            (Value::Raw(_), Type::SUPPORT_FOR_4_OCTET_AS_NUMBER_CAPABILITY) => {
-                return Err(refusal(OpenError::UNSPECIFIC, &[], "the peer's 4-byte ASN is not 4 bytes long".into()));
-            }
-            _ => {}
+    fn check_add_path(&self, inbound: Encoding, outbound: Encoding) -> Result<(), Ended> {
+        let lacking = inbound.families.without(inbound.add_path.intersection(outbound.add_path));
+        if !self.requires_add_path || lacking == Families::NONE {
+            return Ok(());
         }
-        Ok(())
+        let cause = format!(
+            "without ADD-PATH in both directions for {lacking} paths would be hidden, and the peer sends it for {} and \
+             receives it for {}",
+            inbound.add_path, outbound.add_path
+        );
+        let wanted = add_path(lacking).encode();
+        let wanted = [&[Type::ADD_PATH_CAPABILITY.into(), wanted.len() as u8], &wanted[..]].concat();
+        Err(refusal(OpenError::UNSUPPORTED_CAPACITY, &wanted, cause))
     }
 }
 
-fn add_path_families(offers: &[AddPathAddressFamily], direction: AddPathSendReceive) -> Families {
-    let suits =
-        |offer: &&AddPathAddressFamily| [direction, AddPathSendReceive::SendReceive].contains(&offer.send_receive);
-    offers.iter().filter(suits).filter_map(|offer| Family::from_codes(offer.afi as u16, offer.safi as u8)).collect()
+fn role_name(code: u8) -> &'static str {
+    ["provider", "rs", "rs-client", "customer", "peer"].get(usize::from(code)).unwrap_or(&"unassigned")
 }
 
 fn multiprotocol(family: Family) -> MultiprotocolExtensionsCapability {
     MultiprotocolExtensionsCapability::new(family.afi(), Safi::Unicast)
 }
 
-fn refusal(error: OpenError, data: &[u8], cause: String) -> Ended {
-    Ended::new(BgpError::OpenError(error), data, cause)
+fn add_path(families: Families) -> AddPathCapability {
+    let send_receive = AddPathSendReceive::SendReceive;
+    let entry = |family: Family| AddPathAddressFamily { afi: family.afi(), safi: Safi::Unicast, send_receive };
+    AddPathCapability::new(families.iter().map(entry).collect())
 }

@@ -33,7 +33,7 @@ impl Encoding {
         Self { families: Families::BOTH, asn_width, add_path, extended_next_hop: true }
     }
 
-    fn allows_next_hop(&self, family: Family, next_hop: &[u8]) -> bool {
+    pub(crate) fn allows_next_hop(&self, family: Family, next_hop: &[u8]) -> bool {
         match next_hop.len() {
             4 => family == Family::Ipv4,
             16 | 32 => family == Family::Ipv6 || self.extended_next_hop,

@@ -3,6 +3,8 @@
 use std::net::IpAddr;
 
 use super::received::{Received, Source};
+use super::write::write_in_order;
+use crate::attributes::raw::{NON_TRANSITIVE, Raw, WELL_KNOWN};
 use crate::attributes::rules::{MP_REACH, NEXT_HOP};
 use crate::attributes::{next_hop, split_next_hop};
 use crate::{AsnWidth, Attributes, Defect, Family, Fault};
@@ -40,6 +42,18 @@ impl RibEntry {
                 .and_then(|peer| received.attributes(&suited(peer, family), NEXT_HOP))
         }?;
         Ok(Self { attributes, faults: received.faults })
+    }
+
+    /// Writes the attributes of a route for TABLE_DUMP_V2. An IPv6 next hop goes in the abbreviated MP_REACH_NLRI,
+    /// for an IPv4 route too (RFC 8950).
+    pub fn encode(attributes: &Attributes, family: Family) -> Vec<u8> {
+        let field = suited(attributes.next_hop_field(), family);
+        let abbreviated = [&[field.len() as u8], &field[..]].concat();
+        let next_hop = match field.len() {
+            4 => Raw { flags: WELL_KNOWN, code: NEXT_HOP, value: &field },
+            _ => Raw { flags: NON_TRANSITIVE, code: MP_REACH, value: &abbreviated },
+        };
+        write_in_order(attributes.list().chain([next_hop]).collect())
     }
 }
 

@@ -14,9 +14,8 @@ const ATTRIBUTE_HEADER_SIZE: usize = 4;
 
 /// All of an UPDATE but its prefixes.
 pub struct Template {
-    family: Family,
     add_path: bool,
-    /// The multiprotocol attribute's value, up to its prefixes. IPv4 has none.
+    /// The multiprotocol attribute's value, up to its prefixes. IPv4 has none, unless its next hop is IPv6.
     multiprotocol: Vec<u8>,
     /// The other attributes. A withdrawal has none.
     attributes: Vec<u8>,
@@ -25,17 +24,18 @@ pub struct Template {
 impl Template {
     pub fn withdrawal(family: Family, encoding: Encoding) -> Self {
         let multiprotocol = if family == Family::Ipv6 { family.codes().into() } else { Vec::new() };
-        Self { family, add_path: encoding.add_path.contains(family), multiprotocol, attributes: Vec::new() }
+        Self { add_path: encoding.add_path.contains(family), multiprotocol, attributes: Vec::new() }
     }
 
-    /// For prefixes of the next hop's family.
-    pub fn announcement(attributes: &Attributes, encoding: Encoding) -> Self {
-        let mut template = Self::withdrawal(Family::of_address(attributes.next_hop()), encoding);
+    /// For a next hop that the encoding allows.
+    pub fn announcement(family: Family, attributes: &Attributes, encoding: Encoding) -> Self {
+        let mut template = Self::withdrawal(family, encoding);
         let next_hop = attributes.next_hop_field();
         let mut list: Vec<Raw> = attributes.list().collect();
-        match template.family {
-            Family::Ipv4 => list.push(Raw { flags: WELL_KNOWN, code: NEXT_HOP, value: next_hop }),
-            Family::Ipv6 => template.multiprotocol.extend([&[next_hop.len() as u8], next_hop, &[0]].concat()),
+        if attributes.next_hop().is_ipv4() {
+            list.push(Raw { flags: WELL_KNOWN, code: NEXT_HOP, value: next_hop });
+        } else {
+            template.multiprotocol = [&family.codes()[..], &[next_hop.len() as u8], next_hop, &[0]].concat();
         }
         template.attributes = match encoding.asn_width {
             AsnWidth::Two => write_narrowed(list, attributes),
@@ -45,13 +45,14 @@ impl Template {
     }
 
     /// Whether a message has room for these attributes and any one prefix.
-    pub fn fits(attributes: &Attributes, encoding: Encoding) -> bool {
+    pub fn fits(family: Family, attributes: &Attributes, encoding: Encoding) -> bool {
         // An AS4_PATH beside a narrowed AS_PATH less than doubles the size, so the usual route needs no trial.
-        attributes.as_bytes().len() < ROOM / 3 || Self::announcement(attributes, encoding).room() >= Nlri::MAX_SIZE
+        attributes.as_bytes().len() < ROOM / 3
+            || Self::announcement(family, attributes, encoding).room() >= Nlri::MAX_SIZE
     }
 
     fn room(&self) -> usize {
-        let multiprotocol = if self.family == Family::Ipv6 { ATTRIBUTE_HEADER_SIZE } else { 0 };
+        let multiprotocol = if self.multiprotocol.is_empty() { 0 } else { ATTRIBUTE_HEADER_SIZE };
         ROOM.saturating_sub(multiprotocol + self.multiprotocol.len() + self.attributes.len())
     }
 
@@ -70,10 +71,10 @@ impl Template {
 
     fn write_message(&self, prefixes: &[u8], out: &mut BytesMut) {
         let withdraws = self.attributes.is_empty();
-        let (withdrawn, multiprotocol, nlri): (&[u8], _, &[u8]) = match self.family {
-            Family::Ipv4 if withdraws => (prefixes, Vec::new(), &[]),
-            Family::Ipv4 => (&[], Vec::new(), prefixes),
-            Family::Ipv6 => {
+        let (withdrawn, multiprotocol, nlri): (&[u8], _, &[u8]) = match self.multiprotocol[..] {
+            [] if withdraws => (prefixes, Vec::new(), &[]),
+            [] => (&[], Vec::new(), prefixes),
+            _ => {
                 let code = if withdraws { MP_UNREACH } else { MP_REACH };
                 let value = &[&self.multiprotocol, prefixes].concat();
                 (&[], Raw { flags: NON_TRANSITIVE, code, value }.to_vec(), &[])
@@ -85,7 +86,7 @@ impl Template {
     }
 }
 
-fn write_in_order(mut list: Vec<Raw>) -> Vec<u8> {
+pub fn write_in_order(mut list: Vec<Raw>) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(256);
     list.sort_unstable_by_key(|raw| raw.code);
     list.iter().for_each(|raw| raw.write(&mut bytes));

@@ -111,3 +111,19 @@ fn another_members_bytes_are_refused_unless_safe_and_canonical() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn otc_and_the_next_hop_can_be_changed() {
+    let (plain, marked) = (route(&[64500], "192.0.2.1"), decoded(&[ORIGIN, PATH, NEXT_HOP, "c02304 0000fde7"], WIDE));
+    assert_eq!((plain.otc(), marked.otc()), (None, Some(64999)));
+    assert_eq!((plain.with_otc(64999), marked.without_otc()), (marked, plain.clone()));
+    assert_eq!(plain.with_next_hop(address("2001:db8::1")), route(&[64500], "2001:db8::1"));
+}
+
+#[test]
+fn a_path_is_read_from_either_end() {
+    let route = decoded(&[ORIGIN, "400214 0202 00000001 00000002 0102 00000003 00000004", NEXT_HOP], WIDE);
+    let path = route.as_path();
+    assert!(path.asns().eq([1, 2, 3, 4]) && path.asns().rev().eq([4, 3, 2, 1]) && path.has_set());
+    assert!(!decoded(&[ORIGIN, PATH, NEXT_HOP], WIDE).as_path().has_set());
+}

@@ -141,11 +141,7 @@ pub fn resets() -> Vec<(Vec<u8>, u8, &'static str)> {
         (multiprotocol("800e04 000201 00"), 9, "MP_REACH_NLRI: its length is 4"),
         (multiprotocol("800e06 000201 10 0000"), 9, "MP_REACH_NLRI: its next hop runs past"),
         (multiprotocol("800e0a 000201 04 c0000201 00 00"), 9, "MP_REACH_NLRI: a next hop of 4 bytes"),
-        (
-            multiprotocol("800e16 000101 10 20010db8000000000000000000000001 00 00"),
-            9,
-            "MP_REACH_NLRI: a next hop of 16",
-        ),
+        (multiprotocol("800e0e 000101 08 20010db800000001 00 00"), 9, "MP_REACH_NLRI: a next hop of 8 bytes"),
         (announcement("800e30 000201"), 1, "MP_REACH_NLRI: it runs past"),
         (body("", &[ORIGIN, "c0c8ff", MP_REACH], ""), 1, "attribute 200: it runs past"),
         (body(PREFIX, &["400101 09"], ""), 1, "ORIGIN: the value 9"),

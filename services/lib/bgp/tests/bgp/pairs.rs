@@ -118,8 +118,7 @@ fn withdrawals() {
     for (prefix, next_hop, body) in cases {
         assert_eq!(Update::decode(&body, WIDE), Ok(Update { withdrawn: vec![nlri(prefix)], ..Update::default() }));
         let mut rib = AdjRibOut::new(WIDE, false);
-        let candidate = ixward_bgp::Candidate { source: 0, attributes: route(&[1], next_hop) };
-        rib.update(vec![nlri(prefix).prefix], |_| vec![candidate.clone()]);
+        rib.update(vec![nlri(prefix).prefix], |_| [route(&[1], next_hop)]);
         assert_eq!(rib.update(vec![nlri(prefix).prefix], |_| Vec::new()).messages, message(2, &body));
     }
 }
@@ -131,4 +130,14 @@ fn end_of_rib() {
     for (body, family) in [(ipv4, Family::Ipv4), (ipv6, Family::Ipv6)] {
         assert_eq!(Update::decode(&body, WIDE), Ok(Update { end_of_rib: Some(family), ..Update::default() }));
     }
+}
+
+#[test]
+fn an_ipv4_route_with_an_ipv6_next_hop() {
+    let encoding = Encoding { extended_next_hop: true, ..WIDE };
+    let reach = "800e19 000101 10 20010db8000000000000000000000001 00 18 c63364";
+    let (body, prefix, route) =
+        (body("", &[reach, ORIGIN, PATH], ""), nlri("198.51.100.0/24"), route(&[64500], "2001:db8::1"));
+    assert_eq!(sent(prefix, &route, encoding), message(2, &body));
+    assert_eq!(Update::decode(&body, encoding).unwrap().announced, [(route, vec![prefix])]);
 }

@@ -45,3 +45,17 @@ fn an_unspecified_next_hop_is_the_peer() {
     assert_eq!(entry(&[ORIGIN, PATH, "400304 00000000"], Family::Ipv4, "192.0.2.9"), Ok(route(&[64500], "192.0.2.9")));
     assert_eq!(entry(&[ORIGIN, PATH, reach], Family::Ipv6, "2001:db8::9"), Ok(route(&[64500], "2001:db8::9")));
 }
+
+#[test]
+fn entries_are_written_as_they_are_read() {
+    let reach = "800e11 10 20010db8000000000000000000000001";
+    for (carrier, next_hop, family) in [
+        (NEXT_HOP, "192.0.2.1", Family::Ipv4),
+        (reach, "2001:db8::1", Family::Ipv4),
+        (reach, "2001:db8::1", Family::Ipv6),
+    ] {
+        let (route, list) = (route(&[64500], next_hop), [ORIGIN, PATH, carrier]);
+        assert_eq!(RibEntry::encode(&route, family), hex(&list.concat()));
+        assert_eq!(entry(&list, family, "::"), Ok(route));
+    }
+}

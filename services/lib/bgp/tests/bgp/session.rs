@@ -9,12 +9,16 @@ use ixward_bgp::{Cease, Encoding, Ended, Event, Families, Family, Negotiated, Se
 use crate::error_handling::resets;
 use crate::wire::*;
 
-const SETTINGS: Settings = Settings {
+pub const SETTINGS: Settings = Settings {
     local_asn: 4_200_000_000,
     peer_asn: 64500,
     router_id: Ipv4Addr::new(192, 0, 2, 101),
     hold_time: 90,
     families: Families::BOTH,
+    role: None,
+    requires_role: false,
+    requires_add_path: false,
+    restart: None,
 };
 /// Version, AS64500, 30 seconds and 192.0.2.1.
 const FIXED: &str = "04 fbf4 001e c0000201";
@@ -37,8 +41,12 @@ pub struct Peer {
 
 impl Peer {
     pub fn connected() -> Self {
+        Self::to(SETTINGS)
+    }
+
+    pub fn to(settings: Settings) -> Self {
         let now = Instant::now();
-        let mut peer = Self { session: Session::new(SETTINGS, now), input: BytesMut::new(), now };
+        let mut peer = Self { session: Session::new(settings, now), input: BytesMut::new(), now };
         peer.read();
         peer
     }
@@ -78,7 +86,7 @@ impl Peer {
     }
 
     #[track_caller]
-    fn assert_refuses(mut self, bytes: &[u8], notification: &str, text: &str) {
+    pub fn assert_refuses(mut self, bytes: &[u8], notification: &str, text: &str) {
         let ended = self.send(bytes).expect_err(text).to_string();
         assert!(ended.contains(text), "{ended}");
         assert_eq!(self.read().pop(), Some((3, hex(notification))), "{text}");
@@ -88,7 +96,7 @@ impl Peer {
 
 #[test]
 fn our_open() {
-    let capabilities = "0104 00010001 0104 00020001 0200 4104 fa56ea00 4508 00010103 00020103";
+    let capabilities = "0104 00010001 0104 00020001 0200 4104 fa56ea00 4508 00010103 00020103 0506 000100010002";
     assert_eq!(Session::new(SETTINGS, Instant::now()).output(), open_with("04 5ba0 005a c0000265", capabilities));
 }
 
@@ -97,7 +105,8 @@ fn capabilities_are_negotiated_for_each_family_and_direction() {
     let agreed = |open: Vec<u8>| {
         let negotiated = Peer::established(&open).1;
         assert_eq!((negotiated.peer_id, negotiated.hold_time.as_secs()), (Ipv4Addr::new(192, 0, 2, 1), 30));
-        [negotiated.inbound, negotiated.outbound]
+        assert!(negotiated.inbound.extended_next_hop);
+        [Encoding { extended_next_hop: false, ..negotiated.inbound }, negotiated.outbound]
     };
     assert_eq!(agreed(open(&format!("{CAPABILITIES} 4002 0078 c803 010203"))), [WIDE; 2]);
     let classic = Encoding { families: Family::Ipv4.into(), ..NARROW };

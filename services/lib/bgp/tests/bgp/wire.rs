@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use ixward_bgp::{AdjRibOut, AsnWidth, Attributes, Candidate, Encoding, Families, Nlri, Origin, Update};
+use ixward_bgp::{AdjRibOut, AsnWidth, Attributes, Encoding, Families, Nlri, Origin, Update};
 
 pub const WIDE: Encoding = Encoding {
     families: Families::BOTH,
@@ -80,6 +80,6 @@ pub fn decoded(attributes: &[&str], encoding: Encoding) -> Attributes {
 
 /// What a new session is sent for one route.
 pub fn sent(nlri: Nlri, attributes: &Attributes, encoding: Encoding) -> Vec<u8> {
-    let ranked = |_: &_| vec![Candidate { source: 0, attributes: attributes.clone() }];
+    let ranked = |_: &_| [attributes.clone()];
     AdjRibOut::new(encoding, true).update(vec![nlri.prefix], ranked).messages.into()
 }
