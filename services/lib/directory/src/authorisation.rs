@@ -3,6 +3,7 @@
 use std::{fmt, net::IpAddr};
 
 use ipnet::IpNet;
+use serde::Deserialize;
 
 use crate::Error;
 
@@ -60,7 +61,8 @@ fn common_supernet(a: IpNet, b: IpNet) -> Option<IpNet> {
 }
 
 /// The prefixes inside `prefix` that are `min_length` to `max_length` long.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
 pub struct PrefixRange {
     /// It has no host bits.
     pub prefix: IpNet,
@@ -74,6 +76,30 @@ impl PrefixRange {
     fn is_valid(&self) -> bool {
         let lengths = [self.prefix.prefix_len(), self.min_length, self.max_length, self.prefix.max_prefix_len()];
         self.prefix == self.prefix.trunc() && lengths.is_sorted()
+    }
+}
+
+impl TryFrom<String> for PrefixRange {
+    type Error = Error;
+
+    /// A prefix, with or without one of RPSL's range operators (RFC 2622 2).
+    fn try_from(text: String) -> Result<Self, Error> {
+        let read = || {
+            let (prefix, operator) = text.trim().split_once('^').map_or((text.trim(), None), |(a, b)| (a, Some(b)));
+            let prefix: IpNet = prefix.parse().ok()?;
+            let (own, longest) = (prefix.prefix_len(), prefix.max_prefix_len());
+            let (min_length, max_length) = match operator {
+                None => (own, own),
+                Some("+") => (own, longest),
+                Some("-") => (own + 1, longest),
+                Some(lengths) => {
+                    let (min, max) = lengths.split_once('-').unwrap_or((lengths, lengths));
+                    (min.parse().ok()?, max.parse().ok()?)
+                }
+            };
+            Some(Self { prefix, min_length, max_length }).filter(Self::is_valid)
+        };
+        read().ok_or(Error::RangeText(text))
     }
 }
 

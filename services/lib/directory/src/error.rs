@@ -49,6 +49,8 @@ pub enum Error {
     AuthorisationOrder(u32),
     #[error("the range {range} of AS{asn} has host bits, or lengths that do not fit its prefix")]
     Range { asn: u32, range: PrefixRange },
+    #[error("{0:?} is not a prefix without host bits or a range within one, such as 2001:db8::/32^32-48")]
+    RangeText(String),
     #[error("the name of {member} must have at most {MAX_NAME_BYTES} bytes and no control characters")]
     Name { member: String },
     #[error("the endpoint {0:?} is not a host and port, such as rs.example.net:7179 or [2001:db8::1]:7179")]

@@ -2,7 +2,9 @@
 
 #![cfg(test)]
 
+mod authorisations;
 mod keys;
+mod layout;
 mod rules;
 mod signatures;
 mod statements;

@@ -8,7 +8,7 @@ use ixward_directory::{
 use crate::{draft, expiry, key, member, roster};
 
 #[track_caller]
-fn assert_refused(change: impl FnOnce(&mut Roster), cause: &str) {
+pub fn assert_refused(change: impl FnOnce(&mut Roster), cause: &str) {
     let mut roster = roster(1..=2);
     change(&mut roster);
     let message = Directory::draft(roster, None, expiry()).unwrap_err().to_string();
