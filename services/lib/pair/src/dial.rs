@@ -1,8 +1,10 @@
 //! Server B's end of the handshake.
 
 use ixward_directory::{SecretKey, Server, Side};
-use ixward_proto::mpc::{ExtendRequest, LinkRequest, frame::Kind, pair_service_client::PairServiceClient};
-use tonic::transport::Channel;
+use ixward_proto::mpc::{
+    ExtendRequest, ExtendSelectionRequest, LinkRequest, LinkSelectionRequest, frame::Kind,
+    pair_service_client::PairServiceClient, selection_pair_service_client::SelectionPairServiceClient,
+};
 
 use crate::{
     PATIENCE, Pair, PairError, Settings,
@@ -14,31 +16,54 @@ use crate::{
 
 /// Makes one attempt at a link to server A, as server B.
 pub async fn dial(key: &SecretKey, server_a: &Server, settings: Settings) -> Result<Pair, PairError> {
-    let handshake = async {
-        let (greeting, hello) = Greeting::new(Side::B);
-        let mut control = call_link(key, server_a, hello).await?;
-        let (answering, answer) = greeting.answer(control.incoming.next().await?).await?;
-        let mut extension = call_extend(key, server_a, answer).await?;
-        let epoch = answering.epoch;
-        let extender = answering.finish(extension.incoming.next().await?).await?;
-        Ok(Pair::new(Side::B, epoch, Link::start(control, extension, extender, settings)))
-    };
-    within(PATIENCE, handshake).await
+    within(PATIENCE, handshake([Rpc::Link, Rpc::Extend], key, server_a, settings)).await
 }
 
-pub(crate) async fn call_link(key: &SecretKey, server: &Server, hello: Kind) -> Result<Wire, PairError> {
-    let (outgoing, requests) = Outgoing::new(hello, |frame| LinkRequest { frame });
-    let responses = connect(key, server).await?.link(requests).await.map_err(PairError::lost)?;
-    Ok(Wire { outgoing, incoming: Incoming::new(responses.into_inner(), |response| response.frame) })
+/// As [`dial`], for the second link, which server A serves with [`crate::selection_acceptor`].
+pub async fn dial_selection(key: &SecretKey, server_a: &Server, settings: Settings) -> Result<Pair, PairError> {
+    within(PATIENCE, handshake([Rpc::LinkSelection, Rpc::ExtendSelection], key, server_a, settings)).await
 }
 
-pub(crate) async fn call_extend(key: &SecretKey, server: &Server, answer: Kind) -> Result<Wire, PairError> {
-    let (outgoing, requests) = Outgoing::new(answer, |frame| ExtendRequest { frame });
-    let responses = connect(key, server).await?.extend(requests).await.map_err(PairError::lost)?;
-    Ok(Wire { outgoing, incoming: Incoming::new(responses.into_inner(), |response| response.frame) })
+async fn handshake(
+    [link, extend]: [Rpc; 2],
+    key: &SecretKey,
+    server_a: &Server,
+    settings: Settings,
+) -> Result<Pair, PairError> {
+    let (greeting, hello) = Greeting::new(Side::B);
+    let mut control = link.call(key, server_a, hello).await?;
+    let (answering, answer) = greeting.answer(control.incoming.next().await?).await?;
+    let mut extension = extend.call(key, server_a, answer).await?;
+    let epoch = answering.epoch;
+    let extender = answering.finish(extension.incoming.next().await?).await?;
+    Ok(Pair::new(Side::B, epoch, Link::start(control, extension, extender, settings)))
 }
 
-async fn connect(key: &SecretKey, server: &Server) -> Result<PairServiceClient<Channel>, PairError> {
-    let channel = ixward_transport::connect(key, server).await.map_err(PairError::lost)?;
-    Ok(PairServiceClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES))
+pub(crate) enum Rpc {
+    Link,
+    Extend,
+    LinkSelection,
+    ExtendSelection,
+}
+
+impl Rpc {
+    /// Makes the call on a connection of its own.
+    pub(crate) async fn call(self, key: &SecretKey, server: &Server, first: Kind) -> Result<Wire, PairError> {
+        let channel = ixward_transport::connect(key, server).await.map_err(PairError::lost)?;
+        // The generated clients and messages have the same form, but no trait in common.
+        macro_rules! call {
+            ($client:ident, $method:ident, $request:ident) => {{
+                let (outgoing, requests) = Outgoing::new(first, |frame| $request { frame });
+                let mut client = $client::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+                let responses = client.$method(requests).await.map_err(PairError::lost)?;
+                Wire { outgoing, incoming: Incoming::new(responses.into_inner(), |response| response.frame) }
+            }};
+        }
+        Ok(match self {
+            Self::Link => call!(PairServiceClient, link, LinkRequest),
+            Self::Extend => call!(PairServiceClient, extend, ExtendRequest),
+            Self::LinkSelection => call!(SelectionPairServiceClient, link_selection, LinkSelectionRequest),
+            Self::ExtendSelection => call!(SelectionPairServiceClient, extend_selection, ExtendSelectionRequest),
+        })
+    }
 }

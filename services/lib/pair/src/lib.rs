@@ -18,8 +18,8 @@ mod work;
 
 use std::time::Duration;
 
-pub use accept::{Acceptor, acceptor};
-pub use dial::dial;
+pub use accept::{Acceptor, acceptor, selection_acceptor};
+pub use dial::{dial, dial_selection};
 pub use error::PairError;
 pub use pair::Pair;
 

@@ -7,7 +7,7 @@ use ixward_proto::mpc::{Answer, Hello, Round, frame::Kind};
 use super::*;
 use crate::{
     MAX_NOTE_BYTES,
-    dial::{call_extend, call_link},
+    dial::Rpc,
     handshake::{Greeting, VERSION},
     link::MAX_UNREAD_BYTES,
     wire::Wire,
@@ -16,7 +16,7 @@ use crate::{
 /// The `Link` call, and the answer with which to call `Extend`.
 async fn half_open(a: &ServerA) -> (Wire, Kind) {
     let (greeting, hello) = Greeting::new(Side::B);
-    let mut control = call_link(&a.key_b, &a.server, hello).await.unwrap();
+    let mut control = Rpc::Link.call(&a.key_b, &a.server, hello).await.unwrap();
     let (_, answer) = greeting.answer(control.incoming.next().await.unwrap()).await.unwrap();
     (control, answer)
 }
@@ -24,7 +24,7 @@ async fn half_open(a: &ServerA) -> (Wire, Kind) {
 /// Server A's end of a link, and server B's `Link` and `Extend` calls.
 async fn open(a: &mut ServerA) -> (Pair, [Wire; 2]) {
     let (control, answer) = half_open(a).await;
-    let extension = call_extend(&a.key_b, &a.server, answer).await.unwrap();
+    let extension = Rpc::Extend.call(&a.key_b, &a.server, answer).await.unwrap();
     (a.accepted.recv().await.unwrap(), [control, extension])
 }
 
@@ -42,7 +42,7 @@ async fn a_bad_hello_is_refused_with_its_cause() {
         (hello(VERSION, &[1; 5]), "offer has 5 bytes instead of 32"),
         (Kind::Note(Bytes::new()), "something other than a hello"),
     ] {
-        let error = call_link(&a.key_b, &a.server, frame).await.err().unwrap();
+        let error = Rpc::Link.call(&a.key_b, &a.server, frame).await.err().unwrap();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
@@ -51,12 +51,12 @@ async fn a_bad_hello_is_refused_with_its_cause() {
 async fn only_the_right_key_and_epoch_complete_a_link_and_only_once() {
     let mut a = ServerA::start(chunks(1)).await;
     let (_control, answer) = half_open(&a).await;
-    assert!(call_extend(&SecretKey::generate(), &a.server, answer.clone()).await.is_err());
-    assert!(call_extend(&a.key_b, &a.server, Kind::Answer(Answer::default())).await.is_err());
+    assert!(Rpc::Extend.call(&SecretKey::generate(), &a.server, answer.clone()).await.is_err());
+    assert!(Rpc::Extend.call(&a.key_b, &a.server, Kind::Answer(Answer::default())).await.is_err());
     assert!(a.accepted.try_recv().is_err());
-    assert!(call_extend(&a.key_b, &a.server, answer.clone()).await.is_ok());
+    assert!(Rpc::Extend.call(&a.key_b, &a.server, answer.clone()).await.is_ok());
     assert!(a.accepted.try_recv().is_ok());
-    assert!(call_extend(&a.key_b, &a.server, answer).await.is_err());
+    assert!(Rpc::Extend.call(&a.key_b, &a.server, answer).await.is_err());
 }
 
 #[tokio::test]
