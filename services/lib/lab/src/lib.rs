@@ -11,6 +11,7 @@ mod process;
 mod registry;
 mod replay;
 mod server;
+mod stayrtr;
 
 use std::path::Path;
 
@@ -22,6 +23,7 @@ pub use locate::{program, shared_data};
 pub use registry::{Registries, Registry, ixf_export};
 pub use replay::{Findings, Progress, Replay, Summary, show_progress};
 pub use server::{Place, Servers};
+pub use stayrtr::StayRtr;
 
 /// The operator that runs a side.
 fn domain(side: Side) -> &'static str {

@@ -1,7 +1,7 @@
 //! A client for RPKI caches (RFC 6810, RFC 8210 and draft-ietf-sidrops-8210bis).
 //!
-//! The `rpki` crate reads and writes the PDUs. Its own client is not used: it fails when a Serial Notify crosses a
-//! query, waits for ever on a cache that stalls in mid-answer, and misreads the ASPA records of StayRTR 0.5.
+//! The `rpki` crate reads and writes the PDUs, but for ASPA. Its own client is not used: it fails when a Serial
+//! Notify crosses a query, and waits for ever on a cache that stalls in mid-answer.
 
 mod cache;
 mod config;

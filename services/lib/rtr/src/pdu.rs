@@ -1,6 +1,6 @@
 //! What a cache sends (RFC 8210 5).
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ipnet::IpNet;
 use ixward_vetting::Roa;
 use rpki::rtr::{
@@ -48,35 +48,33 @@ async fn parse(header: Header, mut whole: &[u8]) -> Result<Pdu> {
         pdu::RouterKey::PDU => Pdu::RouterKey,
         pdu::Error::PDU => Pdu::Error(ErrorCode(header.session()), error_text(body).unwrap_or_default()),
         EndOfData::PDU => Pdu::EndOfData(EndOfData::read_payload(header, &mut body).await?),
-        // In the later layout an announcement has a flag in the header, and a withdrawal has only the customer.
-        pdu::Aspa::PDU if header.session() == 0 && body.len() > 4 => earlier_aspa(body)?,
+        pdu::Aspa::PDU => aspa(header, body)?,
         _ => {
             let Ok(Some(payload)) = pdu::Payload::read(&mut whole).await? else { bail!("the type is unknown") };
-            match payload.to_payload().map_err(|_| anyhow!("its prefix lengths are impossible"))? {
-                (action, Payload::Origin(origin)) => {
-                    let prefix = IpNet::new(origin.prefix.addr(), origin.prefix.prefix_len())?;
-                    Pdu::Roa(
-                        action,
-                        Roa { prefix, max_length: origin.prefix.resolved_max_len(), asn: origin.asn.into() },
-                    )
-                }
-                (action, Payload::Aspa(aspa)) => {
-                    Pdu::Aspa(action, (aspa.customer.into(), 0), aspa.providers.iter().map(u32::from).collect())
-                }
-                (_, Payload::RouterKey(_)) => Pdu::RouterKey,
-            }
+            let Ok((action, Payload::Origin(origin))) = payload.to_payload() else {
+                bail!("its lengths are impossible")
+            };
+            let prefix = IpNet::new(origin.prefix.addr(), origin.prefix.prefix_len())?;
+            Pdu::Roa(action, Roa { prefix, max_length: origin.prefix.resolved_max_len(), asn: origin.asn.into() })
         }
     })
 }
 
-/// draft-ietf-sidrops-8210bis-10 5.12, which Debian's StayRTR sends under the same version number as later drafts.
-fn earlier_aspa(body: &[u8]) -> Result<Pdu> {
-    let ([[flags, families, high, low], customer, providers @ ..], []) = body.as_chunks() else {
-        bail!("it is cut short");
+/// draft-ietf-sidrops-8210bis 5.12 has had two layouts under one version number. The `rpki` crate misreads the
+/// earlier, which Debian's StayRTR sends, and refuses a withdrawal in the later.
+fn aspa(header: Header, body: &[u8]) -> Result<Pdu> {
+    let (words, []) = body.as_chunks() else { bail!("it is cut short") };
+    let (flags, families, customer, providers) = match (header.session().to_be_bytes(), words) {
+        // Up to draft 10 the flags are in the body. Later, a PDU without them in its header has only the customer.
+        ([0, 0], [[flags, families, high, low], customer, providers @ ..]) => {
+            ensure!(providers.len() == usize::from(u16::from_be_bytes([*high, *low])), "it miscounts its providers");
+            (*flags, *families, customer, providers)
+        }
+        ([flags, _], [customer, providers @ ..]) => (flags, 0, customer, providers),
+        (_, []) => bail!("it has no customer"),
     };
-    ensure!(providers.len() == usize::from(u16::from_be_bytes([*high, *low])), "it miscounts its providers");
     let providers = providers.iter().copied().map(u32::from_be_bytes).collect();
-    Ok(Pdu::Aspa(Action::from_flags(*flags), (u32::from_be_bytes(*customer), *families), providers))
+    Ok(Pdu::Aspa(Action::from_flags(flags), (u32::from_be_bytes(*customer), families), providers))
 }
 
 /// The text follows the PDU at fault, and each has its length in front.
