@@ -6,4 +6,5 @@ mod access;
 mod lab;
 mod memory;
 mod raw;
+mod redundancy;
 mod routes;
