@@ -26,8 +26,8 @@ impl Audience {
             Some(own) if directory.members().iter().any(is_open) => classic_recipients(&policy, directory, own),
             _ => Vec::new(),
         };
-        // A route never goes to the port that it leads to (RFC 4271 5.1.3).
-        let source = directory.member_at(attributes.next_hop());
+        // A relayed route does not go back to the port that it leads to.
+        let source = directory.member_at(attributes.next_hop()).filter(|_| relays);
         let treatment = |member: &Member| match member.gateway {
             true => (is_open(member) && !classic.is_empty()).then(Treatment::default),
             false if source.is_some_and(|source| source.position == member.position) => None,
