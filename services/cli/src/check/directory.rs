@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use futures::future::join_all;
 use ixward_directory::{Directory, Error, Operators, PublicKey, Side, SignedDirectory, Verifier};
 use ixward_transport::probe;
 
@@ -35,8 +36,8 @@ pub fn verify(
 pub fn find_key(findings: &mut Findings, directory: &Directory, key: &PublicKey) {
     if let Some(member) = directory.member_by_key(key) {
         findings.pass("own key", format!("listed for {}", member.enrolment()));
-    } else if let Some(side) = directory.side_of(key) {
-        findings.pass("own key", format!("listed for server {side}"));
+    } else if let Some((pair, side)) = directory.place_of(key) {
+        findings.pass("own key", format!("listed for server {side} of pair {pair}"));
     } else if directory.revoked().contains(key) {
         let hint = "Ask both operators for new tokens, and run `ixward enrol` with a new key.";
         findings.flag("own key", Outcome::Failed, format!("{key} is revoked"), hint);
@@ -47,12 +48,16 @@ pub fn find_key(findings: &mut Findings, directory: &Directory, key: &PublicKey)
 }
 
 pub async fn reach_servers(findings: &mut Findings, directory: &Directory) {
-    findings.begin("Route servers");
     let hint = "Check that it runs with the listed key, and that a proxy passes its name through by SNI.";
-    for side in Side::BOTH {
-        let (check, server) = (format!("server {side}"), directory.server(side));
-        if findings.require(&check, probe(server).await.map_err(Into::into), hint).is_some() {
-            findings.pass(&check, format!("{} proves the listed key", server.endpoint));
+    // All at once, so that a partner that is down costs one timeout.
+    let probes = directory.pairs().iter().map(|pair| join_all(pair.servers.iter().map(probe)));
+    for (pair, outcomes) in directory.pairs().iter().zip(join_all(probes).await) {
+        findings.begin(format!("Route servers of pair {}", pair.id));
+        for (side, outcome) in Side::BOTH.into_iter().zip(outcomes) {
+            let check = format!("server {side}");
+            if findings.require(&check, outcome.map_err(Into::into), hint).is_some() {
+                findings.pass(&check, format!("{} proves the listed key", pair.server(side).endpoint));
+            }
         }
     }
 }

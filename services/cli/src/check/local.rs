@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use ixward_directory::Side;
 use ixward_proto::{
     agent::{self, agent_service_client::AgentServiceClient},
     routes::{self, operator_service_client::OperatorServiceClient},
@@ -48,19 +47,27 @@ async fn ask(socket: &Path) -> Result<Status> {
 
 fn check_agent(findings: &mut Findings, status: &agent::GetStatusResponse) -> u64 {
     findings.pass("running", format!("the agent of AS{}", status.member.as_ref().map_or(0, |member| member.asn)));
-    for (side, server) in Side::BOTH.iter().zip(&status.servers) {
-        let detail = if server.connected { "connected".into() } else { format!("not connected. {}", server.error) };
-        let hint =
-            "The agent keeps trying. It needs a way to the server's endpoint, and its key in the server's directory.";
-        findings.judge(&format!("session {side}"), server.connected, Outcome::Failed, detail.trim_end(), hint);
-    }
-    if status.servers.iter().any(|server| server.connected) {
-        check_pairing(findings, status.servers.iter().all(|server| server.paired || !server.connected));
+    let hint =
+        "The agent keeps trying. It needs a way to the server's endpoint, and its key in the server's directory.";
+    for servers in status.servers.chunk_by(|one, next| one.pair == next.pair) {
+        let pair = format!("pair {}", servers[0].pair);
+        for server in servers {
+            let detail = if server.connected { "connected".into() } else { format!("not connected. {}", server.error) };
+            let (check, detail) = (format!("session {}", server.side), format!("{pair}: {detail}"));
+            findings.judge(&check, server.connected, Outcome::Failed, detail.trim_end(), hint);
+        }
+        if servers.iter().any(|server| server.connected) {
+            check_pairing(
+                findings,
+                &format!("the servers of {pair}"),
+                servers.iter().all(|server| server.paired || !server.connected),
+            );
+        }
     }
     let agent::GetStatusResponse { synchronised, held_routes, stale_routes, announced_routes, .. } = *status;
     let state = if synchronised { "synchronised" } else { "not synchronised" };
     let detail = format!("{state}: {held_routes} held ({stale_routes} stale), {announced_routes} announced");
-    let hint = "Routes flow a moment after both sessions are up and the servers have paired.";
+    let hint = "Routes flow a moment after a pair's sessions are up and its servers have their link.";
     findings.judge("routes", synchronised, Outcome::Failed, detail, hint);
     status.directory_version
 }
@@ -68,12 +75,12 @@ fn check_agent(findings: &mut Findings, status: &agent::GetStatusResponse) -> u6
 fn check_server(findings: &mut Findings, status: &routes::GetStatusResponse) -> u64 {
     let (in_session, all) = (status.members.iter().filter(|member| member.in_session).count(), status.members.len());
     findings.pass("running", format!("server {}, with {in_session} of {all} members in session", status.side));
-    check_pairing(findings, status.paired);
+    check_pairing(findings, "the servers", status.paired);
     status.directory_version
 }
 
-fn check_pairing(findings: &mut Findings, paired: bool) {
-    let detail = if paired { "the servers have their link" } else { "the servers have no link to each other" };
+fn check_pairing(findings: &mut Findings, servers: &str, paired: bool) {
+    let detail = format!("{servers} have {}", if paired { "their link" } else { "no link to each other" });
     let hint = "Server B dials server A at its listed endpoint. B's log says why it cannot.";
     findings.judge("pairing", paired, Outcome::Failed, detail, hint);
 }

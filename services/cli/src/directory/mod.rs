@@ -43,7 +43,7 @@ pub fn run(command: Command) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct Build {
-    /// The servers and members, in YAML
+    /// The servers, ports and authorisations, in YAML
     roster: PathBuf,
     /// The directory file to write
     #[arg(long, value_name = "FILE")]

@@ -2,7 +2,8 @@
 
 use std::{net::IpAddr, time::SystemTime};
 
-use ixward_directory::{Directory, Mac, Position, PublicKey, Side};
+use ipnet::IpNet;
+use ixward_directory::{Directory, Mac, PairId, Position, PublicKey, Roster, Side};
 use serde::Serialize;
 
 use crate::output::{Report, Row, joined, or_dash, table};
@@ -54,9 +55,12 @@ pub struct Listing {
     #[serde(flatten)]
     summary: Summary,
     route_server_asn: u32,
-    servers: [Server; 2],
+    peering_lans: Vec<IpNet>,
+    blackhole_next_hops: Vec<IpAddr>,
+    servers: Vec<Server>,
     width: u32,
     members: Vec<Member>,
+    classic_ports: Vec<ClassicPort>,
     authorisations: Vec<Authorisation>,
 }
 
@@ -65,10 +69,20 @@ struct Authorisation {
     asn: u32,
     origins: Vec<u32>,
     prefixes: Vec<String>,
+    max_prefixes_ipv4: Option<u32>,
+    max_prefixes_ipv6: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct ClassicPort {
+    asn: u32,
+    name: String,
+    addresses: Vec<IpAddr>,
 }
 
 #[derive(Serialize)]
 struct Server {
+    pair: PairId,
     side: String,
     endpoint: String,
     key: PublicKey,
@@ -82,13 +96,22 @@ struct Member {
     key: PublicKey,
     addresses: Vec<IpAddr>,
     macs: Vec<Mac>,
+    gateway: bool,
 }
 
 impl Listing {
     pub fn new(directory: &Directory, signed_by: Vec<PublicKey>) -> Self {
-        let servers = Side::BOTH.map(|side| {
-            let server = directory.server(side);
-            Server { side: side.to_string(), endpoint: server.endpoint.clone(), key: server.key }
+        let Roster { pairs, classic_ports, peering_lans, blackhole_next_hops, .. } = directory.roster();
+        let servers = pairs.iter().flat_map(|pair| {
+            Side::BOTH.map(|side| {
+                let server = pair.server(side);
+                Server { pair: pair.id, side: side.to_string(), endpoint: server.endpoint.clone(), key: server.key }
+            })
+        });
+        let classic_ports = classic_ports.into_iter().map(|port| ClassicPort {
+            asn: port.asn,
+            name: port.name,
+            addresses: port.addresses,
         });
         let members = directory.members().iter().map(|member| Member {
             position: member.position,
@@ -97,18 +120,24 @@ impl Listing {
             key: member.key,
             addresses: member.addresses.clone(),
             macs: member.macs.clone(),
+            gateway: member.gateway,
         });
         let authorisations = directory.authorisations().iter().map(|entry| Authorisation {
             asn: entry.asn,
             origins: entry.origins.clone(),
             prefixes: entry.prefixes.iter().map(ToString::to_string).collect(),
+            max_prefixes_ipv4: entry.max_prefixes[0],
+            max_prefixes_ipv6: entry.max_prefixes[1],
         });
         Self {
             summary: Summary::new(directory, signed_by),
             route_server_asn: directory.route_server_asn(),
-            servers,
+            peering_lans,
+            blackhole_next_hops,
+            servers: servers.collect(),
             width: directory.width(),
             members: members.collect(),
+            classic_ports: classic_ports.collect(),
             authorisations: authorisations.collect(),
         }
     }
@@ -118,16 +147,33 @@ impl Report for Listing {
     fn lines(&self) -> Vec<String> {
         let mut lines = self.summary.lines();
         lines.push(format!("Route server  AS{}", self.route_server_asn));
-        lines.extend(
-            self.servers.iter().map(|Server { side, endpoint, key }| format!("Server {side}      {key}  {endpoint}")),
-        );
-        lines.push(String::new());
-        lines.extend(table(&self.members));
-        if !self.authorisations.is_empty() {
+        let gateways = self.members.iter().filter(|member| member.gateway);
+        lines.extend(gateways.map(|member| format!("Gateway       AS{} at {}", member.asn, member.addresses[0])));
+        lines.push(format!("Peering LANs  {}", joined(&self.peering_lans)));
+        lines.push(format!("Blackhole     {}", joined(&self.blackhole_next_hops)));
+        let tables =
+            [table(&self.servers), table(&self.members), table(&self.classic_ports), table(&self.authorisations)];
+        for rows in tables.into_iter().filter(|rows| rows.len() > 1) {
             lines.push(String::new());
-            lines.extend(table(&self.authorisations));
+            lines.extend(rows);
         }
         lines
+    }
+}
+
+impl Row for Server {
+    const HEADINGS: &[&str] = &["PAIR", "SERVER", "KEY", "ENDPOINT"];
+
+    fn cells(&self) -> Vec<String> {
+        vec![self.pair.to_string(), self.side.clone(), self.key.to_string(), self.endpoint.clone()]
+    }
+}
+
+impl Row for ClassicPort {
+    const HEADINGS: &[&str] = &["CLASSIC PORT", "ADDRESSES", "NAME"];
+
+    fn cells(&self) -> Vec<String> {
+        vec![format!("AS{}", self.asn), joined(&self.addresses), or_dash(&self.name)]
     }
 }
 
@@ -141,9 +187,10 @@ impl Row for Member {
 }
 
 impl Row for Authorisation {
-    const HEADINGS: &[&str] = &["MEMBER", "ORIGINS", "AUTHORISED PREFIXES"];
+    const HEADINGS: &[&str] = &["MEMBER", "MAX IPV4", "MAX IPV6", "ORIGINS", "AUTHORISED PREFIXES"];
 
     fn cells(&self) -> Vec<String> {
-        vec![format!("AS{}", self.asn), joined(&self.origins), joined(&self.prefixes)]
+        let [ipv4, ipv6] = [self.max_prefixes_ipv4, self.max_prefixes_ipv6].map(|limit| joined(limit.as_slice()));
+        vec![format!("AS{}", self.asn), ipv4, ipv6, joined(&self.origins), joined(&self.prefixes)]
     }
 }

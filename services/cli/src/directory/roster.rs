@@ -1,9 +1,12 @@
 //! The roster file. Beyond the directory's own rules, it refuses values that can only be a slip of the keyboard.
 
-use std::{net::IpAddr, path::Path};
+use std::{collections::BTreeSet, net::IpAddr, num::NonZeroU32, path::Path};
 
 use anyhow::{Context, Result, bail};
-use ixward_directory::{Asn, Enrolment, Mac, PublicKey, Roster, Server};
+use ipnet::IpNet;
+use ixward_directory::{
+    Asn, Authorisation, ClassicPort, Enrolment, Mac, PairId, PrefixRange, PublicKey, Roster, Server, ServerPair,
+};
 use ixward_service::load_config;
 use serde::Deserialize;
 
@@ -11,13 +14,22 @@ use serde::Deserialize;
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 struct RosterFile {
     route_server_asn: UsableAsn,
-    servers: Servers,
+    pairs: Vec<PairEntry>,
     members: Vec<MemberEntry>,
+    #[serde(default)]
+    classic_ports: Vec<ClassicEntry>,
+    #[serde(default)]
+    authorisations: Vec<AuthorisationEntry>,
+    #[serde(default)]
+    peering_lans: Vec<IpNet>,
+    #[serde(default)]
+    blackhole_next_hops: Vec<PortAddress>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Servers {
+struct PairEntry {
+    pair: PairId,
     exchange: ServerEntry,
     partner: ServerEntry,
 }
@@ -38,6 +50,41 @@ struct MemberEntry {
     addresses: Vec<PortAddress>,
     #[serde(default)]
     macs: Vec<Mac>,
+    #[serde(default)]
+    gateway: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ClassicEntry {
+    asn: UsableAsn,
+    name: Option<String>,
+    addresses: Vec<PortAddress>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct AuthorisationEntry {
+    asn: UsableAsn,
+    #[serde(default)]
+    prefixes: Vec<PrefixRange>,
+    #[serde(default)]
+    origins: Vec<UsableAsn>,
+    max_prefixes_ipv4: Option<NonZeroU32>,
+    max_prefixes_ipv6: Option<NonZeroU32>,
+}
+
+impl From<AuthorisationEntry> for Authorisation {
+    /// An AS may always originate its own prefixes.
+    fn from(entry: AuthorisationEntry) -> Self {
+        let own = (!entry.prefixes.is_empty()).then_some(entry.asn.0);
+        Self {
+            asn: entry.asn.0,
+            origins: BTreeSet::from_iter(entry.origins.iter().map(|asn| asn.0).chain(own)).into_iter().collect(),
+            prefixes: BTreeSet::from_iter(entry.prefixes).into_iter().collect(),
+            max_prefixes: [entry.max_prefixes_ipv4, entry.max_prefixes_ipv6].map(|limit| limit.map(u32::from)),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -76,22 +123,36 @@ impl TryFrom<String> for PortAddress {
 
 pub fn read_roster(path: &Path) -> Result<Roster> {
     let file: RosterFile = load_config(path)?;
-    let servers = [file.servers.exchange, file.servers.partner]
-        .map(|server| Server { key: server.key, endpoint: server.endpoint.trim().to_ascii_lowercase() });
+    let server = |entry: ServerEntry| Server { key: entry.key, endpoint: entry.endpoint.trim().to_ascii_lowercase() };
+    let name = |name: Option<String>| name.unwrap_or_default().trim().to_owned();
+    let addresses = |list: Vec<PortAddress>| list.into_iter().map(|address| address.0).collect();
+    let pairs = file
+        .pairs
+        .into_iter()
+        .map(|entry| ServerPair { id: entry.pair, servers: [entry.exchange, entry.partner].map(server) });
     let members = file.members.into_iter().map(|member| Enrolment {
         asn: member.asn.0,
-        name: member.name.unwrap_or_default().trim().to_owned(),
+        name: name(member.name),
         key: member.key,
-        addresses: member.addresses.into_iter().map(|address| address.0).collect(),
+        addresses: addresses(member.addresses),
         macs: member.macs,
-        gateway: false,
+        gateway: member.gateway,
     });
-    let roster = Roster {
+    let classic_ports = file.classic_ports.into_iter().map(|port| ClassicPort {
+        asn: port.asn.0,
+        name: name(port.name),
+        addresses: addresses(port.addresses),
+    });
+    let mut roster = Roster {
         route_server_asn: file.route_server_asn.0,
-        pairs: vec![ixward_directory::ServerPair { id: 0, servers }],
+        pairs: pairs.collect(),
         members: members.collect(),
-        ..Roster::default()
+        classic_ports: classic_ports.collect(),
+        authorisations: file.authorisations.into_iter().map(Authorisation::from).collect(),
+        peering_lans: file.peering_lans,
+        blackhole_next_hops: addresses(file.blackhole_next_hops),
     };
+    roster.authorisations.sort_by_key(|entry| entry.asn);
     check(&roster).with_context(|| path.display().to_string())?;
     Ok(roster)
 }
@@ -101,8 +162,13 @@ fn check(roster: &Roster) -> Result<()> {
     if let Some(member) = roster.members.iter().find(|member| member.asn == roster.route_server_asn) {
         bail!("the member {member} has the route server's own AS number");
     }
+    let asns = roster.members.iter().map(|member| member.asn).chain(roster.classic_ports.iter().map(|port| port.asn));
+    let asns = BTreeSet::from_iter(asns);
+    if let Some(entry) = roster.authorisations.iter().find(|entry| !asns.contains(&entry.asn)) {
+        bail!("AS{} has an authorisation, but is neither a member nor a classic port", entry.asn);
+    }
     let is_wildcard = |server: &&Server| server.host().parse().is_ok_and(|host: IpAddr| host.is_unspecified());
-    if let Some(server) = roster.pairs[0].servers.iter().find(is_wildcard) {
+    if let Some(server) = roster.pairs.iter().flat_map(|pair| &pair.servers).find(is_wildcard) {
         bail!("the endpoint {} is an address to listen on: write the one that members dial", server.endpoint);
     }
     Ok(())

@@ -5,6 +5,9 @@ mod import;
 mod keys;
 mod port;
 mod prefixes;
+mod set;
+
+use std::num::NonZeroU32;
 
 use anyhow::Result;
 use ixward_directory::Asn;
@@ -46,12 +49,14 @@ enum Command {
         #[arg(long)]
         name: String,
     },
+    /// Make a member the gateway, or set its prefix limits
+    Set(set::Set),
     /// Remove a member with its ports, from the directory too
     Remove {
         /// The member's AS number
         asn: Asn,
     },
-    /// List, add and remove ports
+    /// List, add, change and remove ports
     #[command(subcommand)]
     Port(port::Command),
     /// Make the one-time token with which a port enrols its key with this operator
@@ -83,6 +88,9 @@ pub async fn run(Arguments { command, output, connection }: Arguments) -> Result
         Command::Add { asn, name } => {
             print(registry.ask(Client::put_member, proto::PutMemberRequest { asn: asn.0, name }).await?.member)
         }
+        Command::Set(set) => {
+            print(registry.ask(Client::update_member, proto::UpdateMemberRequest::from(set)).await?.member)
+        }
         Command::Remove { asn } => {
             registry.ask(Client::delete_member, proto::DeleteMemberRequest { asn: asn.0 }).await?;
             Ok(output.print(&Removed::new(asn))?)
@@ -99,12 +107,22 @@ pub async fn run(Arguments { command, output, connection }: Arguments) -> Result
 struct Member {
     asn: u32,
     name: String,
+    gateway: bool,
+    max_prefixes_ipv4: Option<NonZeroU32>,
+    max_prefixes_ipv6: Option<NonZeroU32>,
     ports: Vec<Port>,
 }
 
 impl From<proto::Member> for Member {
     fn from(member: proto::Member) -> Self {
-        Self { asn: member.asn, name: member.name, ports: member.ports.into_iter().map(Port::from).collect() }
+        Self {
+            asn: member.asn,
+            name: member.name,
+            gateway: member.gateway,
+            max_prefixes_ipv4: NonZeroU32::new(member.max_prefixes_ipv4),
+            max_prefixes_ipv6: NonZeroU32::new(member.max_prefixes_ipv6),
+            ports: member.ports.into_iter().map(Port::from).collect(),
+        }
     }
 }
 
@@ -121,6 +139,11 @@ impl Row for Member {
 impl Report for Member {
     fn lines(&self) -> Vec<String> {
         let mut lines = vec![format!("Member  {}", Asn(self.asn)), format!("Name    {}", or_dash(&self.name))];
+        let [ipv4, ipv6] = [self.max_prefixes_ipv4, self.max_prefixes_ipv6].map(|limit| joined(limit.as_slice()));
+        lines.push(format!("Limits  IPv4 {ipv4}, IPv6 {ipv6}"));
+        if self.gateway {
+            lines.push("Role    gateway".into());
+        }
         if !self.ports.is_empty() {
             lines.push(String::new());
             lines.extend(table(&self.ports));

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use anyhow::Result;
+use clap::{ArgAction, builder::BoolishValueParser};
 use ixward_directory::{Asn, Mac, PublicKey};
 use ixward_proto::registry as proto;
 use serde::Serialize;
@@ -39,6 +40,15 @@ pub enum Command {
         #[arg(long, value_name = "ADDRESS")]
         replaces: Option<IpAddr>,
     },
+    /// Say whether a port still takes routes from the classic route server. Both operators must say the same
+    Set {
+        /// Any of the port's addresses
+        address: IpAddr,
+        /// `no` once its router uses an agent, and `yes` before it goes back
+        #[arg(long, required = true, action = ArgAction::Set, value_name = "yes|no")]
+        #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+        classic: bool,
+    },
     /// Remove a port, from the directory too. It needs no word from the other operator
     Remove {
         /// Any of the port's addresses
@@ -69,6 +79,10 @@ pub async fn run(command: Command, registry: &Registry, output: Output) -> Resul
             };
             Ok(output.print(&Port::from(registry.ask(Client::put_port, request).await?.port.unwrap_or_default()))?)
         }
+        Command::Set { address, classic } => {
+            let request = proto::SetClassicRequest { address: address.to_string(), classic };
+            Ok(output.print(&Port::from(registry.ask(Client::set_classic, request).await?.port.unwrap_or_default()))?)
+        }
         Command::Remove { address } => {
             registry.ask(Client::delete_port, proto::DeletePortRequest { address: address.to_string() }).await?;
             Ok(output.print(&Removed::new(address))?)
@@ -83,6 +97,8 @@ pub struct Port {
     macs: Vec<String>,
     key: Option<PublicKey>,
     pub state: String,
+    classic: bool,
+    listed_classic: bool,
     detail: String,
 }
 
@@ -96,16 +112,39 @@ impl Port {
 impl From<proto::Port> for Port {
     fn from(port: proto::Port) -> Self {
         let (key, state) = (key_in(&port.key), word_in(port.state().as_str_name(), "PORT_STATE_"));
-        Self { asn: port.asn, addresses: port.addresses, macs: port.macs, key, state, detail: port.detail }
+        Self {
+            asn: port.asn,
+            addresses: port.addresses,
+            macs: port.macs,
+            key,
+            state,
+            classic: port.classic,
+            listed_classic: port.listed_classic,
+            detail: port.detail,
+        }
     }
 }
 
 impl Row for Port {
-    const HEADINGS: &[&str] = &["MEMBER", "ADDRESSES", "MACS", "STATE", "KEY", "DETAIL"];
+    const HEADINGS: &[&str] = &["MEMBER", "ADDRESSES", "MACS", "STATE", "CLASSIC", "KEY", "DETAIL"];
 
     fn cells(&self) -> Vec<String> {
         let (member, key) = (Asn(self.asn).to_string(), joined(self.key.as_slice()));
-        vec![member, joined(&self.addresses), joined(&self.macs), self.state.clone(), key, or_dash(&self.detail)]
+        let classic = match (self.classic, self.listed_classic) {
+            (true, true) => "yes",
+            (true, false) => "unlisted",
+            (false, true) => "held",
+            (false, false) => "no",
+        };
+        vec![
+            member,
+            joined(&self.addresses),
+            joined(&self.macs),
+            self.state.clone(),
+            classic.into(),
+            key,
+            or_dash(&self.detail),
+        ]
     }
 }
 

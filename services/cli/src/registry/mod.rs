@@ -1,5 +1,6 @@
 //! Asking a registry.
 
+pub mod servers;
 mod token;
 
 use std::{

@@ -8,9 +8,9 @@ const BUILD: &str = "directory build roster.yaml --out directory.bin";
 const SIGN: &str = "directory sign directory.bin --roster roster.yaml --key";
 const ROSTER: &str = "\
 route-server-asn: AS64496
-servers:
-  exchange: {endpoint: rs-a.example.net:7179, key: <a>}
-  partner: {endpoint: rs-b.example.net:7179, key: <b>}
+pairs:
+  - {pair: 0, exchange: {endpoint: rs-a.example.net:7179, key: <a>},
+     partner: {endpoint: rs-b.example.net:7179, key: <b>}}
 members:
   - {asn: 64500, name: Réseau Un, key: <one>, addresses: [192.0.2.1, 2001:db8::1]}
   - {asn: 1.10, key: <two>, addresses: [192.0.2.2]}
@@ -20,7 +20,7 @@ impl Desk {
     /// A desk with every key, and the roster.
     fn enrolled() -> Self {
         let desk = Self::new();
-        for name in ["exchange", "partner", "a", "b", "one", "two", "spare"] {
+        for name in ["exchange", "partner", "a", "b", "one", "two", "spare", "c", "d"] {
             desk.run(&format!("key new {name}.key"));
         }
         desk.write_roster(ROSTER);
@@ -73,7 +73,7 @@ fn a_directory_verifies_once_both_operators_have_signed() {
 
     let shown = desk.json("directory show directory.bin");
     assert_eq!(shown["signed_by"], json!([desk.with_keys("<exchange>"), desk.with_keys("<partner>")]));
-    let two = json!({"position": 1, "asn": 65546, "name": "", "key": desk.with_keys("<two>"), "addresses": ["192.0.2.2"], "macs": []});
+    let two = json!({"position": 1, "asn": 65546, "name": "", "key": desk.with_keys("<two>"), "addresses": ["192.0.2.2"], "macs": [], "gateway": false});
     assert_eq!(shown["members"][1], two);
     let row = desk.with_keys("\n0         AS64500  <one>  192.0.2.1,2001:db8::1  -     Réseau Un\n");
     assert!(desk.run("directory show directory.bin").contains(&row));
@@ -116,7 +116,7 @@ fn an_operator_signs_only_what_was_enrolled_with_it() {
     let unsigned = desk.directory();
     desk.write_roster(ROSTER);
     let objections = "\
-the endpoint of server B: the directory has rs-c.example.net:7179, and the roster has rs-b.example.net:7179
+the endpoint of server B of pair 0: the directory has rs-c.example.net:7179, and the roster has rs-b.example.net:7179
 the addresses of AS64500 at 192.0.2.1: the directory has [192.0.2.1, 2001:db8::9], and the roster has [192.0.2.1, 2001:db8::1]
 the key of AS65546 at 192.0.2.2: the directory has <exchange>, and the roster has <two>
 AS64500 at 192.0.2.3 is in the directory, but not in the roster
@@ -150,6 +150,59 @@ fn spelling_and_order_are_no_difference() {
         .replace("192.0.2.1, 2001:db8::1", "2001:DB8:0::1, ' 192.0.2.1'");
     desk.write_roster(&retyped);
     desk.run(&format!("{SIGN} partner.key"));
+}
+
+const COEXISTENCE: &str = "\
+  - {asn: 64499, key: <spare>, addresses: [192.0.2.9], gateway: true}
+classic-ports:
+  - {asn: 64503, name: Three, addresses: [192.0.2.3]}
+peering-lans: [192.0.2.0/24]
+blackhole-next-hops: [192.0.2.66]
+authorisations:
+  - {asn: 64503, prefixes: [203.0.113.0/24], max-prefixes-ipv4: 10}
+  - {asn: 64500, origins: [AS64510], prefixes: [2001:db8::/32^32-48, 198.51.100.0/24]}
+";
+
+#[test]
+fn pairs_classic_ports_and_authorisations_need_both_rosters() {
+    let desk = Desk::enrolled();
+    let second = "pairs:\n  - {pair: 4, exchange: {endpoint: c.example:1, key: <c>}, partner: {endpoint: d.example:1, key: <d>}}\n";
+    let whole = format!("{}  {COEXISTENCE}", ROSTER.replace("pairs:\n", second));
+    desk.write_roster(&whole);
+    desk.publish();
+    let shown = desk.json("directory show directory.bin");
+    assert_eq!([&shown["servers"][3]["pair"], &shown["authorisations"][1]["max_prefixes_ipv4"]], [4, 10]);
+    assert_eq!(shown["authorisations"][0]["origins"], json!([64500, 64510]));
+    let text = desk.run("directory show directory.bin");
+    assert!(
+        text.contains("Gateway       AS64499 at 192.0.2.9") && text.contains("AS64503       192.0.2.3  Three"),
+        "{text}"
+    );
+
+    for (theirs, ours, objection) in [
+        ("pair: 4", "pair: 5", "pair 4 is in the directory, but not in the roster"),
+        ("[192.0.2.3]", "[192.0.2.4]", "the classic port of AS64503 at 192.0.2.3 is in the directory, but not"),
+        ("[192.0.2.3]", "[192.0.2.3, 192.0.2.4]", "the addresses of the classic port of AS64503"),
+        ("[192.0.2.2]", "[192.0.2.2], gateway: true", "the gateway role of AS65546"),
+        ("192.0.2.0/24", "192.0.2.0/25", "the peering LANs"),
+        ("192.0.2.66", "192.0.2.67", "the blackhole next hops"),
+        ("^32-48", "", "the prefix 2001:db8::/32^32-48 of AS64500 is in the directory, but not"),
+        ("AS64510", "", "the origin AS64510 of AS64500"),
+        ("ipv4: 10", "ipv4: 9", "the IPv4 prefix limit of AS64503: the directory has 10, and the roster has 9"),
+    ] {
+        desk.write_roster(&whole.replace(theirs, ours));
+        let objections = desk.fails(&format!("{SIGN} partner.key"), "was not signed");
+        assert!(objections.contains(objection), "{objections}");
+    }
+    for (right, wrong, cause) in [
+        (", gateway: true", "", "no member is a gateway"),
+        ("203.0.113.0/24", "203.0.113.1/24", "without host bits"),
+        ("64503, prefixes", "64530, prefixes", "AS64530 has an authorisation, but is neither"),
+        ("64503, prefixes", "64500, prefixes", "AS64500 is repeated"),
+    ] {
+        desk.write_roster(&whole.replace(right, wrong));
+        desk.fails(BUILD, cause);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::{Site, wait_until};
 impl Site {
     /// The names of the checks that fail, once they are these.
     #[track_caller]
-    fn await_failures(&self, line: &str, expected: &[&str]) {
+    pub(super) fn await_failures(&self, line: &str, expected: &[&str]) {
         wait_until(&format!("{expected:?} to fail in `{line}`"), || {
             let output = self.desk.command(&format!("{line} --output json")).output().unwrap();
             let report: Value = serde_json::from_slice(&output.stdout).unwrap();

@@ -49,7 +49,10 @@ fn members_and_ports_are_added_changed_removed_and_audited() {
     assert_eq!(renumbered["addresses"], json!(["192.0.2.9", "2001:db8::9"]));
     assert_eq!((&renumbered["macs"], &renumbered["state"]), (&json!(["00:00:5e:00:53:01"]), &json!("unenrolled")));
     assert_eq!(site.ask(A, "member port show 2001:db8::9"), renumbered);
-    assert_eq!(site.ask(A, "member show AS64501"), json!({"asn": 64501, "name": "Alder", "ports": [renumbered]}));
+    assert_eq!(
+        site.ask(A, "member show AS64501"),
+        json!({"asn": 64501, "name": "Alder", "gateway": false, "max_prefixes_ipv4": null, "max_prefixes_ipv6": null, "ports": [renumbered]})
+    );
     let table = "MEMBER   PORTS      STATE       NAME\nAS64501  192.0.2.9  unenrolled  Alder\n";
     assert_eq!(site.desk.run(&site.admin(A, "member list")), table);
 
@@ -79,8 +82,7 @@ fn the_directory_authorises_the_prefixes_that_both_operators_import() {
         site.ask(side, &format!("member prefixes import-irr 64501 {side}.json origins.json"));
         assert_eq!(site.ask(side, "member prefixes import-roas roas.json")["roas"], 1);
     }
-    let authorised =
-        json!([{"asn": 64501, "origins": [64501], "prefixes": ["198.51.100.0/24", "2001:db8::/32^32-48"]}]);
+    let authorised = json!([{"asn": 64501, "origins": [64501], "prefixes": ["198.51.100.0/24", "2001:db8::/32^32-48"], "max_prefixes_ipv4": null, "max_prefixes_ipv6": null}]);
     wait_until("the authorisation", || site.desk.json("directory show one.accepted")["authorisations"] == authorised);
     let agreed = || column(&site.ask(A, "member prefixes list 64501")["prefixes"], "agreed");
     wait_until("the agreement", || agreed() == json!([true, false, true]));

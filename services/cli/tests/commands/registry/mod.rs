@@ -1,9 +1,11 @@
 //! The commands for a registry, against both operators' real ones.
 
 mod check;
+mod coexistence;
 mod enrolment;
 mod members;
 mod oidc;
+mod pairs;
 mod trust;
 mod users;
 
