@@ -7,9 +7,11 @@ mod directory;
 mod enrol;
 mod key;
 mod lab;
+mod load;
 mod login;
 mod member;
 mod output;
+mod policy;
 mod registry;
 mod server;
 mod socket;
@@ -24,10 +26,15 @@ use clap_complete::Shell;
 #[derive(Parser)]
 #[command(name = "ixward", version)]
 enum Command {
-    /// Show the routes that an agent holds or announces
-    Routes(agent::RoutesArguments),
+    /// Search the routes that an agent holds or announces, and see why each was chosen or refused
+    Routes(agent::routes::Arguments),
     /// Show whether an agent's routes flow
-    Status(agent::StatusArguments),
+    Status(agent::Agent),
+    /// Compare the table of an agent in shadow mode with the classic route server's
+    Shadow(agent::shadow::Arguments),
+    /// Check a member's import policy
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Enrol a port's key with both operators, or replace it
     Enrol(enrol::Arguments),
     /// Diagnose an installation, with a hint for each failure
@@ -63,8 +70,10 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Routes(arguments) => agent::routes(arguments).await,
-        Command::Status(arguments) => agent::status(arguments).await,
+        Command::Routes(arguments) => agent::routes::run(arguments).await,
+        Command::Status(arguments) => agent::status::run(arguments).await,
+        Command::Shadow(arguments) => agent::shadow::run(arguments).await,
+        Command::Policy(command) => policy::run(command),
         Command::Enrol(arguments) => enrol::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
         Command::Login(arguments) => login::run(arguments),

@@ -70,6 +70,10 @@ pub trait Row: Serialize {
 }
 
 impl Output {
+    pub fn is_json(self) -> bool {
+        self.format == Format::Json
+    }
+
     /// Prints a report as lines of text, or as a JSON object.
     pub fn print(self, report: &impl Report) -> Result<(), Unwritable> {
         let mut out = BufWriter::new(io::stdout());
@@ -134,6 +138,15 @@ impl<R: Row> List<R> {
         self.waiting.clear();
         Ok(())
     }
+}
+
+/// Prints reports as text, with an empty line after each.
+pub fn print_paragraphs(reports: impl Iterator<Item = impl Report>) -> Result<(), Unwritable> {
+    let mut out = BufWriter::new(io::stdout());
+    for line in reports.flat_map(|report| report.lines().into_iter().chain([String::new()])) {
+        writeln!(out, "{}", printable(&line))?;
+    }
+    Ok(out.flush()?)
 }
 
 /// The lines of a table inside a report.

@@ -3,17 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ixward_directory::{Endpoint, PublicKey};
-use ixward_proto::{
-    registry::SetRouteServerRequest,
-    routes::{self as proto, operator_service_client::OperatorServiceClient},
-};
+use ixward_proto::routes::{self as proto, Reason, RouteKind, operator_service_client::OperatorServiceClient};
 use serde::Serialize;
 use tonic::transport::Channel;
 
 use crate::{
-    output::{Output, Report, Row, table},
-    registry::{Client, Connection, key_bytes},
+    load,
+    output::{Output, Report, Row, or_dash, table},
+    registry::servers,
     socket::{MAX_PAGE_BYTES, SERVER_SOCKET, Socket},
 };
 
@@ -27,8 +24,10 @@ pub enum Command {
     Routes(Arguments),
     /// Show the link to the other server, and each member's session
     Status(Arguments),
-    /// Tell this operator's registry the key and endpoint of its route server
-    Publish(Publish),
+    /// Tell server A how full ports are, for SELECT-BEST
+    Load(load::Loads),
+    #[command(flatten)]
+    Registry(servers::Command),
 }
 
 #[derive(clap::Args)]
@@ -37,26 +36,16 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH", default_value = SERVER_SOCKET)]
     socket: PathBuf,
     #[command(flatten)]
-    output: Output,
-}
-
-#[derive(clap::Args)]
-pub struct Publish {
-    /// The route server's public key
-    #[arg(long, value_name = "KEY")]
-    server_key: PublicKey,
-    /// What members and the other server dial
-    #[arg(long, value_name = "HOST:PORT")]
-    endpoint: Endpoint,
-    #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    connection: Connection,
+    pub output: Output,
 }
 
 impl Arguments {
+    pub fn socket(&self) -> Socket<'_> {
+        Socket { path: &self.socket, service: "route server" }
+    }
+
     async fn connect(&self) -> Result<(Socket<'_>, OperatorServiceClient<Channel>)> {
-        let socket = Socket { path: &self.socket, service: "route server" };
+        let socket = self.socket();
         let client = OperatorServiceClient::new(socket.connect().await?).max_decoding_message_size(MAX_PAGE_BYTES);
         Ok((socket, client))
     }
@@ -69,27 +58,13 @@ pub async fn run(command: Command) -> Result<()> {
             let answer = client.list_sealed_routes(proto::ListSealedRoutesRequest {}).await;
             socket.print_pages::<_, _, SealedRoute>(answer, |page| page.routes, arguments.output).await
         }
+        Command::Load(arguments) => load::run(arguments).await,
         Command::Status(arguments) => {
             let (socket, mut client) = arguments.connect().await?;
             let status = socket.answer(client.get_status(proto::GetStatusRequest {}).await)?;
             Ok(arguments.output.print(&Status::from(status))?)
         }
-        Command::Publish(Publish { server_key, endpoint, output, connection }) => {
-            let request = SetRouteServerRequest { key: key_bytes(&server_key), endpoint: endpoint.to_string(), pair: 0 };
-            let listed = connection.open().await?.ask(Client::set_route_server, request).await?.listed;
-            Ok(output.print(&Published { listed })?)
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Published {
-    listed: bool,
-}
-
-impl Report for Published {
-    fn lines(&self) -> Vec<String> {
-        vec![format!("The {} the server.", if self.listed { "directory lists" } else { "next directory will list" })]
+        Command::Registry(command) => servers::run(command).await,
     }
 }
 
@@ -99,6 +74,10 @@ struct SealedRoute {
     announcer_asn: u32,
     announcer_address: String,
     origin_asn: Option<u32>,
+    relayed_asn: Option<u32>,
+    kind: &'static str,
+    /// The filter's name.
+    withheld: Option<&'static str>,
     /// In hexadecimal.
     sealed: String,
     /// A `0` or `1` for each position, from position 0.
@@ -110,6 +89,12 @@ impl From<proto::SealedRouteView> for SealedRoute {
         let bits =
             route.export_share.iter().flat_map(|byte| (0..8).map(move |bit| char::from(b'0' + (byte >> bit & 1))));
         Self {
+            kind: match route.kind() {
+                RouteKind::Unspecified => "normal",
+                RouteKind::Blackhole => "blackhole",
+            },
+            withheld: Some(route.withheld()).filter(|&reason| reason != Reason::Unspecified).map(ixward_vetting::name),
+            relayed_asn: Some(route.relayed_asn).filter(|&asn| asn != 0),
             prefix: route.prefix,
             announcer_asn: route.announcer_asn,
             announcer_address: route.announcer_address,
@@ -121,16 +106,21 @@ impl From<proto::SealedRouteView> for SealedRoute {
 }
 
 impl Row for SealedRoute {
-    const HEADINGS: &[&str] = &["PREFIX", "FROM", "ADDRESS", "ORIGIN", "BYTES", "SEALED", "EXPORT SHARE"];
+    const HEADINGS: &[&str] =
+        &["PREFIX", "FROM", "ADDRESS", "FOR", "ORIGIN", "KIND", "WITHHELD", "BYTES", "SEALED", "EXPORT SHARE"];
 
     fn cells(&self) -> Vec<String> {
         let start =
             |text: &str, length| if text.len() > length { format!("{}...", &text[..length]) } else { text.into() };
+        let asn = |asn: Option<u32>| asn.map_or("-".into(), |asn| format!("AS{asn}"));
         vec![
             self.prefix.clone(),
             format!("AS{}", self.announcer_asn),
             self.announcer_address.clone(),
-            self.origin_asn.map_or("-".into(), |asn| format!("AS{asn}")),
+            asn(self.relayed_asn),
+            asn(self.origin_asn),
+            self.kind.into(),
+            or_dash(self.withheld.unwrap_or_default()),
             (self.sealed.len() / 2).to_string(),
             start(&self.sealed, SHOWN_HEX_DIGITS),
             start(&self.export_share, SHOWN_BITS),
@@ -140,8 +130,10 @@ impl Row for SealedRoute {
 
 #[derive(Serialize)]
 struct Status {
+    pair: u32,
     side: String,
     paired: bool,
+    complete: bool,
     directory_version: u64,
     members: Vec<Member>,
 }
@@ -153,6 +145,7 @@ struct Member {
     connected: bool,
     in_session: bool,
     routes: u64,
+    withheld_routes: u64,
 }
 
 impl From<proto::GetStatusResponse> for Status {
@@ -163,18 +156,24 @@ impl From<proto::GetStatusResponse> for Status {
             connected: member.connected,
             in_session: member.in_session,
             routes: member.routes,
+            withheld_routes: member.withheld_routes,
         });
-        let (side, paired, directory_version) = (status.side, status.paired, status.directory_version);
-        Self { side, paired, directory_version, members: members.collect() }
+        let proto::GetStatusResponse { pair, side, paired, complete, directory_version, .. } = status;
+        Self { pair, side, paired, complete, directory_version, members: members.collect() }
     }
 }
 
 impl Report for Status {
     fn lines(&self) -> Vec<String> {
         let in_session = self.members.iter().filter(|member| member.in_session).count();
+        let state = match (self.paired, self.complete) {
+            (true, true) => "paired",
+            (true, false) => "paired, and waiting for members' routes",
+            (false, _) => "no link to the other server",
+        };
         let mut lines = vec![
-            format!("Server     {}", self.side),
-            format!("State      {}", if self.paired { "paired" } else { "no link to the other server" }),
+            format!("Server     {} of pair {}", self.side, self.pair),
+            format!("State      {state}"),
             format!("Directory  version {}", self.directory_version),
             format!("Members    {in_session} of {} in session", self.members.len()),
             String::new(),
@@ -185,7 +184,7 @@ impl Report for Status {
 }
 
 impl Row for Member {
-    const HEADINGS: &[&str] = &["MEMBER", "ADDRESS", "STATE", "ROUTES"];
+    const HEADINGS: &[&str] = &["MEMBER", "ADDRESS", "STATE", "ROUTES", "WITHHELD"];
 
     fn cells(&self) -> Vec<String> {
         let state = match (self.in_session, self.connected) {
@@ -193,6 +192,12 @@ impl Row for Member {
             (false, true) => "connected",
             (false, false) => "down",
         };
-        vec![format!("AS{}", self.asn), self.address.clone(), state.to_owned(), self.routes.to_string()]
+        vec![
+            format!("AS{}", self.asn),
+            self.address.clone(),
+            state.to_owned(),
+            self.routes.to_string(),
+            self.withheld_routes.to_string(),
+        ]
     }
 }

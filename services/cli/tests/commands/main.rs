@@ -3,7 +3,10 @@
 #![cfg(test)]
 
 mod directory;
+mod glass;
+mod policy;
 mod registry;
+mod shadow;
 mod sockets;
 
 use std::{path::PathBuf, process::Command};

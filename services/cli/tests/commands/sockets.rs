@@ -11,7 +11,7 @@ use futures::{
 };
 use ixward_proto::{
     agent::{self, agent_service_server::*},
-    routes::{self, operator_service_server::*},
+    routes::{self, load_service_server::*, operator_service_server::*},
 };
 use ixward_transport::{bind_local, serve_local};
 use serde_json::json;
@@ -48,8 +48,13 @@ impl AgentService for Agent {
     type ListAnnouncementsStream = Pages<agent::ListAnnouncementsResponse>;
 
     async fn get_status(&self, _: Request<agent::GetStatusRequest>) -> Answer<agent::GetStatusResponse> {
-        let up = agent::ServerStatus { endpoint: "a:1".into(), connected: true, ..Default::default() };
-        let down = agent::ServerStatus { endpoint: "b:1".into(), error: "refused".into(), ..Default::default() };
+        let server = |side: &str, endpoint: &str| agent::ServerStatus {
+            side: side.into(),
+            endpoint: endpoint.into(),
+            ..Default::default()
+        };
+        let up = agent::ServerStatus { connected: true, ..server("A", "a:1") };
+        let down = agent::ServerStatus { error: "refused".into(), ..server("B", "b:1") };
         let counts = agent::GetStatusResponse { held_routes: 5, stale_routes: 4, ..Default::default() };
         Ok(agent::GetStatusResponse { member: member(), directory_version: 3, servers: vec![up, down], ..counts }
             .into())
@@ -94,7 +99,7 @@ impl OperatorService for RouteServer {
             connected: true,
             in_session: true,
             routes: 2,
-            withheld_routes: 0,
+            withheld_routes: 1,
         }];
         Ok(routes::GetStatusResponse {
             side: "B".into(),
@@ -119,9 +124,20 @@ impl OperatorService for RouteServer {
             sealed: (0..10).collect(),
             export_share: vec![0b0000_0101, 0b1111_1110].into(),
             width: 10,
+            withheld: routes::Reason::RpkiInvalid.into(),
             ..Default::default()
         }];
         Ok(stream::iter([Ok(routes::ListSealedRoutesResponse { routes })]).boxed().into())
+    }
+}
+
+#[tonic::async_trait]
+impl LoadService for RouteServer {
+    /// Ignores any load but 0.8.
+    async fn report_load(&self, request: Request<routes::ReportLoadRequest>) -> Answer<routes::ReportLoadResponse> {
+        let others = (0..).zip(request.into_inner().ports).filter(|(_, port)| port.utilisation != 0.8);
+        let ignored = others.map(|(index, _)| routes::IgnoredLoad { index, reason: "no such port".into() }).collect();
+        Ok(routes::ReportLoadResponse { ignored }.into())
     }
 }
 
@@ -129,7 +145,8 @@ impl OperatorService for RouteServer {
 fn serving() -> (Desk, Runtime) {
     let (desk, runtime) = (Desk::new(), Runtime::new().unwrap());
     let agent = ("agent.sock", Routes::new(AgentServiceServer::new(Agent)));
-    for (name, routes) in [agent, ("server.sock", Routes::new(OperatorServiceServer::new(RouteServer)))] {
+    let server = Routes::new(OperatorServiceServer::new(RouteServer)).add_service(LoadServiceServer::new(RouteServer));
+    for (name, routes) in [agent, ("server.sock", server)] {
         let _inside = runtime.enter();
         tokio::spawn(serve_local(bind_local(&desk.path(name)).unwrap(), routes));
     }
@@ -137,15 +154,11 @@ fn serving() -> (Desk, Runtime) {
 }
 
 #[test]
-fn an_agents_routes_are_shown() {
+fn a_list_of_any_length_is_one_table_or_array() {
     let (desk, _runtime) = serving();
-    let table = "\
-PREFIX           STATE  FROM     NEXT HOP   MED  ORIGIN  AS PATH      COMMUNITIES
-198.51.100.0/24  best   AS64500  192.0.2.1  -    igp     64500 64510  0:64501 1:2:3
-";
-    assert_eq!(desk.run("routes 198.51.100.7/24"), table);
+    assert_eq!(desk.json("routes 198.51.100.7/24")[0]["prefix"], "198.51.100.0/24");
     let announced = json!([{
-        "prefix": "203.0.113.0/24", "path_id": 0, "allowed": 7, "denied": 1, "next_hop": "192.0.2.1",
+        "prefix": "203.0.113.0/24", "path_id": 0, "allowed": 7, "denied": 1, "refusals": [], "next_hop": "192.0.2.1",
         "as_path": "64500 64510", "origin": "igp", "med": null, "communities": ["0:64501", "1:2:3"],
     }]);
     assert_eq!(desk.json("routes --announced"), announced);
@@ -158,12 +171,16 @@ PREFIX           STATE  FROM     NEXT HOP   MED  ORIGIN  AS PATH      COMMUNITIE
 fn an_agents_status_says_what_is_wrong() {
     let (desk, _runtime) = serving();
     let status = "\
-Member     AS64500 at 192.0.2.1  One\u{fffd}[2J
-State      not synchronised
-Routes     5 held (4 stale), 0 announced
-Directory  version 3
-Server A   a:1  connected, but it has no link to the other server
-Server B   b:1  not connected: refused
+Member       AS64500 at 192.0.2.1 (One\u{fffd}[2J)
+State        not synchronised
+Routes       5 held (4 stale), 0 announced
+Directory    version 3
+Pairs        0 of 1 up
+SELECT-BEST  not running
+
+PAIR  SERVER  ENDPOINT  STATE
+0     A       a:1       connected, but it has no link to the other server
+0     B       b:1       not connected: refused
 ";
     assert_eq!(desk.run("status"), status);
     assert_eq!(desk.json("status")["servers"][1]["error"], "refused");
@@ -173,16 +190,38 @@ Server B   b:1  not connected: refused
 fn a_servers_view_is_shown() {
     let (desk, _runtime) = serving();
     let table = "\
-PREFIX          FROM     ADDRESS    ORIGIN  BYTES  SEALED               EXPORT SHARE
-203.0.113.0/24  AS64500  192.0.2.1  -       10     0001020304050607...  1010000001
+PREFIX          FROM     ADDRESS    FOR  ORIGIN  KIND    WITHHELD      BYTES  SEALED               EXPORT SHARE
+203.0.113.0/24  AS64500  192.0.2.1  -    -       normal  rpki-invalid  10     0001020304050607...  1010000001
 ";
     assert_eq!(desk.run("server routes --socket server.sock"), table);
     assert_eq!(desk.json("server routes --socket server.sock")[0]["sealed"], "00010203040506070809");
     let status = desk.run("server status --socket server.sock");
     assert!(
-        status.contains("1 of 1 in session") && status.ends_with("AS64500  192.0.2.1  in-session  2\n"),
+        status.contains("1 of 1 in session") && status.ends_with("AS64500  192.0.2.1  in-session  2       1\n"),
         "{status}"
     );
+}
+
+#[test]
+fn a_load_that_is_ignored_is_a_failure() {
+    let (desk, _runtime) = serving();
+    assert_eq!(desk.run("server load 192.0.2.1=0.8 2001:db8::1=80% --socket server.sock"), "Loads accepted: 2.\n");
+    let line = "server load 192.0.2.1=0.8 192.0.2.9=0.1 --socket server.sock";
+    desk.fails(line, "ignored 1 of 2");
+    assert!(desk.command(line).output().unwrap().stdout.starts_with(b"Ignored 192.0.2.9: no such port\n"));
+}
+
+#[test]
+fn a_mistaken_search_is_refused_with_a_hint() {
+    for (line, hint) in [
+        ("routes AS64500", "use --neighbour, --origin or --via"),
+        ("routes --community 64500", "is not a community"),
+        ("routes --as-path (64500", "unclosed group"),
+        ("routes --best --filtered", "cannot be used with"),
+    ] {
+        let output = Desk::new().command(line).output().unwrap();
+        assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains(hint), "{line}");
+    }
 }
 
 #[test]
@@ -203,4 +242,7 @@ fn a_missing_wrong_or_failing_service_is_named() {
     desk.fails("routes --socket server.sock", "server.sock belongs to another kind of service");
     desk.fails("server status --socket agent.sock", "not to the route server");
     desk.fails("routes ::/0", "stopping");
+    std::fs::write(desk.path("table.mrt"), "earlier").unwrap();
+    desk.fails("routes ::/0 --mrt table.mrt", "cannot put ::/0 in the dump");
+    assert_eq!(std::fs::read(desk.path("table.mrt")).unwrap(), b"earlier");
 }

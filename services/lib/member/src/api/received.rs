@@ -1,0 +1,106 @@
+//! The routes that a member has received, each with the reason for its place.
+
+use std::ops::Bound;
+
+use ipnet::IpNet;
+use ixward_directory::Directory;
+use ixward_proto::agent::{self as wire, View};
+use ixward_ranking::{Neighbour, Outcome, Route};
+use ixward_routes::agent::Explanation;
+
+use super::{attributes, cause, classic_port, member, pages::Listing, search::Search};
+use crate::Member;
+
+/// Routes examined under one lock.
+const PAGE: usize = 256;
+
+pub struct Received {
+    pub member: Member,
+    pub view: View,
+    pub search: Search,
+}
+
+impl Listing for Received {
+    type Entry = wire::Route;
+
+    fn page(&self, from: Bound<IpNet>, within: impl Fn(&IpNet) -> bool) -> Option<(IpNet, Vec<wire::Route>)> {
+        let (directory, page) = self.member.read(|agent| {
+            let (mut page, mut routes) = (Vec::new(), 0);
+            for prefix in agent.held_prefixes(from).take_while(within) {
+                let explanation = agent.explain(&prefix);
+                routes += (explanation.ranked.len() + explanation.filtered.len()).max(1);
+                page.push((prefix, explanation));
+                if routes >= PAGE {
+                    break;
+                }
+            }
+            (agent.directory().clone(), page)
+        });
+        let last = page.last()?.0;
+        let mut entries = Vec::new();
+        for (prefix, Explanation { ranked, filtered }) in page {
+            for (place, (route, outcome)) in ranked.into_iter().enumerate() {
+                let rejected = matches!(outcome, Outcome::Rejected { .. });
+                let best = place == 0 && !rejected;
+                if self.selects(&route, best, rejected) {
+                    entries.push(describe(&prefix, &route, &directory, standing(outcome, best)));
+                }
+            }
+            for (route, reason) in filtered.into_iter().filter(|(route, _)| self.selects(route, false, true)) {
+                let standing = wire::Route { filtered: true, cause: Some(cause(reason)), ..Default::default() };
+                entries.push(describe(&prefix, &route, &directory, standing));
+            }
+        }
+        Some((last, entries))
+    }
+}
+
+impl Received {
+    fn selects(&self, route: &Route, best: bool, filtered: bool) -> bool {
+        let in_view = match self.view {
+            View::Unspecified => !filtered,
+            View::Best => best,
+            View::Filtered => filtered,
+            View::All => true,
+        };
+        in_view
+            && self.search.neighbour.is_none_or(|neighbour| Neighbour::all_of(route).contains(&neighbour))
+            && self.search.matches(&route.attributes)
+    }
+}
+
+fn standing(outcome: Outcome, best: bool) -> wire::Route {
+    let cause = |name: &str, explanation| Some(wire::Cause { name: name.into(), explanation });
+    match outcome {
+        Outcome::Ranked { step, local_preference, rule } => wire::Route {
+            best,
+            cause: cause(step.name(), step.explain(best).into()),
+            local_preference: Some(local_preference),
+            rule: rule.as_deref().unwrap_or_default().into(),
+            ..Default::default()
+        },
+        Outcome::Rejected { rule } => wire::Route {
+            filtered: true,
+            cause: cause("import-policy", format!("{rule} rejects it")),
+            rule: rule.to_string(),
+            ..Default::default()
+        },
+    }
+}
+
+fn describe(prefix: &IpNet, route: &Route, directory: &Directory, standing: wire::Route) -> wire::Route {
+    let announcer = directory.member(route.announcer).map(member);
+    let port =
+        if route.relayed { directory.classic_port_at(route.address).map(classic_port) } else { announcer.clone() };
+    let name = port.map(|port| port.name).unwrap_or_default();
+    wire::Route {
+        prefix: prefix.to_string(),
+        announcer,
+        path_id: route.path_id,
+        attributes: Some(attributes(&route.attributes)),
+        stale: route.stale,
+        neighbour: Some(wire::Member { asn: route.neighbour_asn, address: route.address.to_string(), name }),
+        relayed: route.relayed,
+        ..standing
+    }
+}
