@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -72,6 +73,21 @@ func TestCluster(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, release(namespace, "install", "ixward"))
 		assert.Equal(t, installed["ixward-postgresql"], secrets(t, namespace)["ixward-postgresql"])
+	})
+
+	t.Run("the notes say when RPKI-invalid routes are accepted", func(t *testing.T) {
+		const cache = "routeServer.rpki.caches={rtr.example:323}"
+		notes := func(values string) string {
+			arguments := append([]string{"install", "ixward", "--dry-run=client", "--set", values}, charttest.Example("exchange").Arguments()...)
+			output, err := cluster.Helm("default", arguments...)
+			require.NoError(t, err)
+			_, text, found := strings.Cut(output, "NOTES:")
+			require.True(t, found)
+			return text
+		}
+		assert.Contains(t, notes("routeServer.pairs=2"), "NO RPKI CACHE IS SET")
+		assert.Contains(t, notes(cache+",routeServer.filters.disabled={rpki}"), "THE RPKI FILTER IS DISABLED")
+		assert.NotContains(t, notes(cache), "RPKI")
 	})
 
 	t.Run("losing one internal certificate replaces all", func(t *testing.T) {

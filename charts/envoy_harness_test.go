@@ -11,6 +11,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -33,6 +34,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ixward/charts/charttest"
+	"ixward/operators/api/v1alpha1"
 )
 
 const (
@@ -48,8 +50,8 @@ type envoy struct {
 	address, monitoring, folder string
 	public                      tls.Certificate
 	objects                     charttest.Objects
-	// routeServer is where passed-through connections arrive.
-	routeServer net.Listener
+	// routeServers are where passed-through connections arrive, by pair.
+	routeServers []net.Listener
 	// registry is the listener behind the registry's address.
 	registry     net.Listener
 	stopRegistry func()
@@ -65,7 +67,7 @@ func startEditedEnvoy(t *testing.T, edits *strings.Replacer, flags ...string) *e
 	folder, err := os.MkdirTemp("", "envoy")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(folder)) })
-	e := &envoy{folder: folder, objects: objects, routeServer: charttest.Listen(t), registry: charttest.Listen(t)}
+	e := &envoy{folder: folder, objects: objects, registry: charttest.Listen(t)}
 
 	local := strings.NewReplacer("/etc/ixward", folder, "/run/ixward", folder)
 	files := charttest.Get[corev1.ConfigMap](t, objects, "ConfigMap", "ixward-envoy").Data
@@ -73,13 +75,19 @@ func startEditedEnvoy(t *testing.T, edits *strings.Replacer, flags ...string) *e
 		files[name] = local.Replace(edits.Replace(text))
 	}
 	for pattern, address := range map[string]string{
-		`"::", port_value: 8443, ipv4_compat: true`:      "127.0.0.1:0",
-		`"::", port_value: 9179, ipv4_compat: true`:      "127.0.0.2:0",
-		`"ixward-route-server.ix.svc", port_value: 7179`: e.routeServer.Addr().String(),
-		`"ixward-registry.ix.svc", port_value: 8443`:     e.registry.Addr().String(),
+		`"::", port_value: 8443, ipv4_compat: true`:  "127.0.0.1:0",
+		`"::", port_value: 9179, ipv4_compat: true`:  "127.0.0.2:0",
+		`"ixward-registry.ix.svc", port_value: 8443`: e.registry.Addr().String(),
 	} {
 		require.Contains(t, files["envoy.yaml"], pattern)
 		files["envoy.yaml"] = strings.Replace(files["envoy.yaml"], pattern, strings.Replace(address, ":", ", port_value: ", 1), 1)
+	}
+	for pair := range v1alpha1.MaxPairs {
+		e.routeServers = append(e.routeServers, charttest.Listen(t))
+		service := fmt.Sprintf(`"ixward-route-server.ix.svc","port_value":%d`, 7179+pair)
+		require.Contains(t, files["envoy.yaml"], service)
+		local := fmt.Sprintf(`"127.0.0.1","port_value":%d`, e.routeServers[pair].Addr().(*net.TCPAddr).Port)
+		files["envoy.yaml"] = strings.Replace(files["envoy.yaml"], service, local, 1)
 	}
 	charttest.Mount(t, filepath.Join(folder, "config"), files)
 	e.renewPublic(t)

@@ -9,11 +9,13 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -32,9 +34,15 @@ const watchMethod = registryv1.RegistryService_WatchDirectory_FullMethodName
 
 func TestEnvoyPassesRouteServerSessionsThroughUnread(t *testing.T) {
 	e := startEnvoy(t)
-	server, member := selfSigned(t, machine(t).PrivateKey.(crypto.Signer), routeServerName), machine(t)
+	for pair, name := range map[int]string{0: routeServerName, 1: "pair-1." + routeServerName, 15: "pair-15." + routeServerName} {
+		passesThrough(t, e, name, e.routeServers[pair])
+	}
+}
+
+func passesThrough(t *testing.T, e *envoy, name string, routeServer net.Listener) {
+	server, member := selfSigned(t, machine(t).PrivateKey.(crypto.Signer), name), machine(t)
 	go func() {
-		if connection, err := e.routeServer.Accept(); err == nil {
+		if connection, err := routeServer.Accept(); err == nil {
 			session := tls.Server(connection, &tls.Config{Certificates: []tls.Certificate{server}, ClientAuth: tls.RequireAnyClientCert})
 			if session.Handshake() == nil {
 				_, _ = session.Write(session.ConnectionState().PeerCertificates[0].Raw)
@@ -44,10 +52,10 @@ func TestEnvoyPassesRouteServerSessionsThroughUnread(t *testing.T) {
 	}()
 
 	config := e.clientTLS(member)
-	config.ServerName = routeServerName
+	config.ServerName = name
 	config.RootCAs = x509.NewCertPool()
 	config.RootCAs.AddCert(server.Leaf)
-	session, err := tls.Dial("tcp", e.address, config)
+	session, err := tls.DialWithDialer(&net.Dialer{Timeout: time.Minute}, "tcp", e.address, config)
 	require.NoError(t, err)
 	seen, err := io.ReadAll(session)
 	require.NoError(t, err)

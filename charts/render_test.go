@@ -21,7 +21,7 @@ import (
 
 var (
 	update   = flag.Bool("update", false, "rewrite the golden files")
-	examples = []charttest.Example{"exchange", "partner", "member-host", "member-multus"}
+	examples = []charttest.Example{"exchange", "partner", "member-host", "member-multus", "member-gateway"}
 )
 
 func TestGolden(t *testing.T) {
@@ -73,6 +73,14 @@ func TestRefusals(t *testing.T) {
 		{"exchange", "admins.emails={noc@example.net}", "needs oidc.issuer"},
 		{"exchange", "oidc.issuer=https://id.example", "go together"},
 		{"exchange", "envoy.rateLimit.burst=1", "at least"},
+		{"exchange", "routeServer.pairs=17", "/routeServer/pairs"},
+		{"exchange", "exchange.registry=pair-1.rs.exchange.example:443", "may not be called pair-1"},
+		{"exchange", "routeServer.filters.disabled={aspa}", "'prefix-length'"},
+		{"exchange", "routeServer.rpki.caches={rtr.example}", "a host and a port"},
+		{"exchange", "routeServer.selection.rankings=8", "needs `load`"},
+		{"exchange", "blackholeNextHops={192.0.2.66,192.0.2.67}", "one address for each IP version"},
+		{"exchange", "peeringLANs={192.0.2.0}", "/peeringLANs/0"},
+		{"partner", "routeServer.selection.load.maxAge=1m", "is for the exchange"},
 		{"partner", "oidc.jwksURI=http://id.example/keys", "/oidc/jwksURI"},
 		{"member-host", "keySecret=", "required: keySecret"},
 		{"member-host", "partner.rootKey=" + exchangeKey, "both shares"},
@@ -81,6 +89,10 @@ func TestRefusals(t *testing.T) {
 		{"member-host", "bgp.port=179", "only root"},
 		{"member-host", "bgp.addresses={192.0.2.101/24}", "not valid ipv4"},
 		{"member-host", "bgp.addresses={2001:db8::1}", "set bgp.routerID"},
+		{"member-host", "instance=2", "/instance"},
+		{"member-host", "filters.disabled={irr}", "'path-length'"},
+		{"member-host", "importPolicy.rules[0].neighbour=AS64501", "'action'"},
+		{"member-host", "shadow.classicServers[0].address=192.0.2.250,shadow.classicServers[0].role=none", "take no role"},
 		{"member-multus", "network.mode=host", "needs a nodeSelector"},
 	} {
 		_, err := refusal.example.Template("ix", "--set", refusal.values)

@@ -28,6 +28,10 @@ image:
 # Required. The Secret that holds this port's enrolled key as `port.key`.
 keySecret: ""
 
+# 0, or 1 for a port's second agent: another release in the same namespace, with the same `keySecret` and its own
+# `bgp.addresses`.
+instance: 0
+
 # How the agent reaches the router. BGP never passes through a Service.
 network:
   # `host` uses the node's own interfaces; pick the node with `nodeSelector`. `multus` gives the pod an interface.
@@ -45,20 +49,52 @@ bgp:
   routerID: ""
   # 0s, or whole seconds from 3s.
   holdTime: 90s
-  # Required. The member's router, once or once for each IP version.
+  # Whether the router and the other members keep their routes while the agent restarts. The router has to agree to it.
+  gracefulRestart: true
+  # How long the router keeps them, up to 4095s.
+  restartTime: 120s
+  # BGP roles. `optional` offers the route server's role, `strict` also needs the router to be its client, and `none`
+  # offers no role and adds no OTC.
+  role: optional
+  # Drop packets from further away than a neighbour's `hops`. The router has to send them with a TTL of 255.
+  gtsm: false
+  # Required. The member's router, once or once for each IP version. For a gateway, the classic route servers.
   #   - address: 192.0.2.1
   #     families: [ipv4]       # optional; by default both, or with two neighbours that of the address
   #     passwordSecret: bgp    # optional; a Secret whose `password` is for TCP MD5
   #     dial: true             # optional; false only waits for the router
   #     port: 179              # optional; the port to dial
+  #     source: 192.0.2.101    # optional; the address to dial from
+  #     hops: 1                # optional; with `gtsm`
+  #     gtsm: true             # optional, like gracefulRestart and role; for this neighbour alone
   neighbours: []
+
+# The import policy, as docs/import-policy.md writes it. An upgrade that changes only this restarts nothing.
+importPolicy:
+  # Whether SELECT-BEST's choice comes before the length of the path.
+  load-first: false
+  # The first rule that matches decides.
+  #   - {neighbour: AS64501, local-preference: 200}
+  #   - {as-path: "_64502$", action: reject}
+  rules: []
+
+# The checks on other members' routes. All are on.
+#   disabled: [aspa]       # also path-length, as-set, first-as, next-hop, bogon-asn, transit-free and only-to-customer
+#   maxPathLength: 32
+#   transitFree: [174]     # replaces the built-in list
+filters: {}
+
+shadow:
+  # With any, the agent sends the router nothing, and compares its table with theirs. Each is written like a
+  # neighbour, without gracefulRestart and role.
+  classicServers: []
 
 # How long routes outlive the loss of the route servers.
 staleTime: 15m
 
-# A restart of the agent ends its BGP session. With OnDelete, an upgrade or a rollback takes effect when you delete the
-# pod, at a time of your choice. With RollingUpdate it takes effect at once.
-updateStrategy: OnDelete
+# With RollingUpdate, an upgrade or a rollback restarts the agent at once. With OnDelete it waits until you delete the
+# pod. Empty means RollingUpdate if every neighbour has `gracefulRestart`, and otherwise OnDelete.
+updateStrategy: ""
 
 # Metrics and health, without TLS.
 monitoring:

@@ -5,6 +5,13 @@ role: ""
 # Required. The AS number that members' routers peer with. Both operators give the same.
 routeServerASN: 0
 
+# The peering LAN's prefixes, which no member may announce: [192.0.2.0/24, "2001:db8::/64"]. Both operators give the
+# same, or no new directory is signed.
+peeringLANs: []
+# Where blackholed traffic goes: at most one address for each IP version. Without one, that version has no blackholing.
+# Both operators give the same.
+blackholeNextHops: []
+
 # The two operators. These two sections are public, and the same for both operators and every member: keep them in
 # one file, and pass it to every installation.
 exchange:
@@ -74,11 +81,48 @@ certificates:
 
 routeServer:
   # Required. What members and the other route server dial: rs.exchange.example:443. It leads to Envoy, which tells it
-  # from the registry by its name.
+  # from the registry by its name. This is pair 0's, and pair N has pair-N.rs.exchange.example:443.
   endpoint: ""
+  # From 1 to 16. Two pairs are redundant. More also shard the prefixes, each of which is on two pairs. Both operators
+  # give the same, and with more than one they need a DNS record for *.rs.exchange.example or for each pair's name.
+  pairs: 1
   # How long routes outlive the loss of their announcer's agent. Both operators give the same.
   staleTime: 15m
-  # The volume for the newest accepted directory. With it, a new pod starts while both registries are down, and never
+  # How long an agent may take to come back after its own restart, after it was cut off, or after the servers pair.
+  # Both operators give the same.
+  restartGrace: 60s
+  # How much may wait for a slow member before it is cut off and has to catch up. At least 16Mi.
+  maxBacklog: 128Mi
+  # The servers' import filters. All are on, and a route goes out only if both operators' servers accept it.
+  #   disabled: [irr]            # also prefix-length, bogon-prefix, peering-lan, rpki, prefix-limit and blackhole
+  #   ipv4Lengths: [8, 24]       # the shortest and the longest
+  #   ipv6Lengths: [12, 48]
+  #   ipv4PrefixLimit: 170000    # for an AS that has no limit in the directory
+  #   ipv6PrefixLimit: 12000
+  filters: {}
+  # The RPKI caches, which the servers follow over RTR. It also takes these two:
+  #   expireAfter: 2h            # how long data outlives its cache; by default, as long as the cache says
+  #   frozenAfter: 24h           # how long data counts without any change
+  rpki:
+    # Up to four: [rtr1.example.net:3323, "[2001:db8::1]:323"]. With none, RPKI-invalid routes are accepted.
+    caches: []
+  # SELECT-BEST, which is on when the exchange gives `load`. The partner may give the first three, as limits.
+  #   rankings: 16               # for each member in an epoch
+  #   period: 30s                # the least time between epochs
+  #   busyPercent: 25            # the largest part of the time spent on them
+  #   load:
+  #     maxAge: 5m               # how long a reading counts
+  #     thresholdPercents: [60, 75, 90]
+  #     feedKeys: []             # public keys that may report load over gRPC
+  #     prometheus:
+  #       url: http://prometheus.monitoring.svc:9090
+  #       query: ...             # gives each port's utilisation, from 0 to 1
+  #       label: address         # the label that holds the port's address on the peering LAN
+  #       interval: 15s
+  #       tokenSecret: ...       # optional; a Secret whose `token` is a bearer token
+  #       ca: ...                # optional; in PEM
+  selection: {}
+  # Each server's volume for the newest accepted directory. With it, a new pod starts while both registries are down, and never
   # goes back a version. None of this can change after the install.
   persistence:
     # Without a volume, the copy lasts as long as the pod.
@@ -87,12 +131,12 @@ routeServer:
     size: 1Gi
     # Empty means the cluster's default class.
     storageClass: ""
-  # Requests and limits. A CPU limit would slow convergence.
+  # Each server's requests and limits. A CPU limit would slow convergence.
   resources:
     requests: {cpu: 500m, memory: 512Mi}
-  # Where the pod may run: the RouteServer's spec.scheduling, with nodeSelector, nodeAffinity, tolerations,
-  # extendedResources and antiAffinity. By default it avoids the node of the other route server, should both
-  # operators use one cluster.
+  # Where the pods may run: the RouteServer's spec.scheduling, with nodeSelector, nodeAffinity, tolerations,
+  # extendedResources and antiAffinity. By default each avoids the nodes of all other route servers, the other
+  # operator's too, should both use one cluster.
   scheduling:
     antiAffinity:
       - component: route-server
@@ -128,7 +172,7 @@ envoy:
   replicas: 2
   # Threads for each replica.
   workers: 2
-  # Connections that each replica takes. A port needs two.
+  # Connections that each replica takes. An agent needs one for the registry, and one or two for each pair.
   maxConnections: 20000
   # Calls to the registry from one client address, at each replica. A watch counts once.
   rateLimit:

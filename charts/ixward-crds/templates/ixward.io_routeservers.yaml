@@ -21,6 +21,9 @@ spec:
     - jsonPath: .spec.side
       name: Side
       type: string
+    - jsonPath: .spec.pairs
+      name: Pairs
+      type: integer
     - jsonPath: .spec.endpoint
       name: Endpoint
       type: string
@@ -33,9 +36,11 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Available")].status
       name: Available
       type: string
-    - jsonPath: .status.publicKey
-      name: Key
-      priority: 1
+    - jsonPath: .status.conditions[?(@.type=="Serving")].status
+      name: Serving
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="RPKI")].status
+      name: RPKI
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -43,8 +48,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: RouteServer is one of the two servers that dispatch routes without
-          learning who gets them.
+        description: RouteServer is one operator's half of the pairs of servers that
+          dispatch routes without learning who gets them.
         properties:
           apiVersion:
             description: |-
@@ -64,13 +69,17 @@ spec:
           metadata:
             type: object
           spec:
-            description: RouteServerSpec describes one operator's route server.
+            description: RouteServerSpec describes one operator's route servers.
             properties:
               endpoint:
-                description: What members and the other route server dial.
+                description: What members and the other route server dial for pair
+                  0. Pair N has "pair-N." before this name.
                 maxLength: 259
                 type: string
                 x-kubernetes-validations:
+                - message: the name may have 245 characters, so that pair-15. fits
+                    before it
+                  rule: self.indexOf(':') <= 245
                 - message: must be a DNS name in lower case and a port, such as rs.example.net:443;
                     Envoy routes by name, so an address will not do
                   rule: self.matches('^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])*[a-z]([-a-z0-9]{0,61}[a-z0-9])?:[1-9][0-9]{0,4}$')
@@ -108,6 +117,64 @@ spec:
                 - registry
                 - rootKey
                 type: object
+              filters:
+                description: The import filters. All are on by default.
+                properties:
+                  disabled:
+                    description: Filters to switch off. A route goes out only if both
+                      operators' servers accept it.
+                    items:
+                      description: Filter names one of the checks that a server makes.
+                        The checks of a route's path and next hop are the agents'.
+                      enum:
+                      - prefix-length
+                      - bogon-prefix
+                      - peering-lan
+                      - irr
+                      - rpki
+                      - prefix-limit
+                      - blackhole
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  ipv4Lengths:
+                    description: The shortest and the longest IPv4 prefix. By default
+                      [8, 24].
+                    items:
+                      format: int32
+                      type: integer
+                    maxItems: 2
+                    minItems: 2
+                    type: array
+                    x-kubernetes-validations:
+                    - message: must be the shortest length and then the longest, at
+                        most 32
+                      rule: 0 <= self[0] && self[0] <= self[1] && self[1] <= 32
+                  ipv4PrefixLimit:
+                    description: The most IPv4 prefixes from a port whose AS has no
+                      limit in the directory.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  ipv6Lengths:
+                    description: The shortest and the longest IPv6 prefix. By default
+                      [12, 48].
+                    items:
+                      format: int32
+                      type: integer
+                    maxItems: 2
+                    minItems: 2
+                    type: array
+                    x-kubernetes-validations:
+                    - message: must be the shortest length and then the longest, at
+                        most 128
+                      rule: 0 <= self[0] && self[0] <= self[1] && self[1] <= 128
+                  ipv6PrefixLimit:
+                    description: The same for IPv6.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
               image:
                 description: The ixward-route-server image.
                 minLength: 1
@@ -125,6 +192,28 @@ spec:
                 items:
                   type: string
                 type: array
+              maxBacklog:
+                anyOf:
+                - type: integer
+                - type: string
+                default: 128Mi
+                description: How many bytes may wait for a slow member before it is
+                  cut off and has to catch up.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be from 16Mi to 64Gi
+                  rule: '!quantity(string(self)).isLessThan(quantity(''16Mi'')) &&
+                    !quantity(string(self)).isGreaterThan(quantity(''64Gi''))'
+              pairs:
+                default: 1
+                description: |-
+                  How many pairs to run a server of. Two are redundant. More also shard the prefixes, each of which is on two
+                  pairs. A pair exists once the other operator runs its server too.
+                format: int32
+                maximum: 16
+                minimum: 1
+                type: integer
               partner:
                 description: The operator of server B.
                 properties:
@@ -217,8 +306,66 @@ spec:
                       More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                     type: object
                 type: object
+              restartGrace:
+                default: 60s
+                description: How long an agent may take to come back after its own
+                  restart, after it was cut off, or after the servers pair.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 15m or 1h30m
+                  rule: self.matches('^([0-9]{1,6}[hms])+$')
+              rpki:
+                description: Where the servers get ROAs and ASPA records. Without
+                  it, they refuse no route as RPKI-invalid.
+                properties:
+                  caches:
+                    description: The caches. RTR has no authentication, so reach them
+                      over a network that you trust.
+                    items:
+                      description: Cache is the name or address of an RTR cache, and
+                        its port.
+                      maxLength: 259
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a host and a port, such as rtr.example.net:3323
+                          or [2001:db8::1]:323
+                        rule: self.matches('^.+:[1-9][0-9]{0,4}$') && int(self.substring(self.lastIndexOf(':')
+                          + 1)) <= 65535 && (self.matches('^([a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?[.])*[a-zA-Z]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?[.]?:[0-9]+$')
+                          || self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9]):[0-9]+$')
+                          || self.matches('^[[][0-9a-fA-F:.]+[]]:[0-9]+$'))
+                    maxItems: 4
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  expireAfter:
+                    description: How long a cache's data counts after the cache is
+                      lost. By default, as long as the cache says.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 2s to 8760h
+                      rule: duration(self) >= duration('2s') && duration(self) <=
+                        duration('8760h')
+                    - message: must be a duration such as 15m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}[hms])+$')
+                  frozenAfter:
+                    description: How long a cache's data counts without any change.
+                      By default 24h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 2s to 8760h
+                      rule: duration(self) >= duration('2s') && duration(self) <=
+                        duration('8760h')
+                    - message: must be a duration such as 15m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}[hms])+$')
+                required:
+                - caches
+                type: object
               scheduling:
-                description: Where the pod may run.
+                description: Where the pods may run. They spread over nodes where
+                  they can.
                 properties:
                   antiAffinity:
                     description: Services to stay away from.
@@ -504,8 +651,138 @@ spec:
                       type: object
                     type: array
                 type: object
+              selection:
+                description: SELECT-BEST. At side A its presence turns it on. At side
+                  B it only sets limits.
+                properties:
+                  busyPercent:
+                    description: The largest part of its time that a server spends
+                      on epochs. By default 25.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  load:
+                    description: How server A learns the ports' load.
+                    properties:
+                      feedKeys:
+                        description: The keys that may report load over gRPC, at the
+                          server's endpoint.
+                        items:
+                          description: PublicKey is an Ed25519 key in base64.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a public key, as `ixward key show` prints
+                              it
+                            rule: self.matches('^[A-Za-z0-9+/]{43}=$')
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                      maxAge:
+                        description: How long a port's last reading counts. By default
+                          5m.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                        - message: must be a duration such as 15m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}[hms])+$')
+                      prometheus:
+                        description: A Prometheus to ask.
+                        properties:
+                          ca:
+                            description: The CA certificate that Prometheus's certificate
+                              chains to. By default, the system's roots.
+                            maxLength: 65536
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a certificate in PEM, without its private
+                                key
+                              rule: self.contains('-----BEGIN CERTIFICATE-----') &&
+                                !self.contains('PRIVATE KEY')
+                          interval:
+                            description: How often to ask. By default 15s.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be at least 1s
+                              rule: duration(self) >= duration('1s')
+                            - message: must be a duration such as 15m or 1h30m
+                              rule: self.matches('^([0-9]{1,6}[hms])+$')
+                          label:
+                            description: The result's label that holds the port's
+                              address on the peering LAN. By default `address`.
+                            maxLength: 256
+                            type: string
+                          query:
+                            description: PromQL whose result is from 0 to 1 for each
+                              port.
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                          tokenSecret:
+                            description: A Secret whose `token` is sent as a bearer
+                              token.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be the name of a Secret
+                              rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                          url:
+                            description: The server's address, such as http://prometheus.monitoring.svc:9090.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http or https URL, with no password
+                                or query
+                              rule: self.matches('^https?://[^/@?#[:space:]]+(/[^?#[:space:]]*)?$')
+                                && isURL(self)
+                        required:
+                        - query
+                        - url
+                        type: object
+                      thresholdPercents:
+                        description: The utilisations at which a port enters the next
+                          load class. By default [60, 75, 90].
+                        items:
+                          format: int32
+                          type: integer
+                        maxItems: 3
+                        minItems: 3
+                        type: array
+                        x-kubernetes-validations:
+                        - message: must be three rising percentages, above 15
+                          rule: 15 < self[0] && self[0] < self[1] && self[1] < self[2]
+                            && self[2] <= 100
+                    type: object
+                    x-kubernetes-validations:
+                    - message: prometheus.interval must be below maxAge, or load would
+                        lapse between queries
+                      rule: '!has(self.prometheus) || duration(has(self.prometheus.interval)
+                        ? self.prometheus.interval : ''15s'') < duration(has(self.maxAge)
+                        ? self.maxAge : ''5m'')'
+                  period:
+                    description: The least time between epochs. By default 30s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 1s to 1h
+                      rule: duration(self) >= duration('1s') && duration(self) <=
+                        duration('1h')
+                    - message: must be a duration such as 15m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}[hms])+$')
+                  rankings:
+                    description: How many rankings each member submits in an epoch.
+                      By default 16.
+                    format: int32
+                    maximum: 32
+                    minimum: 1
+                    type: integer
+                type: object
               side:
-                description: Which of the two servers this is.
+                description: Which server of each pair this operator runs.
                 enum:
                 - A
                 - B
@@ -524,8 +801,8 @@ spec:
                 - message: must be a duration such as 15m or 1h30m
                   rule: self.matches('^([0-9]{1,6}[hms])+$')
               storage:
-                description: A volume for the newest accepted directory. Without one,
-                  the copy lasts as long as the pod.
+                description: A volume at each server, for the newest accepted directory.
+                  Without one, the copy lasts as long as the pod.
                 properties:
                   size:
                     anyOf:
@@ -558,6 +835,15 @@ spec:
                 tells them apart by name
               rule: self.endpoint.split(':')[0] != self.exchange.registry.split(':')[0]
                 && self.endpoint.split(':')[0] != self.partner.registry.split(':')[0]
+            - message: 'a registry may not be called pair-N under the endpoint''s
+                name: those names lead to the route servers'
+              rule: '!(self.exchange.registry.startsWith(''pair-'') && self.exchange.registry.contains(''.''
+                + self.endpoint.split('':'')[0] + '':'')) && !(self.partner.registry.startsWith(''pair-'')
+                && self.partner.registry.contains(''.'' + self.endpoint.split('':'')[0]
+                + '':''))'
+            - message: 'selection.load is for side A: only the exchange knows its
+                ports'' load'
+              rule: self.side == 'A' || !has(self.selection) || !has(self.selection.load)
             - message: 'storage cannot change: delete the RouteServer and make it
                 again, which keeps its key'
               rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage)
@@ -566,7 +852,7 @@ spec:
             description: RouteServerStatus is what the operator last saw.
             properties:
               conditions:
-                description: Reconciled, Registered and Available.
+                description: Reconciled, Registered, Available, Serving and RPKI.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -629,16 +915,59 @@ spec:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
-              publicKey:
-                description: The public half of the server's key.
-                type: string
+              pairs:
+                description: The servers, with any surplus ones that have yet to go.
+                items:
+                  description: PairStatus is this operator's server of one pair.
+                  properties:
+                    endpoint:
+                      description: What members dial.
+                      type: string
+                    handOverUntil:
+                      description: The pair has left the directory, and until this
+                        time agents may be moving its prefixes to the others.
+                      format: date-time
+                      type: string
+                    inDirectory:
+                      description: The directory had the pair when the registry last
+                        answered.
+                      type: boolean
+                    pair:
+                      description: The pair's number, from 0.
+                      format: int32
+                      type: integer
+                    publicKey:
+                      description: The public half of the server's key.
+                      type: string
+                    state:
+                      description: Down, Unpaired or Serving.
+                      enum:
+                      - Down
+                      - Unpaired
+                      - Serving
+                      type: string
+                    unlisted:
+                      description: The server is surplus, and the registry has been
+                        told to drop it.
+                      type: boolean
+                    upToDate:
+                      description: The pod has the current spec.
+                      type: boolean
+                  required:
+                  - pair
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - pair
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: 'the name must be ixward-route-server: a domain runs one route
-            server, and the other belongs to the other operator'
+        - message: 'the name must be ixward-route-server: a domain runs one side,
+            and the other belongs to the other operator'
           rule: self.metadata.name == 'ixward-route-server'
     served: true
     storage: true

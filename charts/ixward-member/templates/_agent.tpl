@@ -24,43 +24,15 @@ labels:
 {{ printf (contains ":" (first .) | ternary "[%s]:%d" "%s:%d") (first .) (int (last .)) | quote }}
 {{- end }}
 
-{{- define "ixward-member.config" -}}
-{{- $v := .Values -}}
-key: port.key
-monitoring: {{ include "ixward-member.socket" (list $v.monitoring.address $v.monitoring.port) }}
-stale-time: {{ quote $v.staleTime }}
-directory:
-  exchange-key: {{ quote $v.exchange.rootKey }}
-  partner-key: {{ quote $v.partner.rootKey }}
-  accepted: /var/lib/ixward/directory.accepted
-  registries:
-    {{- range $role := list "exchange" "partner" }}
-    - endpoint: {{ quote (get $v $role).registry }}
-      {{- if (get $v $role).ca }}
-      ca: {{ $role }}-ca.crt
-      {{- end }}
-    {{- end }}
-bgp:
-  listen:
-    {{- range $v.bgp.addresses }}
-    - {{ include "ixward-member.socket" (list . (include "ixward-member.bgpPort" $)) }}
-    {{- end }}
-  {{- with $v.bgp.routerID }}
-  router-id: {{ quote . }}
-  {{- end }}
-  hold-time: {{ quote $v.bgp.holdTime }}
-  neighbours:
-    {{- range $index, $neighbour := $v.bgp.neighbours }}
-    - address: {{ quote .address }}
-      dial: {{ dig "dial" true . }}
-      {{- with .port }}
-      port: {{ int . }}
-      {{- end }}
-      {{- with .families }}
-      families: {{ toJson . }}
-      {{- end }}
-      {{- if .passwordSecret }}
-      password-file: password-{{ $index }}
-      {{- end }}
-    {{- end }}
-{{ end }}
+{{/* What the two agents of a port share. A Secret's name may be too long for a label. */}}
+{{- define "ixward-member.port" -}}
+ixward.io/port: {{ sha256sum .Values.keySecret | trunc 16 | quote }}
+{{- end }}
+
+{{- define "ixward-member.updateStrategy" -}}
+{{- $strategy := "RollingUpdate" }}
+{{- range .Values.bgp.neighbours }}
+{{- if not (dig "gracefulRestart" $.Values.bgp.gracefulRestart .) }}{{ $strategy = "OnDelete" }}{{ end }}
+{{- end }}
+{{- .Values.updateStrategy | default $strategy }}
+{{- end }}

@@ -12,8 +12,11 @@ metadata:
   {{- include "ixward-member.metadata" . | nindent 2 }}
 data:
   {{- toYaml $files | nindent 2 }}
+  {{- /* Not among the files whose change replaces the pod: the agent reads it again. */}}
+  import-policy.yaml: |
+    {{- toYaml $v.importPolicy | nindent 4 }}
 ---
-# A StatefulSet, because two agents with one key would displace each other.
+# A StatefulSet, because two agents with one key and instance would displace each other.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -23,7 +26,7 @@ spec:
   replicas: 1
   # Otherwise a pod that never became ready would block the rollback that mends it.
   podManagementPolicy: Parallel
-  updateStrategy: {type: {{ $v.updateStrategy }}}
+  updateStrategy: {type: {{ include "ixward-member.updateStrategy" . }}}
   selector:
     matchLabels:
       {{- include "ixward-member.labels" . | nindent 6 }}
@@ -31,6 +34,7 @@ spec:
     metadata:
       labels:
         {{- include "ixward-member.labels" . | nindent 8 }}
+        {{- include "ixward-member.port" . | nindent 8 }}
       annotations:
         ixward.io/configuration: {{ toYaml $files | sha256sum | quote }}
         {{- if not $host }}
@@ -43,6 +47,17 @@ spec:
       {{- end }}
       automountServiceAccountToken: false
       enableServiceLinks: false
+      # For the agent to tell the route servers that it will be back. Killed before that, it loses its routes.
+      terminationGracePeriodSeconds: 30
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "ixward-member.port" . | nindent 20 }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -73,7 +88,7 @@ spec:
           args: [--config, /etc/ixward/agent.yaml]
           ports:
             - {name: monitoring, containerPort: {{ int $v.monitoring.port }}}
-          # Ready means synchronised with both route servers.
+          # Ready means synchronised with the route servers.
           readinessProbe:
             grpc: {port: {{ int $v.monitoring.port }}}
             periodSeconds: 3
@@ -102,11 +117,13 @@ spec:
               - secret:
                   name: {{ quote $v.keySecret }}
                   items: [{key: port.key, path: port.key}]
-              {{- range $index, $neighbour := $v.bgp.neighbours }}
+              {{- range $file, $sessions := dict "password" $v.bgp.neighbours "classic-password" $v.shadow.classicServers }}
+              {{- range $index, $session := $sessions }}
               {{- with .passwordSecret }}
               - secret:
                   name: {{ quote . }}
-                  items: [{key: password, path: password-{{ $index }}}]
+                  items: [{key: password, path: {{ $file }}-{{ $index }}}]
+              {{- end }}
               {{- end }}
               {{- end }}
         - name: run

@@ -23,6 +23,11 @@
 {{- else if not $v.network.attachment }}
 {{- fail "network.mode multus needs network.attachment: the NetworkAttachmentDefinition that leads to the router" }}
 {{- end }}
+{{- range $v.shadow.classicServers }}
+{{- if or (hasKey . "role") (hasKey . "gracefulRestart") }}
+{{- fail "shadow.classicServers take no role or gracefulRestart: towards them the agent is a client that only listens" }}
+{{- end }}
+{{- end }}
 {{- if not (or $v.bgp.routerID (regexMatch "(^| )[0-9.]+( |$)" (join " " $v.bgp.addresses))) }}
 {{- fail "set bgp.routerID: bgp.addresses has no IPv4 address to take it from" }}
 {{- end }}

@@ -1,6 +1,7 @@
 {{- $v := .Values }}
 {{- $limit := $v.envoy.rateLimit }}
 {{- $connections := int $v.envoy.maxConnections }}
+{{- $server := include "ixward.host" $v.routeServer.endpoint }}
 {{- $type := "type.googleapis.com/envoy.extensions" -}}
 node: {id: ixward-envoy, cluster: ixward}
 # The admin interface can stop Envoy, so only the `monitoring` listener's two paths lead to it.
@@ -25,17 +26,10 @@ static_resources:
           typed_config:
             "@type": {{ $type }}.filters.listener.tls_inspector.v3.TlsInspector
       filter_chains:
-        - name: route-server
-          filter_chain_match:
-            server_names: [{{ include "ixward.host" $v.routeServer.endpoint | quote }}]
-          filters:
-            - name: envoy.filters.network.tcp_proxy
-              typed_config:
-                "@type": {{ $type }}.filters.network.tcp_proxy.v3.TcpProxy
-                stat_prefix: route_server
-                cluster: route-server
-                # Both ends find a dead session by their own keepalives.
-                idle_timeout: 0s
+        # Every pair that there can be, because a change here would end the sessions of all.
+        {{- range until 16 }}
+        - {{ include "ixward.pairChain" (list $server .) | fromYaml | toJson }}
+        {{- end }}
         - name: registry
           transport_socket_connect_timeout: 10s
           transport_socket:
@@ -185,7 +179,10 @@ static_resources:
       load_assignment:
         cluster_name: admin
         endpoints: [{lb_endpoints: [{endpoint: {address: {pipe: {path: /run/ixward/admin.sock}}}}]}]
-    - {{- include "ixward.cluster" (list . "route-server" (printf "ixward-route-server.%s.svc" .Release.Namespace) 7179) | nindent 6 }}
+    {{- range until 16 }}
+    {{- $cluster := list $ (printf "pair-%d" .) (printf "ixward-route-server.%s.svc" $.Release.Namespace) (add 7179 .) }}
+    - {{ include "ixward.cluster" $cluster | fromYaml | toJson }}
+    {{- end }}
     - {{- include "ixward.cluster" (list . "registry" (printf "ixward-registry.%s.svc" .Release.Namespace) 8443) | nindent 6 }}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:

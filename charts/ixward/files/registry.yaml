@@ -4,6 +4,8 @@ role: {{ $v.role }}
 listen: ":8443"
 monitoring: ":9179"
 route-server-asn: {{ int64 $v.routeServerASN }}
+peering-lans: {{ toJson $v.peeringLANs }}
+blackhole-next-hops: {{ toJson $v.blackholeNextHops }}
 root-key: /etc/ixward/keys/root.key
 {{- with $v.rootKey.previousSecrets }}
 previous-root-keys:

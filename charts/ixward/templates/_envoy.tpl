@@ -43,6 +43,22 @@ circuit_breakers:
     - {max_connections: {{ $most }}, max_pending_requests: {{ $most }}, max_requests: {{ mul $most 100 }}}
 {{- end }}
 
+{{/* Passes a pair's sessions through. Takes pair 0's host and a pair's number. */}}
+{{- define "ixward.pairChain" -}}
+{{- $name := printf "pair-%d" (last .) -}}
+name: {{ $name }}
+filter_chain_match:
+  server_names: [{{ eq (last .) 0 | ternary (first .) (printf "%s.%s" $name (first .)) | quote }}]
+filters:
+  - name: envoy.filters.network.tcp_proxy
+    typed_config:
+      "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
+      stat_prefix: pair_{{ last . }}
+      cluster: {{ $name }}
+      # Both ends find a dead session by their own keepalives.
+      idle_timeout: 0s
+{{- end }}
+
 {{/* The host and port of oidc.jwksURI. */}}
 {{- define "ixward.jwks" -}}
 {{- $parts := (urlParse .Values.oidc.jwksURI).host | splitList ":" -}}

@@ -51,8 +51,30 @@ spec:
     {{- if $.Values.oidc.issuer }}
     - ports: [{port: {{ (include "ixward.jwks" $ | fromYaml).port }}}]
     {{- end }}
+  {{- else if eq $component "route-server" }}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53}]
+    {{- /* The registries and the other servers. Where a name leads to a Service in this cluster, the policy sees Envoy's own port. */}}
+    {{- range list (regexFind ":.*" $.Values.exchange.registry) (regexFind ":.*" $.Values.partner.registry) | uniq }}
+    - ports: [{port: {{ trimPrefix ":" . }}}]
+    {{- end }}
+    - ports: [{port: {{ $doors.envoy.port }}}]
+      to:
+        - namespaceSelector: {}
+          podSelector:
+            matchLabels:
+              {{- include "ixward.selector" (list $ "envoy") | nindent 14 }}
+    {{- range $.Values.routeServer.rpki.caches }}
+    - {{- include "ixward.egress" . | nindent 6 }}
+    {{- end }}
+    {{- with dig "load" "prometheus" "url" "" $.Values.routeServer.selection }}
+    {{- $url := urlParse . }}
+    {{- $port := regexMatch ":[0-9]+$" $url.host | ternary "" (eq $url.scheme "https" | ternary ":443" ":80") }}
+    - {{- include "ixward.egress" (print $url.host $port) | nindent 6 }}
+    {{- end }}
   {{- else }}
-  {{- /* The rest dial the API server or the other operator, at addresses that the chart cannot know. */}}
+  {{- /* The rest dial the API server, a database or an OIDC issuer, at addresses that the chart cannot know. */}}
   policyTypes: [Ingress]
   {{- end }}
 {{- end }}

@@ -1,4 +1,8 @@
-{{- $metadata := include "ixward.metadata" (list . "operator") | nindent 2 -}}
+{{- $metadata := include "ixward.metadata" (list . "operator") | nindent 2 }}
+{{- $servers := list "ixward-route-server" }}
+{{- range untilStep 1 16 1 }}
+{{- $servers = append $servers (printf "ixward-route-server-pair-%d" .) }}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- $metadata }}
@@ -16,16 +20,27 @@ rules:
     resources: [routeservers/status]
     resourceNames: [ixward-route-server]
     verbs: [patch]
-  {{- range $group, $resources := dict "" "configmaps, services" "apps" "statefulsets" "policy" "poddisruptionbudgets" }}
+  {{- range $group, $resources := dict "" "configmaps, services" "policy" "poddisruptionbudgets" }}
   - apiGroups: [{{ quote $group }}]
     resources: [{{ $resources }}]
     resourceNames: [ixward-route-server]
     verbs: [list, watch, create, patch]
   {{- end }}
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    resourceNames: [{{ join ", " $servers }}]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    resourceNames: [{{ join "-0, " $servers }}-0]
+    verbs: [get, delete]
   # It reads no other Secret, and can change none.
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [ixward-route-server-key]
+    resourceNames: [{{ join "-key, " $servers }}-key]
     verbs: [get, list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

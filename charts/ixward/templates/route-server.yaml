@@ -6,6 +6,7 @@ metadata:
   {{- include "ixward.metadata" $server | nindent 2 }}
 spec:
   side: {{ eq $v.role "exchange" | ternary "A" "B" }}
+  pairs: {{ int $v.routeServer.pairs }}
   endpoint: {{ quote $v.routeServer.endpoint }}
   {{- range $role := list "exchange" "partner" }}
   {{- $operator := get $v $role }}
@@ -22,6 +23,17 @@ spec:
   imagePullSecrets: {{ toJson . }}
   {{- end }}
   staleTime: {{ quote $v.routeServer.staleTime }}
+  restartGrace: {{ quote $v.routeServer.restartGrace }}
+  maxBacklog: {{ quote $v.routeServer.maxBacklog }}
+  {{- with $v.routeServer.filters }}
+  filters: {{ toJson . }}
+  {{- end }}
+  {{- if $v.routeServer.rpki.caches }}
+  rpki: {{ toJson $v.routeServer.rpki }}
+  {{- end }}
+  {{- with $v.routeServer.selection }}
+  selection: {{ toJson . }}
+  {{- end }}
   resources: {{ toJson $v.routeServer.resources }}
   scheduling: {{ toJson $v.routeServer.scheduling }}
   {{- if $v.routeServer.persistence.enabled }}

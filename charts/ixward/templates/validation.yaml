@@ -41,6 +41,26 @@
 {{- if has (last $hosts) (initial $hosts) }}
 {{- fail "routeServer.endpoint has the host of a registry: Envoy tells them apart by name, so it needs its own" }}
 {{- end }}
+{{- range initial $hosts }}
+{{- if eq (regexReplaceAll "^pair-[0-9]+[.]" . "") (last $hosts) }}
+{{- fail (printf "a registry may not be called %s: the names pair-N under routeServer.endpoint lead to the route servers" .) }}
+{{- end }}
+{{- end }}
+{{- range $v.routeServer.rpki.caches }}
+{{- if not (regexMatch "^([-.a-zA-Z0-9]+|\\[[0-9a-fA-F:.]+\\]):[1-9][0-9]{0,4}$" .) }}
+{{- fail (printf "routeServer.rpki.caches takes a host and a port, such as rtr.example.net:3323 or [2001:db8::1]:323, not %q" .) }}
+{{- end }}
+{{- end }}
+{{- $selection := $v.routeServer.selection }}
+{{- if and (eq $v.role "partner") (hasKey $selection "load") }}
+{{- fail "routeServer.selection.load is for the exchange: only it knows its ports' load" }}
+{{- end }}
+{{- if and (eq $v.role "exchange") $selection (not (hasKey $selection "load")) }}
+{{- fail "routeServer.selection needs `load`, or SELECT-BEST has nothing to choose by" }}
+{{- end }}
+{{- if and (eq (len $v.blackholeNextHops) 2) (eq (contains ":" (first $v.blackholeNextHops)) (contains ":" (last $v.blackholeNextHops))) }}
+{{- fail "blackholeNextHops takes at most one address for each IP version" }}
+{{- end }}
 {{- if not (or $v.admins.keys $v.admins.emails) }}
 {{- fail "admins is empty, so nobody could use the registry: set admins.keys or admins.emails" }}
 {{- end }}

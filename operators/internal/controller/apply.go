@@ -22,14 +22,14 @@ func (r *reconciler) apply(ctx context.Context, server *v1alpha1.RouteServer, ob
 		}
 		object.GetObjectKind().SetGroupVersionKind(kind)
 		if err := r.applyOne(ctx, server, object); err != nil {
-			return fmt.Errorf("cannot apply the %s: %w", kind.Kind, err)
+			return fmt.Errorf("cannot apply the %s %s: %w", kind.Kind, object.GetName(), err)
 		}
 	}
 	return nil
 }
 
 func (r *reconciler) applyOne(ctx context.Context, server *v1alpha1.RouteServer, object client.Object) error {
-	kind := object.GetObjectKind().GroupVersionKind().Kind
+	what := object.GetObjectKind().GroupVersionKind().Kind + " " + object.GetName()
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {
 		return err
@@ -42,14 +42,14 @@ func (r *reconciler) applyOne(ctx context.Context, server *v1alpha1.RouteServer,
 	err = r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied))
 	if drift := err; apierrors.IsConflict(drift) {
 		if err = r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.ForceOwnership); err == nil {
-			r.event(server, applied, corev1.EventTypeWarning, "DriftRepaired", fmt.Sprintf("undid a change to the %s: %v", kind, drift))
+			r.event(server, applied, corev1.EventTypeWarning, "DriftRepaired", fmt.Sprintf("undid a change to the %s: %v", what, drift))
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if missing {
-		r.event(server, applied, corev1.EventTypeNormal, "Created", "made the "+kind)
+		r.event(server, applied, corev1.EventTypeNormal, "Created", "made the "+what)
 	}
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(applied.Object, object)
 }

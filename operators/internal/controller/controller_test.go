@@ -22,6 +22,7 @@ import (
 
 	"ixward/charts/charttest"
 	"ixward/operators/api/v1alpha1"
+	"ixward/operators/internal/scheduling"
 	"ixward/operators/internal/specs"
 )
 
@@ -30,6 +31,10 @@ func TestOperator(t *testing.T) {
 	cluster := charttest.StartCluster(t)
 	for name, test := range map[string]func(*domain){
 		"runs a server":                    runsAServer,
+		"warns of no RPKI":                 warnsOfNoRPKI,
+		"gives each pair its own":          givesEachPairItsOwn,
+		"updates one pair at a time":       updatesOnePairAtATime,
+		"scales down one pair at a time":   scalesDownOnePairAtATime,
 		"repairs drift":                    repairsDrift,
 		"keeps a key":                      keepsAKey,
 		"replaces only a deleted key":      replacesOnlyADeletedKey,
@@ -38,7 +43,7 @@ func TestOperator(t *testing.T) {
 		"refuses the other side":           refusesTheOtherSide,
 		"reports what Kubernetes refuses":  reportsWhatKubernetesRefuses,
 		"hands over to a waiting operator": handsOver,
-		"reads no other secret":            readsNoOtherSecret,
+		"touches nothing else":             touchesNothingElse,
 		"validation":                       validates,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -53,12 +58,12 @@ func owned() []client.Object {
 }
 
 func keySecret() *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: specs.KeySecretName}}
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: specs.Pair(0).KeySecretName()}}
 }
 
 func runsAServer(d *domain) {
 	server := d.start()
-	assert.Equal(d, server.Status.PublicKey+" rs.exchange.example:443", d.registry.told())
+	assert.Equal(d, server.Status.Pairs[0].PublicKey+" rs.exchange.example:443", d.registry.told())
 	d.awaitEvent("KeyCreated")
 	for _, object := range owned() {
 		require.NoError(d, d.read(object))
@@ -69,18 +74,31 @@ func runsAServer(d *domain) {
 	assert.NoError(d, d.cluster.Admit(d.T, d.namespace, workload.Spec.Template, workload.Spec.VolumeClaimTemplates))
 	assert.True(d, *workload.Spec.Template.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem)
 
-	// The test plays the StatefulSet controller, which this cluster lacks.
 	d.await(v1alpha1.Available, "RollingOut")
-	for ready, reason := range []string{"PodNotReady", "Listening"} {
-		workload.Status = appsv1.StatefulSetStatus{ObservedGeneration: 1, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: int32(ready)}
-		require.NoError(d, d.cluster.Status().Update(d.Context(), &workload), "a conflict means that the operator wrote without need")
-		d.await(v1alpha1.Available, reason)
-	}
-
-	require.NoError(d, d.patch(server, `{"spec": {"image": "next"}}`))
-	d.await(v1alpha1.Available, "RollingOut")
+	d.runPod(0, v1alpha1.ServerDown)
+	d.await(v1alpha1.Available, "PodNotReady")
+	d.runPod(0, v1alpha1.ServerUnpaired)
+	d.await(v1alpha1.Available, "Listening")
+	d.await(v1alpha1.Serving, "NoPair")
+	d.runPod(0, v1alpha1.ServerServing)
+	d.await(v1alpha1.Serving, "AllPairs")
 	require.NoError(d, d.read(&workload))
-	assert.Equal(d, "next", workload.Spec.Template.Spec.Containers[0].Image)
+	assert.EqualValues(d, 1, workload.Generation, "the operator wrote without need")
+
+	d.setImage("next", 1)
+	d.awaitNoPod(0)
+	d.await(v1alpha1.Available, "RollingOut")
+	assert.Equal(d, "next", d.runPod(0, v1alpha1.ServerServing).Spec.Containers[0].Image)
+	d.await(v1alpha1.Available, "Listening")
+}
+
+func warnsOfNoRPKI(d *domain) {
+	server := d.start()
+	assert.Contains(d, d.awaitEvent("NoRPKICache")[0], "accept RPKI-invalid routes")
+	require.NoError(d, d.patch(server, `{"spec": {"rpki": {"caches": ["rtr.example:323"]}}}`))
+	d.await(v1alpha1.RPKIConfigured, "CachesConfigured")
+	require.NoError(d, d.patch(server, `{"spec": {"filters": {"disabled": ["rpki"]}}}`))
+	d.await(v1alpha1.RPKIConfigured, "RPKIFilterDisabled")
 }
 
 func repairsDrift(d *domain) {
@@ -94,7 +112,7 @@ func repairsDrift(d *domain) {
 			require.NoError(t, d.read(object))
 		}
 		assert.EqualValues(t, 1, *workload.Spec.Replicas)
-		assert.Equal(t, workload.Spec.Template.Labels, service.Spec.Selector)
+		assert.Equal(t, scheduling.Labels("route-server"), service.Spec.Selector)
 		assert.NotEmpty(t, config.Data)
 	})
 	assert.Contains(d, d.awaitEvent("DriftRepaired")[0], `"someone"`)
@@ -108,15 +126,15 @@ func repairsDrift(d *domain) {
 func keepsAKey(d *domain) {
 	public, private, err := ed25519.GenerateKey(nil)
 	require.NoError(d, err)
-	secret, err := specs.KeySecret(d.namespace, private)
+	secret, err := specs.KeySecret(d.namespace, 0, private)
 	require.NoError(d, err)
 	d.create(secret)
 	server := d.start()
-	assert.Equal(d, base64.StdEncoding.EncodeToString(public), server.Status.PublicKey)
+	assert.Equal(d, base64.StdEncoding.EncodeToString(public), server.Status.Pairs[0].PublicKey)
 
 	require.NoError(d, d.cluster.Delete(d.Context(), server))
 	d.create(d.chartsServer())
-	assert.Equal(d, server.Status.PublicKey, d.await(v1alpha1.Registered, "Listed").Status.PublicKey)
+	assert.Equal(d, server.Status.Pairs[0].PublicKey, d.await(v1alpha1.Registered, "Listed").Status.Pairs[0].PublicKey)
 }
 
 func replacesOnlyADeletedKey(d *domain) {
@@ -127,11 +145,11 @@ func replacesOnlyADeletedKey(d *domain) {
 	d.create(d.chartsServer())
 	d.await(v1alpha1.Reconciled, "KeyInvalid")
 	require.NoError(d, d.cluster.Delete(d.Context(), damaged, client.Preconditions{ResourceVersion: &damaged.ResourceVersion}))
-	first := d.await(v1alpha1.Registered, "Listed").Status.PublicKey
+	first := d.await(v1alpha1.Registered, "Listed").Status.Pairs[0].PublicKey
 
 	require.NoError(d, d.cluster.Delete(d.Context(), d.named(keySecret())))
 	d.awaitEvent("KeyChanged")
-	second := d.await(v1alpha1.Registered, "Listed").Status.PublicKey
+	second := d.await(v1alpha1.Registered, "Listed").Status.Pairs[0].PublicKey
 	assert.NotEqual(d, first, second)
 	assert.Contains(d, d.registry.told(), second)
 	var workload appsv1.StatefulSet
@@ -140,23 +158,23 @@ func replacesOnlyADeletedKey(d *domain) {
 }
 
 func keepsTheRegistryTrue(d *domain) {
-	d.registry.reset(false, status.Error(codes.Unavailable, "the database is down"))
+	d.registry.reset(0, status.Error(codes.Unavailable, "the database is down"))
 	d.startOperator()
 	d.create(d.chartsServer())
 	server := d.await(v1alpha1.Registered, "RegistryFailed")
 	assert.True(d, meta.IsStatusConditionTrue(server.Status.Conditions, v1alpha1.Reconciled))
 	assert.Contains(d, d.awaitEvent("RegistryFailed")[0], "the database is down")
 
-	d.registry.reset(false, nil)
+	d.registry.reset(0, nil)
 	d.await(v1alpha1.Registered, "AwaitingDirectory")
-	d.registry.reset(true, nil)
+	d.registry.reset(1, nil)
 	require.NoError(d, d.patch(server, `{"spec": {"endpoint": "new.example:443"}}`))
 	d.await(v1alpha1.Registered, "Listed")
 
 	// As after a restore, with no change in the cluster.
-	d.registry.reset(true, nil)
+	d.registry.reset(1, nil)
 	charttest.Eventually(d.T, func(t *assert.CollectT) {
-		assert.Equal(t, server.Status.PublicKey+" new.example:443", d.registry.told())
+		assert.Equal(t, server.Status.Pairs[0].PublicKey+" new.example:443", d.registry.told())
 	})
 }
 
@@ -208,13 +226,15 @@ func handsOver(d *domain) {
 	assert.NotContains(d, []string{"", first}, holder())
 }
 
-func readsNoOtherSecret(d *domain) {
+func touchesNothingElse(d *domain) {
 	operator, err := client.New(d.cluster.As(d.T, d.namespace, operatorName), client.Options{})
 	require.NoError(d, err)
 	for _, err := range []error{
 		operator.Get(d.Context(), client.ObjectKey{Namespace: d.namespace, Name: "ixward-root-key"}, &corev1.Secret{}),
-		operator.Get(d.Context(), client.ObjectKey{Namespace: "default", Name: specs.KeySecretName}, &corev1.Secret{}),
+		operator.Get(d.Context(), client.ObjectKey{Namespace: "default", Name: specs.Pair(0).KeySecretName()}, &corev1.Secret{}),
 		operator.List(d.Context(), &corev1.SecretList{}, client.InNamespace(d.namespace)),
+		operator.Delete(d.Context(), d.named(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "ixward-postgresql-0"}})),
+		operator.Delete(d.Context(), d.named(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "ixward-postgresql"}})),
 		operator.Update(d.Context(), d.named(keySecret())),
 		operator.Delete(d.Context(), d.named(keySecret())),
 	} {

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/base64"
 	"os"
 	"path/filepath"
 	"sync"
@@ -33,7 +32,7 @@ type domain struct {
 }
 
 func newDomain(t *testing.T, cluster *charttest.Cluster) *domain {
-	d := &domain{T: t, cluster: cluster, namespace: cluster.Namespace(t), registry: &registry{listed: true}}
+	d := &domain{T: t, cluster: cluster, namespace: cluster.Namespace(t), registry: &registry{partnerPairs: v1alpha1.MaxPairs}}
 	d.objects = charttest.Example("exchange").Render(t, d.namespace)
 	for _, object := range d.objects {
 		if kind := object.GetKind(); kind == "Role" || kind == "RoleBinding" {
@@ -139,33 +138,4 @@ func (d *domain) awaitEvent(reason string) (notes []string) {
 		assert.NotEmpty(t, notes, reason)
 	})
 	return notes
-}
-
-// registry records the last server that it was told of, and answers as the test says.
-type registry struct {
-	registryv1.UnimplementedRegistryServiceServer
-	sync.Mutex
-	server  string
-	listed  bool
-	failure error
-}
-
-func (r *registry) SetRouteServer(_ context.Context, request *registryv1.SetRouteServerRequest) (*registryv1.SetRouteServerResponse, error) {
-	r.Lock()
-	defer r.Unlock()
-	r.server = base64.StdEncoding.EncodeToString(request.GetKey()) + " " + request.GetEndpoint()
-	return &registryv1.SetRouteServerResponse{Listed: r.listed}, r.failure
-}
-
-// reset forgets the server, and sets the answer.
-func (r *registry) reset(listed bool, failure error) {
-	r.Lock()
-	defer r.Unlock()
-	r.server, r.listed, r.failure = "", listed, failure
-}
-
-func (r *registry) told() string {
-	r.Lock()
-	defer r.Unlock()
-	return r.server
 }

@@ -1,4 +1,4 @@
-// Package controller keeps a namespace's route server running, and listed with its registry.
+// Package controller keeps a namespace's route servers running, and listed with its registry.
 package controller
 
 import (
@@ -24,6 +24,7 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"ixward/operators/api/v1alpha1"
 	"ixward/operators/internal/specs"
@@ -39,19 +40,18 @@ func Run(ctx context.Context, cluster *rest.Config, config Config) error {
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
-	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 	operator, err := manager.New(cluster, manager.Options{
 		Scheme: scheme,
-		// The Role allows a list or a watch only if it asks for these names.
+		// But for StatefulSets, the Role allows a list or a watch only if it asks for a name.
 		Cache: cache.Options{
 			DefaultNamespaces:    map[string]cache.Config{config.Namespace: {}},
 			DefaultFieldSelector: named(v1alpha1.RouteServerName),
-			ByObject:             map[client.Object]cache.ByObject{&corev1.Secret{}: {Field: named(specs.KeySecretName)}},
+			ByObject:             map[client.Object]cache.ByObject{&appsv1.StatefulSet{}: {Field: fields.Everything()}},
 		},
 		Client: client.Options{
 			FieldOwner: operatorName,
-			// A stale key would be listed with the registry.
-			Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}},
+			// A stale key would be listed with the registry, and a stale pod would let a second server be stopped.
+			Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.Pod{}}},
 		},
 		LeaderElection:                true,
 		LeaderElectionID:              operatorName,
@@ -77,10 +77,24 @@ func Run(ctx context.Context, cluster *rest.Config, config Config) error {
 			// Run may be called again in one process.
 			SkipNameValidation: new(true),
 		})
-	for _, kind := range []client.Object{
-		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{},
-	} {
+	for _, kind := range []client.Object{&corev1.ConfigMap{}, &corev1.Service{}, &appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}} {
 		watches = watches.Watches(kind, toServer)
+	}
+	// A watch can ask for only one name, so each key has its own.
+	for pair := range specs.Pair(v1alpha1.MaxPairs) {
+		key, err := cache.New(cluster, cache.Options{
+			HTTPClient:           operator.GetHTTPClient(),
+			Mapper:               operator.GetRESTMapper(),
+			DefaultNamespaces:    map[string]cache.Config{config.Namespace: {}},
+			DefaultFieldSelector: named(pair.KeySecretName()),
+		})
+		if err == nil {
+			err = operator.Add(key)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot watch the Secret %s: %w", pair.KeySecretName(), err)
+		}
+		watches = watches.WatchesRawSource(source.Kind[client.Object](key, &corev1.Secret{}, toServer))
 	}
 	err = watches.Complete(&reconciler{
 		client:   operator.GetClient(),
@@ -92,4 +106,8 @@ func Run(ctx context.Context, cluster *rest.Config, config Config) error {
 		return err
 	}
 	return operator.Start(ctx)
+}
+
+func named(name string) fields.Selector {
+	return fields.OneTermEqualSelector("metadata.name", name)
 }

@@ -8,15 +8,17 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"ixward/operators/api/v1alpha1"
+	"ixward/operators/internal/rollout"
 	"ixward/operators/internal/specs"
+	registryv1 "ixward/proto/go/registry/v1"
 )
 
 const (
@@ -43,6 +45,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	before := server.DeepCopy()
 	failure := r.converge(ctx, &server)
+	if failure != nil {
+		halt(&server, failure)
+	}
 	err := r.report(ctx, before, &server)
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: retryInterval}, nil
@@ -50,51 +55,94 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := errors.Join(failure, err); err != nil {
 		return reconcile.Result{}, err
 	}
-	if meta.IsStatusConditionFalse(server.Status.Conditions, v1alpha1.Registered) {
-		return reconcile.Result{RequeueAfter: retryInterval}, nil
+	if isSettled(&server) {
+		return reconcile.Result{RequeueAfter: confirmInterval}, nil
 	}
-	return reconcile.Result{RequeueAfter: confirmInterval}, nil
+	return reconcile.Result{RequeueAfter: retryInterval}, nil
 }
 
-// converge does the work, and notes the outcome in the server's status. An error is one that another try may cure.
+// converge does the work, and notes the outcome in the server's status.
 func (r *reconciler) converge(ctx context.Context, server *v1alpha1.RouteServer) error {
+	setRPKI(server)
 	if server.Spec.Side != r.side {
-		halt(server, "WrongSide", fmt.Sprintf("this domain runs server %s, and no domain may run both", r.side))
-		return nil
+		return refusal{"WrongSide", fmt.Errorf("this domain runs server %s, and no domain may run both", r.side)}
 	}
-	secret, err := r.keySecret(ctx, server)
-	if err != nil {
-		halt(server, "KeyUnavailable", err.Error())
+	pairs := (*rollout.Pairs)(&server.Status.Pairs)
+	*pairs = pairs.Resize(server.Spec.Pairs).Expire(time.Now())
+	if _, err := r.observe(ctx, server); err != nil {
 		return err
 	}
-	key, err := specs.PublicKey(secret)
-	if err != nil {
-		halt(server, "KeyInvalid", err.Error()+": replace it, or delete it to get a new key")
-		return nil
+	surplus, obstacle := pairs.Next(func(pair v1alpha1.PairStatus) bool { return pair.Pair >= server.Spec.Pairs && !pair.Unlisted })
+	if surplus != nil {
+		surplus.Unlisted = true
 	}
-	server.Status.PublicKey = base64.StdEncoding.EncodeToString(key)
-
-	objects, err := specs.ForRouteServer(server, server.Status.PublicKey)
-	if err == nil {
-		err = r.apply(ctx, server, objects.Config, objects.Service, objects.Budget, objects.Workload)
-	}
+	listing, workloads, err := r.applyServers(ctx, server)
 	if err != nil {
-		// The old pod may still be serving, so the registry must not hear of a new key or endpoint.
-		halt(server, "ApplyFailed", err.Error())
+		// The old pods may still be serving, so the registry must not hear of a new key or endpoint.
 		return err
 	}
-	set(server, v1alpha1.Reconciled, true, "Applied", "the server's objects match its spec")
-	setAvailable(server, objects.Workload)
 
-	listed, err := r.registry.setRouteServer(ctx, key, server.Spec.Endpoint)
-	setRegistered(server, listed, err)
+	answer, unreachable := r.registry.replaceServers(ctx, listing)
+	if unreachable == nil {
+		*pairs = pairs.Follow(answer.GetDirectoryPairs(), time.Now())
+		if err := r.prune(ctx, server, answer.GetDirectoryPairs()); err != nil {
+			return err
+		}
+	}
+	setRegistered(server, answer.GetListedPairs(), obstacle, unreachable)
+	if err := r.apply(ctx, server, specs.Budget(server)); err != nil {
+		return err
+	}
+
+	// The registry may have taken seconds to answer.
+	pods, err := r.observe(ctx, server)
+	if err != nil {
+		return err
+	}
+	if obstacle, err = r.update(ctx, server, pods, workloads); err != nil {
+		return err
+	}
+	set(server, v1alpha1.Reconciled, true, "Applied", "the servers' objects match the spec")
+	setAvailable(server, obstacle)
+	setServing(server)
 	return nil
 }
 
+// applyServers makes the objects of the servers that are to be listed, and returns that list and their StatefulSets.
+func (r *reconciler) applyServers(
+	ctx context.Context, server *v1alpha1.RouteServer,
+) (listing []*registryv1.RouteServer, workloads map[int32]*appsv1.StatefulSet, err error) {
+	config, err := specs.Config(server)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, workloads := []client.Object{config, specs.Service(server)}, map[int32]*appsv1.StatefulSet{}
+	for index := range server.Status.Pairs {
+		status := &server.Status.Pairs[index]
+		if status.Unlisted {
+			continue
+		}
+		pair := specs.Pair(status.Pair)
+		secret, err := r.keySecret(ctx, server, pair)
+		if err != nil {
+			return nil, nil, refusal{"KeyUnavailable", err}
+		}
+		key, err := specs.PublicKey(secret)
+		if err != nil {
+			return nil, nil, refusal{"KeyInvalid", fmt.Errorf("%w: replace it, or delete it to get a new key", err)}
+		}
+		status.PublicKey, status.Endpoint = base64.StdEncoding.EncodeToString(key), pair.Endpoint(server.Spec.Endpoint)
+		listing = append(listing, &registryv1.RouteServer{Pair: uint32(pair), Key: key, Endpoint: status.Endpoint})
+		workloads[status.Pair] = specs.Workload(server, pair, status.PublicKey, config)
+		objects = append(objects, workloads[status.Pair])
+	}
+	return listing, workloads, r.apply(ctx, server, objects...)
+}
+
 // keySecret makes a key only if there is no Secret. A create, unlike an apply, fails rather than replace one.
-func (r *reconciler) keySecret(ctx context.Context, server *v1alpha1.RouteServer) (*corev1.Secret, error) {
+func (r *reconciler) keySecret(ctx context.Context, server *v1alpha1.RouteServer, pair specs.Pair) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
-	err := r.client.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: specs.KeySecretName}, secret)
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: pair.KeySecretName()}, secret)
 	if !apierrors.IsNotFound(err) {
 		return secret, err
 	}
@@ -102,7 +150,7 @@ func (r *reconciler) keySecret(ctx context.Context, server *v1alpha1.RouteServer
 	if err != nil {
 		return nil, err
 	}
-	if secret, err = specs.KeySecret(server.Namespace, key); err != nil {
+	if secret, err = specs.KeySecret(server.Namespace, pair, key); err != nil {
 		return nil, err
 	}
 	if err := r.client.Create(ctx, secret); err != nil {

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
-	"ixward/operators/api/v1alpha1"
 	registryv1 "ixward/proto/go/registry/v1"
 )
 
@@ -29,27 +27,27 @@ type Registry struct {
 	TLSFolder string `json:"tls-folder"`
 }
 
-// setRouteServer tells the registry about the server, and reports whether the directory lists it like that already.
+// replaceServers tells the registry of all this operator's servers, and returns what the directory has.
 // Each call makes its own connection, so renewed certificates count at once.
-func (r Registry) setRouteServer(ctx context.Context, key ed25519.PublicKey, endpoint v1alpha1.Endpoint) (bool, error) {
+func (r Registry) replaceServers(ctx context.Context, servers []*registryv1.RouteServer) (*registryv1.ReplaceRouteServersResponse, error) {
 	config, err := r.tlsConfig()
 	if err != nil {
-		return false, fmt.Errorf("cannot read the operator's certificates: %w", err)
+		return nil, fmt.Errorf("cannot read the operator's certificates: %w", err)
 	}
 	connection, err := grpc.NewClient("passthrough:///"+r.Endpoint, grpc.WithTransportCredentials(credentials.NewTLS(config)))
 	if err != nil {
-		return false, fmt.Errorf("cannot dial the registry at %s: %w", r.Endpoint, err)
+		return nil, fmt.Errorf("cannot dial the registry at %s: %w", r.Endpoint, err)
 	}
 	defer func() { _ = connection.Close() }()
 
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
-	request := &registryv1.SetRouteServerRequest{Key: key, Endpoint: string(endpoint)}
-	response, err := registryv1.NewRegistryServiceClient(connection).SetRouteServer(ctx, request)
+	request := &registryv1.ReplaceRouteServersRequest{Servers: servers}
+	response, err := registryv1.NewRegistryServiceClient(connection).ReplaceRouteServers(ctx, request)
 	if err != nil {
-		return false, fmt.Errorf("the registry at %s did not take the server: %s", r.Endpoint, status.Convert(err).Message())
+		return nil, fmt.Errorf("the registry at %s did not take the servers: %s", r.Endpoint, status.Convert(err).Message())
 	}
-	return response.GetListed(), nil
+	return response, nil
 }
 
 func (r Registry) tlsConfig() (*tls.Config, error) {

@@ -1,37 +1,106 @@
 package controller
 
 import (
-	"context"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ixward/operators/api/v1alpha1"
 )
 
-func setAvailable(server *v1alpha1.RouteServer, workload *appsv1.StatefulSet) {
-	switch seen := workload.Status; {
-	case seen.ObservedGeneration != workload.Generation || seen.UpdatedReplicas != 1 || seen.Replicas != 1:
-		set(server, v1alpha1.Available, false, "RollingOut", "the pod is being made or replaced")
-	case seen.ReadyReplicas != 1:
-		set(server, v1alpha1.Available, false, "PodNotReady", "the pod is starting, or waits for a directory that lists its key")
+// progress are the conditions that a reconciliation sets after Reconciled.
+var progress = []string{v1alpha1.Registered, v1alpha1.Available, v1alpha1.Serving}
+
+func setRegistered(server *v1alpha1.RouteServer, listed []uint32, obstacle string, unreachable error) {
+	missing := wantedPairs(server, func(pair v1alpha1.PairStatus) bool { return !slices.Contains(listed, uint32(pair.Pair)) })
+	staying := func(pair v1alpha1.PairStatus) bool { return pair.InDirectory }
+	switch {
+	case unreachable != nil:
+		set(server, v1alpha1.Registered, false, "RegistryFailed", unreachable.Error())
+	case len(missing) > 0:
+		set(server, v1alpha1.Registered, false, "AwaitingDirectory",
+			name(missing)+": the other operator has no server for it, or both have yet to sign a directory with it")
+	case slices.ContainsFunc(server.Status.Pairs[server.Spec.Pairs:], staying):
+		set(server, v1alpha1.Registered, false, "ScalingDown", cmp.Or(obstacle, "surplus pairs leave the directory one at a time"))
 	default:
-		set(server, v1alpha1.Available, true, "Listening", "the pod is listening")
+		set(server, v1alpha1.Registered, true, "Listed", "the directory lists each server's key and endpoint")
 	}
 }
 
-func setRegistered(server *v1alpha1.RouteServer, listed bool, err error) {
+func setAvailable(server *v1alpha1.RouteServer, obstacle string) {
+	outdated := wantedPairs(server, func(pair v1alpha1.PairStatus) bool { return !pair.UpToDate })
+	down := wantedPairs(server, func(pair v1alpha1.PairStatus) bool { return pair.State == v1alpha1.ServerDown })
 	switch {
-	case err != nil:
-		set(server, v1alpha1.Registered, false, "RegistryFailed", err.Error())
-	case !listed:
-		set(server, v1alpha1.Registered, false, "AwaitingDirectory", "the registry has the server, but both operators have yet to sign a directory with it")
+	case len(outdated) > 0:
+		set(server, v1alpha1.Available, false, "RollingOut", cmp.Or(obstacle, name(outdated)+": the pod is being made or replaced"))
+	case len(down) > 0:
+		set(server, v1alpha1.Available, false, "PodNotReady", name(down)+": the pod is starting, or waits for a directory that lists its key")
 	default:
-		set(server, v1alpha1.Registered, true, "Listed", "the directory lists the server's key and endpoint")
+		set(server, v1alpha1.Available, true, "Listening", "every pod is listening")
+	}
+}
+
+func setServing(server *v1alpha1.RouteServer) {
+	idle := wantedPairs(server, func(pair v1alpha1.PairStatus) bool { return pair.State != v1alpha1.ServerServing })
+	switch len(idle) {
+	case 0:
+		set(server, v1alpha1.Serving, true, "AllPairs", "every server is paired, and has the members' routes")
+	case int(server.Spec.Pairs):
+		set(server, v1alpha1.Serving, false, "NoPair", "no server is paired and has the members' routes: agents keep what they hold as stale")
+	default:
+		set(server, v1alpha1.Serving, false, "Degraded", name(idle)+": the server is down, unpaired, or waits for the members' routes")
+	}
+}
+
+func setRPKI(server *v1alpha1.RouteServer) {
+	switch {
+	case server.Spec.RPKI == nil:
+		set(server, v1alpha1.RPKIConfigured, false, "NoRPKICache", "no RPKI cache is configured, so these servers accept RPKI-invalid routes")
+	case slices.Contains(server.Spec.Filters.Disabled, "rpki"):
+		set(server, v1alpha1.RPKIConfigured, false, "RPKIFilterDisabled", "the rpki filter is disabled, so these servers accept RPKI-invalid routes")
+	default:
+		set(server, v1alpha1.RPKIConfigured, true, "CachesConfigured", "the servers refuse RPKI-invalid routes while a cache gives them data")
+	}
+}
+
+// wantedPairs are the numbers of the pairs in the spec for which a test holds.
+func wantedPairs(server *v1alpha1.RouteServer, test func(v1alpha1.PairStatus) bool) (numbers []string) {
+	for _, pair := range server.Status.Pairs[:server.Spec.Pairs] {
+		if test(pair) {
+			numbers = append(numbers, fmt.Sprint(pair.Pair))
+		}
+	}
+	return numbers
+}
+
+func name(pairs []string) string {
+	return "pair " + strings.Join(pairs, ", ")
+}
+
+// isSettled means that the operator waits for nothing of which Kubernetes would not tell it.
+func isSettled(server *v1alpha1.RouteServer) bool {
+	pending := func(kind string) bool { return !meta.IsStatusConditionTrue(server.Status.Conditions, kind) }
+	return len(server.Status.Pairs) == int(server.Spec.Pairs) && !slices.ContainsFunc(progress, pending)
+}
+
+// refusal is an error with a reason of its own in the condition Reconciled.
+type refusal struct {
+	reason string
+	error
+}
+
+// halt says why the operator went no further. Whatever runs is left as it is.
+func halt(server *v1alpha1.RouteServer, failure error) {
+	refused := refusal{reason: "ApplyFailed"}
+	errors.As(failure, &refused)
+	set(server, v1alpha1.Reconciled, false, refused.reason, failure.Error())
+	for _, kind := range progress {
+		setStatus(server, kind, metav1.ConditionUnknown, "NotReconciled", "see the condition Reconciled")
 	}
 }
 
@@ -43,45 +112,8 @@ func set(server *v1alpha1.RouteServer, kind string, holds bool, reason, message 
 	setStatus(server, kind, status, reason, message)
 }
 
-// halt says why the operator went no further. Whatever runs is left as it is.
-func halt(server *v1alpha1.RouteServer, reason, message string) {
-	set(server, v1alpha1.Reconciled, false, reason, message)
-	for _, kind := range []string{v1alpha1.Available, v1alpha1.Registered} {
-		setStatus(server, kind, metav1.ConditionUnknown, "NotReconciled", "see the condition Reconciled")
-	}
-}
-
 func setStatus(server *v1alpha1.RouteServer, kind string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(&server.Status.Conditions, metav1.Condition{
 		Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: server.Generation,
 	})
-}
-
-// report writes the status, and then an event for each change in it.
-func (r *reconciler) report(ctx context.Context, before, server *v1alpha1.RouteServer) error {
-	server.Status.ObservedGeneration = server.Generation
-	// With the lock, a stale cache can neither hide a change nor repeat its event.
-	if err := r.client.Status().Patch(ctx, server, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if old := before.Status.PublicKey; old != "" && old != server.Status.PublicKey {
-		r.event(server, nil, corev1.EventTypeWarning, "KeyChanged", "the key "+server.Status.PublicKey+" replaces "+old)
-	}
-	for _, condition := range server.Status.Conditions {
-		old := meta.FindStatusCondition(before.Status.Conditions, condition.Type)
-		if condition.Status == metav1.ConditionUnknown || old != nil && old.Reason == condition.Reason {
-			continue
-		}
-		severity := corev1.EventTypeWarning
-		if condition.Status == metav1.ConditionTrue || condition.Reason == "RollingOut" || condition.Reason == "AwaitingDirectory" {
-			severity = corev1.EventTypeNormal
-		}
-		r.event(server, nil, severity, condition.Reason, condition.Message)
-	}
-	return nil
-}
-
-func (r *reconciler) event(server *v1alpha1.RouteServer, related runtime.Object, severity, reason, note string) {
-	// The API server refuses a note of more than 1,024 bytes.
-	r.events.Eventf(server, related, severity, reason, "Reconcile", "%.900s", note)
 }

@@ -35,6 +35,16 @@ func Apply(rules v1alpha1.Scheduling, pod *corev1.PodSpec) {
 	pod.Containers[0].Resources = *resources
 }
 
+// Spread puts a component's pods on different nodes, where there are enough.
+func Spread(component string) []corev1.TopologySpreadConstraint {
+	return []corev1.TopologySpreadConstraint{{
+		MaxSkew:           1,
+		TopologyKey:       corev1.LabelHostname,
+		WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector:     &metav1.LabelSelector{MatchLabels: Labels(component)},
+	}}
+}
+
 func antiAffinity(separations []v1alpha1.Separation) *corev1.PodAntiAffinity {
 	if len(separations) == 0 {
 		return nil

@@ -2,39 +2,118 @@ package specs
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"ixward/operators/api/v1alpha1"
 )
 
-// configFiles are the server's configuration, and the CA certificates that it names.
-func configFiles(spec *v1alpha1.RouteServerSpec) (map[string]string, error) {
-	files := map[string]string{}
-	registry := func(operator v1alpha1.Operator, caFile string) map[string]any {
-		entry := map[string]any{"endpoint": operator.Registry}
-		if operator.CA != "" {
-			entry["ca"], files[caFile] = caFile, operator.CA
-		}
-		return entry
-	}
-	config, err := yaml.Marshal(map[string]any{
-		"key":        keyFile,
-		"listen":     fmt.Sprintf("[::]:%d", sessionPort),
-		"monitoring": fmt.Sprintf("[::]:%d", monitoringPort),
-		"stale-time": spec.StaleTime,
-		"directory": map[string]any{
+const (
+	configFile = "server.yaml"
+	tokenFile  = "prometheus.token"
+)
+
+// Config holds the configuration that all the servers read, and the CA certificates that it names. The directory tells
+// each server its pair.
+func Config(server *v1alpha1.RouteServer) (*corev1.ConfigMap, error) {
+	spec, files := &server.Spec, folder{}
+	settings := section{
+		"key":           keyFile,
+		"listen":        fmt.Sprintf("[::]:%d", sessionPort),
+		"monitoring":    fmt.Sprintf("[::]:%d", monitoringPort),
+		"stale-time":    spec.StaleTime,
+		"restart-grace": spec.RestartGrace,
+		"directory": section{
 			"exchange-key": spec.Exchange.RootKey,
 			"partner-key":  spec.Partner.RootKey,
 			"accepted":     stateFolder + "/directory.accepted",
-			"registries":   []any{registry(spec.Exchange, "exchange-ca.crt"), registry(spec.Partner, "partner-ca.crt")},
+			"registries": []section{
+				section{"endpoint": spec.Exchange.Registry, "ca": files.add("exchange-ca.crt", spec.Exchange.CA)}.given(),
+				section{"endpoint": spec.Partner.Registry, "ca": files.add("partner-ca.crt", spec.Partner.CA)}.given(),
+			},
 		},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot write the server's configuration: %w", err)
+		"filters": section{
+			"off":               spec.Filters.Disabled,
+			"ipv4-lengths":      spec.Filters.IPv4Lengths,
+			"ipv6-lengths":      spec.Filters.IPv6Lengths,
+			"ipv4-prefix-limit": spec.Filters.IPv4PrefixLimit,
+			"ipv6-prefix-limit": spec.Filters.IPv6PrefixLimit,
+		}.given(),
+		"selection": selection(spec.Selection, files),
 	}
-	// A pod reads the file of its own name. If the StatefulSet is scaled up, the second pod finds none and cannot use
-	// the key.
-	files[v1alpha1.RouteServerName+"-0.yaml"] = string(config)
-	return files, nil
+	if spec.MaxBacklog != nil {
+		settings["max-backlog"] = spec.MaxBacklog.Value()
+	}
+	if rpki := spec.RPKI; rpki != nil {
+		settings["rpki"] = section{"caches": rpki.Caches, "expire-after": rpki.ExpireAfter, "frozen-after": rpki.FrozenAfter}.given()
+	}
+	text, err := yaml.Marshal(settings.given())
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the servers' configuration: %w", err)
+	}
+	files[configFile] = string(text)
+	return &corev1.ConfigMap{ObjectMeta: ownedBy(server), Data: files}, nil
+}
+
+func selection(spec *v1alpha1.Selection, files folder) section {
+	if spec == nil {
+		return nil
+	}
+	return section{"rankings": spec.Rankings, "period": spec.Period, "busy-percent": spec.BusyPercent, "load": load(spec.Load, files)}.given()
+}
+
+func load(spec *v1alpha1.Load, files folder) section {
+	if spec == nil {
+		return nil
+	}
+	var thresholds []float64
+	for _, percent := range spec.ThresholdPercents {
+		thresholds = append(thresholds, float64(percent)/100)
+	}
+	return section{
+		"max-age":    spec.MaxAge,
+		"thresholds": thresholds,
+		"feed-keys":  spec.FeedKeys,
+		"prometheus": prometheus(spec.Prometheus, files),
+	}.given()
+}
+
+func prometheus(spec *v1alpha1.Prometheus, files folder) section {
+	if spec == nil {
+		return nil
+	}
+	settings := section{
+		"url":      spec.URL,
+		"query":    spec.Query,
+		"label":    spec.Label,
+		"interval": spec.Interval,
+		"ca-file":  files.add("prometheus-ca.crt", spec.CA),
+	}
+	if spec.TokenSecret != "" {
+		settings["token-file"] = tokenFile
+	}
+	return settings.given()
+}
+
+type section map[string]any
+
+// given drops what the spec leaves out, so that the server's own default holds.
+func (s section) given() section {
+	maps.DeleteFunc(s, func(_ string, value any) bool { return reflect.ValueOf(value).IsZero() })
+	return s
+}
+
+// folder is files by name.
+type folder map[string]string
+
+// add keeps a certificate and returns its file's name, or nothing if there is no certificate.
+func (f folder) add(name string, certificate v1alpha1.Certificate) string {
+	if certificate == "" {
+		return ""
+	}
+	f[name] = string(certificate)
+	return name
 }

@@ -8,23 +8,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"ixward/operators/api/v1alpha1"
 )
-
-// KeySecretName is the Secret that holds the route server's key.
-const KeySecretName = v1alpha1.RouteServerName + "-key"
 
 const keyFile = "server.key"
 
 // KeySecret holds a server's key. It has no owner, so that it outlives the RouteServer and the Helm release.
-func KeySecret(namespace string, key ed25519.PrivateKey) (*corev1.Secret, error) {
+func KeySecret(namespace string, pair Pair, key ed25519.PrivateKey) (*corev1.Secret, error) {
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode the key: %w", err)
 	}
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: KeySecretName, Namespace: namespace, Labels: labels()},
+		ObjectMeta: metav1.ObjectMeta{Name: pair.KeySecretName(), Namespace: namespace, Labels: pair.labels()},
 		Immutable:  new(true),
 		Data:       map[string][]byte{keyFile: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})},
 	}, nil

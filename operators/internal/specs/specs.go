@@ -1,11 +1,9 @@
-// Package specs builds the Kubernetes objects that run a route server. It needs no cluster.
+// Package specs builds the Kubernetes objects that run an operator's route servers. It needs no cluster.
 package specs
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"strconv"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,39 +14,13 @@ import (
 )
 
 const (
+	component      = "route-server"
 	sessionPort    = 7179
 	monitoringPort = 9179
 )
 
-// RouteServer is everything that one RouteServer owns.
-type RouteServer struct {
-	Config   *corev1.ConfigMap
-	Service  *corev1.Service
-	Budget   *policyv1.PodDisruptionBudget
-	Workload *appsv1.StatefulSet
-}
-
-// ForRouteServer builds the objects for a server with this public key.
-func ForRouteServer(server *v1alpha1.RouteServer, publicKey string) (RouteServer, error) {
-	files, err := configFiles(&server.Spec)
-	if err != nil {
-		return RouteServer{}, err
-	}
-	// The server reads its key and configuration once, so a change in either has to replace the pod.
-	annotations := map[string]string{
-		"ixward.io/public-key":    publicKey,
-		"ixward.io/configuration": fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", files))),
-	}
-	return RouteServer{
-		Config:   &corev1.ConfigMap{ObjectMeta: ownedBy(server), Data: files},
-		Service:  service(server),
-		Budget:   budget(server),
-		Workload: workload(server, annotations),
-	}, nil
-}
-
 func labels() map[string]string {
-	return scheduling.Labels("route-server")
+	return scheduling.Labels(component)
 }
 
 func ownedBy(server *v1alpha1.RouteServer) metav1.ObjectMeta {
@@ -66,24 +38,41 @@ func ownedBy(server *v1alpha1.RouteServer) metav1.ObjectMeta {
 	}
 }
 
-func service(server *v1alpha1.RouteServer) *corev1.Service {
-	return &corev1.Service{
-		ObjectMeta: ownedBy(server),
-		Spec: corev1.ServiceSpec{
-			Type:     corev1.ServiceTypeClusterIP,
-			Selector: labels(),
-			Ports:    []corev1.ServicePort{{Name: "sessions", Port: sessionPort, TargetPort: intstr.FromInt32(sessionPort)}},
-		},
+// Service has a port for every pair that there can be, so that scaling changes nothing in Envoy. A port leads to the
+// one pod that has a port of its name.
+func Service(server *v1alpha1.RouteServer) *corev1.Service {
+	spec := corev1.ServiceSpec{
+		Type:     corev1.ServiceTypeClusterIP,
+		Selector: labels(),
+		// A server becomes ready only after the other server and the members have reached it.
+		PublishNotReadyAddresses: true,
 	}
+	for pair := range Pair(v1alpha1.MaxPairs) {
+		port := corev1.ServicePort{Name: pair.label(), Port: sessionPort + int32(pair), TargetPort: intstr.FromString(pair.label())}
+		spec.Ports = append(spec.Ports, port)
+	}
+	return &corev1.Service{ObjectMeta: ownedBy(server), Spec: spec}
 }
 
-// budget lets a node drain: members keep their routes while the one pod moves, and a stricter budget would block for good.
-func budget(server *v1alpha1.RouteServer) *policyv1.PodDisruptionBudget {
+// Budget lets a drain take one serving pod, and then none until all serve again. It leaves out the pairs that the
+// directory lacks, which never serve. A lone server may go too: members keep their routes while it moves.
+func Budget(server *v1alpha1.RouteServer) *policyv1.PodDisruptionBudget {
+	var pairs []string
+	for _, pair := range server.Status.Pairs {
+		if pair.InDirectory {
+			pairs = append(pairs, strconv.Itoa(int(pair.Pair)))
+		}
+	}
+	selector := &metav1.LabelSelector{MatchLabels: labels()}
+	if len(pairs) > 0 {
+		selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: pairLabel, Operator: metav1.LabelSelectorOpIn, Values: pairs}}
+	}
 	return &policyv1.PodDisruptionBudget{
 		ObjectMeta: ownedBy(server),
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector:                   &metav1.LabelSelector{MatchLabels: labels()},
-			MaxUnavailable:             new(intstr.FromInt32(1)),
+			Selector: selector,
+			// Not maxUnavailable, which forgets a StatefulSet while it has no pod.
+			MinAvailable:               new(intstr.FromInt(max(len(pairs)-1, 0))),
 			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
 	}

@@ -1,0 +1,52 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ixward/operators/api/v1alpha1"
+)
+
+// routineReasons make a condition false, and are no cause for a warning.
+var routineReasons = []string{"RollingOut", "AwaitingDirectory", "ScalingDown"}
+
+// report writes the status, and then an event for each change in it.
+func (r *reconciler) report(ctx context.Context, before, server *v1alpha1.RouteServer) error {
+	server.Status.ObservedGeneration = server.Generation
+	// With the lock, a stale cache can neither hide a change nor repeat its event.
+	if err := r.client.Status().Patch(ctx, server, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	for _, old := range before.Status.Pairs {
+		for _, pair := range server.Status.Pairs {
+			if pair.Pair == old.Pair && old.PublicKey != "" && old.PublicKey != pair.PublicKey {
+				note := fmt.Sprintf("in pair %d, the key %s replaces %s", pair.Pair, pair.PublicKey, old.PublicKey)
+				r.event(server, nil, corev1.EventTypeWarning, "KeyChanged", note)
+			}
+		}
+	}
+	for _, condition := range server.Status.Conditions {
+		old := meta.FindStatusCondition(before.Status.Conditions, condition.Type)
+		if condition.Status == metav1.ConditionUnknown || old != nil && old.Reason == condition.Reason {
+			continue
+		}
+		severity := corev1.EventTypeWarning
+		if condition.Status == metav1.ConditionTrue || slices.Contains(routineReasons, condition.Reason) {
+			severity = corev1.EventTypeNormal
+		}
+		r.event(server, nil, severity, condition.Reason, condition.Message)
+	}
+	return nil
+}
+
+func (r *reconciler) event(server *v1alpha1.RouteServer, related runtime.Object, severity, reason, note string) {
+	// The API server refuses a note of more than 1,024 bytes.
+	r.events.Eventf(server, related, severity, reason, "Reconcile", "%.900s", note)
+}
