@@ -3,7 +3,6 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
 use bytes::BytesMut;
 use futures::future::OptionFuture;
 use ixward_bgp::{Ended, Event, Session, Settings};
@@ -16,9 +15,30 @@ const BACKLOG_BYTES: usize = 64 << 10;
 /// How long a router has to take its NOTIFICATION.
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 
+/// Why a connection is over.
+#[derive(Debug, thiserror::Error)]
+pub enum Loss {
+    #[error(transparent)]
+    Notified(#[from] Ended),
+    #[error("the peer closed the connection")]
+    Closed,
+    #[error("the connection failed: {0}")]
+    Failed(#[from] io::Error),
+    #[error("the peer has opened a new connection")]
+    Replaced,
+}
+
+impl Loss {
+    /// Whether the peer may be restarting gracefully, which a NOTIFICATION from either side rules out (RFC 4724 4).
+    pub fn may_be_restart(&self) -> bool {
+        !matches!(self, Self::Notified(_))
+    }
+}
+
 pub struct Connection {
     stream: TcpStream,
     input: BytesMut,
+    can_write: bool,
     pub session: Session,
     pub settings: Settings,
     /// Whether the agent opened it.
@@ -30,11 +50,11 @@ pub struct Connection {
 impl Connection {
     pub fn new(stream: TcpStream, settings: Settings, is_dialled: bool) -> Self {
         let session = Session::new(settings, Instant::now());
-        Self { stream, input: BytesMut::new(), session, settings, is_dialled, is_confirmed: false }
+        Self { stream, input: BytesMut::new(), can_write: true, session, settings, is_dialled, is_confirmed: false }
     }
 
     /// Reads, writes or acts on a timer, once. Cancelling it loses nothing.
-    pub async fn step(&mut self) -> anyhow::Result<()> {
+    pub async fn step(&mut self) -> Result<(), Loss> {
         if self.input.capacity() - self.input.len() < READ_BYTES / 2 {
             self.input.reserve(READ_BYTES);
         }
@@ -42,12 +62,14 @@ impl Connection {
         let timer = self.session.deadline().map(|deadline| tokio::time::sleep_until(deadline.into()));
         let output = self.session.output();
         tokio::select! {
-            count = reader.read_buf(&mut self.input) => {
-                ensure!(count.context("cannot read from the router")? > 0, "the router closed the connection");
-            }
-            count = writer.write(output), if !output.is_empty() => {
-                self.session.wrote(count.context("cannot write to the router")?, Instant::now());
-            }
+            count = reader.read_buf(&mut self.input) => if count? == 0 {
+                return Err(Loss::Closed);
+            },
+            count = writer.write(output), if self.can_write && !output.is_empty() => match count {
+                Ok(count) => self.session.wrote(count, Instant::now()),
+                // Reading will fail too, but only after any NOTIFICATION that the peer sent before it closed.
+                Err(_) => self.can_write = false,
+            },
             Some(()) = OptionFuture::from(timer) => self.session.tick(Instant::now())?,
         }
         Ok(())

@@ -1,11 +1,20 @@
 //! The BGP speaker that joins a member's router to the private route server.
 
+mod check;
 mod config;
 mod connection;
+mod duty;
+mod gateway;
+mod import_policy;
+mod intake;
+mod lifecycle;
 mod listener;
 mod metrics;
 mod neighbour;
-mod peering;
+mod outlet;
+mod refusals;
+mod shadow;
+mod tables;
 mod tcp;
 mod throttle;
 
@@ -14,20 +23,27 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::Context;
 use clap::Parser;
+use futures::future::{join, join_all, join3};
 use ixward_member::{Member, Settings};
-use ixward_service::{Monitoring, Source};
+use ixward_service::Monitoring;
 use prometheus_client::registry::Registry;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tracing::{Instrument, error, info, info_span};
 
 use crate::config::Config;
+use crate::duty::Duty;
+use crate::import_policy::PolicyFile;
+use crate::intake::Intake;
+use crate::lifecycle::{FirstTables, Stop};
 use crate::metrics::Metrics;
 use crate::neighbour::Neighbour;
+use crate::refusals::Refusals;
+use crate::shadow::Shadow;
+use crate::tables::Tables;
 
 /// Accepted connections that may wait for their neighbour's task.
 const QUEUED_CONNECTIONS: usize = 8;
@@ -39,7 +55,7 @@ struct Arguments {
     /// The configuration file.
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// Check the configuration, the key and any directory file, and exit without changing anything.
+    /// Check the configuration, the key, the import policy and any directory file, and exit without changing anything.
     #[arg(long)]
     check: bool,
 }
@@ -48,7 +64,7 @@ struct Arguments {
 async fn main() -> ExitCode {
     let Arguments { config, check: only_check } = Arguments::parse();
     let outcome = if only_check {
-        check(&config).inspect_err(|error| eprintln!("error: {error:#}"))
+        check::run(&config).inspect_err(|error| eprintln!("error: {error:#}"))
     } else {
         ixward_service::init_logs();
         run(&config).await.inspect_err(|error| error!("{error:#}"))
@@ -56,30 +72,11 @@ async fn main() -> ExitCode {
     if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn check(path: &Path) -> anyhow::Result<()> {
-    let config = Config::load(path)?;
-    let key = ixward_service::read_key(&config.key)?.public();
-    let Source::File(file) = config.directory.source(&config.folder)? else {
-        println!("{0} is valid. To check its registries: ixward check --config {0}", path.display());
-        return Ok(());
-    };
-    let directory = ixward_service::read_directory(&file)?
-        .verify(&config.directory.operators(), SystemTime::now())
-        .with_context(|| file.display().to_string())?;
-    let member = directory
-        .member_by_key(&key)
-        .with_context(|| format!("{} lists no member with the key {key}", file.display()))?;
-    println!("{} is valid. The agent speaks as AS{} to:", path.display(), directory.route_server_asn());
-    for neighbour in &config.neighbours {
-        println!("  AS{} at {} for {}", member.asn, neighbour.address, neighbour.families);
-    }
-    Ok(())
-}
-
 async fn run(path: &Path) -> anyhow::Result<()> {
-    let mut stop = pin!(ixward_service::stop_signal()?);
-    let config = Config::load(path)?;
+    let (mut stop, reloads) = (pin!(lifecycle::stop_signal()?), lifecycle::reload_signal()?);
+    let mut config = Config::load(path)?;
     let key = Arc::new(ixward_service::read_key(&config.key)?);
+    let policy = config.import_policy.take().map(PolicyFile::open).transpose()?;
 
     // Every port is taken first, so that an agent started twice by mistake fails before it displaces the other.
     let listen = |&address| tcp::listen(address, &config.neighbours);
@@ -88,32 +85,52 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let monitoring = Monitoring::bind(config.monitoring).await?;
     let directory = tokio::select! {
         directory = ixward_service::watch_directory(&config.directory, &config.folder, &key) => directory?,
-        () = &mut stop => return Ok(()),
+        _ = &mut stop => return Ok(()),
     };
+    if let Some(record) = directory.borrow().member_by_key(&key.public()) {
+        config.settle(record.gateway).with_context(|| path.display().to_string())?;
+    }
 
-    let member = Member::start(Settings { stale_time: config.stale_time, ..Settings::new(key, directory) })?;
+    let Config { stale_time, filters, instance, restart_time, neighbours: configs, .. } = config;
+    let is_graceful = configs.iter().any(|config| config.graceful_restart && config.duty != Duty::Shadow);
+    let member = Member::start(Settings { key, directory, stale_time, filters, instance, awaits_router: is_graceful })?;
     let mut registry = Registry::with_prefix("ixward_agent");
     member.register_metrics(&mut registry);
-    let mut neighbours = JoinSet::new();
-    let mut doors = HashMap::new();
-    for neighbour in config.neighbours {
-        let address = neighbour.address;
-        let (door, connections) = mpsc::channel(QUEUED_CONNECTIONS);
+    if let Some(policy) = policy {
+        policy.follow(member.clone(), reloads, &mut registry)?;
+    }
+    let (progress, starting) = lifecycle::progress(member.ready(), restart_time, stale_time);
+    let (tables, refusals) = (Tables::new(configs.len()), Refusals::new(&mut registry));
+    let shadow = Shadow::new(&configs, member.clone(), tables.clone());
+    let background = join3(starting, refusals.clone().follow(member.refusals()), shadow.report(&mut registry));
+
+    let (mut neighbours, mut doors, first_tables) = (JoinSet::new(), HashMap::new(), FirstTables::new(member.clone()));
+    for (index, config) in configs.into_iter().enumerate() {
+        let (address, (door, connections)) = (config.address, mpsc::channel(QUEUED_CONNECTIONS));
         doors.insert(address, door);
-        let neighbour = Neighbour::new(neighbour, member.clone(), Metrics::new(&mut registry, address));
+        let metrics = Metrics::new(&mut registry, address);
+        let table = tables.claim(index, config.duty, member.clone(), metrics.clone(), refusals.clone());
+        let intake = Intake::new(&config, table, first_tables.share(), metrics.clone());
+        let neighbour = Neighbour::new(config, member.clone(), metrics, progress.clone(), intake);
         neighbours.spawn(neighbour.run(connections).instrument(info_span!("bgp", neighbour = %address)));
     }
+    first_tables.release();
     let accepting = listener::accept(listeners, doors, metrics::refused_connections(&mut registry));
 
-    let outcome = tokio::select! {
-        never = accepting => match never {},
-        outcome = ixward_transport::serve_local(local, member.api()) => outcome.map_err(Into::into),
-        outcome = monitoring.serve(registry, member.ready()) => outcome,
-        Some(outcome) = neighbours.join_next() => outcome.context("a neighbour's task failed"),
-        () = stop => Ok(()),
+    let api = shadow.add_service(member.api());
+    let (stop, outcome) = tokio::select! {
+        (never, _) = join(accepting, background) => match never {},
+        outcome = ixward_transport::serve_local(local, api) => (Stop::Restart, outcome.map_err(Into::into)),
+        outcome = monitoring.serve(registry, member.ready()) => (Stop::Restart, outcome),
+        Some(Err(error)) = neighbours.join_next() => (Stop::Restart, Err(error).context("a neighbour's task failed")),
+        stop = stop => (stop, Ok(())),
     };
-    // The doors closed with `accepting`, which tells each neighbour to send its Cease.
-    info!("stopping");
-    neighbours.join_all().await;
+    let keeps_routes = stop == Stop::Restart && is_graceful;
+    info!(keeps_routes, "stopping");
+    // The doors closed with `accepting`, which ends each neighbour's task.
+    join_all(neighbours.join_all().await.into_iter().map(|neighbour| neighbour.stop(stop))).await;
+    if keeps_routes {
+        member.leave().await;
+    }
     outcome
 }

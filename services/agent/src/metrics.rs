@@ -13,6 +13,7 @@ pub struct Metrics {
     pub updates: Counter,
     pub malformed_updates: Counter,
     pub refused_routes: Counter,
+    pub stale_routes: Gauge,
     pub advertised_routes: Gauge,
     pub sent_announcements: Counter,
     pub sent_withdrawals: Counter,
@@ -28,6 +29,7 @@ impl Metrics {
             updates: add(registry, "bgp_updates", "UPDATEs read from the router"),
             malformed_updates: add(registry, "bgp_malformed_updates", "UPDATEs with a fault that the session survived"),
             refused_routes: add(registry, "bgp_refused_routes", "Routes from the router that could not be announced"),
+            stale_routes: add(registry, "bgp_stale_routes", "Routes that are kept while the router restarts"),
             advertised_routes: add(registry, "bgp_advertised_routes", "Routes that the router holds from the agent"),
             sent_announcements: add(registry, "bgp_sent_announcements", "Routes announced to the router"),
             sent_withdrawals: add(registry, "bgp_sent_withdrawals", "Routes withdrawn from the router"),
@@ -40,7 +42,7 @@ pub fn refused_connections(registry: &mut Registry) -> Counter {
     add(registry, "bgp_refused_connections", "Connections from addresses that are not neighbours")
 }
 
-fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+pub fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
     let metric = M::default();
     registry.register(name, help, metric.clone());
     metric

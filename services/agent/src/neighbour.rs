@@ -1,22 +1,23 @@
-//! One router: its connections, of which at most one becomes the session (RFC 4271 6.8).
+//! One neighbour: its connections, of which at most one becomes the session (RFC 4271 6.8).
 
-use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture, select_all};
-use ixward_bgp::{AsnWidth, Cease, Event, Negotiated, Settings};
+use ixward_bgp::{AsnWidth, Cease, Event, Families, Negotiated};
 use ixward_member::Member;
 use tokio::net::TcpStream;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tracing::info;
 
 use crate::config::NeighbourConfig;
-use crate::connection::Connection;
+use crate::connection::{Connection, Loss};
+use crate::intake::Intake;
+use crate::lifecycle::{Progress, Stop};
 use crate::metrics::Metrics;
-use crate::peering::Peering;
+use crate::outlet::Outlet;
 use crate::tcp;
 use crate::throttle::{Throttle, warn_throttled};
 
@@ -24,11 +25,19 @@ use crate::throttle::{Throttle, warn_throttled};
 const MAX_CONNECTIONS: usize = 4;
 const REDIAL_TIME: Duration = Duration::from_secs(5);
 
+/// An established session.
+struct Peering {
+    negotiated: Negotiated,
+    outlet: Outlet,
+}
+
 pub struct Neighbour {
     config: Arc<NeighbourConfig>,
     member: Member,
     metrics: Metrics,
-    /// Oldest first. While there is a peering, its connection is the only one.
+    progress: watch::Receiver<Progress>,
+    intake: Intake,
+    /// Oldest first. While there is a peering, its connection is the first.
     connections: Vec<Connection>,
     peering: Option<Peering>,
     /// Under way only while there is no connection.
@@ -38,44 +47,80 @@ pub struct Neighbour {
 }
 
 impl Neighbour {
-    pub fn new(config: NeighbourConfig, member: Member, metrics: Metrics) -> Self {
-        let (config, closing, throttle) = (Arc::new(config), JoinSet::new(), Throttle::default());
-        Self { config, member, metrics, connections: Vec::new(), peering: None, dialling: None, closing, throttle }
+    pub fn new(
+        config: NeighbourConfig,
+        member: Member,
+        metrics: Metrics,
+        progress: watch::Receiver<Progress>,
+        intake: Intake,
+    ) -> Self {
+        let (connections, peering, dialling, closing, throttle) = Default::default();
+        Self {
+            config: Arc::new(config),
+            member,
+            metrics,
+            progress,
+            intake,
+            connections,
+            peering,
+            dialling,
+            closing,
+            throttle,
+        }
     }
 
-    /// Serves the router until `accepted` closes, and then sends it a Cease.
-    pub async fn run(mut self, mut accepted: mpsc::Receiver<TcpStream>) {
+    /// Serves the neighbour until `accepted` closes. It is then ready for [`stop`](Self::stop).
+    pub async fn run(mut self, mut accepted: mpsc::Receiver<TcpStream>) -> Self {
         self.dial(Duration::ZERO);
         loop {
             let has_room = self.connections.iter().all(Connection::has_room);
-            let export = self.peering.as_mut().filter(|_| has_room).map(Peering::export);
+            let export = self.peering.as_mut().filter(|_| has_room).map(|peering| peering.outlet.next());
+            let timer = self.intake.deadline().map(|deadline| tokio::time::sleep_until(deadline.into()));
             let steps = (!self.connections.is_empty())
                 .then(|| select_all(self.connections.iter_mut().map(|connection| connection.step().boxed())));
             let step = steps.map(|steps| steps.map(|(outcome, index, _)| (index, outcome)));
             tokio::select! {
                 stream = accepted.recv() => match stream {
-                    Some(stream) => self.add(stream, false),
+                    Some(stream) => match tcp::guard(&stream, &self.config) {
+                        Ok(()) => self.add(stream, false),
+                        Err(error) => warn_throttled!(self.throttle, "refused a BGP connection: {error:#}"),
+                    },
                     None => break,
                 },
                 Some(dialled) = OptionFuture::from(self.dialling.as_mut()) => match dialled {
                     Ok(stream) => self.add(stream, true),
                     Err(error) => {
-                        warn_throttled!(self.throttle, "cannot dial the router: {error:#}");
+                        warn_throttled!(self.throttle, "cannot dial {}: {error:#}", self.config.duty.peer());
                         self.dial(REDIAL_TIME);
                     }
                 },
                 Some((index, outcome)) = OptionFuture::from(step) => match outcome {
                     Ok(()) => self.read_events(index),
-                    Err(error) => self.remove(index, format_args!("{error:#}")),
+                    Err(loss) => self.remove(index, loss),
                 },
                 Some(messages) = OptionFuture::from(export) => self.connections[0].session.send(messages, Instant::now()),
+                Some(()) = OptionFuture::from(timer) => self.intake.tick(),
             }
             // A long run of batches must not keep the runtime from noticing input and timers.
             tokio::task::yield_now().await;
         }
+        self
+    }
+
+    /// Closes every connection. For a graceful restart that takes no NOTIFICATION, which would make the neighbour drop
+    /// its routes (RFC 4724 4), and nothing is withdrawn.
+    pub async fn stop(mut self, stop: Stop) {
+        let is_graceful = stop == Stop::Restart && self.config.graceful_restart;
+        let is_understood = self.peering.is_none_or(|peering| peering.negotiated.restart.is_some());
         self.closing.shutdown().await;
-        while !self.connections.is_empty() {
-            self.cease(0, Cease::Shutdown);
+        for mut connection in self.connections {
+            if !(is_graceful && is_understood) {
+                connection.session.cease(Cease::Shutdown);
+            }
+            self.closing.spawn(connection.close());
+        }
+        if !is_graceful {
+            self.intake.end(None);
         }
         self.closing.join_all().await;
     }
@@ -93,20 +138,13 @@ impl Neighbour {
     }
 
     fn add(&mut self, stream: TcpStream, is_dialled: bool) {
-        let settings = Settings {
-            local_asn: self.member.directory().route_server_asn(),
-            peer_asn: self.member.record().asn,
-            router_id: self.config.router_id,
-            hold_time: self.config.hold_time,
-            families: self.config.families,
-            role: None,
-            requires_role: false,
-            requires_add_path: false,
-            restart: None,
-        };
+        let is_restarting = *self.progress.borrow() != Progress::Whole || self.intake.awaits_first_table();
+        let settings = self.config.session_settings(&self.member, is_restarting);
         self.dialling = None;
         self.connections.push(Connection::new(stream, settings, is_dialled));
-        if self.peering.is_some() {
+        let may_restart =
+            |negotiated: Negotiated| negotiated.restart.is_some_and(|offer| offer.families != Families::NONE);
+        if self.peering.as_ref().is_some_and(|peering| !may_restart(peering.negotiated)) {
             self.cease(1, Cease::Collision);
         } else if self.connections.len() > MAX_CONNECTIONS {
             self.cease(usize::from(self.connections[0].is_confirmed), Cease::Collision);
@@ -116,7 +154,7 @@ impl Neighbour {
     fn read_events(&mut self, mut index: usize) {
         loop {
             match (self.connections[index].next_event(), &mut self.peering) {
-                (Err(ended), _) => return self.remove(index, ended),
+                (Err(ended), _) => return self.remove(index, ended.into()),
                 (Ok(None), _) => return,
                 (Ok(Some(Event::Opened(negotiated))), _) => match self.confirm(index, negotiated) {
                     Some(moved) => index = moved,
@@ -126,15 +164,20 @@ impl Neighbour {
                     self.establish(index, negotiated);
                     index = 0;
                 }
-                (Ok(Some(Event::Update { update, message })), Some(peering)) => peering.import(update, &message),
-                (Ok(Some(Event::Refresh(family))), Some(peering)) => peering.refresh(family),
-                (Ok(Some(_)), None) => unreachable!("a session is established before it carries routes"),
+                (Ok(Some(Event::Update { update, message })), _) => self.intake.update(update, &message),
+                (Ok(Some(Event::Refresh(family))), Some(peering)) => peering.outlet.refresh(family),
+                (Ok(Some(Event::Refresh(_))), None) => unreachable!("only an established session asks for routes"),
             }
         }
     }
 
     /// Settles a collision, and gives the connection's new index if it is the one that stays.
     fn confirm(&mut self, mut index: usize, negotiated: Negotiated) -> Option<usize> {
+        // A neighbour that restarts gracefully may come back before its old connection is seen to fail (RFC 4724 4.2).
+        if self.peering.is_some() {
+            self.remove(0, Loss::Replaced);
+            index -= 1;
+        }
         if let Some(rival) = self.connections.iter().position(|connection| connection.is_confirmed) {
             let keeps_dialled = self.connections[index].settings.keeps_own_connection(negotiated.peer_id);
             let is_preferred = |index: usize| self.connections[index].is_dialled == keeps_dialled;
@@ -151,7 +194,8 @@ impl Neighbour {
         Some(index)
     }
 
-    fn establish(&mut self, index: usize, Negotiated { peer_id, hold_time, inbound, outbound, .. }: Negotiated) {
+    fn establish(&mut self, index: usize, negotiated: Negotiated) {
+        let Negotiated { peer_id, hold_time, inbound, outbound, restart } = negotiated;
         self.connections.swap(0, index);
         while self.connections.len() > 1 {
             self.cease(1, Cease::Collision);
@@ -163,23 +207,34 @@ impl Neighbour {
             four_byte_asns = outbound.asn_width == AsnWidth::Four,
             add_path_from_router = %inbound.add_path,
             add_path_to_router = %outbound.add_path,
+            extended_next_hop = outbound.extended_next_hop,
+            graceful_restart = restart.is_some(),
             "BGP session established"
         );
-        let router_is_local = self.config.address.is_loopback();
-        self.peering = Some(Peering::new(self.member.clone(), self.metrics.clone(), outbound, router_is_local));
+        self.metrics.established.set(1);
+        self.metrics.sessions.inc();
+        self.intake.begin(negotiated);
+        let (member, metrics, progress) = (self.member.clone(), self.metrics.clone(), self.progress.clone());
+        self.peering =
+            Some(Peering { negotiated, outlet: Outlet::new(&self.config, outbound, member, metrics, progress) });
     }
 
     fn cease(&mut self, index: usize, reason: Cease) {
         let ended = self.connections[index].session.cease(reason);
-        self.remove(index, ended);
+        self.remove(index, ended.into());
     }
 
-    fn remove(&mut self, index: usize, reason: impl Display) {
+    fn remove(&mut self, index: usize, loss: Loss) {
         let connection = self.connections.remove(index);
-        if self.peering.take_if(|_| index == 0).is_some() {
-            warn_throttled!(self.throttle, "BGP session ended, so the router's routes are withdrawn: {reason}");
+        if let Some(peering) = self.peering.take_if(|_| index == 0) {
+            let kept = self.intake.end(peering.negotiated.restart.filter(|_| loss.may_be_restart()));
+            self.metrics.established.set(0);
+            self.metrics.advertised_routes.set(0);
+            let (peer, fate) =
+                (self.config.duty.peer(), if kept == 0 { "withdrawn" } else { "kept while it restarts" });
+            warn_throttled!(self.throttle, kept, "BGP session ended, so {peer}'s routes are {fate}: {loss}");
         } else {
-            warn_throttled!(self.throttle, "BGP connection closed before it became a session: {reason}");
+            warn_throttled!(self.throttle, "BGP connection closed before it became a session: {loss}");
         }
         while self.closing.try_join_next().is_some() {}
         if self.closing.len() < MAX_CONNECTIONS {

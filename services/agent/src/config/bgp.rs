@@ -1,19 +1,22 @@
 //! The `bgp` section of the configuration, and its checks.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::num::{NonZeroU8, NonZeroU16};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use ixward_bgp::{Families, Family};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use super::Password;
+use super::neighbour::{Entry, NeighbourConfig, RoleUse};
+use crate::duty::Duty;
 
 const BGP_PORT: u16 = 179;
 /// As RFC 4271 10 suggests.
 const DEFAULT_HOLD_TIME: Duration = Duration::from_secs(90);
+/// As in BIRD and FRR.
+const DEFAULT_RESTART_TIME: Duration = Duration::from_secs(120);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -23,26 +26,13 @@ pub struct Section {
     router_id: Option<Ipv4Addr>,
     #[serde(default, with = "humantime_serde")]
     hold_time: Option<Duration>,
+    graceful_restart: Option<bool>,
+    #[serde(default, with = "humantime_serde")]
+    restart_time: Option<Duration>,
+    role: Option<RoleUse>,
+    gtsm: Option<bool>,
     #[serde(alias = "neighbors")]
     neighbours: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-struct Entry {
-    address: IpAddr,
-    #[serde(default, deserialize_with = "present")]
-    password: Option<String>,
-    password_file: Option<PathBuf>,
-    families: Option<Vec<FamilyName>>,
-    #[serde(default)]
-    dial: bool,
-    port: Option<NonZeroU16>,
-}
-
-/// A key with no value, as a template leaves it or as `password: #1` reads, is not the same as no key.
-fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
-    Option::deserialize(value).map(|text| Some(text.unwrap_or_default()))
 }
 
 /// An address with BGP's port, unless it names another.
@@ -59,80 +49,75 @@ impl TryFrom<String> for Endpoint {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct FamilyName(Family);
-
-impl TryFrom<String> for FamilyName {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let family = Families::BOTH.iter().find(|family| family.to_string().eq_ignore_ascii_case(&text));
-        family.map(Self).ok_or_else(|| format!("the family {text:?} is neither ipv4 nor ipv6"))
-    }
-}
-
-/// All that is configured about the session with one router.
-pub struct NeighbourConfig {
-    pub address: IpAddr,
-    pub password: Option<Password>,
-    pub families: Families,
-    pub router_id: Ipv4Addr,
-    pub hold_time: u16,
-    /// The port to dial, if the agent does not only listen.
-    pub dial: Option<u16>,
-    /// The address to dial from, which is the one that the router expects.
-    pub source: Option<IpAddr>,
-}
-
 impl Section {
     pub fn listen(&self) -> Vec<SocketAddr> {
         self.listen.iter().map(|endpoint| endpoint.0).collect()
     }
 
-    pub fn neighbours(&self, folder: &Path) -> anyhow::Result<Vec<NeighbourConfig>> {
+    /// The section's own neighbours, and then the classic route servers of shadow mode.
+    pub fn neighbours(&self, shadowed: Option<&[Entry]>, folder: &Path) -> anyhow::Result<Vec<NeighbourConfig>> {
         ensure!(!self.neighbours.is_empty(), "bgp.neighbours is empty: list the member's router");
-        let (router_id, hold_time) = (self.router_id()?, self.hold_time()?);
+        ensure!(
+            shadowed.is_none_or(|servers| !servers.is_empty()),
+            "shadow.classic-servers is empty: list the classic route server, or leave `shadow` out"
+        );
+        let own_duty = if shadowed.is_some() { Duty::Listen } else { Duty::Serve };
         let mut checked: Vec<NeighbourConfig> = Vec::new();
-        for entry in &self.neighbours {
-            let neighbour = self.check(entry, folder, router_id, hold_time);
-            let neighbour = neighbour.with_context(|| format!("neighbour {}", entry.address))?;
-            for other in &checked {
-                let (first, second) = (other.address, neighbour.address);
-                ensure!(first != second, "neighbour {first} is listed twice");
-                let shared = other.families.intersection(neighbour.families);
-                ensure!(
-                    shared == Families::NONE,
-                    "neighbours {first} and {second} both carry {shared}, but a family belongs to one neighbour: \
-                     set `families`, or run an agent for each router"
-                );
+        for (entries, duty) in [(&self.neighbours[..], own_duty), (shadowed.unwrap_or_default(), Duty::Shadow)] {
+            for entry in entries {
+                let neighbour = self.check(entry, duty, entries.len() == 1, folder);
+                let neighbour = neighbour.with_context(|| format!("neighbour {}", entry.address))?;
+                let address = neighbour.address;
+                ensure!(checked.iter().all(|other| other.address != address), "neighbour {address} is listed twice");
+                checked.push(neighbour);
             }
-            checked.push(neighbour);
         }
         Ok(checked)
     }
 
-    fn check(&self, entry: &Entry, folder: &Path, id: Ipv4Addr, hold_time: u16) -> anyhow::Result<NeighbourConfig> {
+    fn check(&self, entry: &Entry, duty: Duty, is_alone: bool, folder: &Path) -> anyhow::Result<NeighbourConfig> {
         let address = entry.address.to_canonical();
         let own_family = Family::of_address(address);
         ensure!(!address.is_unspecified() && !address.is_multicast(), "that is not the address of a router");
-        let local = self.local_addresses().find(|&local| Family::of_address(local) == own_family);
-        ensure!(local.is_some() || entry.dial, "bgp.listen has no {own_family} address: add one, or set `dial: true`");
-        ensure!(entry.port.is_none() || entry.dial, "`port` is the port to dial, so it needs `dial: true`");
-        let families = match &entry.families {
-            Some(names) => names.iter().map(|name| name.0).collect(),
-            None if self.neighbours.len() == 1 => Families::BOTH,
-            None => own_family.into(),
-        };
+        let families = entry.families().unwrap_or(if is_alone { Families::BOTH } else { own_family.into() });
         ensure!(families != Families::NONE, "`families` is empty: list ipv4, ipv6 or both");
-        let password = match (&entry.password, &entry.password_file) {
-            (Some(_), Some(_)) => bail!("set `password` or `password-file`, not both"),
-            (Some(text), None) => Some(Password::new(text)?),
-            (None, Some(file)) => Some(Password::read(&folder.join(file))?),
-            (None, None) => None,
-        };
-        let dial = entry.dial.then(|| entry.port.map_or(BGP_PORT, NonZeroU16::get));
-        Ok(NeighbourConfig { address, password, families, router_id: id, hold_time, dial, source: local })
+
+        let dials = entry.dial.unwrap_or(duty == Duty::Shadow);
+        let is_alike = |other: &IpAddr| Family::of_address(*other) == own_family;
+        let mut local = self.local_addresses().filter(is_alike).peekable();
+        ensure!(
+            dials || local.peek().is_some(),
+            "bgp.listen has no {own_family} address: add one, or set `dial: true`"
+        );
+        ensure!(dials || entry.port.is_none(), "`port` is the port to dial, so it needs `dial: true`");
+        ensure!(dials || entry.source.is_none(), "`source` is the address to dial from, so it needs `dial: true`");
+        ensure!(entry.source.iter().all(is_alike), "`source` must be an {own_family} address, as `address` is");
+
+        // What the section says of the router's role and distance is not true of a classic route server.
+        let section = (duty != Duty::Shadow).then_some(self);
+        let gtsm = entry.gtsm.or(section.and_then(|section| section.gtsm)).unwrap_or(false);
+        ensure!(gtsm || entry.hops.is_none(), "`hops` is the distance that GTSM allows, so it needs `gtsm: true`");
+        Ok(NeighbourConfig {
+            duty,
+            address,
+            password: entry.password(folder)?,
+            families,
+            router_id: self.router_id()?,
+            hold_time: self.hold_time()?,
+            dial: dials.then(|| entry.port.map_or(BGP_PORT, NonZeroU16::get)),
+            source: entry.source.or_else(|| local.find(|local| address.is_loopback() || !local.is_loopback())),
+            graceful_restart: entry.graceful_restart.or(self.graceful_restart).unwrap_or(true),
+            restart_time: self.restart_time()?,
+            role: entry.role.or(section.and_then(|section| section.role)).unwrap_or_default(),
+            least_ttl: if gtsm { u8::MAX - (entry.hops.map_or(1, NonZeroU8::get) - 1) } else { 0 },
+        })
+    }
+
+    pub fn restart_time(&self) -> anyhow::Result<Duration> {
+        let time = self.restart_time.unwrap_or(DEFAULT_RESTART_TIME);
+        let is_valid = time.subsec_nanos() == 0 && (1..4096).contains(&time.as_secs());
+        ensure!(is_valid, "bgp.restart-time must be whole seconds from 1s to 4095s");
+        Ok(time)
     }
 
     fn local_addresses(&self) -> impl Iterator<Item = IpAddr> {

@@ -46,8 +46,31 @@ async fn each_mistake_is_named() {
         (beside("listen: [0.0.0.0]"), "set bgp.router-id"),
         (beside("listen: [router]"), "is not an address"),
         (beside("listen: [127.0.0.2], hold-time: 2s"), "bgp.hold-time must be"),
+        (beside("listen: [127.0.0.2], restart-time: 2h"), "bgp.restart-time must be"),
+        (beside("listen: [127.0.0.2], role: rs-client"), "optional, strict or none"),
+        (with("{address: 127.0.0.1, hops: 2}"), "needs `gtsm: true`"),
+        (with("{address: 127.0.0.1, dial: true, source: '::1'}"), "`source` must be an ipv4 address"),
+        (with("{address: 127.0.0.1}") + "\ninstance: 2", "`instance` is 0, or 1"),
+        (with("{address: 127.0.0.1}") + "\nshadow:", "shadow.classic-servers is empty"),
+        (with("{address: 127.0.0.1}") + "\nshadow: {classic-servers: [{address: 127.0.0.1}]}", "listed twice"),
     ] {
         let (passed, text) = check(&lab, &bgp).await;
         assert!(!passed && text.contains(cause) && text.contains("agent.yaml") && !text.contains("hunter2"), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_may_have_two_classic_servers_and_no_shadow_mode() {
+    let lab = Lab::start_with(|layout| layout.gateways = vec![0]).await;
+    let with = |more: &str| {
+        format!("{{listen: [127.0.0.2], neighbours: [{{address: 127.0.0.3}}, {{address: 127.0.0.4}}{more}]}}")
+    };
+    for (bgp, passes, due) in [
+        (with(""), true, "gateway speaks as AS64500 to:\n  AS64999 at 127.0.0.3 for ipv4\n  AS64999 at 127.0.0.4"),
+        (with(", {address: 127.0.0.5}"), false, "more than two neighbours carry ipv4"),
+        (with("") + "\nshadow: {classic-servers: [{address: 127.0.0.5}]}", false, "no shadow mode"),
+    ] {
+        let (passed, text) = check(&lab, &bgp).await;
+        assert!(passed == passes && text.contains(due), "{text}");
     }
 }

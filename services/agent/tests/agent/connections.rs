@@ -4,10 +4,11 @@ use std::fs;
 use std::time::Duration;
 
 use ixward_bgp::Family::Ipv4;
-use tokio::net::{TcpListener, TcpStream};
+use rustix::process::Signal;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use crate::harness::{Agent, LISTENING, Lab, holds, within_deadline};
-use crate::router::{KEEPALIVE, Router, route};
+use crate::router::{KEEPALIVE, OPEN, Router, nlri, offers, route};
 
 const PREFIX: &str = "198.51.100.0/24";
 const COLLISION: [u8; 2] = [6, 7];
@@ -49,7 +50,7 @@ async fn other_connections_neither_block_a_session_nor_end_it() {
     while second.receive().await.is_some() {}
     assert_eq!((agent.metric("bgp_established").await, agent.metric("announced_routes").await), (1, 1));
 
-    let (status, notification) = tokio::join!(agent.terminate(), router.notified());
+    let (status, notification) = tokio::join!(agent.stop(Signal::INT), router.notified());
     assert_eq!((status.code(), notification), (Some(0), [6, 2]));
     holds(&member, &[]).await;
 }
@@ -121,4 +122,69 @@ async fn only_signed_segments_reach_a_neighbour_with_a_password() {
         agent.logged("it is AS64999, but AS64500 is expected").await;
         assert!(tokio::time::timeout(Duration::from_millis(200), unsigned).await.is_err(), "it is never answered");
     }
+}
+
+#[tokio::test]
+async fn a_role_is_checked_if_stated_needed_if_strict_and_absent_if_none() {
+    const ROUTE_SERVER: &[u8] = &[9, 1, 1];
+    const CLIENT: &[u8] = &[9, 1, 2];
+    const PEER: &[u8] = &[9, 1, 4];
+    let lab = Lab::start().await;
+    let member = lab.member(1);
+    member.announce(nlri(PREFIX), &route(1, Ipv4)).unwrap();
+    for (role, refused, accepted) in
+        [("optional", Some(PEER), &[][..]), ("strict", Some(&[][..]), CLIENT), ("none", None, PEER)]
+    {
+        let agent =
+            lab.agent(0, &format!("{{listen: ['127.0.0.1:0'], role: {role}, neighbours: [{{address: 127.0.0.1}}]}}"));
+        if let Some(capabilities) = refused {
+            let mut router = Router::connect(agent.bgp(0).await).await;
+            router.capabilities = capabilities.into();
+            assert!(offers(&router.open(0).await, ROUTE_SERVER));
+            assert_eq!(router.notified().await, [2, 11]);
+        }
+        let mut router = Router::offering(agent.bgp(0).await, 0, accepted).await;
+        router.until(|router| !router.table.is_empty()).await;
+        assert_eq!(router.table[&nlri(PREFIX)].otc(), (role != "none").then_some(64999));
+    }
+}
+
+#[tokio::test]
+async fn gtsm_admits_only_what_was_sent_from_near_enough() {
+    let lab = Lab::start().await;
+    for (host, listen) in [("127.0.0.1", "127.0.0.1:0"), ("::1", "[::1]:0")] {
+        let neighbour = format!("{{address: '{host}', gtsm: true, hops: 2}}");
+        let agent = lab.agent(0, &format!("{{router-id: 0.0.0.1, listen: ['{listen}'], neighbours: [{neighbour}]}}"));
+        let address = agent.bgp(0).await;
+        let connect = |ttl| {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }.unwrap();
+            let options = socket2::SockRef::from(&socket);
+            if address.is_ipv4() { options.set_ttl_v4(ttl) } else { options.set_unicast_hops_v6(ttl) }.unwrap();
+            tokio::spawn(socket.connect(address))
+        };
+        let distant = connect(253);
+        Router::on(connect(254).await.unwrap().unwrap()).open(0).await;
+        assert!(tokio::time::timeout(Duration::from_millis(200), distant).await.is_err(), "it is never answered");
+    }
+}
+
+#[tokio::test]
+async fn gtsm_holds_for_its_neighbour_on_a_listener_that_another_shares() {
+    let lab = Lab::start().await;
+    let neighbours = "{address: 127.0.0.1, gtsm: true, families: [ipv4]}, {address: 127.0.0.2, families: [ipv6]}";
+    let agent = lab.agent(0, &format!("{{listen: ['127.0.0.1:0'], neighbours: [{neighbours}]}}"));
+    let mut distant = Router::connect(agent.bgp(0).await).await;
+    distant.expect(OPEN).await;
+    distant.send(KEEPALIVE, &[]).await;
+    assert!(tokio::time::timeout(Duration::from_millis(200), distant.receive()).await.is_err(), "it is not heard");
+}
+
+#[tokio::test]
+async fn a_router_with_gtsm_hears_an_agent_without_it() {
+    let lab = Lab::start().await;
+    let agent = lab.agent(0, LISTENING);
+    // A second agent stands in for that router. It gets as far as having its OPEN read.
+    let neighbour = format!("{{address: 127.0.0.1, gtsm: true, dial: true, port: {}}}", agent.bgp(0).await.port());
+    let guarded = lab.agent(1, &format!("{{router-id: 0.0.0.2, neighbours: [{neighbour}]}}"));
+    guarded.logged("it is AS64999, but AS64501 is expected").await;
 }

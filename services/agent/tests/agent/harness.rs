@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use ixward_lab::{Exchange, Port};
+use ixward_lab::{Exchange, Layout, Port};
 use ixward_member::Member;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -49,14 +49,19 @@ pub struct Lab {
 
 impl Lab {
     pub async fn start() -> Self {
+        Self::start_with(|_| {}).await
+    }
+
+    pub async fn start_with(adjust: impl FnOnce(&mut Layout)) -> Self {
         let port = |index: u8| Port {
             asn: FIRST_ASN + u32::from(index),
             name: format!("member {index}"),
             addresses: vec![Ipv4Addr::new(192, 0, 2, index + 1).into()],
         };
         let folder = TempDir::new().expect("a folder");
-        let (ports, listen) = ([0, 1, 2].map(port), Ipv4Addr::LOCALHOST.into());
-        let exchange = Exchange::start(folder.path(), ROUTE_SERVER_ASN, &ports, listen).await.expect("an exchange");
+        let mut layout = Layout::new(ROUTE_SERVER_ASN, [0, 1, 2].map(port), Ipv4Addr::LOCALHOST.into());
+        adjust(&mut layout);
+        let exchange = Exchange::start_with(folder.path(), layout).await.expect("an exchange");
         Self { exchange, folder }
     }
 
@@ -65,12 +70,15 @@ impl Lab {
         self.exchange.member(index).expect("a member")
     }
 
-    /// Writes a member's key and configuration, with this `bgp` section, into a folder of their own.
+    /// Writes a member's key and configuration, with this `bgp` section, into a folder of their own. Other keys may
+    /// follow the section, on lines of their own. The filters are off unless one of those is `filters`.
     pub fn configure(&self, index: usize, bgp: &str) -> PathBuf {
         let folder = TempDir::new_in(&self.folder).expect("a folder").keep();
         ixward_service::write_key(&folder.join("key"), &self.exchange.member_key(index)).expect("a key file");
         let directory = serde_json::to_string(&self.exchange.directory_config()).expect("JSON, which is YAML");
-        let text = format!("key: key\ndirectory: {directory}\nsocket: api\nmonitoring: 127.0.0.1:0\nbgp: {bgp}\n");
+        let filters = if bgp.contains("\nfilters:") { "" } else { "filters: none\n" };
+        let text =
+            format!("key: key\ndirectory: {directory}\nsocket: api\nmonitoring: 127.0.0.1:0\n{filters}bgp: {bgp}\n");
         fs::write(folder.join("agent.yaml"), text).expect("a configuration file");
         folder.join("agent.yaml")
     }
@@ -116,22 +124,38 @@ impl Agent {
 
     /// The value of the first metric of this name.
     pub async fn metric(&self, name: &str) -> u64 {
+        self.find_metric(name).await.unwrap_or_else(|| panic!("no metric {name}"))
+    }
+
+    async fn find_metric(&self, name: &str) -> Option<u64> {
         let address = address(&self.logged("listening for monitoring").await);
         let mut stream = TcpStream::connect(address).await.expect("the monitoring port");
         stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await.expect("a request");
         let mut text = String::new();
         stream.read_to_string(&mut text).await.expect("a response");
         let line = text.lines().find(|line| line.starts_with(&format!("ixward_agent_{name}")));
-        line.and_then(|line| line.rsplit(' ').next()?.parse().ok()).unwrap_or_else(|| panic!("no {name} in {text}"))
+        line?.rsplit(' ').next()?.parse().ok()
     }
 
     pub async fn reaches(&self, metric: &str, value: u64) {
-        eventually(&format!("{metric} is {value}"), async || (self.metric(metric).await == value).then_some(())).await;
+        eventually(&format!("{metric} is {value}"), async || {
+            (self.find_metric(metric).await == Some(value)).then_some(())
+        })
+        .await;
     }
 
-    pub async fn terminate(&mut self) -> ExitStatus {
+    /// A file in the agent's folder.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.log.with_file_name(name)
+    }
+
+    pub fn signal(&self, signal: Signal) {
         let pid = self.process.id().and_then(|id| Pid::from_raw(id as i32)).expect("a running agent");
-        kill_process(pid, Signal::TERM).expect("a signal");
+        kill_process(pid, signal).expect("a signal");
+    }
+
+    pub async fn stop(&mut self, signal: Signal) -> ExitStatus {
+        self.signal(signal);
         within_deadline("the agent stops", self.process.wait()).await.expect("an exit status")
     }
 }

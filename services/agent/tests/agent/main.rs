@@ -2,6 +2,10 @@
 
 mod configuration;
 mod connections;
+mod gateway;
 mod harness;
+mod policy;
+mod restart;
 mod router;
 mod routes;
+mod shadow;

@@ -5,9 +5,9 @@ use std::net::SocketAddr;
 
 use ixward_bgp::{AdjRibOut, AsnWidth, Attributes, Encoding, Family, Nlri, Origin, Update};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
+use tokio::net::{TcpListener, TcpStream};
 
-use crate::harness::{FIRST_ASN, within_deadline};
+use crate::harness::{FIRST_ASN, ROUTE_SERVER_ASN, within_deadline};
 
 pub const OPEN: u8 = 1;
 pub const UPDATE: u8 = 2;
@@ -15,14 +15,28 @@ pub const NOTIFICATION: u8 = 3;
 pub const KEEPALIVE: u8 = 4;
 pub const ROUTE_REFRESH: u8 = 5;
 
+pub const RECEIVES_ADD_PATH: &[u8] = &[69, 8, 0, 1, 1, 1, 0, 2, 1, 1];
+pub const SENDS_ADD_PATH: &[u8] = &[69, 8, 0, 1, 1, 2, 0, 2, 1, 2];
+pub const ADD_PATH: &[u8] = &[69, 8, 0, 1, 1, 3, 0, 2, 1, 3];
+
 pub fn nlri(prefix: &str) -> Nlri {
     Nlri { prefix: prefix.parse().expect("a prefix"), path_id: 0 }
 }
 
 /// A route of the member at `index`.
 pub fn route(index: u32, family: Family) -> Attributes {
-    let next_hop = if family == Family::Ipv4 { "192.0.2.1" } else { "2001:db8::1" };
+    let next_hop = format!("{}{}", if family == Family::Ipv4 { "192.0.2." } else { "2001:db8::" }, index + 1);
     Attributes::new(Origin::Igp, &[FIRST_ASN + index], next_hop.parse().expect("an address"))
+}
+
+/// A route as an agent hands it to its router.
+pub fn marked(route: &Attributes) -> Attributes {
+    route.with_otc(ROUTE_SERVER_ASN)
+}
+
+/// Whether an OPEN holds this capability.
+pub fn offers(open: &[u8], capability: &[u8]) -> bool {
+    open.windows(capability.len()).any(|bytes| bytes == capability)
 }
 
 pub struct Router {
@@ -30,7 +44,8 @@ pub struct Router {
     /// What it puts in its OPEN.
     pub id: [u8; 4],
     pub hold_time: u8,
-    pub receives_add_path: bool,
+    pub capabilities: Vec<u8>,
+    sent: Option<AdjRibOut>,
     /// What it has been sent.
     pub table: BTreeMap<Nlri, Attributes>,
     pub ends_of_rib: Vec<Family>,
@@ -39,7 +54,7 @@ pub struct Router {
 impl Router {
     pub fn on(stream: TcpStream) -> Self {
         let (stream, table, ends_of_rib) = (BufReader::new(stream), BTreeMap::new(), Vec::new());
-        Self { stream, id: [192, 0, 2, 1], hold_time: 0, receives_add_path: false, table, ends_of_rib }
+        Self { stream, id: [192, 0, 2, 1], hold_time: 0, capabilities: Vec::new(), sent: None, table, ends_of_rib }
     }
 
     pub async fn connect(agent: SocketAddr) -> Self {
@@ -48,21 +63,34 @@ impl Router {
 
     /// The router of the member at `index`, in session with its agent.
     pub async fn established(agent: SocketAddr, index: u32) -> Self {
+        Self::offering(agent, index, &[]).await
+    }
+
+    /// The same, with more capabilities than the two families and 4-byte ASNs.
+    pub async fn offering(agent: SocketAddr, index: u32, capabilities: &[u8]) -> Self {
         let mut router = Self::connect(agent).await;
+        router.capabilities = capabilities.into();
         router.open(index).await;
         router.confirm().await;
         router
     }
 
-    /// Exchanges OPENs.
-    pub async fn open(&mut self, index: u32) {
+    /// A classic route server that the agent dials, once the OPENs are exchanged. Gives the agent's too.
+    pub async fn classic(listener: &TcpListener, capabilities: &[u8]) -> (Self, Vec<u8>) {
+        let mut server = Self::on(within_deadline("the agent dials", listener.accept()).await.expect("a connection").0);
+        server.capabilities = capabilities.into();
+        let open = server.open(ROUTE_SERVER_ASN - FIRST_ASN).await;
+        (server, open)
+    }
+
+    /// Exchanges OPENs, and gives the agent's.
+    pub async fn open(&mut self, index: u32) -> Vec<u8> {
         let asn = (FIRST_ASN + index).to_be_bytes();
-        let add_path: &[u8] = if self.receives_add_path { &[69, 8, 0, 1, 1, 1, 0, 2, 1, 1] } else { &[] };
-        let capabilities = [&[1, 4, 0, 1, 0, 1, 1, 4, 0, 2, 0, 1, 65, 4], &asn[..], add_path].concat();
+        let capabilities = [&[1, 4, 0, 1, 0, 1, 1, 4, 0, 2, 0, 1, 65, 4], &asn[..], &self.capabilities].concat();
         let length = capabilities.len() as u8;
         let fixed = [4, asn[2], asn[3], 0, self.hold_time];
         self.send(OPEN, &[&fixed[..], &self.id, &[length + 2, 2, length], &capabilities].concat()).await;
-        self.expect(OPEN).await;
+        self.expect(OPEN).await
     }
 
     /// Exchanges the first KEEPALIVEs.
@@ -77,9 +105,24 @@ impl Router {
     }
 
     pub async fn announce(&mut self, prefix: &str, attributes: &Attributes) {
-        let mut rib = AdjRibOut::new(Encoding::recorded(AsnWidth::Four, false), true);
-        let ranked = |_: &_| [attributes.clone()];
-        self.send(UPDATE, &rib.update(vec![nlri(prefix).prefix], ranked).messages[19..]).await;
+        self.set(prefix, std::slice::from_ref(attributes)).await;
+    }
+
+    /// Makes these its routes for a prefix, under ADD-PATH if it offered to send that.
+    pub async fn set(&mut self, prefix: &str, routes: &[Attributes]) {
+        let encoding = self.encoding(SENDS_ADD_PATH);
+        let rib = self.sent.get_or_insert_with(|| AdjRibOut::new(encoding, true));
+        let messages = rib.update(vec![nlri(prefix).prefix], |_| routes.to_vec()).messages;
+        self.stream.write_all(&messages).await.expect("the agent reads");
+    }
+
+    pub async fn end_of_rib(&mut self) {
+        let messages = AdjRibOut::new(self.encoding(SENDS_ADD_PATH), true).end_of_rib().messages;
+        self.stream.write_all(&messages).await.expect("the agent reads");
+    }
+
+    fn encoding(&self, one_way: &[u8]) -> Encoding {
+        Encoding::recorded(AsnWidth::Four, [one_way, ADD_PATH].iter().any(|offer| offers(&self.capabilities, offer)))
     }
 
     /// The next message, unless the agent has closed the connection.
@@ -103,7 +146,7 @@ impl Router {
     /// Applies UPDATEs until the condition holds. Any other message fails the test.
     pub async fn until(&mut self, condition: impl Fn(&Self) -> bool) {
         while !condition(self) {
-            let encoding = Encoding::recorded(AsnWidth::Four, self.receives_add_path);
+            let encoding = self.encoding(RECEIVES_ADD_PATH);
             let update = Update::decode(&self.expect(UPDATE).await, encoding).expect("a readable UPDATE");
             assert_eq!(update.faults, []);
             for nlri in update.withdrawn {
@@ -116,13 +159,16 @@ impl Router {
         }
     }
 
-    /// Reads to the end of the connection, and gives the codes of the NOTIFICATION that must have come last.
-    pub async fn notified(mut self) -> [u8; 2] {
+    /// Reads to the end of the connection, and gives the codes of the NOTIFICATION, if one came last.
+    pub async fn closed(mut self) -> Option<[u8; 2]> {
         let mut last = None;
         while let Some(message) = self.receive().await {
             last = Some(message);
         }
-        let Some((NOTIFICATION, body)) = last else { panic!("the connection ended with {last:?}") };
-        [body[0], body[1]]
+        last.filter(|(kind, _)| *kind == NOTIFICATION).map(|(_, body)| [body[0], body[1]])
+    }
+
+    pub async fn notified(self) -> [u8; 2] {
+        self.closed().await.expect("a NOTIFICATION")
     }
 }

@@ -8,7 +8,7 @@ use ixward_bgp::{Community, Nlri};
 use ixward_directory::Side;
 
 use crate::harness::{LISTENING, Lab, holds};
-use crate::router::{ROUTE_REFRESH, Router, UPDATE, nlri, route};
+use crate::router::{RECEIVES_ADD_PATH, ROUTE_REFRESH, Router, UPDATE, marked, nlri, route};
 
 const FIRST: &str = "198.51.100.0/24";
 const SECOND: &str = "203.0.113.0/24";
@@ -31,6 +31,7 @@ async fn a_malformed_update_costs_its_own_route_and_an_unreadable_one_its_own_se
     router.announce(SECOND, &sent).await;
     other.announce(THIRD, &route(1, Ipv6)).await;
     other.until(|other| other.table.len() == 2).await;
+    let sent = marked(&sent);
     assert_eq!(other.table, [(nlri(FIRST), sent.clone()), (nlri(SECOND), sent.clone())].into());
 
     router.send(UPDATE, MALFORMED).await;
@@ -83,17 +84,14 @@ async fn end_of_rib_waits_for_the_servers_and_a_refresh_repeats_the_table() {
     router.table.clear();
     router.send(ROUTE_REFRESH, &[0, 2, 0, 1]).await;
     router.until(|router| !router.table.is_empty()).await;
-    assert_eq!(router.table, [(nlri(THIRD), route(1, Ipv6))].into());
+    assert_eq!(router.table, [(nlri(THIRD), marked(&route(1, Ipv6)))].into());
 }
 
 #[tokio::test]
 async fn add_path_brings_every_members_route() {
     let lab = Lab::start().await;
     let agent = lab.agent(0, LISTENING);
-    let mut router = Router::connect(agent.bgp(0).await).await;
-    router.receives_add_path = true;
-    router.open(0).await;
-    router.confirm().await;
+    let mut router = Router::offering(agent.bgp(0).await, 0, RECEIVES_ADD_PATH).await;
     let members = [lab.member(1), lab.member(2)];
     for (count, member) in (1..).zip(&members) {
         member.announce(nlri(FIRST), &route(count, Ipv4)).unwrap();
@@ -101,7 +99,7 @@ async fn add_path_brings_every_members_route() {
     }
     members[0].withdraw(nlri(FIRST));
     router.until(|router| router.table.len() == 1).await;
-    assert_eq!(router.table, [(Nlri { path_id: 2, ..nlri(FIRST) }, route(2, Ipv4))].into());
+    assert_eq!(router.table, [(Nlri { path_id: 2, ..nlri(FIRST) }, marked(&route(2, Ipv4)))].into());
 }
 
 #[tokio::test]
@@ -140,4 +138,24 @@ async fn a_router_that_does_not_read_is_still_heard_and_later_catches_up() {
 
     router.until(|router| !router.ends_of_rib.is_empty()).await;
     assert_eq!(router.table.len(), ROUTES as usize);
+}
+
+#[tokio::test]
+async fn an_ipv6_next_hop_goes_only_to_a_router_that_can_take_it() {
+    const EXTENDED_NEXT_HOP: &[u8] = &[5, 6, 0, 1, 0, 1, 0, 2];
+    let lab = Lab::start().await;
+    let (agent, other_agent, member) = (lab.agent(0, LISTENING), lab.agent(1, LISTENING), lab.member(2));
+    let mut other = Router::offering(other_agent.bgp(0).await, 1, EXTENDED_NEXT_HOP).await;
+    let (best, longer) = (route(1, Ipv6), route(2, Ipv4).with_prepend(64502, 1));
+    other.announce(FIRST, &best).await;
+    member.announce(nlri(FIRST), &longer).unwrap();
+    agent.reaches("held_routes", 2).await;
+
+    for (capabilities, due) in [(EXTENDED_NEXT_HOP, best), (&[], longer)] {
+        let mut router = Router::offering(agent.bgp(0).await, 0, capabilities).await;
+        router.until(|router| !router.ends_of_rib.is_empty()).await;
+        assert_eq!(router.table, [(nlri(FIRST), marked(&due))].into());
+        drop(router);
+        agent.reaches("bgp_established", 0).await;
+    }
 }

@@ -29,12 +29,17 @@ impl Attributes {
 
     /// A copy with the community added at the end, unless it is there.
     pub fn with_community(&self, community: Community) -> Self {
-        self.with_item(COMMUNITIES, community.to_bytes().as_flattened())
+        self.with_items(COMMUNITIES, [community.to_bytes()])
     }
 
     /// A copy with the large community added at the end, unless it is there.
     pub fn with_large_community(&self, community: LargeCommunity) -> Self {
-        self.with_item(LARGE_COMMUNITIES, community.to_bytes().as_flattened())
+        self.with_large_communities([community])
+    }
+
+    /// A copy with each of the large communities added at the end, unless it is there.
+    pub fn with_large_communities(&self, communities: impl IntoIterator<Item = LargeCommunity>) -> Self {
+        self.with_items(LARGE_COMMUNITIES, communities.into_iter().map(LargeCommunity::to_bytes))
     }
 
     /// A copy with `asn` in front of the path, `times` times.
@@ -63,12 +68,18 @@ impl Attributes {
         Self::assemble(self.next_hop_field(), before.chain(value.map(|value| Raw { flags, code, value })).chain(after))
     }
 
-    fn with_item(&self, code: u8, item: &[u8]) -> Self {
-        let items = self.value(code);
-        if items.chunks(item.len()).any(|present| present == item) {
-            return self.clone();
+    fn with_items<const WIDTH: usize, const PARTS: usize>(
+        &self,
+        code: u8,
+        added: impl IntoIterator<Item = [[u8; WIDTH]; PARTS]>,
+    ) -> Self {
+        let mut items: Vec<[[u8; WIDTH]; PARTS]> = self.value(code).as_chunks().0.as_chunks().0.into();
+        for item in added {
+            if !items.contains(&item) {
+                items.push(item);
+            }
         }
-        self.with(OPTIONAL_TRANSITIVE, code, Some(&[items, item].concat()))
+        self.with(OPTIONAL_TRANSITIVE, code, (!items.is_empty()).then_some(items.as_flattened().as_flattened()))
     }
 
     fn retain<const SIZE: usize>(&self, code: u8, keep: impl Fn(&[u8; SIZE]) -> bool) -> Self {
