@@ -37,7 +37,7 @@ async fn a_member_cannot_pose_as_the_other_server() {
     let members = members::<2>(&exchange);
     quiesce(&members).await;
     let (key, directory) = (exchange.member_key(2), exchange.directory());
-    assert!(soon(ixward_pair::dial(&key, directory.server(Side::A), Default::default())).await.is_err());
+    assert!(soon(ixward_pair::dial(&key, directory.pairs()[0].server(Side::A), Default::default())).await.is_err());
     assert_unharmed(&members).await;
 }
 
