@@ -24,7 +24,8 @@ pub async fn show(file: &Path, route_server_asn: Option<u32>, keep: bool) -> Res
     introduce(file, route_server_asn);
     let work = async {
         let asn = route_server_asn.unwrap_or(ROUTE_SERVER_ASN);
-        let replay = show_progress(async |progress| Replay::run(file, asn, folder.path(), progress).await).await?;
+        let replay =
+            show_progress(async |progress| Replay::run(file, asn, false, folder.path(), progress).await).await?;
         report(&replay).await.map(|()| replay)
     };
     let replay = tokio::select! {

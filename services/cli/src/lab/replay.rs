@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::Context;
 use ixward_directory::{Asn, Side};
 use ixward_lab::{Findings, Replay, Summary, show_progress};
+use ixward_vetting::{explain, name};
 use tempfile::TempDir;
 
 use crate::output::note;
@@ -22,7 +23,7 @@ pub struct Arguments {
     /// The route server's AS number, which export communities refer to
     #[arg(long, value_name = "N")]
     rs_asn: Asn,
-    /// Apply no import filters; export communities always apply
+    /// Apply no import filters, as a collector's full tables need; export communities always apply
     #[arg(long)]
     no_filters: bool,
     /// Where to write ADDRESS.txt for each member, with lines of prefix|announcer address|AS path
@@ -54,11 +55,11 @@ async fn replay(Arguments { file, rs_asn, no_filters, out, keep }: &Arguments) -
         .with_context(|| format!("cannot write to the folder {}", out.display()))?;
     let folder = TempDir::with_prefix("ixward-lab-").context("cannot create a temporary folder")?;
     if !no_filters {
-        note("note: this version has no import filters, so every route passes");
+        note("note: an MRT file has no IRR or RPKI data and names no peering LAN, so those filters do not apply");
     }
 
     let work = show_progress(async |progress| {
-        let replay = Replay::run(file, rs_asn.0, folder.path(), progress).await?;
+        let replay = Replay::run(file, rs_asn.0, !no_filters, folder.path(), progress).await?;
         let lines = replay.write_tables(out, progress).await?;
         Ok((replay, lines))
     });
@@ -67,7 +68,8 @@ async fn replay(Arguments { file, rs_asn, no_filters, out, keep }: &Arguments) -
         () = &mut stop => anyhow::bail!("interrupted; the tables in {} are not this replay's full result", out.display()),
     };
 
-    let Summary { announcements, withdrawals, session_losses, unrelated_records, faults, unreadable } = &replay.summary;
+    let Summary { announcements, withdrawals, session_losses, unrelated_records, faults, filtered, unreadable } =
+        &replay.summary;
     warn("warning", faults);
     warn("error", unreadable);
     say(&format!(
@@ -85,6 +87,12 @@ async fn replay(Arguments { file, rs_asn, no_filters, out, keep }: &Arguments) -
         ("unreadable", unreadable.count),
     ] {
         say(&format!("  {label:<24} {count:>9}"));
+    }
+    if !no_filters {
+        say(&format!("  {:<24} {:>9}", "filtered at the end", filtered.values().sum::<u64>()));
+        for (&reason, count) in filtered {
+            say(&format!("    {:<22} {count:>9}  {}", name(reason), explain(reason)));
+        }
     }
     say(&format!("  {:<24} {lines:>9}  in {}", "routes held by members", out.join("ADDRESS.txt").display()));
     if unreadable.count > 0 {

@@ -23,7 +23,8 @@ impl Kept {
         let scratch = Scratch::new();
         let file = [announce(("192.0.2.1", 64501), "10.1.0.0/16", &path(&[64501])), peer_index("", &[("::2", 64502)])];
         let mut command = scratch.command(&scratch.input(&file.concat()), "64496");
-        let mut replay = command.arg("--keep").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut replay =
+            command.args(["--keep", "--no-filters"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(replay.stdout.take().unwrap()).lines().map(Result::unwrap);
         let commands = lines.filter_map(|line| line.strip_prefix("  ixward ").map(String::from)).take(3).collect();
 
@@ -65,7 +66,7 @@ fn the_suggested_commands_work_and_a_signal_cleans_up() {
         }
         kill_process(Pid::from_child(&kept.replay), signal).unwrap();
         let (status, stderr) = kept.ended();
-        assert!(status == Some(0) && stderr.contains("no import filters"), "{stderr}");
+        assert_eq!(status, Some(0), "{stderr}");
         kept.scratch.assert_tidy();
     }
 }

@@ -4,6 +4,7 @@
 
 #[path = "../../../lib/mrt/tests/reading/build.rs"]
 mod build;
+mod filtered;
 mod lifetime;
 mod oracle;
 mod recorded;
@@ -24,6 +25,7 @@ struct Scratch(TempDir);
 
 struct Outcome {
     status: i32,
+    stdout: String,
     stderr: String,
     tables: Tables,
 }
@@ -52,7 +54,11 @@ impl Scratch {
     }
 
     fn replay(&self, file: &Path, asn: &str) -> Outcome {
-        let output = self.command(file, asn).arg("--no-filters").output().unwrap();
+        self.run(self.command(file, asn).arg("--no-filters"))
+    }
+
+    fn run(&self, command: &mut Command) -> Outcome {
+        let output = command.output().unwrap();
         self.assert_tidy();
         let table = |entry: std::io::Result<fs::DirEntry>| {
             let path = entry.unwrap().path();
@@ -61,6 +67,7 @@ impl Scratch {
         };
         Outcome {
             status: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
             tables: fs::read_dir(self.path("out")).unwrap().map(table).collect(),
         }

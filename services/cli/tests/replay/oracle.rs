@@ -13,9 +13,13 @@ use crate::Tables;
 
 const PEER_INDEX_TABLE: (usize, usize) = (13, 1);
 const BGP4MP_MESSAGE_AS4: (usize, usize) = (16, 4);
+const BOGONS: &str = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
+    192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3";
+const TRANSIT_FREE: [u32; 14] = [174, 701, 1299, 2914, 3257, 3320, 3356, 5511, 6453, 6461, 6762, 6830, 7018, 12956];
 
 struct Route {
     path: String,
+    next_hop: IpAddr,
     communities: HashSet<String>,
 }
 
@@ -101,11 +105,24 @@ impl Exchange {
             port.asn = fields[6].split(' ').next().unwrap().parse().unwrap();
         }
         let communities = fields[11].split(' ').chain(fields[12].split(' ')).map(String::from).collect();
-        port.routes.insert(name, Route { path: fields[6].into(), communities });
+        port.routes.insert(name, Route { path: fields[6].into(), next_hop: fields[8].parse().unwrap(), communities });
     }
 
     pub fn routes(&self) -> usize {
         self.0.values().map(|port| port.routes.len()).sum()
+    }
+
+    /// Removes the routes that the default filters refuse, and counts them by reason. It knows only IPv4.
+    pub fn filter(&mut self) -> BTreeMap<&'static str, usize> {
+        let owners: BTreeMap<_, _> = self.0.iter().map(|(address, port)| (*address, port.asn)).collect();
+        let mut refused = BTreeMap::new();
+        for Port { asn, routes } in self.0.values_mut() {
+            routes.retain(|(prefix, _), route| {
+                let fault = route.fault(prefix, *asn, owners.get(&route.next_hop) == Some(asn));
+                fault.inspect(|reason| *refused.entry(*reason).or_default() += 1).is_none()
+            });
+        }
+        refused
     }
 
     pub fn due(&self, route_server: u32) -> Tables {
@@ -124,6 +141,23 @@ impl Exchange {
 }
 
 impl Route {
+    fn fault(&self, prefix: &IpNet, member: u32, has_own_next_hop: bool) -> Option<&'static str> {
+        let path: Vec<u32> = self.path.split(' ').filter_map(|asn| asn.parse().ok()).collect();
+        let is_bogon = |asn: &u32| *asn == 23456 || (64496..131_072).contains(asn) || *asn >= 4_200_000_000;
+        let faults = [
+            ("bogon-prefix", BOGONS.split(' ').any(|bogon| bogon.parse::<IpNet>().unwrap().contains(prefix))),
+            ("blackhole", prefix.prefix_len() > 24 && self.communities.contains("65535:666")),
+            ("prefix-length", !(8..=24).contains(&prefix.prefix_len())),
+            ("as-set", self.path.contains('{')),
+            ("first-as", path.first() != Some(&member)),
+            ("next-hop", !has_own_next_hop),
+            ("path-length", path.len() > 32),
+            ("bogon-asn", path.iter().any(is_bogon)),
+            ("transit-free", path.iter().any(|asn| *asn != member && TRANSIT_FREE.contains(asn))),
+        ];
+        faults.into_iter().find_map(|(reason, found)| found.then_some(reason))
+    }
+
     fn path_towards(&self, peer: u32, rs: u32) -> Option<String> {
         let has = |standard: String, large: String| [standard, large].iter().any(|one| self.communities.contains(one));
         let not_to_peer = has(format!("0:{peer}"), format!("{rs}:0:{peer}"));
@@ -132,8 +166,8 @@ impl Route {
         if not_to_peer || to_nobody && !to_peer {
             return None;
         }
-        let for_peer = (1..=3).rfind(|times| has(format!("6551{times}:{peer}"), format!("{rs}:10{times}:{peer}")));
-        let for_all = || (1..=3).rfind(|times| has(format!("6550{times}:{rs}"), format!("{rs}:10{times}:0")));
+        let for_peer = (1..=3).find(|times| has(format!("6551{times}:{peer}"), format!("{rs}:10{times}:{peer}")));
+        let for_all = || (1..=3).find(|times| has(format!("6550{times}:{rs}"), format!("{rs}:10{times}:0")));
         let first = self.path.split(' ').next()?;
         Some(format!("{first} ").repeat(for_peer.or_else(for_all).unwrap_or(0)) + &self.path)
     }

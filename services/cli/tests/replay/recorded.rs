@@ -7,19 +7,24 @@ use ixward_lab::shared_data;
 
 use crate::{Scratch, Tables, build, oracle};
 
-const NAMEX: &str = "mrt/namex-bgpd-rib-inet.mrt";
+pub const NAMEX: &str = "mrt/namex-bgpd-rib-inet.mrt";
 const FULL_TABLE: &str = "mrt/updates.et-header.2015.gz";
 
 /// Replays a file, and returns the tables once they have matched the oracle's.
 fn checked(file: &Path, route_server: u32) -> Tables {
     let due = oracle::Exchange::read(file).due(route_server);
     let held = Scratch::new().replay(file, &route_server.to_string()).whole();
+    assert_same(&held, &due, file);
+    held
+}
+
+/// Shows the first difference, and not whole tables.
+pub fn assert_same(held: &Tables, due: &Tables, file: &Path) {
     assert_eq!(Vec::from_iter(held.keys()), Vec::from_iter(due.keys()), "{file:?}");
     for ((member, held), due) in held.iter().zip(due.values()) {
         assert_eq!(held.iter().zip(due).find(|(held, due)| held != due), None, "{member} in {file:?}");
         assert_eq!(held.len(), due.len(), "{member} in {file:?}");
     }
-    held
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Filters {
             let next_hop = attributes.next_hop();
             // The classic server has already pointed a blackhole at the discard address.
             let rewritten = announcer.gateway && discard_address(directory, prefix, attributes) == Some(next_hop);
-            !(rewritten || suits(prefix, next_hop) && neighbour.is_some_and(|asn| holds(directory, asn, next_hop)))
+            !rewritten && !neighbour.is_some_and(|asn| holds(directory, asn, next_hop))
         })?;
         self.refuse(Filter::PathLength, Reason::PathLength, || path.length() > self.settings.max_path_length)?;
         self.refuse(Filter::BogonAsn, Reason::BogonAsn, || {
@@ -46,13 +46,10 @@ impl Filters {
     }
 }
 
-/// An IPv4 route may have a next hop of either family (RFC 8950). No port has an IPv4-mapped address.
-fn suits(prefix: &IpNet, next_hop: IpAddr) -> bool {
-    next_hop == next_hop.to_canonical() && (prefix.addr().is_ipv4() || next_hop.is_ipv6())
-}
-
-/// RFC 7948 4.8: any port of the same AS will do.
+/// Any port of the same AS will do (RFC 7948 4.8), in either family (RFC 8950). An IPv4-mapped address leads nowhere
+/// on a peering LAN.
 fn holds(directory: &Directory, asn: u32, address: IpAddr) -> bool {
-    directory.member_at(address).is_some_and(|member| member.asn == asn)
-        || directory.classic_port_at(address).is_some_and(|port| port.asn == asn)
+    address == address.to_canonical()
+        && (directory.member_at(address).is_some_and(|member| member.asn == asn)
+            || directory.classic_port_at(address).is_some_and(|port| port.asn == asn))
 }

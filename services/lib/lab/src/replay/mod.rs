@@ -2,6 +2,7 @@
 
 mod events;
 mod feed;
+mod ports;
 mod progress;
 mod report;
 mod tables;
@@ -9,15 +10,17 @@ mod tables;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
-use ixward_member::{Member, quiesce};
-use ixward_mrt::{Peer, Peers};
+use anyhow::Context;
+use ixward_member::{Filters, Member, Settings, quiesce};
 use tokio::sync::watch;
 
 use self::feed::Feed;
 pub use self::progress::{Progress, show_progress};
 pub use self::report::{Findings, Summary};
-use crate::{Exchange, Port};
+use crate::{Exchange, Layout};
+
+/// A file has no IRR data, without which that filter would refuse everything.
+const SERVER_FILTERS: &str = "filters: {off: [irr]}\n";
 
 /// An exchange that has heard a whole file and is quiet. It runs until it is dropped.
 pub struct Replay {
@@ -30,26 +33,28 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// Starts an exchange in `folder`, and replays `file` as fast as the slowest member takes it.
+    /// Starts an exchange in `folder`, and replays `file` as fast as the slowest member takes it. If
+    /// `filtered`, every import filter applies that needs no data from outside the file.
     ///
     /// A file that is only partly readable is no error: see [`Summary::unreadable`].
     pub async fn run(
         file: &Path,
         route_server_asn: u32,
+        filtered: bool,
         folder: &Path,
         progress: &watch::Sender<Progress>,
     ) -> anyhow::Result<Self> {
-        let port = |Peer { address, asn }| Port {
-            // A router dumps its own routes under AS 0, which no member can have.
-            asn: if asn == 0 { route_server_asn } else { asn },
-            name: String::new(),
-            addresses: vec![address],
-        };
-        let ports: Vec<_> = find_peers(file, progress).await?.into_iter().map(port).collect();
+        let ports = ports::find(file, route_server_asn, filtered, progress).await?;
 
         progress.send_replace(Progress { stage: "starting the exchange", fraction: None });
-        let exchange = Exchange::start(folder, route_server_asn, &ports, Ipv4Addr::LOCALHOST.into()).await?;
-        let members = (0..ports.len()).map(|index| exchange.member(index)).collect::<anyhow::Result<Vec<_>>>()?;
+        let (count, mut layout) = (ports.len(), Layout::new(route_server_asn, ports, Ipv4Addr::LOCALHOST.into()));
+        if filtered {
+            layout.server_config = [SERVER_FILTERS; 2].map(String::from);
+        }
+        let exchange = Exchange::start_with(folder, layout).await?;
+        let filters = if filtered { Filters::default() } else { Filters::none() };
+        let start = |index| Member::start(Settings { filters: filters.clone(), ..exchange.settings(index) });
+        let members = (0..count).map(start).collect::<Result<Vec<_>, _>>()?;
         let summary = exchange.supervise(play(file, &members, progress)).await??;
         Ok(Self { members, exchange, summary })
     }
@@ -66,24 +71,6 @@ impl Replay {
     }
 }
 
-/// The directory lists every member before any route moves, which takes a pass of its own.
-async fn find_peers(file: &Path, progress: &watch::Sender<Progress>) -> anyhow::Result<Vec<Peer>> {
-    let (mut peers, mut first_problem) = (Peers::default(), None);
-    let mut pass = events::Pass::new(file, "finding peers", progress);
-    while let Some(events) = pass.next().await? {
-        for event in events {
-            peers.observe(&event);
-            if let ixward_mrt::Event::Unreadable(problem) = event {
-                first_problem.get_or_insert(problem);
-            }
-        }
-    }
-    let peers = peers.list();
-    let reason = first_problem.map(|problem| format!(" that can be read ({problem})")).unwrap_or_default();
-    ensure!(!peers.is_empty(), "cannot replay {}: it has no BGP peer{reason}", file.display());
-    Ok(peers)
-}
-
 async fn play(file: &Path, members: &[Member], progress: &watch::Sender<Progress>) -> anyhow::Result<Summary> {
     quiesce(members).await;
     let mut feed = Feed::new(members);
@@ -95,5 +82,8 @@ async fn play(file: &Path, members: &[Member], progress: &watch::Sender<Progress
     }
     progress.send_replace(Progress { stage: "delivering the last routes", fraction: None });
     quiesce(members).await;
+    for (_, reason) in members.iter().flat_map(Member::refused) {
+        *feed.summary.filtered.entry(reason).or_default() += 1;
+    }
     Ok(feed.summary)
 }

@@ -1,6 +1,9 @@
 //! What a replay tells its user afterwards.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+
+use ixward_member::Reason;
 
 const MAX_EXAMPLES: usize = 20;
 
@@ -17,6 +20,8 @@ pub struct Summary {
     pub unrelated_records: u64,
     /// Faulty routes, which were handled as a route server handles them.
     pub faults: Findings,
+    /// How many routes the import filters refuse at the end, by reason.
+    pub filtered: BTreeMap<Reason, u64>,
     /// Parts of the file that could not be read. If there are any, members may lack routes or hold withdrawn ones.
     pub unreadable: Findings,
 }

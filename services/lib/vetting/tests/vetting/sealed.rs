@@ -71,7 +71,7 @@ fn the_next_hop_is_any_port_of_the_same_as() {
         ("ok", IPV4, "80.0.0.1 80.0.0.2 80.0.0.3 2001:7f8::1 2001:7f8::2"),
         ("ok", IPV6, "2001:7f8::1 2001:7f8::3"),
         ("next-hop", IPV4, "80.0.0.4 80.0.0.7 80.0.0.9 80.0.0.66 2001:7f8::4"),
-        ("next-hop", IPV6, "80.0.0.1 ::ffff:80.0.0.1 2001:7f8::4 fe80::1"),
+        ("next-hop", IPV6, "::ffff:80.0.0.1 2001:7f8::4 fe80::1"),
     ] {
         for next_hop in next_hops.split(' ') {
             assert_eq!(from(MEMBER, prefix, &route(&[MEMBER], next_hop)), expected, "{prefix} via {next_hop}");
