@@ -7,6 +7,8 @@ use ixward_service::DirectoryConfig;
 use ixward_vetting::Filters;
 use serde::{Deserialize, Deserializer, de::Error};
 
+use crate::selection;
+
 /// Below this, one ordinary batch and the ASPA records could cut a member off.
 const LEAST_BACKLOG: usize = 16 << 20;
 
@@ -32,6 +34,8 @@ pub struct Config {
     #[serde(default)]
     pub filters: Filters,
     pub rpki: Option<ixward_rtr::Config>,
+    #[serde(default, deserialize_with = "selection::Config::section")]
+    pub selection: Option<selection::Config>,
 }
 
 impl Config {

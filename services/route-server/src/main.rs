@@ -10,6 +10,7 @@ mod pacing;
 mod partner;
 mod place;
 mod rpki;
+mod selection;
 mod streams;
 
 use std::{
@@ -39,6 +40,7 @@ use crate::{
     pacing::Pacing,
     partner::Partner,
     place::Place,
+    selection::{Selection, Standing},
 };
 
 const QUEUED_INPUTS: usize = 1024;
@@ -94,20 +96,21 @@ async fn run(Arguments { config: path, check }: &Arguments) -> anyhow::Result<()
     let local = ixward_transport::bind_local(&base.join(&config.socket))?;
     let gate = Gate { filters: config.filters.clone(), directory: current, roas: Arc::default() };
     let mut server = RouteServer::new(place.side, config.timers(), gate);
-    let selecting = false;
-    server.set_selecting(selecting);
+    let (partner, mut routes) = Partner::new(place, key.clone(), directory.clone());
+    let standing = Standing { place, directory: directory.clone() };
+    let selection = Selection::start(config.selection.take(), base, standing, key.clone(), &mut registry, &mut routes)?;
+    server.set_selecting(selection.is_offered());
     let engine = Engine::new(place, key.public(), server, config.max_backlog, Metrics::new(&mut registry));
     let ready = engine.ready();
 
     let (to_engine, inputs) = mpsc::channel(QUEUED_INPUTS);
     let room = Arc::new(Notify::new());
-    let (partner, routes) = Partner::new(place, key.clone(), directory.clone());
     let pacing = Pacing::new(config.max_backlog);
     let routes = routes.add_service(members::service(directory.clone(), to_engine.clone(), room.clone(), pacing));
-    let known = directory.clone();
+    let (known, feed_keys) = (directory.clone(), selection.feed_keys.clone());
     let admit = move |caller: &PublicKey| {
         let directory = known.borrow();
-        directory.member_by_key(caller).is_some() || place.is_partner(&directory, caller)
+        directory.member_by_key(caller).is_some() || place.is_partner(&directory, caller) || feed_keys.contains(caller)
     };
 
     info!(listen = %config.listen, "serving as route {place}");
@@ -117,7 +120,7 @@ async fn run(Arguments { config: path, check }: &Arguments) -> anyhow::Result<()
     tokio::select! {
         outcome = &mut engine => return outcome?,
         outcome = &mut serving => outcome?,
-        outcome = ixward_transport::serve_local(local, operator::routes(to_engine)) => outcome?,
+        outcome = ixward_transport::serve_local(local, selection.add_local(operator::routes(to_engine))) => outcome?,
         outcome = monitoring.serve(registry, ready) => outcome?,
         () = stop => info!("stopping; members keep their routes as stale"),
     }

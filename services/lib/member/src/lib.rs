@@ -2,12 +2,14 @@
 //!
 //! A [`Member`] costs three tasks and two connections for each pair, so one process can run a whole exchange's worth.
 
+mod announcements;
 mod api;
 mod changes;
 mod connection;
 mod driver;
 mod metrics;
 mod pairs;
+mod selection;
 mod state;
 
 use std::{ops::Bound, sync::Arc, time::Duration};
@@ -32,7 +34,11 @@ use tokio::{
 use tracing::Instrument;
 
 pub use self::changes::Changes;
-use self::state::{Shared, State};
+use self::{
+    connection::Dialler,
+    selection::Selection,
+    state::{Shared, State},
+};
 
 /// How long a leaving member waits for its last changes to go out, and then for the servers to take its leave.
 const LEAVE_TIME: Duration = Duration::from_secs(3);
@@ -78,12 +84,15 @@ pub struct Status {
     pub counts: Counts,
     /// By pair, and then A before B.
     pub servers: Vec<ServerStatus>,
+    /// The epochs of SELECT-BEST that have given it an answer.
+    pub selection_answers: u64,
 }
 
 /// A running member. Its connections close when the last clone is dropped, and the servers withdraw its routes.
 #[derive(Clone)]
 pub struct Member {
     shared: Arc<Shared>,
+    selection: Arc<Selection>,
     _tasks: Arc<JoinSet<()>>,
 }
 
@@ -98,8 +107,12 @@ impl Member {
         let agent = Agent::new(record.position, current, Options { stale_time, filters, awaits_router });
         let shared = Arc::new(Shared::new(agent, record));
         let mut tasks = JoinSet::new();
+        let selection = Arc::new(Selection::new(shared.clone()));
+        let leaving = shared.leaving.subscribe();
+        let dialler = Dialler { key: key.clone(), instance: instance.into(), directory: directory.clone(), leaving };
+        tasks.spawn(selection.clone().run(dialler).instrument(span.clone()));
         tasks.spawn(pairs::run(shared.clone(), key, instance.into(), directory).instrument(span));
-        Ok(Self { shared, _tasks: Arc::new(tasks) })
+        Ok(Self { shared, selection, _tasks: Arc::new(tasks) })
     }
 
     /// For a planned restart: the servers keep this agent's routes out for their `restart-grace`. Afterwards the member
@@ -192,6 +205,7 @@ impl Member {
 
     /// Where the member stands.
     pub fn status(&self) -> Status {
+        let selection_answers = self.selection.answers();
         let State { agent, pairs, .. } = &*self.shared.state.lock();
         let places = agent.directory().pairs().iter().flat_map(|pair| Side::BOTH.map(|side| (pair, side)));
         let servers = places.map(|(pair, side)| ServerStatus {
@@ -202,7 +216,12 @@ impl Member {
             paired: matches!(agent.link(pair.id, side), Link::Paired(_)),
             error: pairs.get(&pair.id).map(|pair| pair.errors[side.index()].clone()).unwrap_or_default(),
         });
-        Status { synchronised: agent.is_synchronised(), counts: agent.counts(), servers: servers.collect() }
+        Status {
+            synchronised: agent.is_synchronised(),
+            counts: agent.counts(),
+            servers: servers.collect(),
+            selection_answers,
+        }
     }
 
     /// Follows [`Status::synchronised`].

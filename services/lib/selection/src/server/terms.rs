@@ -1,6 +1,6 @@
 //! How much a server is willing to do.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use ixward_proto::routes::SelectionTerms;
 
@@ -15,6 +15,13 @@ pub struct Terms {
     pub(super) rankings: u32,
     pub(super) period: Duration,
     busy_percent: u32,
+}
+
+impl fmt::Display for Terms {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { rankings, period, busy_percent } = self;
+        write!(f, "{rankings} rankings, at least {period:?} apart, computing for at most {busy_percent}% of the time")
+    }
 }
 
 impl Terms {
