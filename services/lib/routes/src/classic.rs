@@ -76,7 +76,7 @@ impl Columns {
         lists
             .into_iter()
             .take(MAX_PATHS)
-            .map(|list| list.into_iter().fold(route.clone(), |path, each| path.with_large_community(each)))
+            .map(|list| route.with_large_communities(list))
             .collect()
     }
 }
