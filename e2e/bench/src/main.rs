@@ -4,6 +4,7 @@ mod export_all;
 mod figure;
 mod registry;
 mod select_best;
+mod select_epoch;
 mod servers;
 
 use clap::{Parser, ValueEnum};
@@ -14,6 +15,9 @@ struct Arguments {
     /// The benchmark to run [default: all of them]
     #[arg(ignore_case = true)]
     name: Option<Benchmark>,
+    /// The members in select-epoch
+    #[arg(long, default_value_t = servers::MEMBERS)]
+    members: usize,
     /// Be one of the two processes that the benchmark of a circuit starts
     #[arg(long, hide = true)]
     server: bool,
@@ -25,6 +29,8 @@ enum Benchmark {
     ExportAll,
     /// CPU of both servers for a query from each member, with OT extension and their TLS link
     SelectBest,
+    /// CPU, wall time and bytes of both route servers for one epoch of SELECT-BEST
+    SelectEpoch,
     /// Importing 2,400 members, and the time until a change then reaches both route servers
     Registry,
 }
@@ -47,6 +53,7 @@ async fn main() -> anyhow::Result<()> {
         figures.extend(match benchmark {
             Benchmark::ExportAll => export_all::run().await?,
             Benchmark::SelectBest => select_best::run().await?,
+            Benchmark::SelectEpoch => select_epoch::run(arguments.members).await?,
             Benchmark::Registry => registry::run().await?,
         });
     }
