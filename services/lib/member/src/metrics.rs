@@ -41,6 +41,7 @@ impl Collector for Metrics {
         for (name, help, value) in [
             ("sessions", "Sessions begun with the route servers", status.counts.sessions),
             ("forged_routes", "Routes dropped as malformed or not as declared", status.counts.forgeries),
+            ("selection_answers", "Epochs of SELECT-BEST that gave an answer", status.selection_answers),
         ] {
             ConstCounter::new(value).encode(encoder.encode_descriptor(name, help, None, MetricType::Counter)?)?;
         }

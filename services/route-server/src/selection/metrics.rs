@@ -5,13 +5,10 @@ use std::sync::atomic::AtomicU64;
 use ixward_selection::server::Summary;
 use prometheus_client::{
     metrics::{counter::Counter, gauge::Gauge},
-    registry::{Metric, Registry},
+    registry::Registry,
 };
 
-pub fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
-    registry.register(name, help, metric.clone());
-    metric
-}
+use crate::metrics::add;
 
 #[derive(Clone)]
 pub struct Metrics {

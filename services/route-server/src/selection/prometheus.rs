@@ -23,8 +23,8 @@ use ureq::{
 use super::{
     Standing,
     load::{MAX_ENTRIES, Ports},
-    metrics::add,
 };
+use crate::metrics::add;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(30);
