@@ -10,7 +10,7 @@ use std::{
 use ipnet::IpNet;
 
 use crate::{
-    Authorisation, ClassicPort, Error, MAX_WIDTH, Member, PairId, Position, PublicKey, Roster, Server, ServerPair, Side,
+    Authorisation, ClassicPort, Error, MAX_WIDTH, Member, PairId, Position, PublicKey, Roster, ServerPair, Side,
 };
 
 /// The last second of the year 9999, beyond which RFC 3339 has no spelling.
@@ -214,16 +214,6 @@ impl Directory {
     pub fn place_of(&self, key: &PublicKey) -> Option<(PairId, Side)> {
         let side_in = |pair: &ServerPair| Side::BOTH.into_iter().find(|&side| pair.server(side).key == *key);
         self.pairs.iter().find_map(|pair| Some((pair.id, side_in(pair)?)))
-    }
-
-    /// One of the first pair's route servers.
-    pub fn server(&self, side: Side) -> &Server {
-        self.pairs[0].server(side)
-    }
-
-    /// The first pair's route server with this key.
-    pub fn side_of(&self, key: &PublicKey) -> Option<Side> {
-        Side::BOTH.into_iter().find(|&side| self.server(side).key == *key)
     }
 
     /// Whether a member or a server has this key.
