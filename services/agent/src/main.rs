@@ -60,7 +60,8 @@ struct Arguments {
     check: bool,
 }
 
-#[tokio::main]
+// The member has one lock, so more threads would gain little, and each keeps an arena of freed memory to itself.
+#[tokio::main(worker_threads = 2)]
 async fn main() -> ExitCode {
     let Arguments { config, check: only_check } = Arguments::parse();
     let outcome = if only_check {
