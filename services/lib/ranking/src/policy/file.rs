@@ -4,10 +4,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{self, MapAccess, SeqAccess, Visitor},
+    de::{MapAccess, Visitor},
 };
 
-use super::{Action, DEFAULT_PREFERENCE, ImportPolicy, PrefixList, Rule};
+use super::{Action, DEFAULT_PREFERENCE, ImportPolicy, PrefixList, Rule, values::Values};
 
 const MAX_RULES: usize = 10_000;
 /// In all rules together. Each has an automaton of its own.
@@ -48,7 +48,7 @@ impl TryFrom<PolicyFile> for ImportPolicy {
 }
 
 /// A rule's fields.
-struct Fields(Vec<(String, Vec<String>)>);
+struct Fields(Vec<(String, Values)>);
 
 impl Fields {
     fn add_to(&self, policy: &mut ImportPolicy, label: &str) -> Result<(), String> {
@@ -59,9 +59,16 @@ impl Fields {
             if self.0[..index].iter().any(|(earlier, _)| earlier == field) {
                 return Err(format!("{field} is given twice"));
             }
-            // To take it as absent would make the rule match more than was meant.
-            if values.is_empty() {
-                return Err(format!("{field} is empty: give it a value, or leave it out"));
+            let needs_quotes = || format!("{field}: put the value in quotes, or YAML does not read it as text");
+            match values {
+                Values::Garbled => return Err(needs_quotes()),
+                // To YAML, 64500_64501 is the number 6450064501.
+                Values::Whole(_) if field == "as-path" => return Err(needs_quotes()),
+                // To take it as absent would make the rule match more than was meant.
+                Values::Texts(texts) if texts.is_empty() => {
+                    return Err(format!("{field} is empty: give it a value, or leave it out"));
+                }
+                _ => {}
             }
         }
         if self.one("name")?.is_some_and(|name| name.len() > MAX_NAME_BYTES) {
@@ -94,7 +101,11 @@ impl Fields {
     }
 
     fn get(&self, field: &str) -> Option<&[String]> {
-        self.0.iter().find(|(name, _)| name == field).map(|(_, values)| values.as_slice())
+        self.0.iter().find(|(name, _)| name == field).map(|(_, values)| match values {
+            Values::Texts(texts) => texts.as_slice(),
+            Values::Whole(digits) => std::slice::from_ref(digits),
+            Values::Garbled => &[],
+        })
     }
 
     fn one(&self, field: &str) -> Result<Option<&str>, String> {
@@ -125,48 +136,8 @@ impl<'de> Visitor<'de> for Fields {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((field, Values(values))) = map.next_entry::<String, _>()? {
+        while let Some((field, values)) = map.next_entry::<String, _>()? {
             self.0.push((if field == "neighbor" { "neighbour".into() } else { field }, values));
-        }
-        Ok(self)
-    }
-}
-
-/// No value, one, or a list.
-struct Values(Vec<String>);
-
-impl<'de> Deserialize<'de> for Values {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Values {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("text, a whole number or a list (put this value in quotes)")
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
-        Ok(Self(vec![text.to_owned()]))
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
-        while let Some(value) = list.next_element()? {
-            self.0.push(value);
         }
         Ok(self)
     }

@@ -2,6 +2,7 @@
 
 mod file;
 mod prefix_list;
+mod values;
 
 use std::{cell::LazyCell, collections::HashMap, sync::Arc};
 

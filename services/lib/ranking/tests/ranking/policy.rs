@@ -32,7 +32,7 @@ fn a_route_must_meet_one_value_of_every_field() {
         "community: ['1:1', '*:20']",
         "community: NO_EXPORT",
         "community: '4200000000:*:2'",
-        "as-path: 65546",
+        "as-path: '64500_65546'",
         "neighbour: 64500, as-path: _65546$, prefix: 2001:db8:1::/48",
     ];
     let unmet = [
@@ -117,6 +117,8 @@ fn an_error_names_the_rule_and_the_field() {
     for (fields, cause) in [
         ("neighbour: AS-FOO", "neighbour: \"AS-FOO\" is neither an AS number"),
         ("neighbour: ", "neighbour is empty"),
+        ("neighbour: 1.10", "neighbour: put the value in quotes"),
+        ("as-path: 64500_64501", "as-path: put the value in quotes"),
         ("prefix: []", "prefix is empty"),
         ("neighbour: 1, neighbor: 2", "neighbour is given twice"),
         ("prefixes: 10.0.0.0/8", "there is no field \"prefixes\""),
@@ -140,7 +142,6 @@ fn an_error_names_the_rule_and_the_field() {
     }
     assert!(refusal("rules: [{neighbour: 1}]").contains("rule 1: it does nothing"));
     assert!(refusal("rules: [{action: drop}]").contains("rule 1: action: \"drop\" is neither"));
-    assert!(refusal("rules: [{neighbour: 1.10, action: reject}]").contains("in quotes"));
     let many = |rule: &str, count| refusal(&format!("rules:\n{}", rule.repeat(count)));
     assert!(many("- action: reject\n", 10_001).contains("the limit is 10000"));
     assert!(many("- {as-path: [1, 2], action: reject}\n", 501).contains("1002 as-path expressions"));
