@@ -4,23 +4,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use ixward_directory::Side;
-use ixward_lab::{Port, Registries, Servers, program};
-use ixward_proto::agent::agent_service_client::AgentServiceClient;
-use ixward_proto::agent::{GetStatusRequest, GetStatusResponse};
+use ixward_directory::{PairId, Side};
+use ixward_lab::{Registries, Servers};
 use tokio::runtime::Runtime;
 
+use crate::agent::Agent;
 use crate::network::{self, Host, Station};
-use crate::process::{Daemon, eventually, output};
+use crate::operators::{self, FILTERS};
+use crate::process::eventually;
 use crate::route::Route;
-use crate::router::{Profile, ROUTE_SERVER_ASN, Router};
+use crate::router::{Peer, Profile, Router};
 
-/// An agent's station is this far above its router's.
-const AGENT_OFFSET: u8 = 100;
-
-/// Two registries, two route servers and their members. It needs a [`crate::Sandbox`] to itself.
+/// Two registries, the route servers and their members. It needs a [`crate::Sandbox`] to itself.
 pub struct Lab {
-    /// By position in the directory.
+    /// In the order of joining. Until one starts on the classic route server, that is their position in the directory.
     pub members: Vec<Member>,
     /// The route servers.
     pub servers: Servers,
@@ -28,41 +25,72 @@ pub struct Lab {
     pub registries: Registries,
     /// For the asynchronous methods of those two.
     pub runtime: Runtime,
-    folder: PathBuf,
+    /// The sandbox's folder.
+    pub folder: PathBuf,
 }
 
-/// A router and its agent, each on its own host.
+/// A router and its agents, each on its own host.
 pub struct Member {
     /// The member's router.
     pub router: Router,
-    /// Where the agent runs.
-    pub agent_host: Host,
-    _agent: Daemon,
-}
-
-impl Member {
-    /// The agent's API socket, in the member's folder.
-    pub const SOCKET: &str = "agent.sock";
+    /// None before it enrols, and then one or two.
+    pub agents: Vec<Agent>,
 }
 
 impl Lab {
-    /// Starts everything in a sandbox's `folder`. Sessions come up a moment later.
-    pub fn start(folder: &Path, profiles: &[Profile]) -> Result<Self> {
+    /// Starts everything in a sandbox's `folder`, with so many pairs of route servers. Sessions come up a moment later.
+    pub fn start(folder: &Path, profiles: &[Profile], pairs: u32) -> Result<Self> {
         network::create_lan()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let ports = profiles.iter().enumerate().map(port).collect::<Result<Vec<_>>>()?;
-        let registries = runtime.block_on(Registries::start(folder, ROUTE_SERVER_ASN, Station::HUB.ipv4().into()))?;
-        runtime.block_on(registries.import(&ports))?;
-        let servers = runtime.block_on(registries.start_servers())?;
+        let registries = runtime.block_on(operators::start_registries(folder))?;
+        let servers = runtime.block_on(registries.start_pairs(pairs, [FILTERS; 2].map(String::from)))?;
         let mut lab = Self { members: Vec::new(), servers, registries, runtime, folder: folder.to_owned() };
-        profiles.iter().try_for_each(|profile| lab.connect(profile))?;
+        if !profiles.is_empty() {
+            lab.join(profiles)?;
+        }
         Ok(lab)
     }
 
-    /// Has both operators import one more member, which then enrols and starts.
-    pub fn join(&mut self, profile: &Profile) -> Result<()> {
-        self.runtime.block_on(self.registries.import(&[port((self.members.len(), profile))?]))?;
-        self.connect(profile)
+    /// Has both operators import more members, whose routers then start. Those that are not classic enrol first.
+    pub fn join(&mut self, profiles: &[Profile]) -> Result<()> {
+        let first = self.members.len();
+        ensure!(first + profiles.len() <= Peer::MAX_ROUTERS.into(), "the LAN has room for {}", Peer::MAX_ROUTERS);
+        let joiners: Vec<_> = profiles.iter().zip((first as u8 + 1..).map(Station)).collect();
+        self.import(&joiners)?;
+        for ((profile, station), position) in joiners.into_iter().zip(first..) {
+            let folder = self.folder.join(profile.name.to_lowercase());
+            fs::create_dir(&folder)?;
+            let router = Router::new(profile.clone(), Host::attach(station)?, &folder);
+            self.members.push(Member { router, agents: Vec::new() });
+            if !profile.classic {
+                self.enrol_member(position)?;
+                self.members[position].agents.iter_mut().try_for_each(Agent::start)?;
+            }
+            self.members[position].router.start()?;
+        }
+        Ok(())
+    }
+
+    /// Enrols the member at `position`, and configures its agents without starting them.
+    pub fn enrol_member(&mut self, position: usize) -> Result<()> {
+        let router = self.router(position);
+        let (folder, port) = (router.file(""), router.host.station);
+        let enrolled = self.enrol(&folder, port)?;
+        let peers = [Peer::Agent, Peer::SecondAgent].into_iter().take(1 + usize::from(router.profile.second_agent));
+        let agents = peers.enumerate().map(|(instance, peer)| {
+            let host = Host::attach(peer.station(port))?;
+            let config = format!("{enrolled}instance: {instance}\n{}", bgp_section(router, host.station));
+            Ok(Agent::new(&folder, peer.name(), Some(host), config))
+        });
+        self.members[position].agents = agents.collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// Enrols the port at [`Station::GATEWAY`], and gives its agent, not yet started, with `config` at its end.
+    pub fn enrol_gateway(&self, config: &str) -> Result<Agent> {
+        let folder = self.folder.join("gateway");
+        let config = self.enrol(&folder, Station::GATEWAY)? + config;
+        Ok(Agent::new(&folder, "agent", Some(Host::attach(Station::GATEWAY)?), config))
     }
 
     /// The router of the member at `position`.
@@ -75,13 +103,28 @@ impl Lab {
         self.members.iter().map(|member| &member.router)
     }
 
-    /// Waits until the member at `position` has both BGP sessions, and its agent is in step with both servers.
+    /// The first agent of the member at `position`.
+    pub fn agent(&self, position: usize) -> &Agent {
+        &self.members[position].agents[0]
+    }
+
+    /// Every agent that runs.
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.members.iter().flat_map(|member| &member.agents).filter(|agent| agent.is_running())
+    }
+
+    /// Waits until the member at `position` has all its BGP sessions, and its agents are in step with the servers.
     pub fn await_member(&self, position: usize) -> Result<()> {
-        let router = self.router(position);
+        let Member { router, agents } = &self.members[position];
         eventually(&format!("{} to connect", router.profile.name), || {
-            ensure!(router.sessions()? == router.agent.addresses().len(), "a BGP session is down");
-            let status = self.agent_status(position)?;
-            ensure!(status.synchronised && status.stale_routes == 0, "its agent has not caught up: {status:?}");
+            for peer in router.route_servers() {
+                ensure!(router.is_connected(peer)?, "a BGP session with {peer:?} is down");
+            }
+            for agent in agents.iter().filter(|agent| agent.is_running()) {
+                let status = agent.status()?;
+                let is_current = status.synchronised && status.servers.iter().all(|server| server.paired);
+                ensure!(is_current && status.stale_routes == 0, "its agent has not caught up: {status:?}");
+            }
             Ok(())
         })
     }
@@ -92,22 +135,23 @@ impl Lab {
     }
 
     /// Waits until every agent has noticed that a server is down.
-    pub fn await_outage(&self, side: Side) -> Result<()> {
-        eventually(&format!("the agents to miss server {side}"), || {
-            for position in 0..self.members.len() {
-                let status = self.agent_status(position)?;
-                ensure!(!status.synchronised && !status.servers[side.index()].connected, "one has not: {status:?}");
+    pub fn await_outage(&self, pair: PairId, side: Side) -> Result<()> {
+        eventually(&format!("the agents to miss server {side} of pair {pair}"), || {
+            for agent in self.agents() {
+                let servers = agent.status()?.servers;
+                let mut lost = servers.iter().filter(|server| !server.connected);
+                ensure!(lost.any(|lost| (lost.pair, &lost.side) == (pair, &side.to_string())), "one has {servers:?}");
             }
             Ok(())
         })
     }
 
-    /// Waits until the router at `position` holds exactly the routes `due`.
-    pub fn await_table(&self, position: usize, mut due: Vec<Route>) -> Result<()> {
+    /// Waits until the router at `position` holds exactly the routes `due` from a peer.
+    pub fn await_table(&self, position: usize, peer: Peer, mut due: Vec<Route>) -> Result<()> {
         due.sort();
         let router = self.router(position);
-        eventually(&format!("{}'s table", router.profile.name), || {
-            let held = router.table()?;
+        eventually(&format!("{}'s table from {peer:?}", router.profile.name), || {
+            let held = router.table(peer)?;
             let only_in = |these: &[Route], those: &[Route]| -> String {
                 these.iter().filter(|route| !those.contains(route)).map(|route| format!("\n  {route:?}")).collect()
             };
@@ -115,73 +159,12 @@ impl Lab {
             Ok(())
         })
     }
-
-    fn agent_status(&self, position: usize) -> Result<GetStatusResponse> {
-        self.runtime.block_on(async {
-            let channel = ixward_transport::connect_local(&self.router(position).file(Member::SOCKET)).await?;
-            Ok(AgentServiceClient::new(channel).get_status(GetStatusRequest {}).await?.into_inner())
-        })
-    }
-
-    fn connect(&mut self, profile: &Profile) -> Result<()> {
-        let position = self.members.len();
-        let folder = self.folder.join(profile.name.to_lowercase());
-        fs::create_dir(&folder)?;
-        let station = router_station(position)?;
-        let agent_host = Host::attach(Station(station.0 + AGENT_OFFSET))?;
-        let mut router = Router::new(profile.clone(), Host::attach(station)?, agent_host.station, &folder);
-
-        let directory = self.enrol(&agent_host, &folder.join("agent.key"), station)?;
-        let config = folder.join("agent.yaml");
-        fs::write(&config, directory + &agent_config(&router))?;
-        let mut command = agent_host.command(program("ixward-agent")?);
-        let agent = Daemon::spawn(command.arg("--config").arg(config), &folder.join("agent.log"))?;
-
-        router.start()?;
-        self.members.push(Member { router, agent_host, _agent: agent });
-        Ok(())
-    }
-
-    /// Runs `ixward enrol` with a token from each operator, and gives the section of configuration that it prints.
-    /// Waiting for the listing makes positions follow the order of joining.
-    fn enrol(&self, host: &Host, key: &Path, router: Station) -> Result<String> {
-        let mut command = host.command(program("ixward")?);
-        command.args(["enrol", "--wait", "--key"]).arg(key);
-        for (side, variable) in [(Side::A, "IXWARD_EXCHANGE"), (Side::B, "IXWARD_PARTNER")] {
-            let registry = &self.registries[side];
-            command.env(variable, registry.address.endpoint.as_str());
-            command.envs(registry.address.ca.iter().map(|ca| (format!("{variable}_CA"), ca)));
-            command.env(format!("{variable}_TOKEN"), self.runtime.block_on(registry.token(router.ipv4().into()))?);
-        }
-        output(&mut command)
-    }
 }
 
-fn agent_config(router: &Router) -> String {
-    let password = router.profile.passwords.map(|(_, agent)| format!(", password: {agent}")).unwrap_or_default();
-    format!(
-        r#"key: agent.key
-socket: {}
-bgp:
-  listen: ["{}:179", "[{}]:179"]
-  neighbours:
-    - {{address: "{}", families: [ipv4]{password}}}
-    - {{address: "{}", families: [ipv6]{password}}}
-"#,
-        Member::SOCKET,
-        router.agent.ipv4(),
-        router.agent.ipv6(),
-        router.host.station.ipv4(),
-        router.host.station.ipv6(),
-    )
-}
-
-fn router_station(position: usize) -> Result<Station> {
-    ensure!(position < AGENT_OFFSET.into(), "the LAN has room for {AGENT_OFFSET} members");
-    Ok(Station(position as u8 + 1))
-}
-
-fn port((position, profile): (usize, &Profile)) -> Result<Port> {
-    let addresses = router_station(position)?.addresses().into();
-    Ok(Port { asn: profile.asn, name: profile.name.to_owned(), addresses })
+fn bgp_section(router: &Router, agent: Station) -> String {
+    let Profile { passwords, ipv6_only, agent_options, .. } = router.profile;
+    let password = passwords.map(|(_, agent)| format!(", password: {agent}")).unwrap_or_default();
+    let addresses = router.host.station.addresses().into_iter().skip(ipv6_only.into());
+    let neighbours: String = addresses.map(|address| format!("    - {{address: \"{address}\"{password}}}\n")).collect();
+    format!("bgp:\n  listen: [{}, \"{}\"]\n  neighbours:\n{neighbours}{agent_options}\n", agent.ipv4(), agent.ipv6())
 }

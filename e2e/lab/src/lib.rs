@@ -5,16 +5,27 @@
 //!  router ─BGP─ agent ═╩═ route server B      all on one bridge, inside a Sandbox
 //! ```
 
+mod agent;
+mod classic;
+mod irr;
 mod lab;
 mod network;
+mod operators;
 mod process;
 mod route;
 mod router;
 mod sandbox;
+mod speaker;
+mod wire;
 
+pub use agent::Agent;
+pub use classic::{Classic, Client, Setup};
 pub use lab::{Lab, Member};
-pub use network::{Host, Station};
-pub use process::{eventually, output};
+pub use network::{Host, Station, create_lan};
+pub use operators::{GATEWAY_ASN, authorisation};
+pub use process::{eventually, eventually_after, output};
 pub use route::{Announcement, Route};
-pub use router::{Bird, CUSTOMER_ASN, Frr, GoBgp, Make, Profile, ROUTE_SERVER_ASN, Router};
+pub use router::{Bird, CUSTOMER_ASN, Frr, GoBgp, Make, Peer, Profile, ROUTE_SERVER_ASN, Router};
 pub use sandbox::Sandbox;
+pub use speaker::{Greeting, Heard, Speaker};
+pub use wire::{Attribute, Parts};

@@ -6,16 +6,28 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use ipnet::IpNet;
 
 use crate::process::{Daemon, output};
 
 /// A host's number on the LAN: `n` has 192.0.2.n and 2001:db8::n.
-#[derive(Clone, Copy)]
-pub struct Station(pub(crate) u8);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Station(pub u8);
 
 impl Station {
     /// The sandbox's own namespace, which has the bridge and the route servers.
     pub const HUB: Self = Self(254);
+    /// The next hop of blackhole routes. No host has it.
+    pub const BLACKHOLE: Self = Self(252);
+    /// The classic route server.
+    pub const CLASSIC: Self = Self(250);
+    /// The gateway.
+    pub const GATEWAY: Self = Self(240);
+
+    /// The LAN's prefixes, IPv4 first.
+    pub fn lans() -> [IpNet; 2] {
+        [IpNet::new_assert(Self(0).ipv4().into(), 24), IpNet::new_assert(Self(0).ipv6().into(), 64)]
+    }
 
     /// Its IPv4 address.
     pub fn ipv4(self) -> Ipv4Addr {
@@ -33,6 +45,16 @@ impl Station {
         [self.ipv4().into(), self.ipv6().into()]
     }
 
+    /// Its address in the family of `prefix`.
+    pub fn address_for(self, prefix: IpNet) -> IpAddr {
+        self.addresses()[usize::from(prefix.addr().is_ipv6())]
+    }
+
+    /// Gives its addresses to the sandbox's own namespace, for a station that this process plays.
+    pub fn add_to_hub(self) -> Result<()> {
+        self.configure("lan", || Command::new("ip"))
+    }
+
     /// Brings `link` up, without the seconds that duplicate address detection takes.
     fn configure(self, link: &str, ip: impl Fn() -> Command) -> Result<()> {
         let steps = [
@@ -48,10 +70,10 @@ impl Station {
 }
 
 /// Makes the bridge in the current namespace, which must be a sandbox's.
-pub(crate) fn create_lan() -> Result<()> {
+pub fn create_lan() -> Result<()> {
     // Without an address of its own, a bridge changes it as ports are added.
     output(Command::new("ip").args("link add lan address 02:00:00:00:00:fe type bridge mcast_snooping 0".split(' ')))?;
-    Station::HUB.configure("lan", || Command::new("ip"))
+    Station::HUB.add_to_hub()
 }
 
 /// A network namespace with one link to the LAN.

@@ -26,6 +26,11 @@ impl Announcement {
         Self { prefix, ..Self::default() }
     }
 
+    /// A request to drop the traffic for a prefix (RFC 7999).
+    pub fn blackhole(prefix: IpNet) -> Self {
+        Self { communities: vec!["65535:666".into()], ..Self::new(prefix) }
+    }
+
     /// The same route under another policy.
     pub fn with_policy(&self, policy: impl IntoIterator<Item: ToString>) -> Self {
         Self { policy: policy.into_iter().map(|community| community.to_string()).collect(), ..self.clone() }

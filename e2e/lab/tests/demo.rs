@@ -75,7 +75,7 @@ fn a_kept_lab_answers_its_printed_commands_and_leaves_nothing_when_killed() -> R
     assert_eq!(kept.type_in("member list")?.matches(" listed ").count(), 5);
     assert!(kept.type_in("check")?.contains("0 failed, 0 skipped"));
     let cedar = kept.type_in("cedar")?;
-    assert_eq!([cedar.matches("203.0.113.0/25").count(), cedar.matches("198.51.100.0/24").count()], [2, 0]);
+    assert_eq!([cedar.matches("203.0.113.0/24").count(), cedar.matches("198.51.100.0/24").count()], [2, 0]);
 
     kept.type_in("alder/bird")?;
     eventually("the new policy to reach Cedar's agent and router", || {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use console::style;
-use ixward_e2e::{Announcement, Bird, Lab, Profile};
+use ixward_e2e::{Announcement, Bird, Lab, Peer, Profile};
 
 use crate::{page, views};
 
@@ -59,17 +59,24 @@ pub struct Offer {
     from: usize,
     route: Announcement,
     policy: Policy,
+    refused: bool,
 }
 
 impl Offer {
     /// `behind` is the AS path after the member's own ASN.
     pub fn new(from: usize, prefix: &str, behind: &[u32], policy: Policy) -> Result<Self> {
         let route = Announcement { behind: behind.into(), ..Announcement::new(prefix.parse()?) };
-        Ok(Self { from, route: route.with_policy(policy.communities()), policy })
+        Ok(Self { from, route: route.with_policy(policy.communities()), policy, refused: false })
+    }
+
+    /// The same offer, which the filters are to keep from everyone.
+    pub fn refused(self) -> Self {
+        Self { refused: true, ..self }
     }
 
     fn reaches(&self, member: usize) -> bool {
         member != self.from
+            && !self.refused
             && match self.policy {
                 Policy::Everyone => true,
                 Policy::NotTo(denied) => member != denied,
@@ -85,7 +92,7 @@ pub struct Stage {
 
 impl Stage {
     pub fn open(folder: &Path) -> Result<Self> {
-        let lab = Lab::start(folder, &MEMBERS)?;
+        let lab = Lab::start(folder, &MEMBERS, 1)?;
         lab.await_members()?;
         Ok(Self { lab, offers: Vec::new() })
     }
@@ -106,7 +113,7 @@ impl Stage {
             let offers = self.offers.iter().filter(|offer| offer.reaches(member));
             let due: Vec<_> = offers.map(|offer| self.lab.router(offer.from).as_received(&offer.route)).collect();
             let count = due.len();
-            self.lab.await_table(member, due).map(|()| count)
+            self.lab.await_table(member, Peer::Agent, due).map(|()| count)
         };
         (0..MEMBERS.len()).map(check).sum()
     }
@@ -118,9 +125,9 @@ impl Stage {
 
     /// Shows which routers hold these routes.
     pub fn show_routers(&self, offers: &[Offer]) -> Result<()> {
-        let tables = self.lab.routers().map(|router| router.table()).collect::<Result<Vec<_>>>()?;
+        let tables = self.lab.routers().map(|router| router.table(Peer::Agent)).collect::<Result<Vec<_>>>()?;
         let row = |offer: &Offer| {
-            let Offer { from, route, policy } = offer;
+            let Offer { from, route, policy, .. } = offer;
             let cells = [MEMBERS[*from].name.into(), route.prefix.to_string(), policy.words(), route.policy.join(" ")];
             let marks = tables.iter().enumerate().map(|(member, table)| {
                 let mark = match table.iter().any(|held| held.prefix == route.prefix) {

@@ -1,17 +1,18 @@
-//! The demo with routers: five members, four routes, a change of policy and a crash.
+//! The demo with routers: five members, four routes, a change of policy, a refusal and a crash.
 
 use std::path::Path;
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ixward_directory::Side;
-use ixward_e2e::{Bird, Lab, Member, ROUTE_SERVER_ASN, Sandbox, eventually, output};
+use ixward_e2e::{Bird, Lab, ROUTE_SERVER_ASN, Sandbox, eventually};
 
 use crate::page::{self, checked, heading, say};
 use crate::stage::Policy::{Everyone, NotTo, OnlyTo};
 use crate::stage::{ALDER, BIRCH, CEDAR, HAZEL, MAPLE, MEMBERS, Offer, Stage};
 
 const ALDERS_PREFIX: &str = "198.51.100.0/24";
+/// For documentation (RFC 9637), and in no member's IRR data.
+const STRAY_PREFIX: &str = "3fff:bad::/48";
 
 /// Tells the story in a sandbox's folder.
 pub fn tell(folder: &Path, keep: bool) -> Result<()> {
@@ -24,6 +25,7 @@ pub fn tell(folder: &Path, keep: bool) -> Result<()> {
     show_enrolment(&stage.lab)?;
     exchange_routes(&mut stage)?;
     narrow_a_policy(&mut stage)?;
+    refuse_a_route(&mut stage)?;
     crash_a_server(&mut stage)?;
     if keep {
         invite(&stage.lab, folder);
@@ -54,9 +56,7 @@ fn show_enrolment(lab: &Lab) -> Result<()> {
     say("Each operator runs its own registry, and imported the exchange's IX-F member export. Each member\n\
          ran `ixward enrol` with a one-time token from each, and the two registries signed the directory.\n");
     let list = |side| {
-        let mut command = Command::new("sh");
-        command.args(["-c", ". ./admin.env && exec \"$0\" member list"]).arg(ixward_lab::program("ixward")?);
-        let table = output(command.current_dir(&lab.registries[side].folder))?;
+        let table = lab.as_operator(side, "member list")?;
         ensure!(table.matches(" listed ").count() == MEMBERS.len(), "one is not:\n{table}");
         Ok(table)
     };
@@ -69,7 +69,7 @@ fn show_enrolment(lab: &Lab) -> Result<()> {
 fn exchange_routes(stage: &mut Stage) -> Result<()> {
     let offers = [
         Offer::new(ALDER, ALDERS_PREFIX, &[], Everyone)?,
-        Offer::new(BIRCH, "203.0.113.0/25", &[], NotTo(HAZEL))?,
+        Offer::new(BIRCH, "203.0.113.0/24", &[], NotTo(HAZEL))?,
         Offer::new(CEDAR, "2001:db8:c::/48", &[], OnlyTo(ALDER))?,
         Offer::new(HAZEL, "2001:db8:d::/48", &[64510], NotTo(MAPLE))?,
     ];
@@ -98,10 +98,28 @@ fn narrow_a_policy(stage: &mut Stage) -> Result<()> {
     Ok(())
 }
 
+fn refuse_a_route(stage: &mut Stage) -> Result<()> {
+    heading("5. Hazel announces a prefix that it has not registered");
+    let stray = [Offer::new(HAZEL, STRAY_PREFIX, &[], Everyone)?.refused()];
+    stage.offer(&stray)?;
+    let command = format!("routes --announced {STRAY_PREFIX}");
+    let verdict = eventually("both servers to refuse the route", || {
+        let answer = stage.lab.agent(HAZEL).ask(&format!("{command} --detail"))?;
+        let line = answer.lines().find(|line| line.contains("irr-prefix, by server A and server B"));
+        Ok(line.with_context(|| format!("they have not:\n{answer}"))?.trim().replace(": ", ":\n         "))
+    })?;
+    stage.check_tables()?;
+    stage.show_routers(&stray)?;
+    say(format!("$ ixward {command} --detail\n{verdict}\n"));
+    say("The default filters are on, but for those that would refuse the demo's documentation numbers.\n");
+    checked("No router has the route, and Hazel's agent says why.");
+    Ok(())
+}
+
 fn crash_a_server(stage: &mut Stage) -> Result<()> {
-    heading("5. Server B crashes and comes back");
+    heading("6. Server B crashes and comes back");
     stage.lab.runtime.block_on(stage.lab.servers.kill_server(Side::B))?;
-    stage.lab.await_outage(Side::B)?;
+    stage.lab.await_outage(0, Side::B)?;
     checked(format!("Server B is killed. The routers still hold all {} routes.", stage.check_tables()?));
 
     stage.lab.runtime.block_on(stage.lab.servers.start_server(Side::B))?;
@@ -123,7 +141,7 @@ fn ensure_only_cedar_lost_a_route(stage: &Stage) -> Result<()> {
 
 fn invite(lab: &Lab, folder: &Path) {
     let birdc = |member, command| format!("/usr/sbin/birdc -s $LAB/{member}/{} {command}", Bird::SOCKET);
-    let agent = |member, options| format!("bin/ixward routes --socket $LAB/{member}/{}{options}", Member::SOCKET);
+    let agent = |member, options| format!("bin/ixward routes --socket $LAB/{member}/agent.sock{options}");
     let [cedar, hazel] = [CEDAR, HAZEL].map(|member| MEMBERS[member].asn);
     let edit = format!("sed -i 's/(0, {cedar})/(0, {hazel})/' $LAB/alder/{}", Bird::CONFIG);
     let ixward = format!("sh $LAB/{} bin/ixward", Sandbox::ENTER);

@@ -7,8 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 
-use super::{CUSTOMER_ASN, FAMILIES, Make, RECORDING, ROUTE_SERVER_ASN, Router, family};
-use crate::network::Station;
+use super::{FALLBACK_PREFERENCE, FAMILIES, Make, Peer, Profile, RECORDING, Router, Session, family};
 use crate::route::{Announcement, Route, parse_path};
 
 /// BIRD 2 or 3. Its sessions with the agent are the protocols `agent_ipv4` and `agent_ipv6`.
@@ -45,7 +44,7 @@ impl Make for Bird {
     fn prepare(&self, router: &Router) -> Result<Command> {
         fs::write(router.file(Self::CONFIG), config(router)?)?;
         let mut command = router.host.command("bird");
-        command.args(["-f", "-c", Self::CONFIG, "-s", Self::SOCKET]);
+        command.args(["-f", "-c", Self::CONFIG, "-s", Self::SOCKET]).args(router.is_restarting().then_some("-R"));
         Ok(command)
     }
 
@@ -57,22 +56,26 @@ impl Make for Bird {
         Self::reconfigure(router)
     }
 
-    fn sessions(&self, router: &Router) -> Result<usize> {
-        Ok(Self::ask(router, "show protocols \"agent_*\"")?.matches("Established").count())
+    fn switch(&self, router: &Router, _: Peer) -> Result<()> {
+        Self::reconfigure(router)
     }
 
-    fn table(&self, router: &Router) -> Result<Vec<Route>> {
-        let listing = Self::ask(router, "show route where proto ~ \"agent_*\" all")?;
+    fn established(&self, router: &Router, peer: Peer) -> Result<usize> {
+        Ok(Self::ask(router, &format!("show protocols \"{}_*\"", peer.name()))?.matches("Established").count())
+    }
+
+    fn table(&self, router: &Router, peer: Peer) -> Result<Vec<Route>> {
+        let listing = Self::ask(router, &format!("show route where proto ~ \"{}_*\" all", peer.name()))?;
         parse_routes(&listing).with_context(|| format!("cannot read BIRD's routes:\n{listing}"))
     }
 }
 
 fn config(router: &Router) -> Result<String> {
-    let (asn, id) = (router.profile.asn, router.host.station.ipv4());
+    let id = router.host.station.ipv4();
     let mut text = format!("router id {id};\nlog stderr all;\nmrtdump \"{RECORDING}\";\nprotocol device {{}}\n");
 
     // BIRD sends a MED to another AS only if the export filter sets it, so all attributes are set there.
-    text += "\nfilter to_exchange {\n  if proto ~ \"agent_*\" then reject;\n";
+    text += "\nfilter to_exchange {\n  if source = RTS_BGP && proto !~ \"customer_*\" then reject;\n";
     for announcement in router.announcements.values() {
         writeln!(text, "  if net = {} then {{", announcement.prefix)?;
         writeln!(text, "    bgp_med = {};", announcement.med)?;
@@ -89,42 +92,40 @@ fn config(router: &Router) -> Result<String> {
     }
     text += "  accept;\n}\n";
 
-    let password = router.password().map(|password| format!("  password \"{password}\";\n")).unwrap_or_default();
-    let add_paths = if router.profile.add_path { "rx" } else { "off" };
-    for (channel, agent) in FAMILIES.into_iter().zip(router.agent.addresses()) {
+    for channel in FAMILIES {
         writeln!(text, "\nprotocol static own_{channel} {{\n  {channel};")?;
         for prefix in router.announcements.keys().filter(|&&prefix| family(prefix) == channel) {
             writeln!(text, "  route {prefix} unreachable;")?;
         }
-        writeln!(
-            text,
-            "}}
-
-protocol bgp agent_{channel} {{
-  local as {asn};
-  neighbor {agent} as {ROUTE_SERVER_ASN};
-{password}  connect delay time 1;
-  error wait time 1, 1;
-  mrtdump {{ messages }};
-  {channel} {{ import all; export filter to_exchange; next hop self; add paths {add_paths}; }};
-}}"
-        )?;
+        text += "}\n";
     }
-    if router.profile.customer {
-        writeln!(
-            text,
-            "
-protocol bgp from_customer {{
-  local as {asn};
-  neighbor {} as {CUSTOMER_ASN};
-  passive;
-  ipv4 {{ import all; export none; }};
-  ipv6 {{ import all; export none; }};
-}}",
-            Station::HUB.ipv4()
-        )?;
-    }
+    text.extend(router.sessions().map(|session| protocol(&router.profile, &session)));
     Ok(text)
+}
+
+fn protocol(profile: &Profile, Session { peer, address, families, enabled }: &Session) -> String {
+    let mut lines = vec![format!("local as {};", profile.asn), format!("neighbor {address} as {};", peer.asn())];
+    let mut channel = vec!["next hop self;".to_owned()];
+    if *peer == Peer::Customer {
+        lines.push("passive;".into());
+        channel.push("import all; export all;".into());
+    } else {
+        lines.extend(["connect delay time 1;", "error wait time 1, 1;", "mrtdump { messages };"].map(String::from));
+        lines.extend(profile.passwords.map(|(password, _)| format!("password \"{password}\";")));
+        lines.extend(profile.role.map(|role| format!("local role {}; require roles on;", role.replace('-', "_"))));
+        lines.extend(profile.graceful_restart.then(|| "graceful restart on;".into()));
+        lines.extend(profile.gtsm.then(|| "ttl security on;".into()));
+        lines.extend((*peer == Peer::Classic).then(|| format!("default bgp_local_pref {FALLBACK_PREFERENCE};")));
+        channel.push("import all; export filter to_exchange;".into());
+        channel.extend(profile.add_path.then(|| "add paths rx;".into()));
+    }
+    lines.extend((!enabled).then(|| "disabled;".into()));
+    for family in *families {
+        let extended = if address.is_ipv6() && *family == "ipv4" { " extended next hop on;" } else { "" };
+        lines.push(format!("{family} {{ {}{extended} }};", channel.join(" ")));
+    }
+    let transport = family((*address).into());
+    format!("\nprotocol bgp {}_{transport} {{\n  {}\n}}\n", peer.name(), lines.join("\n  "))
 }
 
 /// Reads `show route all`: a line for each route, which starts with the prefix unless that repeats, and then its
@@ -132,7 +133,7 @@ protocol bgp from_customer {{
 fn parse_routes(listing: &str) -> Result<Vec<Route>> {
     let mut routes: Vec<Route> = Vec::new();
     for line in listing.lines() {
-        if !line.starts_with('\t') && line.contains("[agent_") {
+        if !line.starts_with('\t') && line.contains(" [") {
             let prefix = match line.split(' ').next() {
                 Some("") | None => routes.last().context("the first route has no prefix")?.prefix,
                 Some(prefix) => prefix.parse()?,

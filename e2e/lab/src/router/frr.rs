@@ -13,8 +13,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{CUSTOMER_ASN, FAMILIES, Make, ROUTE_SERVER_ASN, Router, family};
-use crate::network::Station;
+use super::{FALLBACK_PREFERENCE, FAMILIES, Make, Peer, Profile, Router, Session, family};
 use crate::route::{Announcement, Route, parse_path};
 
 /// FRR keeps state in system folders whatever its options say, so it gets private ones. It also insists that its user
@@ -27,6 +26,14 @@ mount --bind /run/group /etc/group
 zebra --daemon --user root --group root --vty_port 0 --config_file /dev/null
 exec bgpd --user root --group root --vty_port 0 --no_kernel --log stdout --config_file "$PWD/bgpd.conf" \
   --vty_socket "$PWD""#;
+
+/// The communities that FRR shows by name.
+const NAMED: [(&str, &str); 4] = [
+    ("graceful-shutdown", "65535:0"),
+    ("blackhole", "65535:666"),
+    ("no-export", "65535:65281"),
+    ("no-advertise", "65535:65282"),
+];
 
 static ROUTE_MAPS: AtomicU32 = AtomicU32::new(0);
 
@@ -59,22 +66,7 @@ impl Make for Frr {
     }
 
     fn announce(&self, router: &Router, announcement: &Announcement) -> Result<()> {
-        // A route map that is edited in place could be applied half done.
-        let map = format!("own{}", ROUTE_MAPS.fetch_add(1, Ordering::Relaxed));
-        let mut commands = format!("configure\nroute-map {map} permit 1\nset metric {}\n", announcement.med);
-        let behind: Vec<_> = announcement.behind.iter().map(u32::to_string).collect();
-        let (standard, large) = announcement.attached();
-        let settings = [
-            ("as-path prepend", behind.join(" ")),
-            ("community", standard.join(" ")),
-            ("large-community", large.join(" ")),
-        ];
-        for (attribute, values) in settings.iter().filter(|(_, values)| !values.is_empty()) {
-            writeln!(commands, "set {attribute} {values}")?;
-        }
-        let prefix = announcement.prefix;
-        write!(commands, "exit\nrouter bgp\naddress-family {}\nnetwork {prefix} route-map {map}", family(prefix))?;
-        Self::ask(router, &commands).map(drop)
+        Self::ask(router, &format!("configure\n{}", network(router, announcement)?)).map(drop)
     }
 
     fn withdraw(&self, router: &Router, prefix: IpNet) -> Result<()> {
@@ -82,31 +74,44 @@ impl Make for Frr {
         Self::ask(router, &commands).map(drop)
     }
 
-    fn sessions(&self, router: &Router) -> Result<usize> {
-        let neighbours: BTreeMap<IpAddr, Neighbour> = Self::show(router, ["neighbors"])?.pop().unwrap_or_default();
-        let states = router.agent.addresses().map(|agent| neighbours.get(&agent).context("FRR is still starting"));
-        states.into_iter().map(|neighbour| Ok(usize::from(neighbour?.bgp_state == "Established"))).sum()
+    fn switch(&self, router: &Router, peer: Peer) -> Result<()> {
+        let commands: String = router.sessions_with(peer).iter().map(shutdown).collect();
+        Self::ask(router, &format!("configure\nrouter bgp\n{commands}")).map(drop)
     }
 
-    fn table(&self, router: &Router) -> Result<Vec<Route>> {
+    fn established(&self, router: &Router, peer: Peer) -> Result<usize> {
+        let neighbours: BTreeMap<IpAddr, Neighbour> = Self::show(router, ["neighbors"])?.pop().unwrap_or_default();
+        let state = |session: &Session| neighbours.get(&session.address).context("FRR is still starting");
+        router
+            .sessions_with(peer)
+            .iter()
+            .map(|session| Ok(usize::from(state(session)?.bgp_state == "Established")))
+            .sum()
+    }
+
+    fn table(&self, router: &Router, peer: Peer) -> Result<Vec<Route>> {
         // Only the view of a single prefix has its communities, in a form that all versions share.
         let summaries: Vec<Summary> = Self::show(router, FAMILIES.map(|family| format!("{family} unicast")))?;
         let prefixes: Vec<_> = summaries.into_iter().flat_map(|summary| summary.routes.into_keys()).collect();
         let details: Vec<Detail> =
             Self::show(router, prefixes.iter().map(|&prefix| format!("{} unicast {prefix}", family(prefix))))?;
         let paths = prefixes.into_iter().zip(details).flat_map(|(prefix, detail)| repeat(prefix).zip(detail.paths));
-        let learned = paths.filter(|(_, path)| router.agent.addresses().contains(&path.peer.peer_id));
+        let addresses = peer.station(router.host.station).addresses();
+        let learned = paths.filter(|(_, path)| addresses.contains(&path.peer.peer_id));
         learned.map(|(prefix, path)| path.into_route(prefix)).collect()
     }
 }
 
 fn config(router: &Router) -> Result<String> {
-    // The tag keeps the agent's routes from being sent back to it.
+    // The tag keeps a route server's routes from being sent to a route server.
     let mut text = format!(
         "dump bgp updates {}
 route-map any permit 1
-route-map from-exchange permit 1
+route-map from-agent permit 1
  set tag 1
+route-map from-classic permit 1
+ set tag 1
+ set local-preference {FALLBACK_PREFERENCE}
 route-map to-exchange deny 1
  match tag 1
 route-map to-exchange permit 2
@@ -120,27 +125,64 @@ router bgp {}
         router.profile.asn,
         router.host.station.ipv4(),
     );
-    for (family, agent) in FAMILIES.into_iter().zip(router.agent.addresses()) {
-        writeln!(text, " neighbor {agent} remote-as {ROUTE_SERVER_ASN}\n neighbor {agent} timers connect 1")?;
-        writeln!(text, " no neighbor {agent} enforce-first-as")?;
-        if let Some(password) = router.password() {
-            writeln!(text, " neighbor {agent} password {password}")?;
-        }
-        let mut options = vec!["activate", "next-hop-self", "route-map from-exchange in", "route-map to-exchange out"];
-        options.extend((!router.profile.add_path).then_some("disable-addpath-rx"));
-        text += &family_options(family, agent, &options);
+    if router.profile.graceful_restart {
+        text += " bgp graceful-restart\n bgp graceful-restart preserve-fw-state\n";
     }
-    if router.profile.customer {
-        let customer = Station::HUB.ipv4();
-        writeln!(text, " neighbor {customer} remote-as {CUSTOMER_ASN}\n neighbor {customer} passive")?;
-        text.extend(FAMILIES.map(|family| family_options(family, customer.into(), &["activate", "route-map any in"])));
+    text.extend(router.sessions().map(|session| neighbour(&router.profile, &session)));
+    text += "exit\n";
+    for announcement in router.announcements.values() {
+        text += &network(router, announcement)?;
     }
     Ok(text)
 }
 
-fn family_options(family: &str, neighbour: IpAddr, options: &[&str]) -> String {
-    let options: String = options.iter().map(|option| format!("  neighbor {neighbour} {option}\n")).collect();
-    format!(" address-family {family} unicast\n{options} exit-address-family\n")
+fn neighbour(profile: &Profile, session: &Session) -> String {
+    let Session { peer, address, families, .. } = session;
+    let mut options = vec![format!("remote-as {}", peer.asn()), "timers connect 1".into()];
+    let mut in_family = vec!["activate", "next-hop-self"];
+    if *peer == Peer::Customer {
+        options.push("passive".into());
+        in_family.extend(["route-map any in", "route-map any out"]);
+    } else {
+        options.extend(profile.passwords.map(|(password, _)| format!("password {password}")));
+        options.extend(profile.role.map(|role| format!("local-role {role} strict-mode")));
+        options.extend(profile.gtsm.then(|| "ttl-security hops 1".into()));
+        options.extend(profile.ipv6_only.then(|| "capability extended-nexthop".into()));
+        let import = if *peer == Peer::Classic { "route-map from-classic in" } else { "route-map from-agent in" };
+        in_family.extend([import, "route-map to-exchange out"]);
+        in_family.extend((!profile.add_path).then_some("disable-addpath-rx"));
+    }
+    let mut text: String = options.iter().map(|option| format!(" neighbor {address} {option}\n")).collect();
+    text += &format!(" no neighbor {address} enforce-first-as\n{}", shutdown(session));
+    let in_family: String = in_family.iter().map(|option| format!("  neighbor {address} {option}\n")).collect();
+    text.extend(
+        families.iter().map(|name| format!(" address-family {name} unicast\n{in_family} exit-address-family\n")),
+    );
+    text
+}
+
+fn shutdown(session: &Session) -> String {
+    format!(" {}neighbor {} shutdown\n", if session.enabled { "no " } else { "" }, session.address)
+}
+
+/// The configuration that announces a route.
+fn network(router: &Router, announcement: &Announcement) -> Result<String> {
+    // A route map that is edited in place could be applied half done.
+    let map = format!("own{}", ROUTE_MAPS.fetch_add(1, Ordering::Relaxed));
+    let mut text = format!("route-map {map} permit 1\nset metric {}\n", announcement.med);
+    let behind: Vec<_> = announcement.behind.iter().map(u32::to_string).collect();
+    let (standard, large) = announcement.attached();
+    let settings = [
+        ("as-path prepend", behind.join(" ")),
+        ("community", standard.join(" ")),
+        ("large-community", large.join(" ")),
+    ];
+    for (attribute, values) in settings.iter().filter(|(_, values)| !values.is_empty()) {
+        writeln!(text, "set {attribute} {values}")?;
+    }
+    let (asn, prefix) = (router.profile.asn, announcement.prefix);
+    writeln!(text, "exit\nrouter bgp {asn}\naddress-family {}\nnetwork {prefix} route-map {map}", family(prefix))?;
+    Ok(text + "exit\nexit\n")
 }
 
 #[derive(Deserialize)]
@@ -169,7 +211,7 @@ struct Path {
     community: Option<Text>,
     large_community: Option<Text>,
     nexthops: Vec<NextHop>,
-    peer: Peer,
+    peer: Source,
 }
 
 #[derive(Deserialize)]
@@ -184,14 +226,14 @@ struct NextHop {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Peer {
+struct Source {
     peer_id: IpAddr,
 }
 
 impl Path {
     fn into_route(self, prefix: IpNet) -> Result<Route> {
         let lists = self.community.iter().chain(&self.large_community);
-        let numeric = |name: &str| name.replace("no-export", "65535:65281").replace("no-advertise", "65535:65282");
+        let numeric = |word: &str| NAMED.iter().find(|(name, _)| *name == word).map_or(word, |named| named.1).into();
         Ok(Route {
             prefix,
             path: parse_path(&self.aspath.string)?,

@@ -10,7 +10,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{CUSTOMER_ASN, FAMILIES, Make, RECORDING, ROUTE_SERVER_ASN, Router, family};
+use super::{CUSTOMER_ASN, FALLBACK_PREFERENCE, FAMILIES, Make, Peer, Profile, RECORDING, Router, Session, family};
 use crate::network::Station;
 use crate::route::{Announcement, Route};
 
@@ -25,8 +25,14 @@ impl Make for GoBgp {
         fs::write(router.file("gobgpd.json"), config(router).to_string())?;
         let mut command = router.host.command("gobgpd");
         command.args("--config-file gobgpd.json --config-type json --log-plain --pprof-disable".split(' '));
-        command.args(["--api-hosts", "127.0.0.1:50051"]);
+        command.args(["--api-hosts", "127.0.0.1:50051"]).args(router.is_restarting().then_some("--graceful-restart"));
         Ok(command)
+    }
+
+    /// Its sessions start disabled, so that no End-of-RIB goes out before its routes.
+    fn complete(&self, router: &Router) -> Result<()> {
+        router.announcements.values().try_for_each(|announcement| self.announce(router, announcement))?;
+        router.route_servers().into_iter().try_for_each(|peer| self.switch(router, peer))
     }
 
     fn announce(&self, router: &Router, announcement: &Announcement) -> Result<()> {
@@ -46,19 +52,29 @@ impl Make for GoBgp {
         ask(router, &format!("global rib -a {} del {prefix}", family(prefix))).map(drop)
     }
 
-    fn sessions(&self, router: &Router) -> Result<usize> {
-        let state = |agent| Ok(usize::from(ask(router, &format!("neighbor {agent}"))?.contains("state = ESTABLISHED")));
-        router.agent.addresses().map(state).into_iter().sum()
+    fn switch(&self, router: &Router, peer: Peer) -> Result<()> {
+        router.sessions_with(peer).iter().try_for_each(|Session { address, enabled, .. }| {
+            ask(router, &format!("neighbor {address} {}", if *enabled { "enable" } else { "disable" })).map(drop)
+        })
     }
 
-    fn table(&self, router: &Router) -> Result<Vec<Route>> {
-        let mut routes = Vec::new();
-        for (family, agent) in FAMILIES.into_iter().zip(router.agent.addresses()) {
+    fn established(&self, router: &Router, peer: Peer) -> Result<usize> {
+        let state = |session: &Session| ask(router, &format!("neighbor {}", session.address));
+        router
+            .sessions_with(peer)
+            .iter()
+            .map(|session| Ok(state(session)?.matches("state = ESTABLISHED").count()))
+            .sum()
+    }
+
+    fn table(&self, router: &Router, peer: Peer) -> Result<Vec<Route>> {
+        let (mut routes, addresses) = (Vec::new(), peer.station(router.host.station).addresses().map(Some));
+        for family in FAMILIES {
             let listing = ask(router, &format!("--json global rib -a {family}"))?;
             let rib: BTreeMap<IpNet, Vec<Path>> =
                 serde_json::from_str(&listing).with_context(|| format!("cannot read GoBGP's routes:\n{listing}"))?;
             for (prefix, paths) in rib {
-                for path in paths.into_iter().filter(|path| path.neighbor_ip == Some(agent)) {
+                for path in paths.into_iter().filter(|path| addresses.contains(&path.neighbor_ip)) {
                     routes.push(path.into_route(prefix)?);
                 }
             }
@@ -72,32 +88,66 @@ fn ask(router: &Router, command: &str) -> Result<String> {
 }
 
 fn config(router: &Router) -> Value {
-    let unicast = |family: &str, add_path: bool| {
-        json!({
-            "config": {"afi-safi-name": format!("{family}-unicast")},
-            "add-paths": {"config": {"receive": add_path}},
-        })
-    };
-    let password = router.password().unwrap_or_default();
-    let sessions = FAMILIES.into_iter().zip(router.agent.addresses()).map(|(family, agent)| {
-        json!({
-            "config": {"neighbor-address": agent, "peer-as": ROUTE_SERVER_ASN, "auth-password": password},
-            "timers": {"config": {"connect-retry": 1}},
-            "afi-safis": [unicast(family, router.profile.add_path)],
-        })
-    });
-    let customer = router.profile.customer.then(|| {
-        json!({
-            "config": {"neighbor-address": Station::HUB.ipv4(), "peer-as": CUSTOMER_ASN},
-            "transport": {"config": {"passive-mode": true}},
-            "afi-safis": FAMILIES.map(|family| unicast(family, false)),
-        })
-    });
+    let accepting = "accept-route";
+    let classic = Station::CLASSIC.addresses();
+    let customer = Station::HUB.addresses();
     json!({
-        "global": {"config": {"as": router.profile.asn, "router-id": router.host.station.ipv4()}},
+        "global": {
+            "config": {"as": router.profile.asn, "router-id": router.host.station.ipv4()},
+            "apply-policy": {"config": {
+                "import-policy-list": ["fallback"], "default-import-policy": accepting,
+                "export-policy-list": ["no-transit"], "default-export-policy": accepting,
+            }},
+        },
+        "defined-sets": {
+            "neighbor-sets": [
+                {"neighbor-set-name": "classic", "neighbor-info-list": classic},
+                {"neighbor-set-name": "customer", "neighbor-info-list": customer},
+            ],
+            "bgp-defined-sets": {
+                "as-path-sets": [{"as-path-set-name": "customer", "as-path-list": [format!("_{CUSTOMER_ASN}_")]}],
+            },
+        },
+        "policy-definitions": [
+            {"name": "fallback", "statements": [{
+                "conditions": {"match-neighbor-set": {"neighbor-set": "classic"}},
+                "actions": {"route-disposition": accepting, "bgp-actions": {"set-local-pref": FALLBACK_PREFERENCE}},
+            }]},
+            {"name": "no-transit", "statements": [{
+                "conditions": {
+                    "match-neighbor-set": {"neighbor-set": "customer", "match-set-options": "invert"},
+                    "bgp-conditions": {
+                        "route-type": "external",
+                        "match-as-path-set": {"as-path-set": "customer", "match-set-options": "invert"},
+                    },
+                },
+                "actions": {"route-disposition": "reject-route"},
+            }]},
+        ],
         // A relative name, because GoBGP takes digits in it for a time format.
         "mrt-dump": [{"config": {"dump-type": "updates", "file-name": RECORDING}}],
-        "neighbors": sessions.chain(customer).collect::<Vec<_>>(),
+        "neighbors": router.sessions().map(|session| neighbour(&router.profile, &session)).collect::<Vec<_>>(),
+    })
+}
+
+fn neighbour(profile: &Profile, Session { peer, address, families, .. }: &Session) -> Value {
+    let is_server = *peer != Peer::Customer;
+    let restart = json!({"config": {"enabled": is_server && profile.graceful_restart}});
+    let unicast = |family| {
+        json!({
+            "config": {"afi-safi-name": format!("{family}-unicast")},
+            "add-paths": {"config": {"receive": is_server && profile.add_path}},
+            "mp-graceful-restart": restart,
+        })
+    };
+    let password = profile.passwords.filter(|_| is_server).map_or("", |(password, _)| password);
+    json!({
+        "config": {"neighbor-address": address, "peer-as": peer.asn(), "auth-password": password, "admin-down": is_server},
+        "transport": {"config": {"passive-mode": !is_server}},
+        "timers": {"config": {"connect-retry": 1}},
+        "ttl-security": {"config": {"enabled": is_server && profile.gtsm, "ttl-min": 255}},
+        "graceful-restart": restart,
+        "afi-safis": families.iter().map(unicast).collect::<Vec<_>>(),
     })
 }
 

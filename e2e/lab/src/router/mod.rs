@@ -3,83 +3,80 @@
 mod bird;
 mod frr;
 mod gobgp;
+mod profile;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 use ipnet::IpNet;
 
-use crate::network::{Host, Station};
+use crate::network::Host;
 use crate::process::{Daemon, eventually, output};
 use crate::route::{Announcement, Route};
 
 pub use bird::Bird;
 pub use frr::Frr;
 pub use gobgp::GoBgp;
+pub use profile::{Peer, Profile};
 
 /// The route servers' ASN, which every agent speaks as.
 pub const ROUTE_SERVER_ASN: u32 = 64496;
-/// The ASN of a router's customer, which connects from [`Station::HUB`].
+/// The ASN of a router's customer, which connects from the hub.
 pub const CUSTOMER_ASN: u32 = 64511;
 const RECORDING: &str = "received.mrt";
+/// The local preference of routes from the classic route server. All others have 100.
+const FALLBACK_PREFERENCE: u32 = 50;
 
 /// How to drive one make of router.
 pub trait Make: Sync {
     /// Writes a configuration, and returns the command that runs the daemon in the foreground.
     fn prepare(&self, router: &Router) -> Result<Command>;
+    /// Tells a daemon that has just started what its configuration could not.
+    fn complete(&self, _: &Router) -> Result<()> {
+        Ok(())
+    }
     /// Has the daemon announce a route, in place of any earlier one for its prefix.
     fn announce(&self, router: &Router, announcement: &Announcement) -> Result<()>;
     /// Has the daemon withdraw a prefix.
     fn withdraw(&self, router: &Router, prefix: IpNet) -> Result<()>;
-    /// How many of the two sessions with the agent are established.
-    fn sessions(&self, router: &Router) -> Result<usize>;
-    /// The routes learned from the agent.
-    fn table(&self, router: &Router) -> Result<Vec<Route>>;
+    /// Has the daemon enable or disable the sessions with a peer, as the router now says.
+    fn switch(&self, router: &Router, peer: Peer) -> Result<()>;
+    /// How many of the sessions with a peer are established.
+    fn established(&self, router: &Router, peer: Peer) -> Result<usize>;
+    /// The routes learned from a peer.
+    fn table(&self, router: &Router, peer: Peer) -> Result<Vec<Route>>;
 }
 
-/// What to set a member's router up as.
-#[derive(Clone)]
-pub struct Profile {
-    /// The member's name. In lower case, it names its folder.
-    pub name: &'static str,
-    /// The member's ASN.
-    pub asn: u32,
-    /// The daemon to run.
-    pub make: &'static dyn Make,
-    /// Whether the router asks for every path (RFC 7911).
-    pub add_path: bool,
-    /// The TCP MD5 password (RFC 2385) that the router uses, and the one that its agent uses.
-    pub passwords: Option<(&'static str, &'static str)>,
-    /// Whether the router accepts a customer's session, and announces that customer's routes too.
-    pub customer: bool,
-}
-
-impl Profile {
-    /// A router with no options.
-    pub const fn new(name: &'static str, asn: u32, make: &'static dyn Make) -> Self {
-        Self { name, asn, make, add_path: false, passwords: None, customer: false }
-    }
-}
-
-/// A member's router. It has an IPv4 and an IPv6 session with its agent, as it would with a route server.
+/// A member's router. It has an IPv4 and an IPv6 session with each peer, as is usual at an exchange.
 pub struct Router {
     /// How it is set up.
     pub profile: Profile,
     /// Where it runs.
     pub host: Host,
-    /// Where its agent runs.
-    pub agent: Station,
     folder: PathBuf,
     announcements: BTreeMap<IpNet, Announcement>,
+    disabled: BTreeSet<Peer>,
+    has_crashed: bool,
     daemon: Option<Daemon>,
 }
 
+/// One BGP session of a router.
+struct Session {
+    peer: Peer,
+    address: IpAddr,
+    families: &'static [&'static str],
+    enabled: bool,
+}
+
 impl Router {
-    pub(crate) fn new(profile: Profile, host: Host, agent: Station, folder: &Path) -> Self {
-        Self { profile, host, agent, folder: folder.to_owned(), announcements: BTreeMap::new(), daemon: None }
+    pub(crate) fn new(profile: Profile, host: Host, folder: &Path) -> Self {
+        let disabled = profile.classic.then_some(Peer::Agent).into_iter().collect();
+        let (folder, announcements) = (folder.to_owned(), BTreeMap::new());
+        Self { profile, host, folder, announcements, disabled, has_crashed: false, daemon: None }
     }
 
     /// Starts the daemon, with whatever it announced before and an empty recording.
@@ -87,13 +84,14 @@ impl Router {
         let make = self.profile.make;
         fs::write(self.recording(), [])?;
         self.daemon = Some(Daemon::spawn(make.prepare(self)?.current_dir(&self.folder), &self.file("router.log"))?);
-        eventually(&format!("{}'s router to start", self.profile.name), || self.sessions())?;
-        self.announcements.values().try_for_each(|announcement| make.announce(self, announcement))
+        eventually(&format!("{}'s router to start", self.profile.name), || self.established(Peer::Agent))?;
+        make.complete(self)
     }
 
     /// Kills the daemon, which has no chance to withdraw anything or say goodbye.
     pub fn crash(&mut self) {
         self.daemon = None;
+        self.has_crashed = true;
     }
 
     /// Announces a route, in place of any earlier one for its prefix.
@@ -102,20 +100,42 @@ impl Router {
         self.profile.make.announce(self, announcement)
     }
 
-    /// Withdraws a prefix.
+    /// Withdraws a prefix. A router that is down starts without it.
     pub fn withdraw(&mut self, prefix: IpNet) -> Result<()> {
         self.announcements.remove(&prefix);
-        self.profile.make.withdraw(self, prefix)
+        self.daemon.as_ref().map_or(Ok(()), |_| self.profile.make.withdraw(self, prefix))
     }
 
-    /// How many of the two sessions with the agent are established.
-    pub fn sessions(&self) -> Result<usize> {
-        self.profile.make.sessions(self)
+    /// Enables the sessions with a peer. They come up a moment later.
+    pub fn connect(&mut self, peer: Peer) -> Result<()> {
+        self.disabled.remove(&peer);
+        self.profile.make.switch(self, peer)
     }
 
-    /// The routes that the router says it has learned from its agent, sorted.
-    pub fn table(&self) -> Result<Vec<Route>> {
-        let mut routes = self.profile.make.table(self)?;
+    /// Shuts the sessions with a peer down.
+    pub fn disconnect(&mut self, peer: Peer) -> Result<()> {
+        self.disabled.insert(peer);
+        self.profile.make.switch(self, peer)
+    }
+
+    /// The agents and route servers that it is meant to have sessions with.
+    pub fn route_servers(&self) -> Vec<Peer> {
+        self.profile.peers().filter(|peer| *peer != Peer::Customer && !self.disabled.contains(peer)).collect()
+    }
+
+    /// How many of the sessions with a peer are established.
+    pub fn established(&self, peer: Peer) -> Result<usize> {
+        self.profile.make.established(self, peer)
+    }
+
+    /// Whether all of them are.
+    pub fn is_connected(&self, peer: Peer) -> Result<bool> {
+        Ok(self.established(peer)? == self.sessions_with(peer).len())
+    }
+
+    /// The routes that the router says it has learned from a peer, sorted.
+    pub fn table(&self, peer: Peer) -> Result<Vec<Route>> {
+        let mut routes = self.profile.make.table(self, peer)?;
         routes.sort();
         Ok(routes)
     }
@@ -125,7 +145,7 @@ impl Router {
         Route {
             prefix: announcement.prefix,
             path: [&[self.profile.asn], &announcement.behind[..]].concat(),
-            next_hop: self.host.station.addresses()[usize::from(announcement.prefix.addr().is_ipv6())],
+            next_hop: self.next_hop(announcement.prefix),
             med: Some(announcement.med),
             communities: announcement.communities.iter().cloned().collect(),
         }
@@ -146,12 +166,30 @@ impl Router {
         output(self.host.command(program).args(arguments).current_dir(&self.folder))
     }
 
-    fn password(&self) -> Option<&str> {
-        self.profile.passwords.map(|(router, _)| router)
+    fn next_hop(&self, prefix: IpNet) -> IpAddr {
+        if self.profile.ipv6_only { self.host.station.ipv6().into() } else { self.host.station.address_for(prefix) }
+    }
+
+    /// Whether it starts as a speaker that has kept forwarding (RFC 4724 4.1).
+    fn is_restarting(&self) -> bool {
+        self.has_crashed && self.profile.graceful_restart
+    }
+
+    fn sessions(&self) -> impl Iterator<Item = Session> {
+        self.profile.peers().flat_map(|peer| self.sessions_with(peer))
+    }
+
+    fn sessions_with(&self, peer: Peer) -> Vec<Session> {
+        let [ipv4, ipv6] = peer.station(self.host.station).addresses();
+        let session = |address, families| Session { peer, address, families, enabled: !self.disabled.contains(&peer) };
+        match self.profile.ipv6_only {
+            true => vec![session(ipv6, &FAMILIES[..])],
+            false => vec![session(ipv4, &FAMILIES[..1]), session(ipv6, &FAMILIES[1..])],
+        }
     }
 }
 
-/// The address families as all three makes name them, in the order of [`Station::addresses`].
+/// The address families as all three makes name them, IPv4 first.
 const FAMILIES: [&str; 2] = ["ipv4", "ipv6"];
 
 fn family(prefix: IpNet) -> &'static str {

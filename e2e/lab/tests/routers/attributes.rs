@@ -1,13 +1,12 @@
 //! What a route keeps, loses and gains on its way.
 
-use anyhow::{Context, Result};
-use ixward_e2e::{Announcement, CUSTOMER_ASN, Profile, ROUTE_SERVER_ASN as RS, Route};
+use anyhow::Result;
+use ixward_e2e::{Announcement, CUSTOMER_ASN, Parts, Profile, ROUTE_SERVER_ASN as RS, Route};
 
 use crate::customer::Customer;
 use crate::recording;
-use crate::scene::{EACH, Scene, TRIO, others, play, routes, trio_routes};
+use crate::scene::{EACH, NO_EXPORT, Scene, TRIO, others, play, routes, trio_routes};
 
-const NO_EXPORT: &str = "65535:65281";
 const NO_ADVERTISE: &str = "65535:65282";
 
 #[test]
@@ -31,17 +30,17 @@ fn attributes_arrive_unchanged_and_control_communities_do_not() -> Result<()> {
 #[test]
 fn an_unknown_transitive_attribute_arrives_unchanged() -> Result<()> {
     // Optional, transitive and partial, with the type that RFC 2042 reserves for development.
-    const ATTRIBUTE: [u8; 8] = [0xe0, 255, 5, 0x01, 0x23, 0x45, 0x67, 0x89];
+    let add = |attributes| Parts::of(&attributes).set(0xe0, 255, &[0x01, 0x23, 0x45, 0x67, 0x89]).join();
     const AS_RECORDED: &str = "ff:e0:0123456789";
 
     play(&TRIO.map(|profile| Profile { customer: true, ..profile }), |scene| {
-        let mut customers = scene.lab.routers().map(Customer::connect).collect::<Result<Vec<_>>>()?;
+        let customers = scene.lab.routers().map(Customer::connect).collect::<Result<Vec<_>>>()?;
         for (member, route) in trio_routes(0) {
-            customers[member].announce(route.prefix, &ATTRIBUTE)?;
+            customers[member].announce(route.prefix, add)?;
             let due = scene.lab.router(member).as_received(&Announcement { behind: vec![CUSTOMER_ASN], ..route });
             for receiver in others(member) {
                 recording::await_announcement(scene.lab.router(receiver), due.prefix, |seen| {
-                    seen.unknown == AS_RECORDED
+                    seen.unknown.split(' ').any(|attribute| attribute == AS_RECORDED)
                 })?;
                 scene.due.insert((receiver, member, due.prefix), Route { med: None, ..due.clone() });
             }
@@ -82,9 +81,7 @@ fn expect(
         let route = Announcement { behind: vec![64510], ..route.with_policy(policy) };
         scene.announce(member, &route, &others(member))?;
         for (receiver, (prepends, community)) in others(member).into_iter().zip(effects) {
-            let due = scene.due.get_mut(&(receiver, member, route.prefix)).context("it was just announced")?;
-            due.path.splice(..0, vec![TRIO[member].asn; prepends]);
-            due.communities.extend(community.map(String::from));
+            scene.treat((receiver, member, route.prefix), prepends, community)?;
         }
     }
     Ok(())

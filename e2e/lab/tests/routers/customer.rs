@@ -1,67 +1,56 @@
-//! A router's customer. No router can originate an attribute that it does not know, but each passes one on.
+//! A router's customer. It hears of every prefix that the router loses, however briefly and for whatever reason.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
-use ixward_e2e::{CUSTOMER_ASN, Router, Station, eventually};
+use ixward_bgp::{Attributes, Family, Origin};
+use ixward_e2e::{CUSTOMER_ASN, Greeting, Router, Speaker, Station, eventually};
 
-const OPEN: u8 = 1;
-const UPDATE: u8 = 2;
-const KEEPALIVE: u8 = 4;
-const HEADER_BYTES: usize = 19;
-
-/// A BGP session with no hold timer, which lasts until it is dropped.
-pub struct Customer(TcpStream);
+pub struct Customer {
+    provider: &'static str,
+    /// IPv4 first.
+    sessions: [Speaker; 2],
+}
 
 impl Customer {
     pub fn connect(router: &Router) -> Result<Self> {
-        let asn = CUSTOMER_ASN.to_be_bytes();
-        // IPv4 and IPv6 unicast (RFC 4760), and four-octet ASNs (RFC 6793).
-        let capabilities = [&[2, 18, 1, 4, 0, 1, 0, 1, 1, 4, 0, 2, 0, 1, 65, 4], &asn[..]].concat();
-        let open = [&[4], &asn[2..], &[0, 0], &Station::HUB.ipv4().octets(), &[20], &capabilities].concat();
-        eventually(&format!("{} to accept its customer", router.profile.name), || {
-            let mut customer = Self(TcpStream::connect((router.host.station.ipv4(), 179))?);
-            customer.0.set_read_timeout(Some(Duration::from_secs(30)))?;
-            customer.send(OPEN, &open)?;
-            customer.expect(OPEN)?;
-            customer.send(KEEPALIVE, &[])?;
-            customer.expect(KEEPALIVE)?;
-            Ok(customer)
+        let provider = router.profile.name;
+        let dial = |index: usize, family| {
+            let greeting =
+                Greeting { asn: CUSTOMER_ASN, id: Station::HUB.ipv4(), families: vec![family], add_path: false };
+            let (from, to) = (Station::HUB.addresses()[index], router.host.station.addresses()[index]);
+            let connect = || Speaker::connect(from, SocketAddr::new(to, 179), &greeting);
+            eventually(&format!("{provider} to accept its customer"), connect)
+        };
+        Ok(Self { provider, sessions: [dial(0, Family::Ipv4)?, dial(1, Family::Ipv6)?] })
+    }
+
+    /// Announces a prefix, with what `change` makes of the mandatory attributes.
+    pub fn announce(&self, prefix: IpNet, change: impl FnOnce(Attributes) -> Result<Attributes>) -> Result<()> {
+        let attributes = change(Attributes::new(Origin::Igp, &[CUSTOMER_ASN], Station::HUB.address_for(prefix)))?;
+        self.session(prefix).announce(prefix, &attributes)
+    }
+
+    /// Waits until the router has passed a prefix on, and gives its attributes.
+    pub fn await_route(&self, prefix: IpNet) -> Result<Attributes> {
+        eventually(&format!("{} to give its customer {prefix}", self.provider), || {
+            self.session(prefix).heard()?.routes.get(&prefix.into()).cloned().context("it has not")
         })
     }
 
-    /// Announces a prefix, with one more path attribute as it goes on the wire.
-    pub fn announce(&mut self, prefix: IpNet, attribute: &[u8]) -> Result<()> {
-        let encode =
-            |octets: &[u8]| [&[prefix.prefix_len()], &octets[..prefix.prefix_len().div_ceil(8).into()]].concat();
-        let (next_hop, nlri) = match prefix {
-            IpNet::V4(net) => {
-                ([&[0x40, 3, 4], &Station::HUB.ipv4().octets()[..]].concat(), encode(&net.addr().octets()))
-            }
-            IpNet::V6(net) => {
-                let reach =
-                    [&[0, 2, 1, 16], &Station::HUB.ipv6().octets()[..], &[0], &encode(&net.addr().octets())].concat();
-                ([&[0x80, 14, reach.len().try_into()?], &reach[..]].concat(), Vec::new())
-            }
-        };
-        let origin_and_path = [&[0x40, 1, 1, 0, 0x40, 2, 6, 2, 1], &CUSTOMER_ASN.to_be_bytes()[..]].concat();
-        let attributes = [&origin_and_path, &next_hop, attribute].concat();
-        self.send(UPDATE, &[&[0, 0], &u16::try_from(attributes.len())?.to_be_bytes()[..], &attributes, &nlri].concat())
+    /// Fails unless these are all the prefixes that the router has ever withdrawn.
+    pub fn has_lost_only(&self, expected: &BTreeSet<IpNet>) -> Result<()> {
+        let mut lost = BTreeSet::new();
+        for session in &self.sessions {
+            lost.extend(session.heard()?.withdrawn.iter().copied());
+        }
+        ensure!(lost == *expected, "{} has lost {lost:?}, and was to lose {expected:?}", self.provider);
+        Ok(())
     }
 
-    fn send(&mut self, kind: u8, body: &[u8]) -> Result<()> {
-        let length = u16::try_from(HEADER_BYTES + body.len())?.to_be_bytes();
-        Ok(self.0.write_all(&[&[0xff; 16], &length[..], &[kind], body].concat())?)
-    }
-
-    fn expect(&mut self, kind: u8) -> Result<()> {
-        let mut header = [0; HEADER_BYTES];
-        self.0.read_exact(&mut header)?;
-        let [.., high, low, received] = header;
-        ensure!(received == kind, "the router sent a message of type {received}, not {kind}");
-        Ok(self.0.read_exact(&mut vec![0; usize::from(u16::from_be_bytes([high, low])) - HEADER_BYTES])?)
+    fn session(&self, prefix: IpNet) -> &Speaker {
+        &self.sessions[usize::from(prefix.addr().is_ipv6())]
     }
 }

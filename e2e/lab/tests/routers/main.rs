@@ -3,10 +3,17 @@
 //! These tests run `ixward-agent` and `ixward-route-server` as last built: run `cargo build --workspace` first.
 
 mod attributes;
+mod coexistence;
 mod customer;
+mod differential;
+mod graceful;
 mod paths;
 mod policy;
+mod protection;
 mod recording;
+mod redundancy;
 mod restarts;
+mod sandbox;
 mod scene;
 mod sessions;
+mod watch;

@@ -19,7 +19,7 @@ fn take_down(scene: &mut Scene, side: Side, signal: Signal) -> Result<()> {
         Signal::Term => runtime.block_on(servers.stop_server(side))?,
         Signal::Kill => runtime.block_on(servers.kill_server(side))?,
     }
-    scene.lab.await_outage(side)
+    scene.lab.await_outage(0, side)
 }
 
 fn bring_back(scene: &mut Scene, side: Side) -> Result<()> {
@@ -101,7 +101,7 @@ fn routes_flow_while_the_database_or_both_registries_are_down() -> Result<()> {
         let Lab { registries, runtime, .. } = &mut scene.lab;
         runtime.block_on(registries.start_database())?;
         Side::BOTH.into_iter().try_for_each(|side| runtime.block_on(registries[side].start()))?;
-        scene.lab.join(&Profile { name: "BIRD-late", asn: 64504, ..TRIO[0].clone() })?;
+        scene.lab.join(&[Profile { name: "BIRD-late", asn: 64504, ..TRIO[0].clone() }])?;
         scene.lab.await_members()?;
         for router in scene.lab.routers() {
             assert_eq!(withdrawals(router)?, [], "{}", router.profile.name);
@@ -131,7 +131,7 @@ fn late_joiners_get_the_routes_that_they_are_due_and_disturb_nobody() -> Result<
         }
         scene.check()?;
 
-        late.iter().try_for_each(|profile| scene.lab.join(profile))?;
+        scene.lab.join(&late)?;
         scene.flush()?;
         for router in scene.lab.routers() {
             assert_eq!(withdrawals(router)?, [], "{}", router.profile.name);

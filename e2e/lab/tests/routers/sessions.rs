@@ -1,7 +1,7 @@
 //! The BGP session between a router and its agent.
 
 use anyhow::{Result, ensure};
-use ixward_e2e::{Bird, Frr, Profile, eventually};
+use ixward_e2e::{Bird, Frr, Peer, Profile, eventually};
 
 use crate::recording::{self, history};
 use crate::scene::{EACH, TRIO, others, play, routes, stage, trio_routes};
@@ -84,15 +84,28 @@ fn tcp_md5_admits_the_right_password_only() -> Result<()> {
         scene.announce_all(0)?;
         for member in &scene.lab.members[refused.clone()] {
             eventually(&format!("{} to try its password", member.router.profile.name), || {
-                let failures = member.agent_host.counter("TcpExtTCPMD5Failure")?;
+                let failures = member.agents[0].counter("TcpExtTCPMD5Failure")?;
                 ensure!(failures > 0, "the agent's kernel has refused no signature");
                 Ok(())
             })?;
         }
         scene.check()?;
         for member in refused {
-            assert_eq!(scene.lab.router(member).sessions()?, 0);
+            assert_eq!(scene.lab.router(member).established(Peer::Agent)?, 0);
         }
         Ok(())
+    })
+}
+
+#[test]
+fn ipv4_routes_travel_with_ipv6_next_hops_to_the_routers_that_take_them() -> Result<()> {
+    let [bird, frr, gobgp] = TRIO.map(|profile| Profile { ipv6_only: true, ..profile });
+    play(&[bird, frr, gobgp, Profile::new("Dual", 64504, &Bird)], |scene| {
+        for (member, route) in trio_routes(0) {
+            let without = if route.prefix.addr().is_ipv4() { vec![member, 3] } else { vec![member] };
+            scene.announce(member, &route, &scene.all_but(&without))?;
+        }
+        routes(3, 0).iter().try_for_each(|route| scene.announce(3, route, &EACH))?;
+        scene.check()
     })
 }

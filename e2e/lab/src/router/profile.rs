@@ -1,0 +1,102 @@
+//! How a member's router and its agent are set up.
+
+use super::{CUSTOMER_ASN, Make, ROUTE_SERVER_ASN};
+use crate::network::Station;
+
+/// What to set a member's router up as.
+#[derive(Clone)]
+pub struct Profile {
+    /// The member's name. In lower case, it names its folder.
+    pub name: &'static str,
+    /// The member's ASN.
+    pub asn: u32,
+    /// The daemon to run.
+    pub make: &'static dyn Make,
+    /// Whether the router asks for every path (RFC 7911).
+    pub add_path: bool,
+    /// The TCP MD5 password (RFC 2385) that the router uses, and the one that its agent uses.
+    pub passwords: Option<(&'static str, &'static str)>,
+    /// The router's role (RFC 9234), such as `rs-client`. It then insists that its peer has one. GoBGP has no roles.
+    pub role: Option<&'static str>,
+    /// Whether the router asks its peers to keep its routes while it restarts (RFC 4724).
+    pub graceful_restart: bool,
+    /// Whether the router sends and demands a TTL of 255 (RFC 5082).
+    pub gtsm: bool,
+    /// Whether one IPv6 session carries both families, with IPv6 next hops (RFC 8950).
+    pub ipv6_only: bool,
+    /// Whether the router accepts a customer's sessions, and gives that customer transit.
+    pub customer: bool,
+    /// Whether the member starts on the classic route server, with no key and no agent.
+    pub classic: bool,
+    /// Whether the member runs two agents.
+    pub second_agent: bool,
+    /// Lines for the end of its agent's configuration. If they are indented, they continue the section `bgp`.
+    pub agent_options: &'static str,
+}
+
+impl Profile {
+    /// A router with no options.
+    pub const fn new(name: &'static str, asn: u32, make: &'static dyn Make) -> Self {
+        Self {
+            name,
+            asn,
+            make,
+            add_path: false,
+            passwords: None,
+            role: None,
+            graceful_restart: false,
+            gtsm: false,
+            ipv6_only: false,
+            customer: false,
+            classic: false,
+            second_agent: false,
+            agent_options: "",
+        }
+    }
+
+    pub(crate) fn peers(&self) -> impl Iterator<Item = Peer> + use<> {
+        let optional =
+            [(self.second_agent, Peer::SecondAgent), (self.classic, Peer::Classic), (self.customer, Peer::Customer)];
+        [(true, Peer::Agent)].into_iter().chain(optional).filter_map(|(present, peer)| present.then_some(peer))
+    }
+}
+
+/// Whom a router has sessions with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Peer {
+    /// Its agent.
+    Agent,
+    /// Its other agent.
+    SecondAgent,
+    /// The classic route server, whose routes it prefers less.
+    Classic,
+    /// Its customer.
+    Customer,
+}
+
+impl Peer {
+    /// With more, two agents would have one station.
+    pub(crate) const MAX_ROUTERS: u8 = 49;
+
+    pub(crate) fn station(self, router: Station) -> Station {
+        match self {
+            Self::Agent => Station(router.0 + 100),
+            Self::SecondAgent => Station(router.0 + 150),
+            Self::Classic => Station::CLASSIC,
+            Self::Customer => Station::HUB,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::SecondAgent => "second",
+            Self::Classic => "classic",
+            Self::Customer => "customer",
+        }
+    }
+
+    pub(super) fn asn(self) -> u32 {
+        if self == Self::Customer { CUSTOMER_ASN } else { ROUTE_SERVER_ASN }
+    }
+}
