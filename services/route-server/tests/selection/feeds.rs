@@ -41,6 +41,17 @@ async fn only_a_listed_feed_reports_over_the_network_and_only_to_server_a() {
     assert_eq!(lab.metric(Side::A, "measured_ports"), Some(1.0));
 }
 
+#[tokio::test]
+async fn the_command_line_reports_on_the_operator_s_socket() {
+    let lab = Lab::start([FAST; 2]).await;
+    let mut command = Command::new(ixward_lab::program("ixward").unwrap());
+    command.args(["server", "load", "--socket"]).arg(lab.exchange.server_socket(Side::A));
+    command.args([(1, "95%"), (2, "0.1")].map(|(index, load)| format!("{}={load}", port(index).addresses[0])));
+    let output = command.output().await.unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(lab.metric(Side::A, "measured_ports"), Some(2.0));
+}
+
 /// Gives every request the same body, and keeps the last request's head.
 async fn serve(body: String) -> (SocketAddr, Arc<Mutex<String>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -58,14 +69,21 @@ async fn serve(body: String) -> (SocketAddr, Arc<Mutex<String>>) {
     (address, last)
 }
 
-/// A real Prometheus that scrapes `exporter`. The socket keeps its port from others.
+/// A real Prometheus that scrapes `exporter`, and speaks TLS with `folder/cert.pem`. The socket keeps its port from others.
 fn prometheus(folder: &Path, exporter: SocketAddr) -> (Child, TcpSocket) {
     let socket = TcpSocket::new_v4().unwrap();
     socket.set_reuseaddr(true).unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let job = format!("{{job_name: ports, scrape_interval: 1s, static_configs: [{{targets: ['{exporter}']}}]}}");
     fs::write(folder.join("prometheus.yml"), format!("scrape_configs: [{job}]")).unwrap();
+    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let write =
+        |file, label, der: &[u8]| fs::write(folder.join(file), pem::encode(&pem::Pem::new(label, der))).unwrap();
+    write("cert.pem", "CERTIFICATE", own.cert.der());
+    write("key.pem", "PRIVATE KEY", own.signing_key.serialized_der());
+    fs::write(folder.join("web.yml"), "tls_server_config: {cert_file: cert.pem, key_file: key.pem}").unwrap();
     let mut command = Command::new("prometheus");
+    command.arg("--web.config.file=web.yml");
     command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]).current_dir(folder);
     command.arg(format!("--web.listen-address={}", socket.local_addr().unwrap()));
     (command.stderr(Stdio::null()).kill_on_drop(true).spawn().expect("`.ci/install feeds` installs Prometheus"), socket)
@@ -80,8 +98,9 @@ async fn load_from_a_real_prometheus_moves_the_route_and_lapses_when_it_stops() 
     let folder = TempDir::new().unwrap();
     let (mut prometheus, socket) = prometheus(folder.path(), serve(series.concat()).await.0);
     let config = |query: &str| {
-        let url = socket.local_addr().unwrap();
-        let source = format!("{{url: 'http://{url}/', query: '{query}', label: peer, interval: 200ms}}");
+        let (url, ca) = (socket.local_addr().unwrap(), folder.path().join("cert.pem"));
+        let source =
+            format!("{{url: 'https://{url}/', ca-file: {ca:?}, query: '{query}', label: peer, interval: 200ms}}");
         with_load(&format!("{{max-age: 3s, prometheus: {source}}}"))
     };
     let lab = Lab::start([&config("(port_out_bits{job=\"ports\"} + 0) / port_speed"), FAST]).await;

@@ -22,7 +22,7 @@ use crate::{
 
 /// Casts an agent's ballots, and turns the answers into choices.
 ///
-/// A ballot comes from the last survey, so neither its size nor its timing depends on the table.
+/// A ballot comes from the last survey, so that the time which a survey takes does not show in it.
 #[derive(Default)]
 pub struct Voter {
     surveyed: Option<Ballot>,
