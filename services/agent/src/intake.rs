@@ -16,6 +16,8 @@ use crate::throttle::{Throttle, warn_throttled};
 /// How long a neighbour that is back from a restart has to confirm its routes. It may itself wait for its other peers
 /// first, which FRR allows 360 s.
 const STALE_PATH_TIME: Duration = Duration::from_secs(360);
+/// A neighbour without graceful restart need not send End-of-RIB (RFC 4724 2), so this long a pause stands for one.
+const QUIET_TIME: Duration = Duration::from_secs(10);
 /// How many of an UPDATE's routes, and of its faults, a log line lists.
 const LISTED: usize = 10;
 
@@ -28,6 +30,8 @@ pub struct Intake {
     first_table: Option<(FirstTables, Instant)>,
     /// When End-of-RIB is no longer expected. Not every router sends it.
     awaited_until: Option<Instant>,
+    /// When a neighbour that need not send End-of-RIB will have paused for long enough.
+    quiet_until: Option<Instant>,
     stale_until: Option<Instant>,
     fault_lines: Throttle,
 }
@@ -43,6 +47,7 @@ impl Intake {
             restart_time,
             first_table: Some((first_tables, now + 2 * restart_time)),
             awaited_until: Some(now + restart_time),
+            quiet_until: None,
             stale_until: None,
             fault_lines: Throttle::default(),
         };
@@ -62,6 +67,7 @@ impl Intake {
         self.table.with(|table| (table.encoding, table.awaited) = (Some(inbound), inbound.families));
         let (now, latest) = (Instant::now(), self.first_table.as_ref().map(|(_, latest)| *latest));
         self.awaited_until = latest.into_iter().chain([now + self.restart_time]).min();
+        self.quiet_until = restart.is_none().then(|| now + QUIET_TIME);
         self.stale_until = Some(now + STALE_PATH_TIME);
     }
 
@@ -85,6 +91,7 @@ impl Intake {
 
     pub fn update(&mut self, update: Update, message: &Bytes) {
         self.metrics.updates.inc();
+        self.quiet_until = self.quiet_until.map(|_| Instant::now() + QUIET_TIME);
         if !update.faults.is_empty() {
             self.log_faults(&update, message);
         }
@@ -105,7 +112,7 @@ impl Intake {
 
     /// When [`tick`](Self::tick) is next due.
     pub fn deadline(&self) -> Option<Instant> {
-        self.awaited_until.into_iter().chain(self.stale_until).min()
+        [self.awaited_until, self.quiet_until, self.stale_until].into_iter().flatten().min()
     }
 
     pub fn tick(&mut self) {
@@ -116,8 +123,8 @@ impl Intake {
                 warn!(routes, "{} has not finished its restart in time, so its stale routes are withdrawn", self.peer);
             }
         }
-        if self.awaited_until.is_some_and(|until| until <= now) {
-            info!("no End-of-RIB from {} within bgp.restart-time, so its table counts as complete", self.peer);
+        if self.awaited_until.into_iter().chain(self.quiet_until).any(|until| until <= now) {
+            info!("no End-of-RIB from {} in time, so its table counts as complete", self.peer);
             self.await_only(Families::NONE);
         }
     }
@@ -125,7 +132,7 @@ impl Intake {
     fn await_only(&mut self, families: Families) {
         self.table.with(|table| table.awaited = families);
         if families == Families::NONE {
-            self.awaited_until = None;
+            (self.awaited_until, self.quiet_until) = (None, None);
             self.release();
         }
     }

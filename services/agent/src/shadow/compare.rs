@@ -51,12 +51,19 @@ pub struct Sides {
 
 type Finding = (Kind, String);
 
+/// The router would drop a route with its own AS in the path, whichever side sent it.
+fn is_usable(route: &Attributes, own_asn: u32) -> bool {
+    route.as_path().asns().all(|asn| asn != own_asn)
+}
+
 impl Sides {
+    pub fn classic_has_route(&self, own_asn: u32) -> bool {
+        self.classic.iter().any(|route| is_usable(route, own_asn))
+    }
+
     /// The gravest difference, with a sentence about it.
     pub fn compare(&self, own_asn: u32, route_server_asn: u32) -> Option<Finding> {
-        // The router would drop a route with its own AS in the path, whichever side sent it.
-        let usable = |route| Some(route).filter(|route: &&Attributes| route.as_path().asns().all(|asn| asn != own_asn));
-        let essence = |route| usable(route).map(|route| Essence::of(route, route_server_asn));
+        let essence = |route| is_usable(route, own_asn).then(|| Essence::of(route, route_server_asn));
         let classic: Vec<Essence> = self.classic.iter().filter_map(essence).collect();
         let held: Vec<_> = self.ranked.iter().filter_map(|(route, outcome)| Some((essence(route)?, outcome))).collect();
         let filtered: Vec<_> = self.filtered.iter().filter_map(|(route, why)| Some((essence(route)?, *why))).collect();

@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
                 filtered: held.filtered.into_iter().map(|(route, why)| (route.attributes, why)).collect(),
             };
             let Some((kind, detail)) = sides.compare(own_asn, route_server_asn) else {
-                self.equal += 1;
+                self.equal += u64::from(sides.classic_has_route(own_asn));
                 continue;
             };
             self.counts[kind as usize] += 1;

@@ -6,15 +6,12 @@ use ixward_member::quiesce;
 use rustix::process::Signal;
 
 use crate::harness::{Agent, LISTENING, Lab, holds};
-use crate::router::{NOTIFICATION, Router, nlri, offers, route};
+use crate::router::{HELPER, NOTIFICATION, Router, nlri, offers, route};
 
 const FIRST: &str = "198.51.100.0/24";
 const SECOND: &str = "203.0.113.0/24";
 const THIRD: &str = "2001:db8:1::/48";
 const HASTY: &str = "{listen: ['127.0.0.1:0'], restart-time: 1s, neighbours: [{address: 127.0.0.1}]}";
-
-/// A router that only keeps the agent's routes, as BIRD and FRR do by default.
-const HELPER: &[u8] = &[64, 2, 0, 0];
 
 /// A router that asks for its IPv4 routes to be kept.
 fn restarting(seconds: u16, has_forwarded: bool) -> Vec<u8> {
@@ -57,15 +54,19 @@ async fn an_agent_that_restarts_loses_no_route_in_either_direction() {
 async fn an_earlier_runs_routes_go_if_the_router_is_absent_or_sends_no_end_of_rib() {
     let lab = Lab::start_with(|layout| layout.server_config = [(); 2].map(|()| "restart-grace: 1h\n".into())).await;
     let member = lab.member(1);
-    for comes_back in [false, true] {
+    let patient = HASTY.replace("1s", "1h");
+    for (bgp, offer) in [(HASTY, None), (HASTY, Some(HELPER)), (&patient, Some(&[]))] {
         let mut agent = lab.agent(0, LISTENING);
         let mut router = Router::established(agent.bgp(0).await, 0).await;
         router.announce(FIRST, &route(0, Ipv4)).await;
         holds(&member, &[FIRST]).await;
         assert_eq!(tokio::join!(agent.stop(Signal::TERM), router.notified()).1, [6, 2], "it offered no restart");
 
-        let mut agent = lab.agent(0, HASTY);
-        let router = if comes_back { Some(Router::established(agent.bgp(0).await, 0).await) } else { None };
+        let mut agent = lab.agent(0, bgp);
+        let router = match offer {
+            Some(offer) => Some(Router::offering(agent.bgp(0).await, 0, offer).await),
+            None => None,
+        };
         holds(&member, &[]).await;
         drop(router);
         agent.stop(Signal::INT).await;

@@ -18,6 +18,8 @@ pub const ROUTE_REFRESH: u8 = 5;
 pub const RECEIVES_ADD_PATH: &[u8] = &[69, 8, 0, 1, 1, 1, 0, 2, 1, 1];
 pub const SENDS_ADD_PATH: &[u8] = &[69, 8, 0, 1, 1, 2, 0, 2, 1, 2];
 pub const ADD_PATH: &[u8] = &[69, 8, 0, 1, 1, 3, 0, 2, 1, 3];
+/// Graceful restart of a router that only keeps the agent's routes, as BIRD and FRR do by default.
+pub const HELPER: &[u8] = &[64, 2, 0, 0];
 
 pub fn nlri(prefix: &str) -> Nlri {
     Nlri { prefix: prefix.parse().expect("a prefix"), path_id: 0 }

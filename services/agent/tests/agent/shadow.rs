@@ -7,7 +7,7 @@ use tokio::net::TcpListener;
 use tonic::{Code, Status};
 
 use crate::harness::{Agent, LISTENING, Lab, holds};
-use crate::router::{Router, SENDS_ADD_PATH, marked, nlri, offers, route};
+use crate::router::{HELPER, Router, SENDS_ADD_PATH, marked, nlri, offers, route};
 
 /// Each difference as its prefix and kind, and the summary.
 async fn compare(agent: &Agent, intended: bool) -> Result<(Vec<String>, ComparisonSummary), Status> {
@@ -33,7 +33,7 @@ async fn differences_are_reported_and_neither_side_is_sent_a_route() {
     let mut router = Router::established(agent.bgp(0).await, 0).await;
     router.announce("192.0.2.0/24", &route(0, Ipv4)).await;
     holds(&member, &["192.0.2.0/24"]).await;
-    let (mut server, open) = Router::classic(&listener, SENDS_ADD_PATH).await;
+    let (mut server, open) = Router::classic(&listener, &[SENDS_ADD_PATH, HELPER].concat()).await;
     assert!(offers(&open, &[65, 4, 0, 0, 0xfb, 0xf4]) && offers(&open, &[9, 1, 2]), "the member's AS, as a client");
     server.confirm().await;
 
@@ -46,6 +46,7 @@ async fn differences_are_reported_and_neither_side_is_sent_a_route() {
         member.announce(nlri(prefix), &plain).unwrap();
     }
     server.announce("3.0.0.0/8", &sent.with_med(1)).await;
+    server.announce("192.0.2.0/24", &route(0, Ipv4)).await;
     server.announce("4.0.0.0/8", &plain).await;
     server.announce("2001:db8::/32", &route(1, Ipv6)).await;
     agent.reaches("held_routes", EQUAL + 3).await;
