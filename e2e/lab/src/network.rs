@@ -95,6 +95,8 @@ impl Host {
         let cable = format!("link add port{} master lan up type veth peer eth0 netns {}", station.0, keeper.0.id());
         output(Command::new("ip").args(cable.split(' ')))?;
         let host = Self { station, keeper };
+        // FRR advertises the LAN once it uses IPv6 next hops for IPv4, and a host would then take another address.
+        output(host.command("sh").args(["-c", "echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_ra"]))?;
         station.configure("eth0", || host.command("ip"))?;
         Ok(host)
     }

@@ -8,12 +8,13 @@ use std::net::IpAddr;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{FALLBACK_PREFERENCE, FAMILIES, Make, Peer, Profile, Router, Session, family};
+use crate::process::eventually;
 use crate::route::{Announcement, Route, parse_path};
 
 /// FRR keeps state in system folders whatever its options say, so it gets private ones. It also insists that its user
@@ -65,6 +66,16 @@ impl Make for Frr {
         Ok(command)
     }
 
+    /// Its sessions start disabled, because it would send End-of-RIB before it has selected its own routes.
+    fn complete(&self, router: &Router) -> Result<()> {
+        eventually("FRR to select its own routes", || {
+            let tables = Self::ask(router, "show bgp ipv4 unicast json\nshow bgp ipv6 unicast json")?;
+            ensure!(tables.matches("\"bestpath\"").count() >= router.announcements.len(), "{tables}");
+            Ok(())
+        })?;
+        router.route_servers().into_iter().try_for_each(|peer| self.switch(router, peer))
+    }
+
     fn announce(&self, router: &Router, announcement: &Announcement) -> Result<()> {
         Self::ask(router, &format!("configure\n{}", network(router, announcement)?)).map(drop)
     }
@@ -75,7 +86,10 @@ impl Make for Frr {
     }
 
     fn switch(&self, router: &Router, peer: Peer) -> Result<()> {
-        let commands: String = router.sessions_with(peer).iter().map(shutdown).collect();
+        let command = |Session { address, enabled, .. }| {
+            format!("{}neighbor {address} shutdown\n", if enabled { "no " } else { "" })
+        };
+        let commands: String = router.sessions_with(peer).into_iter().map(command).collect();
         Self::ask(router, &format!("configure\nrouter bgp\n{commands}")).map(drop)
     }
 
@@ -136,14 +150,14 @@ router bgp {}
     Ok(text)
 }
 
-fn neighbour(profile: &Profile, session: &Session) -> String {
-    let Session { peer, address, families, .. } = session;
+fn neighbour(profile: &Profile, Session { peer, address, families, .. }: &Session) -> String {
     let mut options = vec![format!("remote-as {}", peer.asn()), "timers connect 1".into()];
     let mut in_family = vec!["activate", "next-hop-self"];
     if *peer == Peer::Customer {
         options.push("passive".into());
         in_family.extend(["route-map any in", "route-map any out"]);
     } else {
+        options.push("shutdown".into());
         options.extend(profile.passwords.map(|(password, _)| format!("password {password}")));
         options.extend(profile.role.map(|role| format!("local-role {role} strict-mode")));
         options.extend(profile.gtsm.then(|| "ttl-security hops 1".into()));
@@ -153,16 +167,12 @@ fn neighbour(profile: &Profile, session: &Session) -> String {
         in_family.extend((!profile.add_path).then_some("disable-addpath-rx"));
     }
     let mut text: String = options.iter().map(|option| format!(" neighbor {address} {option}\n")).collect();
-    text += &format!(" no neighbor {address} enforce-first-as\n{}", shutdown(session));
+    text += &format!(" no neighbor {address} enforce-first-as\n");
     let in_family: String = in_family.iter().map(|option| format!("  neighbor {address} {option}\n")).collect();
     text.extend(
         families.iter().map(|name| format!(" address-family {name} unicast\n{in_family} exit-address-family\n")),
     );
     text
-}
-
-fn shutdown(session: &Session) -> String {
-    format!(" {}neighbor {} shutdown\n", if session.enabled { "no " } else { "" }, session.address)
 }
 
 /// The configuration that announces a route.

@@ -4,7 +4,6 @@ use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 use ixward_directory::Side;
 use ixward_e2e::{Agent, Classic, Client, Peer, Profile, Setup, Station, authorisation, eventually};
-use serde_json::Value;
 
 use crate::scene::{Scene, stage};
 
@@ -59,8 +58,7 @@ impl Bridge {
 
     pub fn move_over(&self, scene: &mut Scene, member: usize) -> Result<()> {
         self.add_agent(scene, member)?;
-        await_second_copies(scene, member, Peer::Classic, |_, prefix| self.has_from_gateway(prefix))?;
-        await_second_copies(scene, member, Peer::Agent, |receiver, prefix| holds(scene, receiver, prefix, false))?;
+        await_second_copies(scene, member, |prefix| self.has_from_gateway(prefix))?;
         scene.lab.members[member].router.disconnect(Peer::Classic)?;
         self.set_classic(scene, member, false)
     }
@@ -70,8 +68,7 @@ impl Bridge {
         scene.lab.members[member].router.connect(Peer::Classic)?;
         scene.lab.await_member(member)?;
         scene.check()?;
-        await_second_copies(scene, member, Peer::Classic, |_, prefix| self.has_from_router(member, prefix))?;
-        await_second_copies(scene, member, Peer::Agent, |receiver, prefix| holds(scene, receiver, prefix, true))?;
+        await_second_copies(scene, member, |prefix| self.has_from_router(member, prefix))?;
         scene.lab.members[member].router.disconnect(Peer::Agent)
     }
 
@@ -102,25 +99,22 @@ impl Bridge {
     }
 }
 
-/// Waits until `has_copy` holds for each of a member's prefixes, and each receiver that takes it from `peer`.
-fn await_second_copies(
-    scene: &Scene,
-    member: usize,
-    peer: Peer,
-    has_copy: impl Fn(usize, IpNet) -> Result<bool>,
-) -> Result<()> {
-    for &(receiver, announcer, prefix) in scene.due.keys() {
-        if announcer == member && scene.lab.router(receiver).route_servers().contains(&peer) {
-            eventually(&format!("a second copy of {prefix}"), || {
-                has_copy(receiver, prefix)?.then_some(()).context("none")
-            })?;
-        }
+/// Waits until each receiver can have a member's routes by both paths: from the classic server, which `has_copy`, or
+/// from its agent, which counts both copies.
+fn await_second_copies(scene: &Scene, member: usize, has_copy: impl Fn(IpNet) -> Result<bool>) -> Result<()> {
+    for receiver in scene.all_but(&[member]) {
+        let routes = scene.due.keys().filter(|&&(to, from, _)| (to, from) == (receiver, member));
+        eventually(&format!("a second copy of each route for {}", scene.lab.router(receiver).profile.name), || {
+            if scene.lab.router(receiver).route_servers() == [Peer::Agent] {
+                let held = scene.lab.agent(receiver).status()?.held_routes as usize;
+                ensure!(held == scene.due_to(receiver).len() + routes.clone().count(), "its agent holds {held}");
+            } else {
+                for &(.., prefix) in routes.clone() {
+                    ensure!(has_copy(prefix)?, "the classic server has none of {prefix}");
+                }
+            }
+            Ok(())
+        })?;
     }
     Ok(())
-}
-
-/// Whether a member's agent has a route that came through the gateway, or one that did not.
-fn holds(scene: &Scene, member: usize, prefix: IpNet, relayed: bool) -> Result<bool> {
-    let listing = scene.lab.agent(member).ask(&format!("routes {prefix} --output json"))?;
-    Ok(serde_json::from_str::<Vec<Value>>(&listing)?.iter().any(|route| route["relayed"] == relayed))
 }
