@@ -23,6 +23,7 @@ use tracing::{info, warn};
 use crate::{
     members,
     metrics::Metrics,
+    outbox::Encoder,
     partner::Partner,
     place::Place,
     rpki::Rpki,
@@ -48,7 +49,8 @@ enum Event {
     Tick,
     /// The directory or the RPKI data is new.
     Gate,
-    Room,
+    /// A member has room again, or the pause is over.
+    MayPlan,
 }
 
 /// Everything that the engine waits on, but the link.
@@ -70,12 +72,14 @@ pub struct Engine {
     max_backlog: usize,
     ready: watch::Sender<bool>,
     metrics: Metrics,
+    /// Server A makes no plan before this.
+    paused_until: Option<Instant>,
 }
 
 impl Engine {
     pub fn new(place: Place, key: PublicKey, server: RouteServer, max_backlog: usize, metrics: Metrics) -> Self {
         let (streams, ready) = (Streams::default(), watch::Sender::new(false));
-        Self { place, key, server, streams, link: None, max_backlog, ready, metrics }
+        Self { place, key, server, streams, link: None, max_backlog, ready, metrics, paused_until: None }
     }
 
     /// Follows whether the server is paired and its table is complete.
@@ -115,7 +119,7 @@ impl Engine {
                     }
                     Some(Event::Tick) => self.tick(),
                     Some(Event::Gate) => self.regate(&mut sources)?,
-                    Some(Event::Room) => {}
+                    Some(Event::MayPlan) => {}
                 }
                 self.flush();
                 event = (remaining > 0).then(|| self.next(&mut sources, &mut ticks).now_or_never()).flatten();
@@ -128,15 +132,19 @@ impl Engine {
     async fn next(&mut self, sources: &mut Sources, ticks: &mut Interval) -> Event {
         let paired = self.link.is_some();
         let note = OptionFuture::from(self.link.as_mut().map(|(pair, _)| pair.next_note()));
+        let pause = OptionFuture::from(self.paused_until.map(|end| tokio::time::sleep_until(end.into())));
         tokio::select! {
-            Some(input) = sources.inputs.recv() => Event::Input(input),
-            Some(pair) = sources.partner.next(paired) => Event::Link(pair),
-            Some(note) = note => Event::Note(note.map_err(Into::into)),
-            Ok(()) = sources.directory.changed() => Event::Gate,
-            Ok(()) = sources.rpki.changed() => Event::Gate,
-            _ = ticks.tick() => Event::Tick,
-            () = sources.room.notified() => Event::Room,
-        }
+                   Some(input) = sources.inputs.recv() => Event::Input(input),
+                   Some(pair) = sources.partner.next(paired) => Event::Link(pair),
+                   Some(note) = note => Event::Note(note.map_err(Into::into)),
+                   Ok(()) = sources.directory.changed() => Event::Gate,
+                   Ok(()) = sources.rpki.changed() => Event::Gate,
+                   _ = ticks.tick() => Event::Tick,
+                   Some(()) = pause => {
+        self.paused_until = None;
+        Event::MayPlan }
+                   () = sources.room.notified() => Event::MayPlan,
+               }
     }
 
     fn take(&mut self, input: Input) {
@@ -174,10 +182,15 @@ impl Engine {
     async fn lead(&mut self) -> anyhow::Result<bool> {
         let revalidating = self.server.revalidate(Instant::now());
         self.report().await?;
+        if self.paused_until.is_some() {
+            return Ok(revalidating);
+        }
         let has_room = |member| self.streams.get(member).is_some_and(|stream| stream.outbox.has_room());
         let Some(plan) = self.server.plan(has_room, Instant::now()) else { return Ok(revalidating) };
         self.link()?.send_note(plan.encode_to_vec().into()).await?;
-        self.compute(&plan).await?;
+        let pause = self.compute(&plan).await?;
+        // A timer cannot measure less.
+        self.paused_until = (pause >= Duration::from_millis(1)).then(|| Instant::now() + pause);
         Ok(true)
     }
 
@@ -196,19 +209,20 @@ impl Engine {
                 let plan = Plan::decode(note?)?;
                 // Reporting first lets server A plan its next batch as soon as this one is done.
                 self.report().await?;
-                self.compute(&plan).await
+                self.compute(&plan).await.map(drop)
             }
         }
     }
 
-    async fn compute(&mut self, plan: &Plan) -> anyhow::Result<()> {
+    /// Gives the pause that should follow.
+    async fn compute(&mut self, plan: &Plan) -> anyhow::Result<Duration> {
         let started = Instant::now();
         let computation = self.server.execute(plan)?;
         let outputs = computation.shares.keys.len() * computation.recipients;
         let output = self.link()?.export_all(computation.agreement, computation.shares, computation.recipients).await?;
         self.server.deliver(&output);
         self.metrics.record_batch(outputs, started.elapsed());
-        Ok(())
+        Ok(computation.pause)
     }
 
     fn link(&mut self) -> anyhow::Result<&mut Pair> {
@@ -301,9 +315,10 @@ impl Engine {
     }
 
     fn flush(&mut self) {
+        let mut encoder = Encoder::default();
         for (member, message) in self.server.take_messages() {
             if let Some(stream) = self.streams.get(member)
-                && stream.outbox.push(message) > self.max_backlog
+                && stream.outbox.push(message, &mut encoder) > self.max_backlog
             {
                 let reason = format!("the agent has fallen more than {} MiB behind", self.max_backlog >> 20);
                 self.close(stream.id, Status::resource_exhausted(reason));

@@ -11,19 +11,20 @@ use std::{
 
 use ixward_directory::{Directory, Position, PublicKey};
 use ixward_proto::routes::{
-    ExchangeRequest,
+    ExchangeRequest, ExchangeResponse,
     route_service_server::{RouteService, RouteServiceServer},
 };
 use ixward_routes::{
     limits::MAX_REQUEST_BYTES,
     server::{Request, Violation},
 };
+use ixward_transport::Encoded;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tonic::{Response, Status, Streaming};
 
 use crate::{
     engine::Input,
-    outbox::{self, Responses},
+    outbox,
     pacing::{MESSAGE_COST, Pacing, SESSION_COST},
     streams::{MemberStream, StreamId},
 };
@@ -65,12 +66,12 @@ pub fn service(
 
 #[tonic::async_trait]
 impl RouteService for Members {
-    type ExchangeStream = Responses;
+    type ExchangeStream = Encoded<ExchangeResponse>;
 
     async fn exchange(
         &self,
         request: tonic::Request<Streaming<ExchangeRequest>>,
-    ) -> Result<Response<Responses>, Status> {
+    ) -> Result<Response<Self::ExchangeStream>, Status> {
         let key = ixward_transport::caller(&request)?;
         let member = identify(&self.directory.borrow(), &key)?;
         let mut requests = request.into_inner();
@@ -90,7 +91,7 @@ impl RouteService for Members {
                 _ = closed => {}
             }
         });
-        Ok(Response::new(responses))
+        Ok(ixward_transport::respond_encoded(responses))
     }
 }
 

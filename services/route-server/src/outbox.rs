@@ -1,60 +1,114 @@
-//! The messages waiting for one member. Adding to it never waits, so a slow member delays no other.
+//! The bytes waiting for one member. Adding to it never waits, so a slow member delays no other.
 
 use std::{
     collections::VecDeque,
+    mem,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll, Waker},
 };
 
 use futures::Stream;
-use ixward_proto::routes::ExchangeResponse;
+use ixward_proto::routes::{Dispatch, ExchangeResponse, dispatch::Content, exchange_response::Kind};
+use ixward_transport::message_prefix;
 use parking_lot::Mutex;
-use prost::Message;
+use prost::{Message, bytes::Bytes};
 use tokio::sync::Notify;
 use tonic::Status;
 
 /// Below this backlog a member is ready for more.
 const ROOM_BYTES: usize = 256 << 10;
+/// Each piece is a write of its own, which costs more than copying this much.
+const PIECE_BYTES: usize = 8 << 10;
 
 #[derive(Default)]
 struct Queue {
-    messages: VecDeque<(Result<ExchangeResponse, Status>, usize)>,
+    /// Whole messages, and the shared end of the last of them if it has one.
+    runs: VecDeque<(Bytes, Option<Bytes>)>,
+    /// Follows the runs. Small messages gather here.
+    tail: Vec<u8>,
     bytes: usize,
-    closed: bool,
+    closed: Option<Status>,
     reader: Option<Waker>,
 }
 
 impl Queue {
-    fn push(&mut self, message: Result<ExchangeResponse, Status>, size: usize) {
-        self.messages.push_back((message, size));
-        self.bytes += size;
+    fn end_run(&mut self, bulk: Option<Bytes>) {
+        self.runs.push_back((mem::take(&mut self.tail).into(), bulk));
+    }
+
+    fn wake(&mut self) {
         self.reader.take().into_iter().for_each(Waker::wake);
+    }
+}
+
+/// Encodes once what many members are sent in turn.
+#[derive(Default)]
+pub struct Encoder {
+    /// The field that was last encoded, which this keeps at its address, and the message that holds it.
+    last: (Bytes, Bytes),
+}
+
+impl Encoder {
+    /// Takes the bulk out of a message, and encodes it as a second one. A reader merges the two, as it does any
+    /// Protocol Buffers messages that stand end to end.
+    fn take_bulk(&mut self, message: &mut ExchangeResponse) -> Option<Bytes> {
+        let bulk = match message.kind.as_ref()? {
+            Kind::Dispatch(Dispatch { content: Some(Content::Batch(bulk)), .. }) | Kind::Aspas(bulk) => bulk.clone(),
+            Kind::Withdrawal(withdrawal) => withdrawal.handles.clone(),
+            _ => return None,
+        };
+        if bulk.len() < PIECE_BYTES {
+            return None;
+        }
+        let kind = match &mut message.kind {
+            Some(Kind::Dispatch(own)) => {
+                Some(Kind::Dispatch(Dispatch { content: own.content.take(), ..Dispatch::default() }))
+            }
+            whole => whole.take(),
+        };
+        if !std::ptr::eq(&*self.last.0, &*bulk) {
+            self.last = (bulk, ExchangeResponse { kind }.encode_to_vec().into());
+        }
+        Some(self.last.1.clone())
     }
 }
 
 /// The end that the engine fills.
 pub struct Outbox(Arc<Mutex<Queue>>);
 
-/// The end that gRPC drains.
+/// The end that the connection drains.
 pub struct Responses {
     queue: Arc<Mutex<Queue>>,
     room: Arc<Notify>,
+    /// The rest of a message that has begun to go out. A stream that closed without it would hide its status.
+    unfinished: Option<Bytes>,
 }
 
 /// `room` is notified whenever the backlog becomes short again.
 pub fn channel(room: Arc<Notify>) -> (Outbox, Responses) {
     let queue = Arc::new(Mutex::new(Queue::default()));
-    (Outbox(queue.clone()), Responses { queue, room })
+    (Outbox(queue.clone()), Responses { queue, room, unfinished: None })
 }
 
 impl Outbox {
     /// Gives the backlog in bytes.
     #[must_use]
-    pub fn push(&self, message: ExchangeResponse) -> usize {
-        let size = message.encoded_len() + size_of::<ExchangeResponse>();
-        let mut queue = self.0.lock();
-        queue.push(Ok(message), size);
+    pub fn push(&self, mut message: ExchangeResponse, encoder: &mut Encoder) -> usize {
+        let bulk = encoder.take_bulk(&mut message);
+        let own_length = message.encoded_len();
+        let length = own_length + bulk.as_ref().map_or(0, Bytes::len);
+        let prefix = message_prefix(length as u32);
+
+        let queue = &mut *self.0.lock();
+        queue.tail.reserve(prefix.len() + own_length);
+        queue.tail.extend(prefix);
+        message.encode(&mut queue.tail).expect("a vector has room for any message");
+        if bulk.is_some() || queue.tail.len() >= PIECE_BYTES {
+            queue.end_run(bulk);
+        }
+        queue.bytes += prefix.len() + length;
+        queue.wake();
         queue.bytes
     }
 
@@ -65,61 +119,38 @@ impl Outbox {
     /// Frees the backlog at once, since the member may never read it, and ends the stream with `status`.
     pub fn close(self, status: Status) {
         let mut queue = self.0.lock();
-        *queue = Queue { closed: true, reader: queue.reader.take(), ..Queue::default() };
-        queue.push(Err(status), 0);
+        *queue = Queue { closed: Some(status), reader: queue.reader.take(), ..Queue::default() };
+        queue.wake();
     }
 }
 
 impl Stream for Responses {
-    type Item = Result<ExchangeResponse, Status>;
+    type Item = Result<Bytes, Status>;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let mut queue = self.queue.lock();
-        match queue.messages.pop_front() {
-            Some((message, size)) => {
-                queue.bytes -= size;
-                if queue.bytes < ROOM_BYTES && queue.bytes + size >= ROOM_BYTES {
-                    self.room.notify_one();
-                }
-                Poll::Ready(Some(message))
-            }
-            None if queue.closed => Poll::Ready(None),
-            None => {
-                queue.reader = Some(context.waker().clone());
-                Poll::Pending
-            }
+        let Self { queue, room, unfinished } = self.get_mut();
+        if let Some(bulk) = unfinished.take() {
+            return Poll::Ready(Some(Ok(bulk)));
         }
+        let mut queue = queue.lock();
+        let (own, bulk) = match (queue.runs.pop_front(), &queue.closed) {
+            (_, Some(status)) => return Poll::Ready(Some(Err(status.clone()))),
+            (Some(run), _) => run,
+            (None, _) if !queue.tail.is_empty() => (mem::take(&mut queue.tail).into(), None),
+            (None, _) => {
+                queue.reader = Some(context.waker().clone());
+                return Poll::Pending;
+            }
+        };
+        let had_room = queue.bytes < ROOM_BYTES;
+        queue.bytes -= own.len() + bulk.as_ref().map_or(0, Bytes::len);
+        if !had_room && queue.bytes < ROOM_BYTES {
+            room.notify_one();
+        }
+        *unfinished = bulk;
+        Poll::Ready(Some(Ok(own)))
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use futures::{FutureExt, StreamExt};
-    use ixward_proto::routes::{Withdrawal, exchange_response::Kind};
-
-    use super::*;
-
-    fn megabyte() -> ExchangeResponse {
-        ExchangeResponse { kind: Some(Kind::Withdrawal(Withdrawal { handles: vec![0; 1 << 20].into() })) }
-    }
-
-    #[tokio::test]
-    async fn reading_makes_room_and_says_so() {
-        let room = Arc::new(Notify::new());
-        let (outbox, mut responses) = channel(room.clone());
-        assert!(outbox.push(megabyte()) > 1 << 20 && !outbox.has_room());
-        assert!(room.notified().now_or_never().is_none());
-        assert!(responses.next().await.unwrap().is_ok());
-        assert!(outbox.has_room() && room.notified().now_or_never().is_some());
-    }
-
-    #[tokio::test]
-    async fn closing_drops_the_backlog_and_gives_the_reason() {
-        let (outbox, mut responses) = channel(Arc::default());
-        let message = megabyte();
-        assert_eq!((0..).take_while(|_| outbox.push(message.clone()) <= 16 << 20).count(), 15);
-        outbox.close(Status::resource_exhausted("slow"));
-        assert_eq!(responses.next().await.unwrap().unwrap_err().message(), "slow");
-        assert!(responses.next().await.is_none());
-    }
-}
+mod tests;

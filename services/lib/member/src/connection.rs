@@ -82,7 +82,7 @@ async fn stream(
     server: &Server,
     events: &mpsc::Sender<Event>,
 ) -> Result<Infallible, String> {
-    let channel = ixward_transport::connect(key, server).await.map_err(|error| describe(&error))?;
+    let channel = ixward_transport::connect_narrow(key, server).await.map_err(|error| describe(&error))?;
     let hello = ExchangeRequest { kind: Some(Kind::Hello(Hello { protocol_version: PROTOCOL_VERSION, instance })) };
     let (requests, queued) = mpsc::channel(QUEUED_REQUESTS);
     let outgoing = tokio_stream::once(hello).chain(ReceiverStream::new(queued));

@@ -74,7 +74,7 @@ impl Driver {
         while let Some(requests) = agent.poll(pair, &mut rand::rng()) {
             for (side, request) in Side::BOTH.into_iter().zip(requests) {
                 let queue = &mut self.requests[side.index()];
-                if let Some(Err(TrySendError::Full(_))) = queue.as_ref().map(|queue| queue.try_send(request)) {
+                if queue.as_ref().is_some_and(|queue| matches!(queue.try_send(request), Err(TrySendError::Full(_)))) {
                     warn!(server = %side, "closing the stream to a route server that has stopped reading");
                     *queue = None;
                     agent.disconnect(pair, side, Instant::now());

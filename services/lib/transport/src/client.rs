@@ -18,9 +18,19 @@ use crate::{
 
 /// Makes a new connection, and returns once each side has accepted the other's key.
 pub async fn connect(key: &SecretKey, server: &Server) -> Result<Channel, Error> {
+    open(key, server, http2::WIDE_WINDOW).await
+}
+
+/// Like [`connect`], but the server may run only 256 KiB ahead of a stream's reader. It is for clients that are sent
+/// much and come in thousands: what is on its way to each lies in the server's socket buffers.
+pub async fn connect_narrow(key: &SecretKey, server: &Server) -> Result<Channel, Error> {
+    open(key, server, http2::NARROW_WINDOW).await
+}
+
+async fn open(key: &SecretKey, server: &Server, window: u32) -> Result<Channel, Error> {
     let config = tls::client_config(tls::identity(key)?, server.key)?;
     let (own_key, listed) = (key.public(), server.clone());
-    let opening = http2::open(None, move || {
+    let opening = http2::open(None, window, move || {
         let (config, server) = (config.clone(), listed.clone());
         async move { in_time(dial(config, &server)).await.map_err(|error| explain(error, own_key, server.key)) }
     });

@@ -15,18 +15,27 @@ use tonic::{
 };
 use tower::ServiceExt;
 
-use crate::describe;
+use crate::{describe, encoded};
 
-const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(10);
 const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(20);
-const STREAM_WINDOW: u32 = 4 << 20;
-/// Larger than a stream's window, so that one unread stream does not stall the others.
-const CONNECTION_WINDOW: u32 = 2 * STREAM_WINDOW;
+/// How far the other end of a stream may run ahead of its reader.
+pub(crate) const WIDE_WINDOW: u32 = 4 << 20;
+pub(crate) const NARROW_WINDOW: u32 = 256 << 10;
 const MAX_FRAME: u32 = 256 << 10;
 const MAX_STREAMS: u32 = 32;
 
 /// How long to wait after a failed `accept`, whose usual cause, a lack of file descriptors, lasts a while.
 pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// Larger than a stream's window, so that one unread stream does not stall the others.
+fn connection_window(stream_window: u32) -> u32 {
+    2 * stream_window
+}
+
+/// Connections that began together would otherwise all ping together, and delay the routes of that moment.
+fn keepalive_interval() -> Duration {
+    Duration::from_millis(rand::random_range(7_000..=10_000))
+}
 
 /// The key that a connection proved, attached to each of its requests.
 #[derive(Clone, Copy)]
@@ -42,13 +51,13 @@ pub(crate) async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, routes: 
     });
     let connection = Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
-        .keep_alive_interval(KEEPALIVE_INTERVAL)
+        .keep_alive_interval(keepalive_interval())
         .keep_alive_timeout(KEEPALIVE_TIMEOUT)
-        .initial_stream_window_size(STREAM_WINDOW)
-        .initial_connection_window_size(CONNECTION_WINDOW)
+        .initial_stream_window_size(WIDE_WINDOW)
+        .initial_connection_window_size(connection_window(WIDE_WINDOW))
         .max_frame_size(MAX_FRAME)
         .max_concurrent_streams(MAX_STREAMS)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service.map_response(encoded::install)));
     if let Err(error) = connection.await {
         tracing::debug!(error = describe(&error), "a connection ended");
     }
@@ -58,6 +67,7 @@ pub(crate) async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, routes: 
 /// Requests name `authority`, for a proxy that routes by it.
 pub(crate) async fn open<Stream, Dialling>(
     authority: Option<&ixward_directory::Endpoint>,
+    window: u32,
     dial: impl Fn() -> Dialling + Send + 'static,
 ) -> Result<Channel, tonic::transport::Error>
 where
@@ -71,11 +81,11 @@ where
         endpoint = endpoint.origin(Endpoint::from_shared(format!("https://{authority}"))?.uri().clone());
     }
     endpoint
-        .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
+        .http2_keep_alive_interval(keepalive_interval())
         .keep_alive_timeout(KEEPALIVE_TIMEOUT)
         .keep_alive_while_idle(true)
-        .initial_stream_window_size(STREAM_WINDOW)
-        .initial_connection_window_size(CONNECTION_WINDOW)
+        .initial_stream_window_size(window)
+        .initial_connection_window_size(connection_window(window))
         .max_frame_size(MAX_FRAME)
         .connect_with_connector(connector)
         .await

@@ -3,6 +3,7 @@
 //! Each side shows a self-signed certificate, of which only the key counts. Only a registry has a CA.
 
 mod client;
+mod encoded;
 mod error;
 mod http2;
 mod local;
@@ -10,7 +11,8 @@ mod registry;
 mod server;
 mod tls;
 
-pub use client::{connect, probe};
+pub use client::{connect, connect_narrow, probe};
+pub use encoded::{Encoded, message_prefix, respond_encoded};
 pub use error::{Error, describe};
 pub use local::{LocalListener, bind_local, connect_local, serve_local};
 pub use registry::{RegistryAddress, RegistryConnection, ca_certificates};

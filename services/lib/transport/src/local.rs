@@ -87,7 +87,7 @@ pub async fn serve_local(local: LocalListener, routes: Routes) -> Result<(), Err
 /// Connects to a service's local socket.
 pub async fn connect_local(path: &Path) -> Result<Channel, Error> {
     let socket = path.to_owned();
-    http2::open(None, move || {
+    http2::open(None, http2::WIDE_WINDOW, move || {
         let connecting = UnixStream::connect(socket.clone());
         async move {
             connecting.await.map_err(|error| match error.kind() {

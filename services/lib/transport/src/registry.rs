@@ -52,7 +52,7 @@ impl RegistryAddress {
         let config = tls::client_config_with(verifier.clone(), key.map(tls::identity).transpose()?)?;
         let chain = Arc::new(OnceLock::new());
         let (endpoint, shown) = (self.endpoint.clone(), chain.clone());
-        let opening = http2::open(Some(&self.endpoint), move || {
+        let opening = http2::open(Some(&self.endpoint), http2::WIDE_WINDOW, move || {
             let (config, endpoint, shown) = (config.clone(), endpoint.clone(), shown.clone());
             async move {
                 let stream = client::in_time(client::handshake(config, endpoint.as_str(), endpoint.host())).await?;

@@ -16,7 +16,7 @@ use crate::{
 pub struct Mismatch(&'static str);
 
 /// A dispatch on which both servers agree.
-pub(super) struct Joined {
+pub struct Joined {
     batch: Batch,
     halves: [Dispatch; 2],
 }

@@ -29,7 +29,7 @@ pub use self::{
     announce::{Announced, Refusal},
     feed::Link,
     homes::HAND_OVER,
-    join::Mismatch,
+    join::{Joined, Mismatch},
     receive::Trouble,
     update::announcements,
     view::{Choices, Explanation},

@@ -1,6 +1,9 @@
 //! What an agent does with each message from a server.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use ixward_directory::{PairId, Side};
@@ -168,9 +171,15 @@ impl Agent {
     fn apply(&mut self, pair: PairId, joined: &Joined) -> Option<Forgery> {
         joined.withdrawn().for_each(|handle| self.rib.remove(handle));
         let mut first_forgery = None;
+        // Routes with equal attributes mostly come together, and then share one copy of them.
+        let mut known = HashSet::new();
         for (index, opened) in joined.opened() {
             match opened {
-                Ok((handle, route, treatment)) if announcer(&self.directory, route.announcer).is_some() => {
+                Ok((handle, mut route, treatment)) if announcer(&self.directory, route.announcer).is_some() => {
+                    match known.get(&route.attributes) {
+                        Some(same) => route.attributes.clone_from(same),
+                        None => _ = known.insert(route.attributes.clone()),
+                    }
                     if self.rib.insert(pair, handle, route, treatment)
                         && let Some(share) = joined.classic_share(index)
                     {

@@ -69,7 +69,8 @@ impl Tally {
 
 #[derive(Default)]
 pub(super) struct Rib {
-    prefixes: BTreeMap<IpNet, SmallVec<[Held; 1]>>,
+    /// No list has spare room, and none is in the tree's nodes, which are a third empty.
+    prefixes: BTreeMap<IpNet, Box<[Held]>>,
     handles: HashMap<Handle, IpNet>,
     /// At a gateway, the joined classic share of each copy.
     classic_shares: HashMap<Handle, Box<[u8]>>,
@@ -112,7 +113,10 @@ impl Rib {
         let added = Tally::of(&copy, held);
         self.tally.held += added.held;
         self.tally.fresh += added.fresh;
-        held.push(copy);
+        resize(held, |list| {
+            list.reserve_exact(1);
+            list.push(copy);
+        });
         self.handles.insert(handle, nlri.prefix);
         self.changed.push(nlri.prefix);
         outdated.into_iter().for_each(|handle| self.remove(handle));
@@ -133,7 +137,7 @@ impl Rib {
         self.classic_shares.remove(&handle);
         let Entry::Occupied(mut held) = self.prefixes.entry(prefix) else { return };
         if let Some(index) = held.get().iter().position(|route| route.handle == handle) {
-            let copy = held.get_mut().remove(index);
+            let copy = resize(held.get_mut(), |list| list.remove(index));
             let removed = Tally::of(&copy, held.get());
             self.tally.held -= removed.held;
             self.tally.fresh -= removed.fresh;
@@ -224,6 +228,13 @@ impl Rib {
         }
         std::mem::take(&mut self.changed)
     }
+}
+
+fn resize<T>(held: &mut Box<[Held]>, change: impl FnOnce(&mut Vec<Held>) -> T) -> T {
+    let mut list = std::mem::take(held).into_vec();
+    let result = change(&mut list);
+    *held = list.into();
+    result
 }
 
 /// One copy stands for each path: a fresh one, from the lowest pair, and the last to arrive from there. Going by

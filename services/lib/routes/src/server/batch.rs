@@ -1,5 +1,7 @@
 //! One run of EXPORT-ALL: its inputs, and the dispatches made from its output.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use ixward_directory::Side;
 use ixward_mpc::{Block, export_all::Shares};
@@ -7,7 +9,7 @@ use ixward_proto::routes::{self as wire, Dispatch, Stage, dispatch::Content};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use super::{Seat, request::SharedRoute};
+use super::{Seat, budget, request::SharedRoute};
 use crate::seal::Handle;
 
 /// A member that gets a dispatch, and where its session stands.
@@ -27,6 +29,8 @@ pub struct Computation {
     pub shares: Shares,
     /// How many members get an output.
     pub recipients: usize,
+    /// How long server A should then let changes gather before its next plan.
+    pub pause: Duration,
 }
 
 /// The part of each dispatch that is known before the computation.
@@ -71,13 +75,15 @@ pub(super) fn prepare(
         }
     }
 
+    let pause = budget::pause(recipients.len(), routes.len(), withdrawn.len(), batch.len());
     let content = if id as usize % 2 == side.index() {
         Content::Batch(batch.into())
     } else {
         Content::BatchDigest(Bytes::copy_from_slice(&digest))
     };
     let shares = Shares { keys: routes.iter().map(|route| route.share.key()).collect(), bits };
-    let computation = Computation { agreement: agreement.finalize().into(), shares, recipients: recipients.len() };
+    let computation =
+        Computation { agreement: agreement.finalize().into(), shares, recipients: recipients.len(), pause };
     let has_gateway = recipients.iter().any(|recipient| recipient.is_gateway);
     let classic_shares = routes.iter().filter(|_| has_gateway).map(|route| route.classic_share.clone()).collect();
     let treatments = treatments.into();
@@ -85,13 +91,12 @@ pub(super) fn prepare(
 }
 
 impl Pending {
-    /// Cuts EXPORT-ALL's output into one dispatch for each recipient.
-    ///
-    /// Each gets a copy of its part. A slice would let one slow member keep every member's output in memory.
-    pub fn finish(self, output: &[u8]) -> impl Iterator<Item = (Seat, Dispatch)> {
+    /// Cuts EXPORT-ALL's output into one dispatch for each recipient. Any one of them keeps the whole output in
+    /// memory, so none may wait in a queue.
+    pub fn finish(self, output: &Bytes) -> impl Iterator<Item = (Seat, Dispatch)> {
         let Self { id, content, routes, recipients, treatments, classic_shares } = self;
         recipients.into_iter().enumerate().map(move |(column, recipient)| {
-            let part = |all: &[u8], size: usize| Bytes::copy_from_slice(&all[column * size..][..size]);
+            let part = |all: &Bytes, size: usize| all.slice(column * size..(column + 1) * size);
             let dispatch = Dispatch {
                 session: recipient.session,
                 id,

@@ -270,7 +270,7 @@ impl RouteServer {
     }
 
     /// Finishes the plan with this server's output of EXPORT-ALL.
-    pub fn deliver(&mut self, output: &[u8]) {
+    pub fn deliver(&mut self, output: &Bytes) {
         let pending = self.pairing.as_mut().and_then(|pairing| pairing.pending.take());
         for (member, dispatch) in pending.into_iter().flat_map(|pending| pending.finish(output)) {
             self.mail.send(member, Kind::Dispatch(dispatch));

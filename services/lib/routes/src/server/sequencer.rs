@@ -12,7 +12,13 @@ use ixward_proto::routes::{
     step,
 };
 
-use super::{Seat, Timers, budget::Budget, catch_up::CatchUps, judgements::Judgements, table::Table};
+use super::{
+    Seat, Timers,
+    budget::{self, Budget},
+    catch_up::CatchUps,
+    judgements::Judgements,
+    table::Table,
+};
 use crate::limits::{MAX_ANNOUNCED, MAX_ROUTES, MAX_SEALED_BYTES, WINDOW};
 
 /// What one server has from a member.
@@ -213,9 +219,8 @@ impl Sequencer {
             }
         }
         if !self.queue.is_empty() || !self.judgements.is_empty() || table.promotable().next().is_some() {
-            // Updates wait only while every member has a backlog, so a slow member never delays a faster one.
             let recipients = self.members_where(|peer| peer.stage.is_some());
-            if recipients.iter().any(|member| has_room(*member)) {
+            if budget::may_run_ahead(recipients.len(), recipients.iter().filter(|member| !has_room(**member)).count()) {
                 // Each has a budget of its own, so that revalidating a large table holds up no update.
                 self.judgements.plan(table, Budget::new(recipients.len()), &mut self.steps);
                 self.admit_updates(table, Budget::new(recipients.len()), now);

@@ -110,7 +110,9 @@ impl World {
         let computations = site.servers.each_mut().map(|server| server.execute(&plan).unwrap());
         let tap = &mut |party: usize, kind, bytes: &[u8]| self.received[party].push((kind, bytes.to_vec()));
         let outputs = link.circuit.run(computations, &mut self.rng, tap);
-        (0..2).filter(|side| delivers[*side]).for_each(|side| site.servers[side].deliver(&outputs[side]));
+        (0..2)
+            .filter(|side| delivers[*side])
+            .for_each(|side| site.servers[side].deliver(&outputs[side].clone().into()));
         self.outputs.extend(outputs.concat());
         self.collect();
         true
