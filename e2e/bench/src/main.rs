@@ -3,9 +3,11 @@
 mod export_all;
 mod figure;
 mod registry;
+mod routes;
 mod select_best;
 mod select_epoch;
 mod servers;
+mod usage;
 
 use clap::{Parser, ValueEnum};
 
@@ -15,10 +17,9 @@ struct Arguments {
     /// The benchmark to run [default: all of them]
     #[arg(ignore_case = true)]
     name: Option<Benchmark>,
-    /// The members in select-epoch
-    #[arg(long, default_value_t = servers::MEMBERS)]
-    members: usize,
-    /// Be one of the two processes that the benchmark of a circuit starts
+    #[command(flatten)]
+    size: routes::Size,
+    /// Be a process that the benchmark starts
     #[arg(long, hide = true)]
     server: bool,
 }
@@ -31,18 +32,35 @@ enum Benchmark {
     SelectBest,
     /// CPU, wall time and bytes of both route servers for one epoch of SELECT-BEST
     SelectEpoch,
+    /// CPU of both servers until 750 members hold 24,000 routes, beside BIRD's
+    RoutesConverge,
+    /// Time from an announcement until the last of 750 members holds it
+    RoutesLatency,
+    /// Time and the servers' memory for 400,000 routes, with 750, 1,500 and 2,400 members
+    RoutesScale,
+    /// Memory of an agent that holds 400,000 routes, with one pair of servers and with two
+    AgentMemory,
     /// Importing 2,400 members, and the time until a change then reaches both route servers
     Registry,
 }
 
-#[tokio::main]
-async fn main() -> anyhow::Result<()> {
-    let arguments = Arguments::parse();
+fn main() -> anyhow::Result<()> {
+    let (arguments, mut runtime) = (Arguments::parse(), tokio::runtime::Builder::new_multi_thread());
+    if !arguments.server {
+        // Hundreds of members stand for as many machines, so they take turns. By default tokio would leave some waiting
+        // for as long as others have work.
+        runtime.global_queue_interval(1);
+    }
+    runtime.enable_all().build()?.block_on(run(arguments))
+}
+
+async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if arguments.server {
         return match arguments.name {
             Some(Benchmark::ExportAll) => servers::serve::<export_all::Routes>().await,
             Some(Benchmark::SelectBest) => servers::serve::<select_best::Queries>().await,
-            _ => anyhow::bail!("only the benchmark of a circuit has servers"),
+            Some(Benchmark::RoutesConverge) => routes::serve_bird(arguments.size).await,
+            _ => anyhow::bail!("this benchmark starts no process of its own"),
         };
     }
     if cfg!(debug_assertions) {
@@ -53,7 +71,11 @@ async fn main() -> anyhow::Result<()> {
         figures.extend(match benchmark {
             Benchmark::ExportAll => export_all::run().await?,
             Benchmark::SelectBest => select_best::run().await?,
-            Benchmark::SelectEpoch => select_epoch::run(arguments.members).await?,
+            Benchmark::SelectEpoch => select_epoch::run(arguments.size.members_or(servers::MEMBERS)).await?,
+            Benchmark::RoutesConverge => routes::converge::run(arguments.size).await?,
+            Benchmark::RoutesLatency => routes::latency::run(arguments.size).await?,
+            Benchmark::RoutesScale => routes::scale::run(arguments.size).await?,
+            Benchmark::AgentMemory => routes::agent_memory::run(arguments.size).await?,
             Benchmark::Registry => registry::run().await?,
         });
     }

@@ -1,6 +1,6 @@
 //! `select-epoch`: one epoch of SELECT-BEST on two real route servers, from its call to its last answer.
 
-use std::{cmp::Reverse, fs, net::Ipv4Addr, time::Instant};
+use std::{cmp::Reverse, net::Ipv4Addr, time::Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::{SinkExt, StreamExt, TryStreamExt, channel::mpsc, future::try_join_all, stream};
@@ -19,7 +19,7 @@ use rand::{RngExt, seq::index};
 use tempfile::TempDir;
 use tonic::Streaming;
 
-use crate::figure::Figure;
+use crate::{figure::Figure, usage};
 
 const RANKINGS: usize = 16;
 const TIED: usize = 3;
@@ -30,8 +30,6 @@ const UTILISATIONS: [f64; 4] = [0.3, 0.65, 0.8, 0.95];
 /// For 750 members. It grows with their square.
 const TARGET_CPU_SECONDS: f64 = 7.0;
 const PARALLEL_CONNECTIONS: usize = 16;
-/// The unit of `/proc/PID/stat`.
-const TICKS_PER_SECOND: f64 = 100.0;
 
 pub async fn run(members: usize) -> Result<Vec<Figure>> {
     ensure!(members >= TIED, "select-epoch needs at least {TIED} members");
@@ -67,10 +65,7 @@ async fn measure(exchange: &Exchange, members: usize) -> Result<f64> {
     let mut total = 0.0;
     for (side, (before, after)) in Side::BOTH.into_iter().zip(before.iter().zip(after)) {
         let (cpu, sent) = (after.cpu_seconds - before.cpu_seconds, (after.written - before.written) / 1e6);
-        println!(
-            "  server {side}: {cpu:.2} s of CPU, {sent:.0} MB sent, {:.0} MiB at its peak",
-            after.peak_kib / 1024.0
-        );
+        println!("  server {side}: {cpu:.2} s of CPU, {sent:.0} MB sent, {:.0} MiB at its peak", after.peak_mib);
         total += cpu;
     }
     Ok(total)
@@ -172,19 +167,17 @@ impl Agent {
 struct Usage {
     cpu_seconds: f64,
     written: f64,
-    peak_kib: f64,
+    peak_mib: f64,
 }
 
 fn usage(exchange: &Exchange) -> Result<[Usage; 2]> {
     let [a, b] = Side::BOTH.map(|side| {
         let pid = exchange.server_pid(side).context("a server has ended")?;
-        let word = |file: &str, after: &str, index: usize| -> Result<f64> {
-            let text = fs::read_to_string(format!("/proc/{pid}/{file}"))?;
-            let word = text.split_once(after).and_then(|(_, rest)| rest.split_whitespace().nth(index));
-            Ok(word.with_context(|| format!("/proc/{pid}/{file} has no {after}"))?.parse()?)
-        };
-        let cpu_seconds = (word("stat", ")", 11)? + word("stat", ")", 12)?) / TICKS_PER_SECOND;
-        anyhow::Ok(Usage { cpu_seconds, written: word("io", "wchar:", 0)?, peak_kib: word("status", "VmHWM:", 0)? })
+        anyhow::Ok(Usage {
+            cpu_seconds: usage::cpu(pid)?,
+            written: usage::written(pid)?,
+            peak_mib: usage::peak_memory(pid)?,
+        })
     });
     Ok([a?, b?])
 }

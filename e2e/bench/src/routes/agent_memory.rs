@@ -1,0 +1,72 @@
+//! `agent-memory`: the peak memory of an agent that holds the paper's table and gives all of it to its router.
+
+use std::{
+    fs::{self, File},
+    net::{Ipv4Addr, TcpListener},
+};
+
+use anyhow::Context;
+use ixward_bgp::Community;
+use tokio::process::Command;
+
+use super::{
+    Size,
+    speaker::Speaker,
+    table::{Audience, Table, Tally, asn},
+    testbed::{self, Testbed},
+};
+use crate::{figure::Figure, usage};
+
+/// Enough for the paper's 25 routes to a prefix. What an agent holds does not depend on who else gets it.
+const ANNOUNCERS: usize = 32;
+const ROUTES: usize = 400_000;
+/// They bring a route's attributes to about 90 bytes.
+const MORE_COMMUNITIES: u16 = 14;
+const TARGET_MIB: f64 = 200.0;
+
+pub async fn run(size: Size) -> anyhow::Result<Vec<Figure>> {
+    let mut table = Table::skewed(size.members_or(ANNOUNCERS), size.routes_or(ROUTES));
+    let measured = table.members;
+    table.members += 1;
+    for update in &mut table.updates {
+        update.audience = Audience::Only(vec![measured]);
+        let tags = (0..MORE_COMMUNITIES).map(|tag| Community(asn(measured), tag));
+        update.plain = tags.fold(update.plain.clone(), |attributes, tag| attributes.with_community(tag));
+    }
+    println!("agent-memory: {}", table.describe());
+    let mut figures = Vec::new();
+    for (name, pairs) in [("agent-memory", 1), ("agent-memory-two-pairs", 2)] {
+        figures.push(Figure::cost(name, measure(&table, measured, pairs).await?, TARGET_MIB, "mib", "the target"));
+    }
+    Ok(figures)
+}
+
+async fn measure(table: &Table, measured: usize, pairs: u32) -> anyhow::Result<f64> {
+    let testbed = Testbed::start(table, pairs).await?;
+    let (exchange, folder) = (&testbed.exchange, testbed.folder.path());
+    let listen = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+    ixward_service::write_key(&folder.join("member.key"), &exchange.member_key(measured))?;
+    let config = serde_json::json!({
+        "key": "member.key",
+        "directory": exchange.directory_config(),
+        "socket": exchange.socket_folder().join("agent.sock"),
+        "bgp": {"listen": [listen], "neighbours": [{"address": listen.ip()}]},
+    });
+    fs::write(folder.join("agent.yaml"), config.to_string())?;
+    let mut command = Command::new(ixward_lab::program("ixward-agent")?);
+    command.arg("--config").arg(folder.join("agent.yaml")).stderr(File::create(folder.join("agent.log"))?);
+    let agent = command.kill_on_drop(true).spawn()?;
+    let pid = agent.id().context("the agent has ended")?;
+
+    let mut router = Speaker::connect(measured, Ipv4Addr::LOCALHOST, listen).await?;
+    let announcers = testbed.members(measured).await?;
+    testbed::announce(table, &announcers)?;
+    let expected = table.expected(|update| update.plain.clone())[measured];
+    exchange.supervise(router.receive(expected.routes)).await??;
+    Tally::check([router.tally], &[expected])?;
+    // The router has each route once the faster pair has sent it.
+    exchange.supervise(ixward_member::quiesce(&announcers)).await?;
+    let (cpu, memory) = (usage::cpu_at_rest(&[pid]).await?, usage::peak_memory(pid)?);
+    println!("  {pairs} pair(s): peak {memory:.0} MiB, {cpu:.1} s of CPU; the router's table is correct");
+    Ok(memory)
+}
