@@ -1,0 +1,117 @@
+//! From evidence to a verdict.
+
+use std::collections::BTreeMap;
+
+use crate::compare::{Change, compare};
+use crate::evidence::Round;
+use crate::{Cause, Evidence, Faults, Instance, Mac, Outcome, Report, Role, Snapshot, Terms, Traffic, Verdict};
+
+impl Evidence {
+    /// Checks every signature and compares the counters. The result depends on nothing else.
+    pub fn judge(&self) -> Verdict {
+        let mut start = self.previous.as_ref();
+        let mut outcome = self.since(start);
+        // Packets that cross the port during a bracket are in doubt for the windows on both sides of it, and the
+        // operator knows when a bracket is open. A comparison over both windows leaves it nowhere to hide them.
+        if let (Outcome::Verified(_), Some(earlier)) = (&outcome, &self.earlier)
+            && let wider @ (Outcome::Violated(_) | Outcome::Unverified(_)) = self.since(Some(earlier))
+        {
+            (start, outcome) = (Some(earlier), wider);
+        }
+        let (first, last) = (start.map_or(&self.current.before, |round| &round.after), &self.current.after);
+        Verdict { window: first.taken.start..last.taken.start, outcome, bypass: bypass(first, last) }
+    }
+
+    fn since(&self, start: Option<&Round>) -> Outcome {
+        outcome(&self.terms, start, &self.current).unwrap_or_else(Outcome::Unverified)
+    }
+}
+
+impl Round {
+    /// One report from each instance, in the roster's order.
+    pub(crate) fn reports(&self, terms: &Terms) -> Result<Vec<Report>, Cause> {
+        let asked = terms.ask_at(&self.before);
+        let mut reports = vec![None; terms.roster.len()];
+        for (at, signed) in &self.answers {
+            let report = signed.open()?;
+            let place = terms.roster.iter().position(|instance| instance.key == report.instance.key);
+            let Some(place) = place else {
+                let mac = report.instance.mac;
+                let listed = terms.roster.iter().any(|instance| instance.mac == mac);
+                return Err(if listed { Cause::RestartedOrCloned(mac) } else { Cause::OutsideRoster(mac) });
+            };
+            let mac = terms.roster[place].mac;
+            let keys = report.counters.iter().map(|counters| &counters.key);
+            if report.nonce != self.nonce || report.scope != terms.scope || !keys.eq(&self.keys) {
+                return Err(Cause::Replayed(mac));
+            } else if *at > asked.saturating_add(terms.deadline) {
+                return Err(Cause::Late(mac));
+            } else if !self.rules.contains(&report.rules) {
+                return Err(Cause::WrongRules(mac));
+            } else if *at < asked || self.after.taken.start < terms.close_at(*at) {
+                return Err(Cause::NarrowBracket);
+            }
+            reports[place] = Some(report);
+        }
+        let present = |(report, instance): (Option<_>, &Instance)| report.ok_or(Cause::Missing(instance.mac));
+        reports.into_iter().zip(&terms.roster).map(present).collect()
+    }
+}
+
+fn outcome(terms: &Terms, start: Option<&Round>, end: &Round) -> Result<Outcome, Cause> {
+    let last = end.reports(terms)?;
+    let start = start.ok_or(Cause::FirstReport)?;
+    let first = start.reports(terms)?;
+    let key = *end.keys.iter().find(|key| start.keys.contains(key)).ok_or(Cause::CountersReset)?;
+    let role = terms.scope.role();
+
+    let agreed_changes = end.rule_changes.end.saturating_sub(start.rule_changes.start);
+    let mut filtered = Change::none(role);
+    for ((first, last), instance) in first.iter().zip(&last).zip(&terms.roster) {
+        if last.rule_changes.wrapping_sub(first.rule_changes) > agreed_changes {
+            return Err(Cause::WrongRules(instance.mac));
+        }
+        filtered = filtered.plus(key, &first.counters, &last.counters)?;
+    }
+    let inner = Change::none(role).plus(key, &start.after.counters, &end.before.counters)?;
+    let outer = Change::none(role).plus(key, &start.before.counters, &end.after.counters)?;
+    let mut findings = compare(role, &filtered, &inner, &outer, terms.loss_budget);
+
+    let faults = faults(&start.before.faults, &end.after.faults);
+    if faults.offloaded > 0 {
+        return Err(Cause::Offloaded(faults.offloaded));
+    }
+    // A frame that the tap missed looks lost to a victim and injected to a neighbour. The other bound still holds.
+    match role {
+        _ if faults.missed == 0 => {}
+        Role::Victim => findings.lost = 0,
+        Role::Neighbour => findings.injected = 0,
+    }
+    let too_much_loss = findings.lost > findings.tolerated;
+    if findings.injected > 0 || (too_much_loss && faults.port_full == 0) {
+        if end.after.inexact { Err(Cause::InexactTap) } else { Ok(Outcome::Violated(findings)) }
+    } else if faults.missed > 0 {
+        Err(Cause::TapMissed(faults.missed))
+    } else if too_much_loss {
+        Err(Cause::PortFull)
+    } else {
+        Ok(Outcome::Verified(findings))
+    }
+}
+
+fn faults(first: &Faults, last: &Faults) -> Faults {
+    Faults {
+        missed: last.missed.abs_diff(first.missed),
+        offloaded: last.offloaded.abs_diff(first.offloaded),
+        port_full: last.port_full.abs_diff(first.port_full),
+    }
+}
+
+fn bypass(first: &Snapshot, last: &Snapshot) -> BTreeMap<Mac, Traffic> {
+    let growth = |(mac, now): (&Mac, &Traffic)| {
+        let then = first.bypass.get(mac).copied().unwrap_or_default();
+        let (packets, bytes) = (now.packets.saturating_sub(then.packets), now.bytes.saturating_sub(then.bytes));
+        (packets > 0).then_some((*mac, Traffic { packets, bytes }))
+    };
+    last.bypass.iter().filter_map(growth).collect()
+}

@@ -1,0 +1,75 @@
+//! An honest operator is never blamed.
+
+use ixward_audit::{Cause, Faults, Outcome};
+use rand::RngExt;
+
+use crate::exchange::{Exchange, Link, Packet, VICTIM};
+use crate::packets::forged;
+use crate::{verified, violated};
+
+#[test]
+fn a_thousand_rounds_with_no_loss_allowed_raise_no_alarm() {
+    let mut exchange = Exchange::new(1, 0.0);
+    for round in 0..1000 {
+        if round % 100 == 99 {
+            let rules = [round as u8; 32];
+            exchange.verifiers.iter_mut().for_each(|verifier| verifier.auditor.expect_rules(rules));
+            exchange.enclaves.iter_mut().for_each(|enclave| enclave.install(rules));
+        }
+        for findings in exchange.round(round % 50).iter().map(verified) {
+            assert!(findings.packets > 0 && (findings.lost, findings.injected) == (0, 0), "{findings:?}");
+        }
+    }
+    let keys = &mut exchange.verifiers[VICTIM].keys_seen;
+    keys.dedup();
+    assert_eq!(keys.len(), 17);
+}
+
+fn loses() -> Link {
+    Box::new(|rng, packet, _| if rng.random_bool(0.1) { vec![] } else { vec![packet] })
+}
+
+fn injects() -> Link {
+    Box::new(|rng, packet, _| vec![Packet { bytes: forged(rng), ..packet }, packet])
+}
+
+/// The outcomes of a neighbour and the victim, when both links behave so and both taps have these faults.
+fn outcomes(link: fn() -> Link, faults: Faults, inexact: bool) -> [Outcome; 2] {
+    let mut exchange = Exchange::new(2, 0.0);
+    (exchange.before_filter, exchange.after_filter) = (link(), link());
+    exchange.verifiers.iter_mut().for_each(|verifier| (verifier.faults, verifier.inexact) = (faults, inexact));
+    let [neighbour, _, victim] = exchange.round(500);
+    [neighbour, victim]
+}
+
+#[test]
+fn missed_frames_excuse_only_what_they_can_explain() {
+    let (faults, excused) = (Faults { missed: 7, ..Faults::default() }, Outcome::Unverified(Cause::TapMissed(7)));
+    assert_eq!(outcomes(crate::exchange::honest, faults, false), [excused.clone(), excused.clone()]);
+    let [neighbour, victim] = outcomes(loses, faults, false);
+    assert!(violated(&neighbour).lost > 0 && victim == excused);
+    let [neighbour, victim] = outcomes(injects, faults, false);
+    assert!(neighbour == excused && violated(&victim).injected > 0);
+}
+
+#[test]
+fn a_full_port_excuses_loss_but_not_injection() {
+    let faults = Faults { port_full: 1, ..Faults::default() };
+    assert_eq!(outcomes(loses, faults, false), [Cause::PortFull, Cause::PortFull].map(Outcome::Unverified));
+    assert!(outcomes(injects, faults, false).iter().all(|outcome| violated(outcome).injected > 0));
+}
+
+#[test]
+fn offloads_excuse_everything() {
+    for link in [loses, injects] {
+        let outcomes = outcomes(link, Faults { offloaded: 3, ..Faults::default() }, false);
+        assert_eq!(outcomes, [Cause::Offloaded(3), Cause::Offloaded(3)].map(Outcome::Unverified));
+    }
+}
+
+#[test]
+fn an_inexact_tap_can_verify_but_not_accuse() {
+    outcomes(crate::exchange::honest, Faults::default(), true).iter().for_each(|outcome| _ = verified(outcome));
+    let outcomes = outcomes(loses, Faults::default(), true);
+    assert_eq!(outcomes, [Cause::InexactTap, Cause::InexactTap].map(Outcome::Unverified));
+}
