@@ -1,0 +1,125 @@
+//! The rule file, in YAML or in JSON, which is YAML too.
+
+mod fields;
+mod values;
+mod yaml;
+
+use yaml::{Start, Stream};
+
+use crate::{Invalid, Label, RuleSet, Target};
+
+/// The largest rule file.
+pub const MAX_FILE_BYTES: usize = 128 << 20;
+
+/// A mistake in a rule file.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FileError {
+    /// It has nothing but comments.
+    #[error("it is empty: for no rules, write `rules: []`")]
+    Empty,
+    /// It has more than [`MAX_FILE_BYTES`].
+    #[error("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    /// The mistake is outside any rule.
+    #[error("line {line}: {cause}")]
+    Layout {
+        /// From 1.
+        line: usize,
+        /// What is wrong.
+        cause: String,
+    },
+    /// The mistake is in a rule.
+    #[error("{rule}: {cause}")]
+    Rule {
+        /// The rule, with the line of the mistake.
+        rule: Label,
+        /// The field, if the mistake is in one, and what is wrong.
+        cause: String,
+    },
+}
+
+/// A mistake whose rule is not yet known.
+struct Mistake {
+    line: usize,
+    cause: String,
+}
+
+impl Mistake {
+    fn new(line: usize, cause: impl ToString) -> Self {
+        Self { line, cause: cause.to_string() }
+    }
+
+    fn in_rule(self, number: usize, name: Option<String>) -> FileError {
+        FileError::Rule { rule: Label { number, name, line: Some(self.line) }, cause: self.cause }
+    }
+}
+
+impl From<Mistake> for FileError {
+    fn from(Mistake { line, cause }: Mistake) -> Self {
+        Self::Layout { line, cause }
+    }
+}
+
+impl RuleSet {
+    /// Reads a rule file for `target`, and stops at the first mistake.
+    pub fn parse(text: &str, target: Target) -> Result<Self, FileError> {
+        if text.len() > MAX_FILE_BYTES {
+            return Err(FileError::TooLarge);
+        }
+        let mut stream = Stream::new(text)?;
+        let mut set = None;
+        let (line, start) = stream.next()?.ok_or(FileError::Empty)?;
+        match start.kind {
+            yaml::Kind::Map => {}
+            _ if start.is_null() => return Err(FileError::Empty),
+            _ => return Err(Mistake::new(line, "the file must start with `rules:`, above the list of rules").into()),
+        }
+        while let Some((line, start)) = stream.next()? {
+            let key = stream.node(line, start)?;
+            match key.text().map_err(|cause| Mistake::new(line, cause))? {
+                key if !key.eq_ignore_ascii_case("rules") => {
+                    let cause = format!("{} cannot stand at the top level: only `rules` can", values::quoted(key));
+                    return Err(Mistake::new(line, cause).into());
+                }
+                _ if set.is_some() => return Err(Mistake::new(line, "`rules` is given twice").into()),
+                _ => set = Some(read_rules(&mut stream, target)?),
+            }
+        }
+        while let Some((line, start)) = stream.next()? {
+            if !start.is_null() {
+                return Err(Mistake::new(line, "a second document starts here: put all rules in one list").into());
+            }
+        }
+        set.ok_or(FileError::Empty)
+    }
+}
+
+/// Holds one rule's YAML at a time.
+fn read_rules(stream: &mut Stream, target: Target) -> Result<RuleSet, FileError> {
+    let mut set = RuleSet::default();
+    match stream.next()? {
+        Some((_, Start { kind: yaml::Kind::List, .. })) => {}
+        Some((line, start)) if !start.is_null() => {
+            return Err(Mistake::new(line, "`rules` must be a list: start each rule with `- `").into());
+        }
+        _ => return Ok(set),
+    }
+    while let Some((line, start)) = stream.next()? {
+        // A dash with nothing after it is what remains of a rule that was commented out.
+        if start.is_null() {
+            continue;
+        }
+        let number = set.rules().len() + 1;
+        let node = stream.node(line, start).map_err(|mistake| mistake.in_rule(number, None))?;
+        let fields = fields::Fields::of(&node).map_err(|mistake| mistake.in_rule(number, fields::name(&node)))?;
+        let pushed = fields.rule(target).and_then(|rule| {
+            set.push(rule).map_err(|invalid| match invalid {
+                Invalid::Field { field, cause, .. } => Mistake::new(fields.line(field), format!("{field}: {cause}")),
+                limit => Mistake::new(line, limit),
+            })
+        });
+        pushed.map_err(|mistake| mistake.in_rule(number, fields::name(&node)))?;
+        set.lines.push(line);
+    }
+    Ok(set)
+}
