@@ -4,11 +4,10 @@
 use std::{collections::HashMap, time::Duration};
 
 use ixward_directory::Position;
+use ixward_routes::limits::TIME_PER_BYTE;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// 4 MB a second, sustained: about 25,000 routes. A member that reads that fast is never cut off by one announcer.
-const PER_BYTE: Duration = Duration::from_nanos(250);
 /// What a new stream or session counts as, in bytes.
 pub const SESSION_COST: usize = 1 << 20;
 /// What any message counts as, besides the bytes that it makes the servers send to each member.
@@ -24,7 +23,7 @@ pub struct Pacing {
 impl Pacing {
     /// The servers take turns to send a batch, so each queues half of a burst, which stays within the backlog limit.
     pub fn new(max_backlog: usize) -> Self {
-        Self { paid_at: Mutex::default(), burst: PER_BYTE.mul_f64(max_backlog as f64 * 1.75) }
+        Self { paid_at: Mutex::default(), burst: TIME_PER_BYTE.mul_f64(max_backlog as f64 * 1.75) }
     }
 
     pub async fn admit(&self, member: Position, bytes: usize) {
@@ -32,7 +31,7 @@ impl Pacing {
         let debt = {
             let mut members = self.paid_at.lock();
             let paid_at = members.entry(member).or_insert(now);
-            *paid_at = now.max(*paid_at) + PER_BYTE * bytes as u32;
+            *paid_at = now.max(*paid_at) + TIME_PER_BYTE * bytes as u32;
             *paid_at - now
         };
         if debt > self.burst {

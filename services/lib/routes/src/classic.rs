@@ -13,8 +13,9 @@ use crate::{
 
 /// What a path's attributes may take of a 4,096-byte UPDATE.
 const ATTRIBUTE_BYTES: usize = 3900;
-/// The paths into which one route is split, at most.
-const MAX_PATHS: usize = 64;
+/// A route is split over several paths only if each has this much room, so that the paths take about as much as the
+/// list, and a long route cannot multiply itself.
+const ROOM_TO_SPLIT: usize = 160;
 
 /// The columns of a classic share: each AS with a classic port, then one for every AS that the directory does not list.
 #[derive(PartialEq, Eq)]
@@ -54,7 +55,8 @@ impl Columns {
 
     /// The route as the gateway announces it to the classic server, given the XOR of the two classic shares.
     ///
-    /// A long list of recipients is spread over several paths, of which each client is allowed one.
+    /// A long list of recipients is spread over several paths, of which each client is allowed one. There is no
+    /// path for a route that is too long for that.
     pub fn paths(&self, joined: &[u8], route: &Attributes, route_server_asn: u32) -> Vec<Attributes> {
         let mut columns = vec![None; self.width() as usize];
         for (column, treatment) in ExportVector::recipients(joined, self.width()).into_iter().flatten() {
@@ -73,10 +75,9 @@ impl Columns {
         if let Some(open) = open.filter(|open| open.len() <= room && open.len() < lists.iter().map(Vec::len).sum()) {
             lists = vec![open];
         }
-        lists
-            .into_iter()
-            .take(MAX_PATHS)
-            .map(|list| route.with_large_communities(list))
-            .collect()
+        if lists.len() > 1 && room < ROOM_TO_SPLIT {
+            lists.clear();
+        }
+        lists.into_iter().map(|list| route.with_large_communities(list)).collect()
     }
 }

@@ -1,5 +1,7 @@
 //! The sizes that both ends of the protocol keep to. An agent stays within them, and a server refuses more.
 
+use std::time::Duration;
+
 /// Routes that one member may announce: a whole IPv4 and IPv6 Internet table, with room to grow.
 pub const MAX_ROUTES: usize = 1_500_000;
 /// Sealed bytes that a server keeps for one member.
@@ -18,6 +20,9 @@ pub const MAX_ANNOUNCED: usize = 256;
 pub const MAX_WITHDRAWN: usize = 4096;
 /// Updates that an agent may have sent and not yet seen acknowledged.
 pub const WINDOW: usize = 16;
+/// The rate at which one member may make the servers send to each other member: 4 MB a second, about 25,000 routes.
+/// A member that reads that fast is never cut off by one announcer.
+pub const TIME_PER_BYTE: Duration = Duration::from_nanos(250);
 /// Bytes of ASPA records that a server passes on: more than a record for every AS would take.
 pub const MAX_ASPA_BYTES: usize = 3 << 20;
 

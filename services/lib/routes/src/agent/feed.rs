@@ -31,7 +31,7 @@ pub(super) struct Feed {
     pub missed_newcomer: bool,
     pub passed_barrier: u64,
     /// Each server's encoded ASPA records.
-    pub aspas: [Bytes; 2],
+    pub aspas: [Option<Bytes>; 2],
     /// Whether server A holds SELECT-BEST epochs.
     pub selecting: bool,
 }

@@ -15,6 +15,9 @@ const COPIES: usize = 2;
 /// directory, and the routes from there, before they go.
 pub const HAND_OVER: Duration = Duration::from_mins(2);
 
+/// How long a starting agent that reaches some pairs waits for the rest.
+const START_TIME: Duration = Duration::from_secs(10);
+
 /// The pairs of one directory.
 #[derive(PartialEq, Eq)]
 struct Layout(Vec<PairId>);
@@ -41,11 +44,42 @@ pub(super) struct Homes {
     current: Layout,
     earlier: Vec<Layout>,
     handed_over_at: Option<Instant>,
+    start: Start,
+}
+
+/// An agent may start in the middle of a hand-over, knowing only the new layout. If that leaves prefixes without a
+/// working pair, it takes the pairs that do work for the earlier layout.
+#[derive(PartialEq)]
+enum Start {
+    Waiting(Option<Instant>),
+    Done,
 }
 
 impl Homes {
     pub fn new(directory: &Directory) -> Self {
-        Self { current: Layout::of(directory), earlier: Vec::new(), handed_over_at: None }
+        let start = if directory.pairs().len() > COPIES { Start::Waiting(None) } else { Start::Done };
+        Self { current: Layout::of(directory), earlier: Vec::new(), handed_over_at: None, start }
+    }
+
+    /// Until then an earlier run's routes have to stay, since this run may not yet have sent them where they are.
+    pub fn has_started(&self) -> bool {
+        self.start == Start::Done
+    }
+
+    /// Says whether the start has just ended.
+    pub fn start(&mut self, working: impl Iterator<Item = PairId>, now: Instant) -> bool {
+        let Start::Waiting(deadline) = self.start else { return false };
+        let working: Vec<_> = working.collect();
+        let deadline = (!working.is_empty()).then(|| deadline.unwrap_or(now + START_TIME));
+        self.start = Start::Waiting(deadline);
+        if !self.are_covered(|pair| working.contains(&pair)) {
+            if deadline.is_none_or(|deadline| now < deadline) {
+                return false;
+            }
+            self.earlier.push(Layout(working));
+        }
+        self.start = Start::Done;
+        true
     }
 
     /// Says whether the directory has other pairs than before.
@@ -72,7 +106,10 @@ impl Homes {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.handed_over_at
+        match self.start {
+            Start::Waiting(deadline) => deadline,
+            Start::Done => self.handed_over_at,
+        }
     }
 
     fn layouts(&self) -> impl Iterator<Item = &Layout> {

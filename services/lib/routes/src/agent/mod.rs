@@ -1,6 +1,7 @@
 //! A member's side of the protocol: it seals and shares the member's routes, and opens and ranks the others'.
 
 mod announce;
+mod columns;
 mod exports;
 mod feed;
 mod homes;
@@ -13,7 +14,7 @@ mod update;
 mod view;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -34,11 +35,7 @@ pub use self::{
     update::announcements,
     view::{Choices, Explanation},
 };
-use self::{feed::Feed, homes::Homes, rib::Rib};
-use crate::classic::Columns;
-
-/// A gateway reads the classic shares of announcers that are up to this many changes of the members behind it.
-const KEPT_COLUMNS: usize = 16;
+use self::{columns::ColumnHistory, feed::Feed, homes::Homes, rib::Rib};
 
 /// How an agent behaves.
 #[derive(Clone)]
@@ -83,8 +80,7 @@ pub struct Agent {
     aspas: Aspas,
     import_policy: ImportPolicy,
     choices: Choices,
-    /// The directory's first, then earlier ones. Empty without a gateway.
-    columns: VecDeque<Columns>,
+    columns: ColumnHistory,
     requested_barrier: u64,
     sessions: u64,
     forgeries: u64,
@@ -110,7 +106,7 @@ impl Agent {
             aspas: Aspas::default(),
             import_policy: ImportPolicy::default(),
             choices: Choices::new(),
-            columns: Columns::of(&directory).into_iter().collect(),
+            columns: ColumnHistory::new(&directory),
             requested_barrier: 0,
             sessions: 0,
             forgeries: 0,
@@ -125,15 +121,15 @@ impl Agent {
         if !old.members().iter().all(|member| is_announcer(member.position)) {
             self.rib.retain_announcers(is_announcer);
         }
-        let (new_columns, new_pairs) = (self.follow_columns(), self.homes.follow(&directory));
+        let (new_columns, new_pairs) = (self.columns.follow(&directory, now), self.homes.follow(&directory));
         let new_vectors = directory.width() != old.width()
             || directory.route_server_asn() != old.route_server_asn()
             || !old
                 .members()
                 .iter()
                 .all(|was| directory.member(was.position).is_none_or(|is| is.gateway == was.gateway));
-        if new_vectors || new_columns {
-            self.feeds.values_mut().for_each(|feed| feed.exports.queue_all());
+        if (new_vectors || new_columns) && self.columns.switch_at().is_none() {
+            self.share_again();
         }
         for pair in self.feeds.keys().copied().collect::<Vec<_>>() {
             let is_listed = directory.pair(pair).is_some();
@@ -153,15 +149,8 @@ impl Agent {
         self.rib.touch_all();
     }
 
-    /// Says whether the directory has other classic columns than the one before.
-    fn follow_columns(&mut self) -> bool {
-        let columns = Columns::of(&self.directory);
-        if columns.as_ref() == self.columns.front() {
-            return false;
-        }
-        self.columns.truncate(if columns.is_some() && self.is_gateway() { KEPT_COLUMNS } else { 0 });
-        columns.into_iter().for_each(|columns| self.columns.push_front(columns));
-        true
+    fn share_again(&mut self) {
+        self.feeds.values_mut().for_each(|feed| feed.exports.queue_all());
     }
 
     fn is_gateway(&self) -> bool {
@@ -172,6 +161,7 @@ impl Agent {
     pub fn disconnect(&mut self, pair: PairId, side: Side, now: Instant) {
         if *self.link(pair, side) != Link::Down {
             self.set_link(pair, side, Link::Down, now);
+            self.merge_aspas();
         }
     }
 

@@ -13,7 +13,7 @@ use ixward_proto::routes::{
 use ixward_vetting::Reason;
 use prost::Message;
 
-use super::{Agent, Link, Mismatch, announcer, join::Joined, session::Session};
+use super::{Agent, Link, Mismatch, announcer, feed::Feed, join::Joined, session::Session};
 use crate::{
     limits::{MAX_ROUTES, MAX_SEALED_BYTES},
     prefix,
@@ -108,15 +108,22 @@ impl Agent {
     }
 
     fn receive_aspas(&mut self, pair: PairId, side: Side, encoded: &[u8]) {
-        if let Some(feed) = self.feeds.get_mut(&pair).filter(|feed| feed.aspas[side.index()] != encoded) {
-            feed.aspas[side.index()] = Bytes::copy_from_slice(encoded);
+        if let Some(feed) = self.feeds.get_mut(&pair) {
+            feed.aspas[side.index()] = Some(Bytes::copy_from_slice(encoded));
             self.merge_aspas();
         }
     }
 
     /// A provider counts if any server lists it, so that caches that differ for a moment refuse no good route.
+    /// A server that is out of reach no longer counts while another is there, since its records would never change.
     pub(super) fn merge_aspas(&mut self) {
-        let sets = self.feeds.values().flat_map(|feed| &feed.aspas).filter_map(|set| AspaSet::decode(&set[..]).ok());
+        let is_current = |feed: &Feed| (0..2).any(|side| feed.links[side] != Link::Down && feed.aspas[side].is_some());
+        if self.feeds.values().any(is_current) {
+            let servers = self.feeds.values_mut().flat_map(|feed| std::iter::zip(&feed.links, &mut feed.aspas));
+            servers.filter(|(link, _)| **link == Link::Down).for_each(|(_, aspas)| *aspas = None);
+        }
+        let sets =
+            self.feeds.values().flat_map(|feed| &feed.aspas).flatten().filter_map(|set| AspaSet::decode(&set[..]).ok());
         let merged = sets.flat_map(|set| set.aspas).map(|aspa| (aspa.customer, aspa.providers)).collect();
         if self.aspas != merged {
             self.aspas = merged;
@@ -176,6 +183,8 @@ impl Agent {
         for (index, opened) in joined.opened() {
             match opened {
                 Ok((handle, mut route, treatment)) if announcer(&self.directory, route.announcer).is_some() => {
+                    // The announcer sealed this flag itself, and a gateway may have more paths.
+                    route.relayed &= self.directory.member(route.announcer).is_some_and(|member| member.gateway);
                     match known.get(&route.attributes) {
                         Some(same) => route.attributes.clone_from(same),
                         None => _ = known.insert(route.attributes.clone()),

@@ -158,12 +158,12 @@ impl Rib {
             if held.iter().any(is_lost) && !held.iter().all(is_lost) {
                 self.changed.push(*prefix);
             }
-            while let Some(index) = held.iter().position(is_lost) {
-                held[index].lost_in = self.losses;
-                let mut twins = held.iter().filter(|other| other.path() == held[index].path());
-                self.tally.fresh -= usize::from(twins.all(Held::is_stale));
+            self.tally.fresh -= fresh_paths(held);
+            for copy in held.iter_mut().filter(|copy| is_lost(copy)) {
+                copy.lost_in = self.losses;
                 any = true;
             }
+            self.tally.fresh += fresh_paths(held);
         }
         self.expiries.extend(any.then_some((self.losses, expiry)));
     }
@@ -252,4 +252,11 @@ fn paths(held: &[Held]) -> Vec<Opened> {
         stale: copy.is_stale(),
     };
     copies.into_iter().map(opened).collect()
+}
+
+fn fresh_paths(held: &[Held]) -> usize {
+    let mut paths: SmallVec<[_; 4]> = held.iter().filter(|copy| !copy.is_stale()).map(Held::path).collect();
+    paths.sort_unstable();
+    paths.dedup();
+    paths.len()
 }

@@ -14,23 +14,29 @@ use super::{
 use crate::limits::MAX_ANNOUNCED;
 
 impl Agent {
-    /// Gives up stale routes whose time has run out, ends the pause after a session that failed, and ends a hand-over
-    /// between pairs. Says whether some pair may now have something to send.
+    /// Gives up stale routes whose time has run out, ends the pause after a session that failed, and follows changes
+    /// of the pairs and the classic ports. Says whether some pair may now have something to send.
     pub fn expire(&mut self, now: Instant) -> bool {
         self.rib.expire(now);
-        let handed_over = self.homes.hand_over(self.feeds.values().all(|feed| feed.has_reached(Stage::Complete)), now);
-        if handed_over {
+        let reached = |stage| self.feeds.iter().filter(move |(_, feed)| feed.has_reached(stage)).map(|(pair, _)| *pair);
+        let started = self.homes.start(reached(Stage::CaughtUp), now);
+        let handed_over = self.homes.hand_over(reached(Stage::Complete).count() == self.feeds.len(), now);
+        if started || handed_over {
             self.place_all();
             self.drop_superseded();
         }
+        let switched = self.columns.switch(now);
+        if switched {
+            self.share_again();
+        }
         let resumed = self.feeds.values_mut().filter_map(|feed| feed.resume_at.take_if(|at| *at <= now)).count();
-        handed_over || resumed > 0
+        started || handed_over || switched || resumed > 0
     }
 
     /// When [`Agent::expire`] next has work.
     pub fn next_deadline(&self) -> Option<Instant> {
         let pauses = self.feeds.values().filter_map(|feed| feed.resume_at);
-        pauses.chain(self.rib.next_expiry()).chain(self.homes.deadline()).min()
+        pauses.chain(self.rib.next_expiry()).chain(self.homes.deadline()).chain(self.columns.switch_at()).min()
     }
 
     /// The next message for a pair's server A and server B. One for a server whose link is down is to be dropped.
@@ -67,14 +73,14 @@ impl Agent {
         let session = feed.session.as_mut().filter(|session| session.has_window())?;
         let wants_barrier =
             session.stage >= Stage::CaughtUp && self.requested_barrier > session.sent_barrier.max(feed.passed_barrier);
-        let wants_end = !session.sent_end_of_routes && !self.options.awaits_router;
+        let wants_end = !session.sent_end_of_routes && !self.options.awaits_router && self.homes.has_started();
         let queued = feed.exports.queued();
         // A few changes wait for the update before them, so that a stream of them fills whole updates.
         let has_work = queued >= MAX_ANNOUNCED || (queued > 0 && session.is_idle());
         if !has_work && !wants_barrier && !wants_end {
             return None;
         }
-        let columns = self.columns.front().filter(|_| !relays);
+        let columns = self.columns.in_use().filter(|_| !relays);
         let sender = Sender { position: self.position, directory: &self.directory, relays, columns };
         let (updates, withdrawn) = update::build(&mut feed.exports, &sender, rng);
         let drained = feed.exports.queued() == 0;

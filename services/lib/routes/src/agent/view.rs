@@ -93,7 +93,7 @@ impl Agent {
         let mut held = self.rib.routes(prefix).into_iter();
         let held = held.find(|held| (held.announcer, held.path_id) == (route.announcer, route.path_id));
         let Some(share) = held.and_then(|held| self.rib.classic_share(held.handle)) else { return Vec::new() };
-        let columns = self.columns.iter().find(|columns| share.starts_with(&columns.digest));
+        let columns = self.columns.of_share(share);
         columns
             .map_or_else(Vec::new, |columns| columns.paths(share, &route.attributes, self.directory.route_server_asn()))
     }

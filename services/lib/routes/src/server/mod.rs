@@ -207,7 +207,7 @@ impl RouteServer {
         if let Some(pairing) = self.pairing.take() {
             for (member, handles) in pairing.replica.table.into_handles() {
                 self.orphans.adopt(member, handles);
-                if !self.mail.connected.contains(&member) {
+                if !self.mail.connected.contains(&member) && !self.expected_back.contains_key(&member) {
                     self.orphans.departed(member, now);
                 }
             }

@@ -144,6 +144,7 @@ impl Replica {
             step::Kind::LimitA(limits) => self.table.set_limits(member, Side::A, limits),
             step::Kind::LimitB(limits) => self.table.set_limits(member, Side::B, limits),
             step::Kind::Complete(_) => self.complete = true,
+            step::Kind::Demote(serial) => self.table.demote(*serial),
             step::Kind::Promote(serial) => self.table.promote(*serial),
         }
         Ok(())

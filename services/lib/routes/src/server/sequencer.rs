@@ -108,7 +108,7 @@ impl Sequencer {
                 self.enqueue(member);
             }
             Some(event::Kind::Retracted(handles)) => self.retractions.push_back((member, handles)),
-            Some(event::Kind::Judged(judgement)) => self.judgements.add(side, judgement),
+            Some(event::Kind::Judged(judgement)) => self.judgements.add(member, side, judgement),
             Some(event::Kind::Limited(limits)) if side == Side::A => self.push(member, step::Kind::LimitA(limits)),
             Some(event::Kind::Limited(limits)) => self.push(member, step::Kind::LimitB(limits)),
             Some(event::Kind::Received(_)) | None => {}
@@ -218,11 +218,11 @@ impl Sequencer {
                 self.catch_ups.start(member, table.next_serial());
             }
         }
-        if !self.queue.is_empty() || !self.judgements.is_empty() || table.promotable().next().is_some() {
+        if !self.queue.is_empty() || self.judgements.has_work(table) {
             let recipients = self.members_where(|peer| peer.stage.is_some());
             if budget::may_run_ahead(recipients.len(), recipients.iter().filter(|member| !has_room(**member)).count()) {
                 // Each has a budget of its own, so that revalidating a large table holds up no update.
-                self.judgements.plan(table, Budget::new(recipients.len()), &mut self.steps);
+                self.judgements.plan(table, Budget::new(recipients.len()), &mut self.steps, now);
                 self.admit_updates(table, Budget::new(recipients.len()), now);
             }
         }

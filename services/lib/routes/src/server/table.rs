@@ -2,12 +2,14 @@
 //! the same route in each.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap},
     ops::RangeBounds,
 };
 
 use bytes::Bytes;
 use ipnet::IpNet;
+use ixward_bgp::Family;
 use ixward_directory::Side;
 use ixward_proto::routes::{PrefixLimits, Verdict};
 use ixward_vetting::Reason;
@@ -40,6 +42,10 @@ impl Entry {
         self.refusal(side).or(self.over_limit.then_some(Reason::PrefixLimit))
     }
 
+    fn is_refused(&self) -> bool {
+        self.refusals != [None; 2]
+    }
+
     fn is_out(&self) -> bool {
         self.withheld(Side::A).is_none()
     }
@@ -56,7 +62,7 @@ struct Holdings {
 
 impl Holdings {
     fn quota(&mut self, prefix: &IpNet) -> &mut Quota {
-        &mut self.quotas[usize::from(prefix.addr().is_ipv6())]
+        &mut self.quotas[Family::of(prefix) as usize]
     }
 }
 
@@ -73,7 +79,6 @@ pub struct Table {
     side: Side,
     routes: BTreeMap<u64, Entry>,
     members: HashMap<Seat, Holdings>,
-    /// Members with routes that wait for the prefix limit.
     at_limit: BTreeSet<Seat>,
     next_serial: u64,
     changes: Changes,
@@ -127,10 +132,40 @@ impl Table {
         self.next_serial
     }
 
-    /// The waiting routes for which there is room, oldest first for each member.
-    pub(super) fn promotable(&self) -> impl Iterator<Item = u64> {
-        let quotas = self.at_limit.iter().flat_map(|member| &self.members[member].quotas);
-        quotas.flat_map(|quota| quota.waiting.iter().take(quota.room())).copied()
+    /// The members with routes that wait for a prefix limit, or exceed one.
+    pub(super) fn at_limit(&self) -> impl Iterator<Item = Seat> {
+        self.at_limit.iter().copied()
+    }
+
+    fn quotas(&self, member: Seat) -> impl Iterator<Item = &Quota> {
+        self.members.get(&member).into_iter().flat_map(|holdings| &holdings.quotas)
+    }
+
+    /// Whether a member has routes to let out or to take back.
+    pub(super) fn is_due(&self, member: Seat) -> bool {
+        self.quotas(member).any(|quota| quota.excess() > 0 || quota.promotable().next().is_some())
+    }
+
+    pub(super) fn promotable(&self, member: Seat) -> impl Iterator<Item = u64> {
+        self.quotas(member).flat_map(Quota::promotable)
+    }
+
+    /// The routes to take back after a limit was lowered: those of the newest prefixes, which is where a leak is.
+    pub(super) fn excess(&self, member: Seat) -> Vec<u64> {
+        let mut excess = Vec::new();
+        for (family, quota) in self.quotas(member).enumerate().filter(|(_, quota)| quota.excess() > 0) {
+            let mut prefixes: HashMap<IpNet, Vec<u64>> = HashMap::new();
+            for serial in self.members[&member].serials.values() {
+                let entry = &self.routes[serial];
+                if entry.is_out() && Family::of(&entry.route.declaration.prefix) as usize == family {
+                    prefixes.entry(entry.route.declaration.prefix).or_default().push(*serial);
+                }
+            }
+            let mut prefixes: Vec<_> = prefixes.into_values().collect();
+            prefixes.sort_by_cached_key(|serials| Reverse(serials.iter().min().copied()));
+            excess.extend(prefixes.into_iter().take(quota.excess()).flatten());
+        }
+        excess
     }
 
     pub(super) fn take_changes(&mut self) -> Changes {
@@ -140,6 +175,15 @@ impl Table {
     pub(super) fn set_limits(&mut self, member: Seat, side: Side, limits: &PrefixLimits) {
         let quotas = &mut self.members.entry(member).or_default().quotas;
         quotas.iter_mut().zip([limits.ipv4, limits.ipv6]).for_each(|(quota, limit)| quota.limits[side.index()] = limit);
+        self.note_quotas(member);
+    }
+
+    fn note_quotas(&mut self, member: Seat) {
+        if self.quotas(member).all(Quota::is_settled) {
+            self.at_limit.remove(&member);
+        } else {
+            self.at_limit.insert(member);
+        }
     }
 
     pub(super) fn insert(&mut self, seat: Seat, route: SharedRoute, refusals: [Option<Reason>; 2]) {
@@ -149,26 +193,41 @@ impl Table {
             self.changes.withheld.push(route.handle);
         }
         let born = self.new_serial();
-        self.attach(born, Entry { route, seat, born, refusals, over_limit: false }, None);
+        let mut entry = Entry { route, seat, born, refusals, over_limit: false };
+        entry.over_limit = !self.has_room(&entry);
+        self.attach(born, entry, None);
     }
 
     /// Records one server's changed verdict.
     pub(super) fn judge(&mut self, serial: u64, side: Side, refusal: Option<Reason>) {
-        self.reconsider(serial, |entry| entry.refusals[side.index()] = refusal);
+        self.reconsider(serial, |table, entry| {
+            entry.refusals[side.index()] = refusal;
+            table.has_room(entry)
+        });
     }
 
     /// Lets a waiting route out if there is room.
     pub(super) fn promote(&mut self, serial: u64) {
-        self.reconsider(serial, |_| {});
+        self.reconsider(serial, |table, entry| table.has_room(entry));
     }
 
-    fn reconsider(&mut self, mut serial: u64, change: impl FnOnce(&mut Entry)) {
+    /// Makes a route wait.
+    pub(super) fn demote(&mut self, serial: u64) {
+        self.reconsider(serial, |_, entry| entry.is_refused());
+    }
+
+    /// A refused route needs no room.
+    fn has_room(&mut self, entry: &Entry) -> bool {
+        let prefix = entry.route.declaration.prefix;
+        entry.is_refused() || self.members.entry(entry.seat).or_default().quota(&prefix).admits(&prefix)
+    }
+
+    /// `change` says whether the prefix limit has room for the route.
+    fn reconsider(&mut self, mut serial: u64, change: impl FnOnce(&mut Self, &mut Entry) -> bool) {
         let Some(mut entry) = self.detach(serial) else { return };
         let (was_out, told) = (entry.is_out(), entry.verdict(self.side));
-        change(&mut entry);
-        let (accepted, prefix) = (entry.refusals == [None; 2], entry.route.declaration.prefix);
-        let goes_out = accepted && self.members.entry(entry.seat).or_default().quota(&prefix).admits(&prefix);
-        match (was_out, goes_out) {
+        entry.over_limit = !change(self, &mut entry);
+        match (was_out, entry.is_out()) {
             (true, false) => self.changes.withheld.push(entry.route.handle),
             (false, true) => serial = self.new_serial(),
             _ => {}
@@ -181,20 +240,19 @@ impl Table {
         self.next_serial - 1
     }
 
-    /// Stores an entry under the prefix limit, and tells its announcer unless it was `told` the same.
-    fn attach(&mut self, serial: u64, mut entry: Entry, told: Option<Reason>) {
+    /// Stores an entry, and tells its announcer unless it was `told` the same.
+    fn attach(&mut self, serial: u64, entry: Entry, told: Option<Reason>) {
         let (prefix, handle) = (entry.route.declaration.prefix, entry.route.handle);
         let holdings = self.members.entry(entry.seat).or_default();
-        entry.over_limit = entry.refusals == [None; 2] && !holdings.quota(&prefix).admits(&prefix);
         holdings.serials.insert(handle, serial);
         holdings.sealed_bytes += entry.route.batch_bytes();
         holdings.withheld += usize::from(!entry.is_out());
         if entry.is_out() {
             holdings.quota(&prefix).take(prefix);
         } else if entry.over_limit {
-            holdings.quota(&prefix).waiting.insert(serial);
-            self.at_limit.insert(entry.seat);
+            holdings.quota(&prefix).wait(prefix, serial);
         }
+        self.note_quotas(entry.seat);
         if entry.verdict(self.side) != told {
             self.changes.verdicts.entry(entry.seat).or_default().push(Verdict {
                 prefix: Bytes::copy_from_slice(&prefix::encode(&prefix)),
@@ -213,11 +271,10 @@ impl Table {
         holdings.withheld -= usize::from(!entry.is_out());
         if entry.is_out() {
             holdings.quota(&prefix).give_back(prefix);
-        } else if holdings.quota(&prefix).waiting.remove(&serial)
-            && holdings.quotas.iter().all(|quota| quota.waiting.is_empty())
-        {
-            self.at_limit.remove(&entry.seat);
+        } else {
+            holdings.quota(&prefix).stop_waiting(prefix, serial);
         }
+        self.note_quotas(entry.seat);
         Some(entry)
     }
 

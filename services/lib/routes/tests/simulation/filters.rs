@@ -3,14 +3,14 @@
 use std::{collections::BTreeSet, ops::Bound, sync::Arc, time::Duration};
 
 use ipnet::IpNet;
-use ixward_bgp::Nlri;
+use ixward_bgp::{Attributes, Nlri, Origin};
 use ixward_directory::{Authorisation, Side};
 use ixward_vetting::{Filters, Reason, Roa};
 use rand::RngExt;
 
 use crate::{
     model::{Intent, Model, ORIGIN_ASN, held},
-    world::{World, asn},
+    world::{World, address, asn},
 };
 
 fn public(index: usize) -> Nlri {
@@ -86,6 +86,38 @@ fn the_excess_over_a_prefix_limit_waits_for_room() {
     world.settle();
     assert_eq!(out(&world), [public(2), second_path, public(3), public(4)]);
     assert_eq!(refusals(&world)[1..], [[None; 2]; 4]);
+}
+
+#[test]
+fn lowering_a_prefix_limit_takes_back_the_newest_prefixes_with_all_their_paths() {
+    let (mut world, mut model) = filtered(0);
+    let paths = |index| [0, 1].map(|path_id| Nlri { path_id, ..public(index) });
+    for index in [2, 0, 1] {
+        paths(index).into_iter().for_each(|nlri| model.announce(&mut world, 0, nlri, Intent::default()));
+        world.settle();
+    }
+    set_limit(&mut world, 1);
+    world.settle();
+    assert_eq!(out(&world), paths(2));
+    assert_eq!(refusals(&world)[..4], [[Some(Reason::PrefixLimit); 2]; 4]);
+    set_limit(&mut world, 2);
+    world.settle();
+    assert_eq!(out(&world), [paths(0), paths(2)].concat());
+}
+
+#[test]
+fn one_members_release_of_many_routes_is_paced_and_holds_up_no_other() {
+    let (mut world, mut model) = filtered(0);
+    let long = Attributes::new(Origin::Igp, &[asn(0); 900], address(0));
+    set_invalid(&mut world, Side::A, 0..4001);
+    (0..4000).for_each(|index| world.agents[0].announce(public(index), &long).unwrap());
+    model.announce(&mut world, 2, public(4000), Intent::default());
+    world.settle();
+    set_invalid(&mut world, Side::A, []);
+    world.settle();
+    assert!((1000..3000).contains(&out(&world).len()) && out(&world).contains(&public(4000)));
+    world.heal();
+    assert_eq!(out(&world).len(), 4001);
 }
 
 #[test]

@@ -83,6 +83,16 @@ fn an_open_route_takes_one_short_path_however_many_clients_there_are() {
 }
 
 #[test]
+fn a_long_route_does_not_multiply_itself() {
+    let mut world = exchange(800);
+    for (hops, paths) in [(400, 5), (900, 0)] {
+        let route = Attributes::new(Origin::Igp, &vec![asn(0); hops], address(0));
+        announce(&mut world, 0, &Intent::denying(&[UNLISTED]).attach(route));
+        assert_eq!(classic_paths(&world).len(), paths);
+    }
+}
+
+#[test]
 fn the_gateway_gets_no_route_that_is_for_members_alone_or_is_denied_to_it() {
     let mut world = exchange(3);
     let for_members = Intent { closed: true, listed: vec![1], treated: None };
@@ -126,7 +136,8 @@ fn a_relayed_route_follows_its_policy_and_lasts_while_its_port_is_classic() {
 }
 
 #[test]
-fn a_change_of_the_classic_ports_never_shifts_a_policy_to_another_client() {
+fn a_change_of_the_classic_ports_neither_withdraws_a_route_nor_shifts_its_policy() {
+    let treatments = |world: &World| [5, 6].map(|client| through_classic(&classic_policies(world), client));
     for order in [[0, GATEWAY], [GATEWAY, 0]] {
         let mut world = exchange(3);
         announce(&mut world, 0, &Intent::denying(&[5]).attach(route_of(0)));
@@ -134,8 +145,9 @@ fn a_change_of_the_classic_ports_never_shifts_a_policy_to_another_client() {
         for member in order {
             world.update_directory(member);
             world.settle();
-            assert_eq!(through_classic(&classic_policies(&world), 5), []);
+            assert_eq!(treatments(&world), [vec![], vec![Treatment::default()]]);
         }
-        assert_eq!(through_classic(&classic_policies(&world), 6), [Treatment::default()]);
+        world.heal();
+        assert_eq!(treatments(&world), [vec![], vec![Treatment::default()]]);
     }
 }

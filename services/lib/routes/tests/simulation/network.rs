@@ -56,6 +56,7 @@ impl World {
     }
 
     pub fn poll(&mut self, member: usize) -> bool {
+        self.agents[member].expire(self.now);
         let Some(requests) = self.agents[member].poll(self.focus, &mut self.rng) else { return false };
         for (stream, request) in self.site().streams[member].iter_mut().zip(requests) {
             stream.iter_mut().for_each(|stream| stream.up.push_back(request.clone()));

@@ -180,8 +180,10 @@ fn either_of_a_ports_two_agents_may_fail() {
 
 fn leave(world: &mut World, member: usize) {
     let (seat, now) = (world.seats[member], world.now);
-    world.site().streams[member] = [None, None];
-    world.site().servers.iter_mut().for_each(|server| server.receive(seat, Request::Leave, now).unwrap());
+    world.on_every_pair(|world| {
+        world.site().streams[member] = [None, None];
+        world.site().servers.iter_mut().for_each(|server| server.receive(seat, Request::Leave, now).unwrap());
+    });
     world.agents[member] = world.new_agent(member, true);
 }
 
@@ -201,4 +203,37 @@ fn an_agent_that_restarts_keeps_its_routes_out_until_its_router_is_complete() {
     world.agents[1].router_is_complete();
     world.settle();
     model.assert_converged(&world);
+}
+
+#[test]
+fn a_restarting_agents_routes_outlast_a_lost_link_between_the_servers() {
+    let (mut world, model) = busy(1, 4, 0);
+    leave(&mut world, 1);
+    world.settle();
+    world.unpair();
+    for (pause, due) in [(RESTART_GRACE - SECOND, 3), (SECOND, 3), (5 * SECOND, 1)] {
+        world.wait(pause);
+        world.settle();
+        assert_eq!((held(&world, 2).len(), model.due(2).len()), (due, 3));
+    }
+}
+
+#[test]
+fn an_agent_that_restarts_before_the_new_pairs_work_loses_no_route() {
+    let (mut world, mut model) = busy(2, 80, 0);
+    world.amend(|roster| roster.pairs.extend((2..6).map(server_pair)));
+    (0..3).for_each(|member| world.update_directory(member));
+    leave(&mut world, 1);
+    (1..80).step_by(2).for_each(|index| model.announce(&mut world, 1, nlri(index), Intent::default()));
+    world.agents[1].router_is_complete();
+    for (pair, side) in [0, 1].into_iter().flat_map(|pair| Side::BOTH.map(|side| (pair, side))) {
+        world.on(pair, |world| world.connect(1, side));
+    }
+    for _ in 0..3 {
+        world.settle_while(|world| held(world, 2).len() == model.due(2).len());
+        assert_eq!(held(&world, 2).len(), model.due(2).len());
+        world.wait(RESTART_GRACE);
+    }
+    assert_all_held(&world, &model);
+    assert!(world.agents[1].is_synchronised());
 }
