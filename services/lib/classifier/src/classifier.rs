@@ -1,0 +1,99 @@
+//! The tables of both families together.
+
+use ixward_packet::Header;
+use ixward_rules::{Invalid, RuleSet};
+
+use crate::{
+    BURST,
+    entry::Lists,
+    expand::expand,
+    key::{self, V4, V6},
+    plan::plan,
+    table::Table,
+};
+
+/// In place of a rule's index, for a packet that matches none.
+pub const NO_MATCH: u32 = u32::MAX;
+
+/// Why rules cannot be put to work.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// They need more than the limit.
+    #[error("the rules need more than the {0} bytes of memory that they may have")]
+    Memory(usize),
+    /// One has an action that the filter lacks.
+    #[error(transparent)]
+    Action(#[from] Invalid),
+}
+
+/// Rules compiled for [`RuleSet::first_match`] at speed. Threads may share it.
+pub struct Classifier {
+    v4: Tables<V4>,
+    v6: Tables<V6>,
+    lists: Lists,
+}
+
+impl Classifier {
+    /// Compiles `rules` into at most `memory_limit` bytes. While it works it needs up to three times the result.
+    pub fn compile(rules: &RuleSet, memory_limit: usize) -> Result<Self, Error> {
+        let compile = || {
+            let mut lists = Lists::new();
+            let v4 = Tables::compile(rules, &mut lists, memory_limit)?;
+            let v6 = Tables::compile(rules, &mut lists, memory_limit.checked_sub(v4.memory())?)?;
+            lists.shrink();
+            Some(Self { v4, v6, lists })
+        };
+        compile().filter(|compiled| compiled.memory() <= memory_limit).ok_or(Error::Memory(memory_limit))
+    }
+
+    /// Sets each of `rules` to the index of its header's first matching rule, or to [`NO_MATCH`]. It never allocates.
+    ///
+    /// # Panics
+    /// If the slices differ in length.
+    pub fn classify(&self, headers: &[Header], rules: &mut [u32]) {
+        assert_eq!(headers.len(), rules.len());
+        for (headers, rules) in headers.chunks(BURST).zip(rules.chunks_mut(BURST)) {
+            let mut best = [NO_MATCH; BURST];
+            self.v4.search(headers, &mut best, &self.lists);
+            self.v6.search(headers, &mut best, &self.lists);
+            rules.copy_from_slice(&best[..rules.len()]);
+        }
+    }
+
+    /// The bytes that it holds.
+    pub fn memory(&self) -> usize {
+        self.v4.memory() + self.v6.memory() + self.lists.memory()
+    }
+
+    /// The most probes and comparisons that any packet can cost. It is large only if many rules overlap.
+    pub fn worst_steps(&self) -> usize {
+        self.v4.worst_steps().max(self.v6.worst_steps())
+    }
+}
+
+/// Those with early rules come first, so that their matches spare comparisons in the others.
+struct Tables<const A: usize>(Vec<Table<A>>);
+
+impl<const A: usize> Tables<A> {
+    fn compile(rules: &RuleSet, lists: &mut Lists, memory_limit: usize) -> Option<Self> {
+        let entries = expand(rules, lists, memory_limit)?;
+        let mut tables: Vec<_> = plan(&entries).into_iter().map(|group| Table::new(group, &entries)).collect();
+        tables.sort_by_key(|table| table.first_rule);
+        Some(Self(tables))
+    }
+
+    #[inline]
+    fn search(&self, headers: &[Header], best: &mut [u32; BURST], lists: &Lists) {
+        if !self.0.is_empty() && headers.iter().any(|header| header.family == key::family::<A>()) {
+            self.0.iter().for_each(|table| table.search(headers, best, lists));
+        }
+    }
+
+    fn memory(&self) -> usize {
+        self.0.iter().map(Table::memory).sum()
+    }
+
+    fn worst_steps(&self) -> usize {
+        self.0.iter().map(|table| 1 + table.longest_chain).sum()
+    }
+}
