@@ -75,3 +75,31 @@ fn smallest_forgery(role: Role, room: &[u64]) -> u64 {
     let copies = room.iter().max().map_or(1, |most| most + 1);
     different.max(copies).min(room.iter().sum::<u64>() + 1)
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand::rngs::StdRng;
+
+    use super::*;
+    use crate::{AuditKey, Tally};
+
+    /// The rule of thumb in `docs/audit.md`.
+    #[test]
+    fn the_smallest_forgery_grows_with_the_packets_lost_or_in_doubt() {
+        let key = AuditKey::random(&mut StdRng::seed_from_u64(1));
+        for (role, unaccounted) in [(Role::Neighbour, 10_000), (Role::Neighbour, 500_000), (Role::Victim, 500_000)] {
+            let tally = Tally::new(role, 1).with_keys(std::slice::from_ref(&key));
+            (0..unaccounted).for_each(|number| tally.add(0, &[&u128::to_be_bytes(number)]));
+            let room: Vec<_> = tally.snapshot()[0].cells().map(u64::from).collect();
+            let ratio = smallest_forgery(role, &room) as f64 * role.width() as f64 / unaccounted as f64;
+            assert!((2.7..3.7).contains(&ratio), "{ratio}");
+        }
+    }
+
+    #[test]
+    fn copies_that_wrap_a_counter_around_still_show() {
+        let arrived = Change { packets: 1 << 32, ..Change::none(Role::Victim) };
+        assert_eq!(compare(Role::Victim, &Change::none(Role::Victim), &arrived, &arrived, 0.0).injected, 1 << 32);
+    }
+}

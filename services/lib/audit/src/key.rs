@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 /// Decides which counter a packet falls into. Whoever learns it can swap packets unseen.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AuditKey {
-    pub(crate) polyval: [u8; 16],
-    pub(crate) aes: [u8; 16],
+    pub(crate) nh_seed: [u8; 16],
+    pub(crate) whitening: [u8; 16],
 }
 
 /// Names a key without revealing it.
@@ -18,15 +18,16 @@ pub struct KeyId([u8; 32]);
 impl AuditKey {
     /// A fresh key.
     pub fn random(rng: &mut impl CryptoRng) -> Self {
-        let mut key = Self { polyval: [0; 16], aes: [0; 16] };
-        rng.fill_bytes(&mut key.polyval);
-        rng.fill_bytes(&mut key.aes);
+        let mut key = Self { nh_seed: [0; 16], whitening: [0; 16] };
+        rng.fill_bytes(&mut key.nh_seed);
+        rng.fill_bytes(&mut key.whitening);
         key
     }
 
     /// The name that counters under this key carry.
     pub fn id(&self) -> KeyId {
-        let digest = Sha256::new_with_prefix("ixward audit key").chain_update(self.polyval).chain_update(self.aes);
+        let digest =
+            Sha256::new_with_prefix("ixward audit key").chain_update(self.nh_seed).chain_update(self.whitening);
         KeyId(digest.finalize().into())
     }
 }

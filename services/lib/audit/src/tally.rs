@@ -10,11 +10,10 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use aes::Block;
 use serde::{Deserialize, Serialize};
 
-use crate::prf::Prf;
+use crate::prf::{BURST, Prf, permute};
 use crate::{AuditKey, KeyId, Role};
 
 pub(crate) const STRATA: usize = 20;
-const BURST: usize = 64;
 
 /// One verifier's counters. Clones share them.
 ///
@@ -36,15 +35,30 @@ pub struct Counters {
     pub(crate) cells: Vec<Cell>,
 }
 
+impl Counters {
+    /// How many packets were counted.
+    pub fn packets(&self) -> u64 {
+        self.packets
+    }
+
+    /// Each counter, modulo 2³².
+    pub fn cells(&self) -> impl Iterator<Item = u32> {
+        self.cells.iter().map(|cell| cell.0)
+    }
+}
+
 /// Wraps around. Its width is fixed so that a report's length tells the operator nothing about the counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cell(#[serde(with = "postcard::fixint::le")] pub u32);
 
+/// The counters under one key. What a short packet needs comes first, in two cache lines.
+#[repr(C, align(64))]
 struct Bank {
+    lanes: Box<[Lane]>,
+    width: usize,
+    serial: u64,
     prf: Prf,
     key: KeyId,
-    serial: u64,
-    lanes: Box<[Lane]>,
 }
 
 /// Aligned so that two cores never write to one cache line.
@@ -83,24 +97,16 @@ impl Tally {
 
     /// Counts whole IP packets, without Ethernet header or padding.
     pub fn add(&self, lane: usize, packets: &[&[u8]]) {
-        let mut tags = [Block::default(); BURST];
         for bank in &self.banks {
-            for burst in packets.chunks(BURST) {
-                let tags = &mut tags[..burst.len()];
-                tags.iter_mut().zip(burst).for_each(|(tag, packet)| *tag = bank.prf.compress(packet));
-                bank.prf.finish(tags);
-                bank.lanes[lane].count(self.role, tags);
-            }
+            packets.chunks(BURST).for_each(|burst| count(lane, burst.iter().map(|packet| (&**bank, *packet))));
         }
     }
 
     /// Counts each packet in the tally beside it: [`Self::add`] for a burst that mixes verifiers.
     pub fn add_each(lane: usize, packets: &[(&Tally, &[u8])]) {
-        for (tally, packet) in packets {
-            for bank in &tally.banks {
-                let mut tag = [bank.prf.compress(packet)];
-                bank.prf.finish(&mut tag);
-                bank.lanes[lane].count(tally.role, &tag);
+        for burst in packets.chunks(BURST) {
+            for key in 0..burst.iter().map(|(tally, _)| tally.banks.len()).max().unwrap_or(0) {
+                count(lane, burst.iter().filter_map(|(tally, packet)| Some((&**tally.banks.get(key)?, *packet))));
             }
         }
     }
@@ -116,7 +122,7 @@ impl Bank {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let lane = |_| Lane { packets: 0.into(), cells: (0..role.cells()).map(|_| 0.into()).collect() };
         let lanes = (0..lanes).map(lane).collect();
-        Self { prf: Prf::new(key), key: key.id(), serial: SERIAL.fetch_add(1, Relaxed), lanes }
+        Self { prf: Prf::new(key), key: key.id(), serial: SERIAL.fetch_add(1, Relaxed), width: role.width(), lanes }
     }
 
     fn snapshot(&self, role: Role) -> Counters {
@@ -131,18 +137,22 @@ impl Bank {
     }
 }
 
-impl Lane {
-    /// With one writer, a load and a store do the work of a locked add.
-    #[inline]
-    fn count(&self, role: Role, tags: &[Block]) {
-        let width = role.width();
-        for tag in tags {
-            let bits = u128::from_le_bytes(tag.0) as u64;
-            let stratum = (bits | 1 << (STRATA - 1)).trailing_zeros() as usize;
-            let cell = &self.cells[stratum * width + ((bits >> 32) as usize & (width - 1))];
-            cell.store(cell.load(Relaxed).wrapping_add(1), Relaxed);
-        }
-        self.packets.store(self.packets.load(Relaxed) + tags.len() as u64, Relaxed);
+/// Counts one burst.
+#[inline(always)]
+fn count<'a>(lane: usize, burst: impl Iterator<Item = (&'a Bank, &'a [u8])> + Clone) {
+    let (mut blocks, mut used) = ([Block::default(); BURST], 0);
+    for (block, (bank, packet)) in blocks.iter_mut().zip(burst.clone()) {
+        *block = bank.prf.start(packet);
+        used += 1;
+    }
+    permute(&mut blocks, used);
+    for (block, (bank, _)) in blocks.iter().zip(burst) {
+        let (tag, Lane { packets, cells }) = (bank.prf.finish(block) as u64, &bank.lanes[lane]);
+        let stratum = (tag | 1 << (STRATA - 1)).trailing_zeros() as usize;
+        let cell = &cells[stratum * bank.width + ((tag >> 32) as usize & (bank.width - 1))];
+        // With one writer, a load and a store do the work of a locked add.
+        cell.store(cell.load(Relaxed).wrapping_add(1), Relaxed);
+        packets.store(packets.load(Relaxed) + 1, Relaxed);
     }
 }
 
@@ -157,5 +167,54 @@ impl Role {
 
     pub(crate) fn cells(self) -> usize {
         STRATA * self.width()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    fn cells(tally: &Tally) -> Vec<Vec<u32>> {
+        tally.snapshot().iter().map(|counters| counters.cells().collect()).collect()
+    }
+
+    #[test]
+    fn mixed_bursts_equal_single_packets() {
+        let mut rng = StdRng::seed_from_u64(1);
+        let keys = [(); 2].map(|()| AuditKey::random(&mut rng));
+        let tallies = || [0, 1, 2].map(|count| Tally::new(Role::Neighbour, 2).with_keys(&keys[..count]));
+        let (mixed, single) = (tallies(), tallies());
+        for length in 0..150 {
+            let packets: Vec<(usize, [u8; 40])> = (0..length).map(|_| (rng.random_range(0..3), rng.random())).collect();
+            let burst: Vec<_> = packets.iter().map(|(index, packet)| (&mixed[*index], &packet[..])).collect();
+            Tally::add_each(length % 2, &burst);
+            packets.iter().for_each(|(index, packet)| single[*index].add(0, &[packet]));
+        }
+        assert_eq!(mixed.each_ref().map(cells), single.each_ref().map(cells));
+    }
+
+    #[test]
+    fn cores_add_up_while_snapshots_only_grow_and_strata_halve() {
+        let tally = &Tally::new(Role::Neighbour, 2).with_keys(&[AuditKey::random(&mut StdRng::seed_from_u64(2))]);
+        thread::scope(|scope| {
+            let write =
+                |lane| (0..1u128 << 17).for_each(|it| tally.add(lane, &[&(2 * it + lane as u128).to_be_bytes()]));
+            let cores = [0, 1].map(|lane| scope.spawn(move || write(lane)));
+            while !cores.iter().all(|core| core.is_finished()) {
+                let (first, second) = (cells(tally), cells(tally));
+                assert!(first[0].iter().zip(&second[0]).all(|(first, second)| first <= second));
+            }
+        });
+        let cells = cells(tally).remove(0);
+        assert_eq!((tally.snapshot()[0].packets, cells.iter().sum()), (1 << 18, 1u32 << 18));
+        for (stratum, cells) in cells.chunks(Role::Neighbour.width()).enumerate().take(5) {
+            let expected = f64::from(1024 >> stratum);
+            assert!(cells.iter().all(|cell| (f64::from(*cell) - expected).abs() < 5.0 * expected.sqrt()));
+        }
     }
 }
