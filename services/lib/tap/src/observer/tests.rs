@@ -1,0 +1,85 @@
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use super::*;
+use crate::fixtures::*;
+
+fn observe(port: Port, prefixes: &[IpNet], frames: &[Vec<u8>]) -> Snapshot {
+    let mut observer = Observer::new(port);
+    prefixes.iter().for_each(|prefix| observer.watch(*prefix, &[FILTER], &keys()));
+    for (index, bytes) in frames.iter().enumerate() {
+        let time = Duration::from_millis(index as u64);
+        observer.observe(&Frame { bytes, time, stripped_tag: 0, offloaded: false });
+    }
+    observer.snapshot(prefixes[0], Duration::ZERO..Duration::ZERO).expect("it is watched")
+}
+
+#[test]
+fn only_what_the_router_would_take_counts_as_passed() {
+    let frames = [
+        frame(FILTER, MEMBER, &[7], &packet(1, 0)),
+        frame(FILTER, MEMBER, &[0, 7], &packet(2, 0)),
+        frame(FILTER, MEMBER, &[], &packet(3, 0)),
+        frame(FILTER, MEMBER, &[8], &packet(4, 0)),
+        frame(FILTER, MEMBER, &[7, 7], &packet(5, 0)),
+        frame(FILTER, OTHER, &[7], &packet(6, 0)),
+        frame(FILTER, [0xff; 6], &[7], &packet(7, 0)),
+        frame(OTHER, MEMBER, &[7], &packet(8, 100)),
+    ];
+    let snapshot = observe(Port { vlan: Some(7), ..port(Role::Victim) }, &[prefix()], &frames);
+    assert_counted(&snapshot.counters, Role::Victim, &[packet(1, 0), packet(2, 0)]);
+    let bypass = [(FILTER, Traffic { packets: 1, bytes: 60 }), (OTHER, Traffic { packets: 1, bytes: 146 })];
+    assert_eq!(snapshot.bypass, bypass.into());
+}
+
+#[test]
+fn a_packet_counts_for_its_longest_prefix() {
+    let [outer, inner, six] =
+        ["203.0.0.0/16", "203.0.113.8/30", "2001:db8::/32"].map(|it| it.parse().expect("a prefix"));
+    let ipv6 = [&[0x60, 0, 0, 0, 0, 8, 17, 64][..], &[1; 16], &[0x20, 1, 0xd, 0xb8], &[1; 12], &[0; 8]].concat();
+    let frames = [packet(1, 0), ipv6.clone()].map(|packet| frame(MEMBER, FILTER, &[], &packet));
+    for (prefixes, packets) in
+        [([outer, inner, six], vec![]), ([inner, outer, six], vec![packet(1, 0)]), ([six, outer, inner], vec![ipv6])]
+    {
+        assert_counted(&observe(port(Role::Neighbour), &prefixes, &frames).counters, Role::Neighbour, &packets);
+    }
+}
+
+#[test]
+fn a_malformed_packet_counts_only_against_the_filter() {
+    let mut overlapping = packet(1, 40);
+    (overlapping[7], overlapping[9]) = (1, 6);
+    let frames = [frame(FILTER, MEMBER, &[], &overlapping), frame(MEMBER, FILTER, &[], &overlapping)];
+    assert_counted(&observe(port(Role::Victim), &[prefix()], &frames).counters, Role::Victim, &[overlapping]);
+    assert_counted(&observe(port(Role::Neighbour), &[prefix()], &frames).counters, Role::Neighbour, &[]);
+}
+
+#[test]
+fn a_port_is_full_at_nine_tenths_of_its_speed() {
+    // 1,000 bytes on the wire in each millisecond.
+    let frames = vec![frame(OTHER, MEMBER, &[], &packet(1, 934)); 30];
+    let full = |bits_per_second| observe(Port { bits_per_second, ..port(Role::Victim) }, &[prefix()], &frames);
+    assert_eq!([8_800_000, 9_000_000].map(|speed| full(speed).faults.port_full), [3, 0]);
+}
+
+#[test]
+fn forged_sources_do_not_grow_the_bypass_list() {
+    let source = |number: u16| [2, 1, 0, 0, (number >> 8) as u8, number as u8];
+    let frames: Vec<_> = (0..5000).map(|number| frame(source(number), MEMBER, &[], &packet(1, 0))).collect();
+    let bypass = observe(port(Role::Victim), &[prefix()], &frames).bypass;
+    assert_eq!((bypass.len(), bypass[&OTHER_PEERS].packets), (4097, 904));
+}
+
+#[test]
+fn damaged_frames_count_at_most_once() {
+    let mut rng = StdRng::seed_from_u64(1);
+    let damage = |_| {
+        let mut frame = frame(FILTER, MEMBER, &[0; 6][rng.random_range(0..=6)..], &packet(1, 20));
+        frame[rng.random_range(0..60)] = rng.random();
+        frame.truncate(rng.random_range(0..200));
+        frame
+    };
+    let snapshot = observe(port(Role::Victim), &[prefix()], &(0..20_000).map(damage).collect::<Vec<_>>());
+    let counted = snapshot.counters[0].packets() + snapshot.bypass.values().map(|it| it.packets).sum::<u64>();
+    assert!((5_000..20_000).contains(&counted), "{counted}");
+}
