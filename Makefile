@@ -89,7 +89,7 @@ e2e: build ## Install everything on a kind cluster, and disturb it
 
 bench: programs ## Run every benchmark
 ##   B=NAME                 run one
-	@.ci/install database
+	@.ci/install lab database
 	@$(CARGO_BUILD) --bin ixward-bench
 	@"$(BUILT)/ixward-bench" $(if $(value B),$(call quoted,B))
 

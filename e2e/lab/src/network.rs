@@ -19,7 +19,7 @@ impl Station {
     pub const HUB: Self = Self(254);
     /// The next hop of blackhole routes. No host has it.
     pub const BLACKHOLE: Self = Self(252);
-    /// The classic route server.
+    /// The classic route server that routers and the gateway peer with.
     pub const CLASSIC: Self = Self(250);
     /// The gateway.
     pub const GATEWAY: Self = Self(240);

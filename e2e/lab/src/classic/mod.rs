@@ -49,25 +49,24 @@ pub struct Client {
     pub add_path: bool,
 }
 
-/// A running classic route server, at [`Station::CLASSIC`].
+/// A running classic route server.
 pub struct Classic {
-    /// Where it runs.
-    pub host: Host,
     folder: PathBuf,
     _daemon: Daemon,
+    _host: Host,
 }
 
 impl Classic {
     /// Starts it in a sandbox's `folder`, on a LAN that exists.
-    pub fn start(folder: &Path, setup: &Setup) -> Result<Self> {
-        let folder = folder.join("classic");
+    pub fn start(folder: &Path, station: Station, setup: &Setup) -> Result<Self> {
+        let folder = folder.join(format!("classic{}", station.0));
         fs::create_dir_all(folder.join("irr"))?;
-        write_inputs(&folder, setup)?;
+        write_inputs(&folder, station, setup)?;
         generate(&folder, setup)?;
-        let host = Host::attach(Station::CLASSIC)?;
+        let host = Host::attach(station)?;
         let mut bird = host.command("bird");
         bird.args(["-f", "-c", "bird.conf", "-s", "bird.ctl"]).current_dir(&folder);
-        let classic = Self { _daemon: Daemon::spawn(&mut bird, &folder.join("bird.log"))?, host, folder };
+        let classic = Self { _daemon: Daemon::spawn(&mut bird, &folder.join("bird.log"))?, _host: host, folder };
         eventually("the classic route server to start", || classic.ask("show status"))?;
         Ok(classic)
     }
@@ -83,10 +82,10 @@ impl Classic {
     }
 }
 
-fn write_inputs(folder: &Path, setup: &Setup) -> Result<()> {
+fn write_inputs(folder: &Path, station: Station, setup: &Setup) -> Result<()> {
     let general = include_str!("general.yml")
         .replace("RS_ASN", &ROUTE_SERVER_ASN.to_string())
-        .replace("ROUTER_ID", &Station::CLASSIC.ipv4().to_string())
+        .replace("ROUTER_ID", &station.ipv4().to_string())
         .replace("REFUSES_BOGONS", &setup.refuses_bogons.to_string())
         .replace("BLACKHOLE_IPV4", &Station::BLACKHOLE.ipv4().to_string())
         .replace("BLACKHOLE_IPV6", &Station::BLACKHOLE.ipv6().to_string());

@@ -106,7 +106,7 @@ fn refuse_a_route(stage: &mut Stage) -> Result<()> {
     let verdict = eventually("both servers to refuse the route", || {
         let answer = stage.lab.agent(HAZEL).ask(&format!("{command} --detail"))?;
         let line = answer.lines().find(|line| line.contains("irr-prefix, by server A and server B"));
-        Ok(line.with_context(|| format!("they have not:\n{answer}"))?.trim().replace(": ", ":\n         "))
+        Ok(line.with_context(|| format!("they have not:\n{answer}"))?.trim().replace(": ", ":\n             "))
     })?;
     stage.check_tables()?;
     stage.show_routers(&stray)?;

@@ -7,6 +7,7 @@ mod coexistence;
 mod customer;
 mod differential;
 mod graceful;
+mod manual;
 mod paths;
 mod policy;
 mod protection;

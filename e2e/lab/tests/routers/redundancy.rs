@@ -53,8 +53,7 @@ fn with_two_pairs_losing_a_server_or_a_pair_withdraws_nothing_and_changes_flow()
 
 #[test]
 fn adding_and_removing_pairs_loses_no_prefix() -> Result<()> {
-    // Without graceful restart GoBGP sends no End-of-RIB, for which a new pair would wait two minutes.
-    play_with_pairs(&TRIO.map(|profile| Profile { graceful_restart: true, ..profile }), 4, |scene| {
+    play_with_pairs(&TRIO, 4, |scene| {
         let listing: Vec<Value> = serde_json::from_str(&scene.lab.as_operator(Side::A, "server list --output json")?)?;
         for pair in 1..4 {
             remove_pair(&mut scene.lab, pair)?;

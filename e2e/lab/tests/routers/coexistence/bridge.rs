@@ -5,15 +5,8 @@ use ipnet::IpNet;
 use ixward_directory::Side;
 use ixward_e2e::{Agent, Classic, Client, Peer, Profile, Setup, Station, authorisation, eventually};
 
+use crate::manual::example;
 use crate::scene::{Scene, stage};
-
-const MANUAL: &str = include_str!("../../../../../docs/coexistence.md");
-
-/// The manual's example that starts with this comment.
-pub fn example(title: &str) -> Result<&'static str> {
-    let (_, rest) = MANUAL.split_once(&format!("\n# {title}\n")).with_context(|| format!("no example {title}"))?;
-    Ok(rest.split_once("```").context("the example has no end")?.0)
-}
 
 pub struct Bridge {
     pub gateway: Agent,
@@ -32,7 +25,7 @@ pub fn beside_classic(profiles: &[Profile], test: impl FnOnce(&mut Scene, &mut B
             footer: example("footer.local")?.into(),
             ..Setup::default()
         };
-        let classic = Classic::start(&scene.lab.folder, &setup)?;
+        let classic = Classic::start(&scene.lab.folder, Station::CLASSIC, &setup)?;
         let profiles: Vec<_> = profiles.iter().map(|profile| Profile { classic: true, ..profile.clone() }).collect();
         scene.lab.join(&profiles)?;
 

@@ -5,15 +5,16 @@ use ixward_e2e::{Agent, Announcement, Peer, authorisation, eventually};
 use serde_json::{Value, json};
 
 use super::announce_policies;
-use super::bridge::{beside_classic, example};
+use super::bridge::beside_classic;
+use crate::manual::example;
 use crate::scene::TRIO;
 
-/// Waits until `ixward shadow` finds no difference at all, among at least so many prefixes in each family.
-fn await_agreement(agent: &Agent, least: usize) -> Result<()> {
+/// Waits until `ixward shadow` finds no difference at all, among so many prefixes in each family.
+fn await_agreement(agent: &Agent, equal: [usize; 2]) -> Result<()> {
     eventually("the tables to agree", || {
         let report: Value = serde_json::from_str(&agent.ask("shadow --intended --output json")?)?;
-        for server in [&report["servers"][0], &report["servers"][1]] {
-            ensure!(server["differences"] == json!([]) && server["equal"].as_u64() >= Some(least as u64), "{report:#}");
+        for (server, equal) in [&report["servers"][0], &report["servers"][1]].into_iter().zip(equal) {
+            ensure!(server["differences"] == json!([]) && server["equal"] == equal, "{report:#}");
         }
         Ok(())
     })
@@ -32,7 +33,7 @@ fn shadow_mode_reports_no_difference_and_then_a_planted_one() -> Result<()> {
         member.router.connect(Peer::Agent)?;
         scene.lab.await_member(0)?;
         let equal = scene.due_to(0).len() / 2;
-        await_agreement(scene.lab.agent(0), equal)?;
+        await_agreement(scene.lab.agent(0), [equal; 2])?;
 
         // The operators' IRR data loses a prefix that the classic server's still has.
         let planted = "203.0.113.0/24".parse()?;
@@ -49,7 +50,7 @@ fn shadow_mode_reports_no_difference_and_then_a_planted_one() -> Result<()> {
         })?;
 
         scene.lab.import_irr(&authorisation(TRIO[2].asn))?;
-        await_agreement(scene.lab.agent(0), equal)?;
+        await_agreement(scene.lab.agent(0), [equal + 1, equal])?;
         scene.lab.await_table(0, Peer::Classic, scene.due_to(0))?;
         assert_eq!(scene.lab.router(0).table(Peer::Agent)?, [], "an agent in shadow mode sends nothing");
         Ok(())

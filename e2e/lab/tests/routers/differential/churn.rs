@@ -117,10 +117,14 @@ impl<'a> Churn<'a> {
             delivered.extend(serials.map(|tag| tag.2));
         })?;
         let (log, mut tried) = (twins.classic.log()?, BTreeSet::new());
+        let log: Vec<_> = log.lines().filter(|line| !line.contains("NOT ANNOUNCING")).collect();
         for (&(_, prefix), (serial, case)) in &self.standing {
             let is_delivered = delivered.contains(serial);
             ensure!(case.refusal.is_none() || !is_delivered, "{prefix} was delivered in spite of its {}", case.name);
-            if case.refusal.map_or(is_delivered, |reason| log.contains(reason)) {
+            // arouteserver's filters name the prefix, and BIRD's own checks do not.
+            let is_about = |line: &str| !line.contains("REJECTING") || line.ends_with(&format!(" {prefix}"));
+            let is_logged = |reason| log.iter().any(|line| line.contains(reason) && is_about(line));
+            if case.refusal.map_or(is_delivered, is_logged) {
                 tried.insert((case.name, prefix.addr().is_ipv6()));
             }
         }

@@ -8,6 +8,7 @@ use ipnet::IpNet;
 use ixward_bgp::{Attributes, Community, LargeCommunity, Nlri};
 use ixward_e2e::{Parts, ROUTE_SERVER_ASN as RS};
 
+use super::Mode;
 use super::cases::{OPTIONAL_TRANSITIVE, UNKNOWN_ATTRIBUTE};
 use super::namex::Port;
 
@@ -34,7 +35,7 @@ pub struct Tally {
     pub routes: usize,
     /// How often each showed, for one member and one prefix.
     pub intended: BTreeMap<Intended, usize>,
-    add_path: bool,
+    mode: Mode,
     /// One example for each prefix.
     faults: BTreeMap<IpNet, String>,
 }
@@ -46,8 +47,8 @@ impl fmt::Debug for Tally {
 }
 
 impl Tally {
-    pub fn new(add_path: bool) -> Self {
-        Self { routes: 0, intended: BTreeMap::new(), add_path, faults: BTreeMap::new() }
+    pub fn new(mode: Mode) -> Self {
+        Self { routes: 0, intended: BTreeMap::new(), mode, faults: BTreeMap::new() }
     }
 
     /// Adds one member's tables of one family.
@@ -68,13 +69,19 @@ impl Tally {
             }
             let mut seen = BTreeSet::new();
             let classic = in_order(classic.map(|route| as_ixward_sends(route, &mut seen)).collect::<Result<Vec<_>>>()?);
-            let ixward = in_order(ixward.cloned().collect());
+            // A route may have crossed a classic server on this side too.
+            let plain = |route: &Attributes| match self.mode {
+                Mode::HalfMoved => as_ixward_sends(route, &mut BTreeSet::new()),
+                Mode::AllPaths | Mode::BestPath => Ok(route.clone()),
+            };
+            let ixward = in_order(ixward.map(plain).collect::<Result<_>>()?);
             let offers = announced.range((prefix, 0)..=(prefix, usize::MAX));
             let sent: Vec<_> = offers.filter(|((_, from), _)| *from != index).map(|(_, route)| route).collect();
             if classic != ixward {
-                if !self.add_path && lost_by_prepends(&classic, &ixward, &sent) {
+                if self.mode == Mode::BestPath && lost_by_prepends(&classic, &ixward, &sent) {
                     seen.insert(Intended::RankedAsDelivered);
-                } else if !self.add_path && classic.is_empty() && passes_over(port, prefix, &ixward, &sent) {
+                } else if self.mode == Mode::BestPath && classic.is_empty() && passes_over(port, prefix, &ixward, &sent)
+                {
                     seen.insert(Intended::OwnNextHop);
                 } else {
                     let (asn, address) = (port.asn, port.station.ipv4());

@@ -4,6 +4,7 @@ mod cases;
 mod churn;
 mod comparison;
 mod namex;
+mod subject;
 mod twins;
 
 use std::collections::BTreeSet;
@@ -13,29 +14,48 @@ use anyhow::{Result, ensure};
 use self::cases::CASES;
 use self::churn::Churn;
 use self::comparison::Intended::{self, ControlCommunities, OwnNextHop, PartialBit, RankedAsDelivered};
-use self::namex::Table;
+use self::namex::{Port, Table};
 use self::twins::Twins;
 use crate::sandbox::sandboxed;
 
 const ROUNDS: usize = 3;
 const CHANGES_PER_ROUND: usize = 500;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    AllPaths,
+    BestPath,
+    /// All paths, while every other port is still on a classic server behind the gateway.
+    HalfMoved,
+}
+
+impl Mode {
+    fn stays(self, port: Port) -> bool {
+        self == Self::HalfMoved && port.station.0.is_multiple_of(2)
+    }
+}
+
 #[test]
 fn with_add_path_members_get_the_same_paths() -> Result<()> {
-    compare(true, 1, &[ControlCommunities, PartialBit])
+    compare(Mode::AllPaths, 1, &[ControlCommunities, PartialBit])
 }
 
 #[test]
 fn without_add_path_members_get_the_same_best_path() -> Result<()> {
-    compare(false, 2, &[ControlCommunities, PartialBit, RankedAsDelivered, OwnNextHop])
+    compare(Mode::BestPath, 2, &[ControlCommunities, PartialBit, RankedAsDelivered, OwnNextHop])
+}
+
+#[test]
+fn with_half_the_ports_behind_the_gateway_members_get_the_same_paths() -> Result<()> {
+    compare(Mode::HalfMoved, 3, &[ControlCommunities, PartialBit])
 }
 
 /// Fails on any difference but those `expected`, and if one of those never shows.
-fn compare(add_path: bool, seed: u64, expected: &[Intended]) -> Result<()> {
+fn compare(mode: Mode, seed: u64, expected: &[Intended]) -> Result<()> {
     let Some(dump) = ixward_lab::shared_data(namex::DUMP) else { return Ok(()) };
     sandboxed(|folder| {
         let table = Table::read(&dump)?;
-        let mut twins = Twins::start(folder, &table, add_path)?;
+        let mut twins = Twins::start(folder, &table, mode)?;
         for (port, prefix, attributes) in &table.routes {
             twins.announce(*port, *prefix, attributes)?;
         }
