@@ -1,7 +1,6 @@
 package plan_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,7 +15,8 @@ import (
 	"ixward/services/placement/internal/plantest"
 )
 
-var cases = flag.Int("cases", 40, "how many small cases to compare with the optimum")
+// GLPK proves each of these in seconds. Some cases of the same size take it minutes.
+const cases = 80
 
 // smallCase has the paper's 10 to 15 slices, on 2 to 4 instances that are unequal in every other case.
 func smallCase(seed int) (plantest.Case, float64) {
@@ -87,7 +87,7 @@ func optimum(t *testing.T, c plantest.Case, alpha float64) float64 {
 
 func TestSmallCasesAreWithinTwoPerCentOfTheOptimum(t *testing.T) {
 	var total, worst float64
-	for seed := range *cases {
+	for seed := range cases {
 		c, alpha := smallCase(seed)
 		planner, err := plan.New(alpha)
 		require.NoError(t, err)
@@ -102,5 +102,5 @@ func TestSmallCasesAreWithinTwoPerCentOfTheOptimum(t *testing.T) {
 		assert.Less(t, gap, 0.02, "seed %d", seed)
 		total, worst = total+gap, max(worst, gap)
 	}
-	t.Logf("%d cases: mean gap %.3f%%, worst %.3f%%", *cases, 100*total/float64(*cases), 100*worst)
+	t.Logf("%d cases: mean gap %.3f%%, worst %.3f%%", cases, 100*total/cases, 100*worst)
 }

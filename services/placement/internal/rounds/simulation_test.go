@@ -1,0 +1,109 @@
+package rounds_test
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+var seeds = flag.Int("seeds", 18, "how many histories to simulate")
+
+func (w *world) disturb() {
+	random := w.random
+	f, a := w.filters[random.IntN(len(w.filters))], w.agents[random.IntN(len(w.agents))]
+	c := w.sign(random.IntN(len(w.agents)), 1+random.IntN(150), random.ExpFloat64())
+	c.Expires = w.now.Add(time.Duration(5+random.IntN(200)) * time.Second)
+	all := w.contracts()
+	c = all[random.IntN(len(all))]
+	switch random.IntN(12) {
+	case 0:
+		f.dead = true
+		w.addFilter()
+	case 1:
+		// Only its link to placement fails, so it comes back with its slices.
+		f.dead = !f.dead
+	case 2:
+		f.Draining = !f.Draining
+	case 3:
+		f.refuses = !f.refuses
+	case 4:
+		a.deaf = !a.deaf
+	case 5:
+		a.cut = !a.cut
+	case 6:
+		w.restart()
+	case 7:
+		c.traffic = 25 * gigabit * random.Float64()
+	case 8:
+		c.traffic /= 10
+	case 9:
+		c.Avoid = c.on()
+	case 10:
+		c.Rules = 1 + random.IntN(500)
+	case 11:
+		a.contracts = slices.DeleteFunc(a.contracts, func(other *contract) bool { return other == c })
+	}
+}
+
+// Every step of a world checks that no traffic is steered to an instance that lacks the slice, that no orders name a
+// dead instance, and that grants fit in memory.
+func TestRoundsAreSafeUnderFaultsAndThenSettle(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w := newWorld(t, seed, 3+seed%4)
+			w.delay, w.noise = seed%3, 0.05
+			for member := range 12 {
+				w.sign(member%4, 1+w.random.IntN(200), w.random.ExpFloat64())
+			}
+			for range 40 {
+				w.disturb()
+				w.run(time.Duration(w.random.IntN(12)) * time.Second)
+			}
+
+			for _, a := range w.agents {
+				a.deaf, a.cut = false, false
+			}
+			for _, f := range w.filters {
+				f.refuses = false
+			}
+			for range 12 {
+				w.run(30 * time.Second)
+				for range w.orders.Demand.More {
+					w.addFilter()
+				}
+			}
+			steerings := w.steerings
+			w.run(3 * time.Minute)
+			require.Equal(t, steerings, w.steerings, "the steering still changes")
+			require.Zero(t, w.orders.Demand.More)
+			w.requireAtRest()
+		})
+	}
+}
+
+func (w *world) requireAtRest() {
+	traffic, copies := map[string]float64{}, 0
+	for _, c := range w.contracts() {
+		require.NoError(w.t, c.assignment.Problem)
+		require.NotEmpty(w.t, c.Steering)
+		for _, share := range c.Steering {
+			f := w.filter(share.Instance)
+			require.False(w.t, f.dead || f.Draining || slices.Contains(c.Avoid, f.ID), "%s is still on %s", c.Prefix, f.ID)
+			require.Equal(w.t, c.Rules, f.held[c.slice].Rules)
+			traffic[f.ID] += c.traffic * share.Weight
+			copies++
+		}
+	}
+	for _, f := range w.filters {
+		require.LessOrEqual(w.t, traffic[f.ID], f.Bandwidth, f.ID)
+		if !f.dead {
+			copies -= len(f.held)
+			require.Equal(w.t, f.Draining, slices.Contains(w.orders.Drained, f.ID))
+		}
+	}
+	require.Zero(w.t, copies, "copies were left behind")
+}
