@@ -12,6 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(files, [ROOT])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
     let own = (".ixward.registry.v1.WatchDirectoryResponse", "crate::WatchDirectoryResponse");
-    tonic_prost_build::configure().bytes(".").extern_path(own.0, own.1).compile_fds(descriptors)?;
+    let grpc = env::var_os("CARGO_FEATURE_GRPC").is_some();
+    let generator = tonic_prost_build::configure().build_client(grpc).build_server(grpc);
+    generator.bytes(".").extern_path(own.0, own.1).compile_fds(descriptors)?;
     Ok(())
 }

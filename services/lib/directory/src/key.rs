@@ -2,12 +2,16 @@
 
 use std::{fmt, str::FromStr};
 
-use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use ed25519_dalek::{
+    Signature, Signer, SigningKey, Verifier, VerifyingKey,
+    pkcs8::{DecodePrivateKey, EncodePrivateKey, KeypairBytes},
+};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use zeroize::Zeroizing;
 
 const PEM_LABEL: &str = "PRIVATE KEY";
+const CHANNEL_DOMAIN: &[u8] = b"ixward filter channel 1\0";
 
 /// Why a key could not be read. No variant quotes its input, which may be a secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,18 +28,21 @@ pub enum KeyError {
 }
 
 /// A secret Ed25519 key.
-pub struct SecretKey(Ed25519KeyPair);
+pub struct SecretKey(Box<SigningKey>);
 
 impl SecretKey {
     /// Makes a key from the system's randomness.
     pub fn generate() -> Self {
-        Self(Ed25519KeyPair::generate().expect("key generation fails only without memory"))
+        let mut seed = Zeroizing::new([0; 32]);
+        getrandom::fill(&mut *seed).expect("the system has randomness");
+        Self(SigningKey::from_bytes(&seed).into())
     }
 
     /// Reads PKCS#8 in PEM, as `openssl genpkey -algorithm ed25519` writes it.
     pub fn from_pem(text: &str) -> Result<Self, KeyError> {
         let block = pem::parse(text).ok().filter(|block| block.tag() == PEM_LABEL).ok_or(KeyError::NotPem)?;
-        Ed25519KeyPair::from_pkcs8(&Zeroizing::new(block.into_contents())).map(Self).map_err(|_| KeyError::NotEd25519)
+        let key = SigningKey::from_pkcs8_der(&Zeroizing::new(block.into_contents()));
+        Ok(Self(key.map_err(|_| KeyError::NotEd25519)?.into()))
     }
 
     /// The key as PKCS#8 in PEM.
@@ -46,12 +53,13 @@ impl SecretKey {
 
     /// The key as PKCS#8 in DER. It is version 1, since OpenSSL 3.0 cannot read version 2.
     pub fn to_pkcs8(&self) -> Zeroizing<Vec<u8>> {
-        Zeroizing::new(self.0.to_pkcs8v1().expect("encoding a key fails only without memory").as_ref().to_vec())
+        let key = KeypairBytes { secret_key: self.0.to_bytes(), public_key: None };
+        Zeroizing::new(key.to_pkcs8_der().expect("every key has an encoding").as_bytes().to_vec())
     }
 
     /// The public half.
     pub fn public(&self) -> PublicKey {
-        PublicKey::try_from(self.0.public_key().as_ref()).expect("an Ed25519 public key has 32 bytes")
+        PublicKey(self.0.verifying_key().to_bytes())
     }
 
     /// Shows a registry that this key's holder agrees to take over from `old`.
@@ -59,8 +67,13 @@ impl SecretKey {
         self.sign(&[b"ixward rotation 1\0".as_slice(), old.as_bytes(), self.public().as_bytes()].concat())
     }
 
+    /// Shows a filter's enclave that this key's holder is at the other end of the channel with this handshake hash.
+    pub fn prove_channel(&self, handshake: &[u8]) -> Vec<u8> {
+        self.sign(&[CHANNEL_DOMAIN, handshake].concat())
+    }
+
     pub(crate) fn sign(&self, message: &[u8]) -> Vec<u8> {
-        self.0.sign(message).as_ref().to_vec()
+        self.0.sign(message).to_bytes().to_vec()
     }
 }
 
@@ -74,8 +87,15 @@ impl PublicKey {
         &self.0
     }
 
+    /// Checks [`SecretKey::prove_channel`].
+    pub fn has_proved_channel(&self, handshake: &[u8], proof: &[u8]) -> bool {
+        self.has_signed(&[CHANNEL_DOMAIN, handshake].concat(), proof)
+    }
+
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
-        UnparsedPublicKey::new(&ED25519, &self.0).verify(message, signature).is_ok()
+        VerifyingKey::from_bytes(&self.0)
+            .and_then(|key| key.verify(message, &Signature::from_slice(signature)?))
+            .is_ok()
     }
 }
 

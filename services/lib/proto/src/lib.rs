@@ -14,8 +14,14 @@ pub struct WatchDirectoryResponse {
     pub directory: Option<prost::bytes::Bytes>,
 }
 
+macro_rules! package {
+    ($name:literal) => {
+        include!(concat!(env!("OUT_DIR"), "/", $name, ".rs"));
+    };
+}
+
 pub mod agent {
-    tonic::include_proto!("ixward.agent.v1");
+    package!("ixward.agent.v1");
 }
 
 pub use packages::{directory::v1 as directory, registry::v1 as registry};
@@ -24,21 +30,25 @@ pub use packages::{directory::v1 as directory, registry::v1 as registry};
 mod packages {
     pub mod directory {
         pub mod v1 {
-            tonic::include_proto!("ixward.directory.v1");
+            package!("ixward.directory.v1");
         }
     }
 
     pub mod registry {
         pub mod v1 {
-            tonic::include_proto!("ixward.registry.v1");
+            package!("ixward.registry.v1");
         }
     }
 }
 
+pub mod filter {
+    package!("ixward.filter.v1");
+}
+
 pub mod mpc {
-    tonic::include_proto!("ixward.mpc.v1");
+    package!("ixward.mpc.v1");
 }
 
 pub mod routes {
-    tonic::include_proto!("ixward.routes.v1");
+    package!("ixward.routes.v1");
 }
