@@ -67,13 +67,30 @@ func (f *fleet) pack(batch []int) (*fleet, bool) {
 	}
 	slices.SortFunc(order, func(a, b entry) int { return cmp.Or(cmp.Compare(b.bulk, a.bulk), a.slice-b.slice) })
 
-	trial := f.trial()
+	trial, tight := f.trial(), false
 	for _, each := range order {
-		if !trial.settle(each.slice, nil, f.need(each.slice), aim) {
+		if trial.settle(each.slice, nil, f.need(each.slice), aim) {
+			continue
+		}
+		if len(batch) == 1 || f.steps(len(batch)) == 0 {
+			return nil, false
+		}
+		// Overfill an instance, and leave it to the search to make all fit.
+		if tight = true; !trial.force(each.slice) {
 			return nil, false
 		}
 	}
-	return trial, true
+	return trial, !tight || trial.anneal(batch)
+}
+
+func (f *fleet) force(s int) bool {
+	for j := range f.instances {
+		if f.welcome(s, j) {
+			f.put(s, spot{rules: f.spots[s].rules, parts: []part{{j, f.jobs[s].flow()}}})
+			return true
+		}
+	}
+	return false
 }
 
 // refusal names the resource that a slice lacks.

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// The search takes this many steps for each slice, within a bound on the pieces and instances that it visits.
-	stepsPerSlice = 20_000
+	// The search takes this many steps for each piece, within a bound on the pieces and instances that it visits.
+	stepsPerPiece = 20_000
 	effort        = 6_000_000
-	// With fewer steps than this for each slice, it would not beat packing, which does well on so many slices.
+	// With fewer steps than this for each piece, it would not beat packing, which does well on so many slices.
 	leastSteps = 200
 	restarts   = 4
 	// What a further copy must gain in the objective.
@@ -36,21 +36,19 @@ type search struct {
 	added []size
 }
 
-// anneal improves on packing when slices are few and large, where one unlucky choice costs several per cent.
-func (f *fleet) anneal(batch []int) {
+// anneal improves on packing when slices are few and large, where one unlucky choice costs several per cent. It says
+// whether it ended with the batch within every capacity.
+func (f *fleet) anneal(batch []int) bool {
 	var layout []piece
-	batch = slices.DeleteFunc(batch, func(s int) bool { return len(f.spots[s].parts) == 0 })
+	batch = slices.DeleteFunc(slices.Clone(batch), func(s int) bool { return len(f.spots[s].parts) == 0 })
 	for _, s := range batch {
 		for _, part := range f.spots[s].parts {
 			layout = append(layout, piece{s, part})
 		}
 	}
-	if len(batch) == 0 || len(f.instances) < 2 {
-		return
-	}
-	steps := min(stepsPerSlice*len(batch), effort/(len(layout)+len(f.instances)))
-	if steps < leastSteps*len(batch) {
-		return
+	steps := f.steps(len(layout))
+	if steps == 0 {
+		return false
 	}
 	a := search{f.trial(), rand.New(rand.NewPCG(1, 1)), make([]size, len(f.instances))} //nolint:gosec // Plans must repeat.
 	for _, s := range batch {
@@ -58,7 +56,7 @@ func (f *fleet) anneal(batch []int) {
 	}
 	best, found := a.run(layout, steps)
 	if !found {
-		return
+		return false
 	}
 	for len(best) > 0 {
 		s, count := best[0].slice, copies(best)
@@ -72,6 +70,19 @@ func (f *fleet) anneal(batch []int) {
 		best = best[count:]
 	}
 	*f = *a.fleet
+	return true
+}
+
+// steps is the length of a search over so many pieces, or 0 if it is not worth making.
+func (f *fleet) steps(pieces int) int {
+	if len(f.instances) < 2 {
+		return 0
+	}
+	steps := min(stepsPerPiece*pieces, effort/(pieces+len(f.instances)))
+	if steps < leastSteps*pieces {
+		return 0
+	}
+	return steps
 }
 
 // run gives the best layout that fits, of those that it met.

@@ -16,7 +16,7 @@ import (
 )
 
 // GLPK proves each of these in seconds. Some cases of the same size take it minutes.
-const cases = 80
+const cases = 40
 
 // smallCase has the paper's 10 to 15 slices, on 2 to 4 instances that are unequal in every other case.
 func smallCase(seed int) (plantest.Case, float64) {

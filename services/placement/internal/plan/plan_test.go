@@ -104,6 +104,12 @@ func TestAFullFleetRefusesTheNewest(t *testing.T) {
 	assert.ErrorContains(t, p.Outcomes[5].Problem, "needs 17 Gb/s")
 }
 
+func TestSlicesThatFitOnlyOneWayAreAllPlaced(t *testing.T) {
+	for _, outcome := range checked(t, on(2, fresh(500, 1), fresh(500, 1), fresh(400, 1), fresh(300, 1), fresh(300, 1))).Outcomes {
+		assert.NoError(t, outcome.Problem)
+	}
+}
+
 func TestADeadInstancesSliceComesBeforeAnOlderOneThatWaits(t *testing.T) {
 	p := checked(t, on(1, fresh(600, 1), running(600, 1, "dead")))
 	assert.ErrorIs(t, p.Outcomes[0].Problem, plan.ErrFull)
