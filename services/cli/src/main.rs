@@ -5,6 +5,7 @@ mod audit;
 mod check;
 mod directory;
 mod enrol;
+mod filter;
 mod key;
 mod lab;
 mod load;
@@ -35,6 +36,9 @@ enum Command {
     /// Check a member's import policy
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Try rules for the DDoS filter
+    #[command(subcommand)]
+    Filter(filter::Command),
     /// Enrol a port's key with both operators, or replace it
     Enrol(enrol::Arguments),
     /// Diagnose an installation, with a hint for each failure
@@ -74,6 +78,7 @@ async fn main() -> ExitCode {
         Command::Status(arguments) => agent::status::run(arguments).await,
         Command::Shadow(arguments) => agent::shadow::run(arguments).await,
         Command::Policy(command) => policy::run(command),
+        Command::Filter(command) => filter::run(command),
         Command::Enrol(arguments) => enrol::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
         Command::Login(arguments) => login::run(arguments),
