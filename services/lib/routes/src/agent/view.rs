@@ -7,7 +7,7 @@ use std::{collections::HashMap, ops::Bound};
 
 use ipnet::IpNet;
 use ixward_bgp::Attributes;
-use ixward_directory::Position;
+use ixward_directory::{Directory, Position};
 use ixward_ranking::{ImportPolicy, Outcome, Ranker, Route};
 use ixward_vetting::{Reason, as_delivered};
 
@@ -77,15 +77,15 @@ impl Agent {
             } else {
                 (member.asn, member.address())
             };
-            let attributes = as_delivered(directory, prefix, treatment.apply(attributes, neighbour_asn));
-            let route =
-                Route { announcer, path_id, attributes, stale, neighbour_asn, address, relayed: member.gateway };
+            let delivered = as_delivered(directory, prefix, treatment.apply(attributes.clone(), neighbour_asn));
+            let (announced, attributes, relayed) = (attributes, delivered, member.gateway);
+            let route = Route { announcer, path_id, attributes, stale, neighbour_asn, address, relayed };
             match verdict {
-                Ok(()) => accepted.push(route),
+                Ok(()) => accepted.push((route, announced)),
                 Err(reason) => refuse(route, reason),
             }
         }
-        without_echoes(accepted)
+        without_echoes(accepted, directory)
     }
 
     /// For a gateway: the paths to announce to the classic server for one of the routes that it holds.
@@ -123,13 +123,17 @@ impl Agent {
     }
 }
 
-/// A port that is moving over announces to both route servers. Its own route stands for the gateway's copy.
-fn without_echoes(mut routes: Vec<Route>) -> Vec<Route> {
-    if routes.iter().any(|route| route.relayed) {
-        let way = |route: &Route| (route.neighbour_asn, route.attributes.next_hop());
-        let direct: Vec<_> =
-            routes.iter().filter(|route| !route.relayed).map(|route| (way(route), route.stale)).collect();
-        routes.retain(|route| !route.relayed || !direct.iter().any(|own| own.0 == way(route) && own.1 <= route.stale));
-    }
-    routes
+/// A port that is moving over announces to both route servers, and its own route stands for the gateway's copy. The
+/// copy does not name its port, so one that differs from every member's route counts only against a classic port's.
+fn without_echoes(mut routes: Vec<(Route, Attributes)>, directory: &Directory) -> Vec<Route> {
+    let copies: Vec<_> = routes.extract_if(.., |(route, _)| route.relayed).collect();
+    let is_echo = |(copy, relayed): &(Route, Attributes)| {
+        routes.iter().any(|(own, announced)| {
+            (own.neighbour_asn, announced.next_hop()) == (copy.neighbour_asn, relayed.next_hop())
+                && own.stale <= copy.stale
+                && (announced == relayed || directory.classic_port_at(own.address).is_some())
+        })
+    };
+    let copies: Vec<_> = copies.into_iter().filter(|copy| !is_echo(copy)).collect();
+    routes.into_iter().chain(copies).map(|(route, _)| route).collect()
 }
