@@ -115,14 +115,14 @@ func (a *search) run(current []piece, steps int) (best []piece, found bool) {
 	return best, best != nil
 }
 
-// vary moves, swaps, adds or drops a copy.
+// vary moves, swaps, adds or drops a copy, or has two instances trade all that they have.
 func (a *search) vary(layout []piece) ([]piece, bool) {
 	index, j := a.random.IntN(len(layout)), a.random.IntN(len(a.instances))
 	chosen := layout[index]
 	allowed := func(s, j int) bool {
 		return a.welcome(s, j) && !slices.ContainsFunc(layout, func(p piece) bool { return p.slice == s && p.on == j })
 	}
-	switch kind := a.random.IntN(10); {
+	switch kind := a.random.IntN(11); {
 	case kind < 4 && !allowed(chosen.slice, j):
 		return layout, false
 	case kind < 3:
@@ -135,6 +135,17 @@ func (a *search) vary(layout []piece) ([]piece, bool) {
 			return layout, false
 		}
 		layout[index].on, other.on = other.on, chosen.on
+	case kind < 9:
+		// Between unequal instances, no run of small steps leads there.
+		for index, piece := range layout {
+			switch piece.on {
+			case j:
+				layout[index].on = chosen.on
+			case chosen.on:
+				layout[index].on = j
+			}
+		}
+		return layout, !slices.ContainsFunc(layout, func(p piece) bool { return !a.welcome(p.slice, p.on) })
 	default:
 		layout = slices.Delete(layout, index, index+1)
 		return layout, slices.ContainsFunc(layout, func(p piece) bool { return p.slice == chosen.slice })

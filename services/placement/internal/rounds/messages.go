@@ -9,7 +9,7 @@ import (
 
 // Slice names a member's protected prefix.
 type Slice struct {
-	// The member's AS number.
+	// The member's position in the directory, which outlasts a change of key.
 	Member uint32
 	Prefix netip.Prefix
 }

@@ -13,16 +13,16 @@ import (
 // MaxContracts bounds one agent's report, whatever its quota.
 const MaxContracts = 4096
 
-// Instance takes a report. An error names what was left out: the whole report, or single holdings.
-func (r *Rounds) Instance(now time.Time, report InstanceReport) error {
+// Instance takes a report or refuses it. The warning names a holding whose figures were left out.
+func (r *Rounds) Instance(now time.Time, report InstanceReport) (warning, refusal error) {
 	described := plan.Instance{ID: report.ID, Rules: report.Rules, Bandwidth: report.Bandwidth, Draining: report.Draining}
 	if err := described.Validate(); err != nil {
-		return err
+		return nil, err
 	}
 	i := r.instances[report.ID]
 	if i == nil {
 		if len(r.instances) == plan.MaxInstances {
-			return fmt.Errorf("the fleet has its limit of %d instances", plan.MaxInstances)
+			return nil, fmt.Errorf("the fleet has its limit of %d instances", plan.MaxInstances)
 		}
 		i = &instance{}
 		r.instances[report.ID] = i
@@ -30,16 +30,15 @@ func (r *Rounds) Instance(now time.Time, report InstanceReport) error {
 	i.Instance, i.heard, i.obeyed = described, now, r.issued(report.Obeyed)
 	before := i.holdings
 	i.holdings = make(map[Slice]Holding, len(report.Holdings))
-	var problem error
 	for _, holding := range report.Holdings {
 		if err := plan.ValidateSize(holding.Rules, holding.Rate); err != nil {
 			// The slice is still there, and a bad figure is no reason to steer away from it.
 			holding.Rules, holding.Rate = before[holding.Slice].Rules, before[holding.Slice].Rate
-			problem = cmp.Or(problem, fmt.Errorf("the last figures for %s stay in use: %w", holding.Slice.Prefix, err))
+			warning = cmp.Or(warning, fmt.Errorf("the last figures for %s stay in use: %w", holding.Slice.Prefix, err))
 		}
 		i.holdings[holding.Slice] = holding
 	}
-	return problem
+	return warning, nil
 }
 
 // Agent takes a report, or refuses all of it and changes nothing. A contract's invalid size goes in its assignment.

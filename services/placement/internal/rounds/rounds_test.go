@@ -218,10 +218,13 @@ func TestBadReportsAreNamedAndChangeNothing(t *testing.T) {
 	} {
 		assert.ErrorContains(t, w.rounds.Agent(w.now, rounds.AgentReport{Member: c.slice.Member, Contracts: contracts}), message)
 	}
-	assert.ErrorContains(t, w.rounds.Instance(w.now, rounds.InstanceReport{ID: f.ID, Rules: 1}), "carries 0 bytes")
+	_, refusal := w.rounds.Instance(w.now, rounds.InstanceReport{ID: f.ID, Rules: 1})
+	assert.ErrorContains(t, refusal, "carries 0 bytes")
 	report := f.InstanceReport
 	report.Holdings = []rounds.Holding{{Slice: c.slice, Rate: math.NaN()}}
-	assert.ErrorContains(t, w.rounds.Instance(w.now, report), "rate is NaN")
+	warning, refusal := w.rounds.Instance(w.now, report)
+	assert.NoError(t, refusal)
+	assert.ErrorContains(t, warning, "rate is NaN")
 	orders, _ := w.rounds.Round(w.now)
 	assert.Equal(t, w.orders.Assignments, orders.Assignments)
 

@@ -1,6 +1,7 @@
 package rounds_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -169,7 +170,10 @@ func (w *world) report() {
 			}
 		}
 		if !f.dead {
-			w.send(&f.up, func() { f.lastHeard = w.now; require.NoError(w.t, w.rounds.Instance(w.now, report)) })
+			w.send(&f.up, func() {
+				f.lastHeard = w.now
+				require.NoError(w.t, errors.Join(w.rounds.Instance(w.now, report)))
+			})
 		}
 		w.drain(&f.up)
 	}

@@ -1,0 +1,149 @@
+package server_test
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/protobuf/proto"
+
+	directorypb "ixward/proto/go/directory/v1"
+	registrypb "ixward/proto/go/registry/v1"
+	"ixward/services/placement/internal/config"
+	"ixward/services/placement/internal/keys"
+	"ixward/services/placement/internal/server"
+)
+
+const (
+	patience = 2 * time.Minute
+	poll     = 50 * time.Millisecond
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// exchange is a placement, and a stand-in for its registry that lists two members.
+type exchange struct {
+	registrypb.UnimplementedRegistryServiceServer
+	t                   *testing.T
+	folder              string
+	own, host           tls.Certificate
+	members             [2]tls.Certificate
+	registry            *grpc.Server
+	published           chan *directorypb.SignedDirectory
+	address, monitoring string
+	stop                func()
+}
+
+func newExchange(t *testing.T) *exchange {
+	e := &exchange{t: t, folder: t.TempDir(), published: make(chan *directorypb.SignedDirectory, 2)}
+	e.own, e.host, e.members = e.key("placement"), e.key("host"), [2]tls.Certificate{e.key("first"), e.key("second")}
+	secret := e.key("registry").PrivateKey.(ed25519.PrivateKey)
+	template := &x509.Certificate{IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(time.Hour)}
+	certificate := must(x509.CreateCertificate(rand.Reader, template, template, secret.Public(), secret))
+	e.write("ca.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
+	identity := tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: secret}
+	e.registry = grpc.NewServer(grpc.Creds(credentials.NewTLS(keys.Server(identity, func(key keys.Key) bool { return key == keys.Own(e.own) }))))
+	registrypb.RegisterRegistryServiceServer(e.registry, e)
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	go func() { _ = e.registry.Serve(listener) }()
+	t.Cleanup(e.registry.Stop)
+
+	e.write("placement.yaml", fmt.Appendf(nil, `
+key: placement.key
+instance-keys: [%q]
+registry: {endpoint: %q, ca: ca.crt}
+quotas: {AS64501: {rules: 5}}
+`, keys.Own(e.host), listener.Addr()))
+	return e
+}
+
+func (e *exchange) write(name string, data []byte) {
+	require.NoError(e.t, os.WriteFile(filepath.Join(e.folder, name), data, 0o600))
+}
+
+func (e *exchange) key(name string) tls.Certificate {
+	_, secret, _ := ed25519.GenerateKey(nil)
+	e.write(name+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(secret))}))
+	return must(keys.Load(filepath.Join(e.folder, name+".key")))
+}
+
+func (e *exchange) WatchDirectory(_ *registrypb.WatchDirectoryRequest, stream grpc.ServerStreamingServer[registrypb.WatchDirectoryResponse]) error {
+	for {
+		select {
+		case signed := <-e.published:
+			if err := stream.Send(&registrypb.WatchDirectoryResponse{Protocol: 1, Directory: signed}); err != nil {
+				return err
+			}
+		case <-stream.Context().Done():
+			return nil
+		}
+	}
+}
+
+func (e *exchange) publish(lasts time.Duration, revoked ...keys.Key) {
+	directory := &directorypb.Directory{Version: 1, Expires: uint64(time.Now().Add(lasts).Unix())}
+	for position, member := range e.members {
+		key := keys.Own(member)
+		directory.Members = append(directory.Members, &directorypb.Member{Position: uint32(position), Asn: 64500 + uint32(position), Key: key[:]})
+	}
+	signed := &directorypb.SignedDirectory{Format: 1, Directory: must(proto.Marshal(directory))}
+	for _, key := range revoked {
+		statement := &directorypb.Statement{Kind: &directorypb.Statement_Revocation{Revocation: &directorypb.Revocation{Keys: [][]byte{key[:]}}}}
+		signed.Statements = append(signed.Statements, &directorypb.SignedStatement{Statement: must(proto.Marshal(statement))})
+	}
+	e.published <- signed
+}
+
+func (e *exchange) start() {
+	c := must(config.Load(filepath.Join(e.folder, "placement.yaml")))
+	placement := must(server.New(c, slog.New(slog.NewTextHandler(e.t.Output(), nil))))
+	listener, monitoring := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
+	e.address, e.monitoring = listener.Addr().String(), monitoring.Addr().String()
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { assert.NoError(e.t, placement.Run(ctx, listener, monitoring)) })
+	e.stop = func() { cancel(); running.Wait() }
+	e.t.Cleanup(e.stop)
+}
+
+func (e *exchange) dial(as tls.Certificate) *grpc.ClientConn {
+	conn := must(grpc.NewClient("passthrough:///"+e.address, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
+		Certificates: []tls.Certificate{as}, InsecureSkipVerify: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			key, _ := keys.Peer(state)
+			assert.Equal(e.t, keys.Own(e.own), key)
+			return nil
+		},
+	}))))
+	e.t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func (e *exchange) metrics() string {
+	response, err := http.Get("http://" + e.monitoring + "/metrics")
+	require.NoError(e.t, err)
+	defer response.Body.Close()
+	return string(must(io.ReadAll(response.Body)))
+}
