@@ -1,0 +1,108 @@
+//! One protected prefix: its rules, and the counters of those who audit it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ipnet::IpNet;
+use ixward_audit::{Mac, Role, Tally};
+use ixward_classifier::{Engine, Error};
+use ixward_directory::{Directory, Position};
+use ixward_rules::RuleSet;
+use rustc_hash::FxHashMap;
+
+use crate::protocol::{Application, MAX_STEPS, Refusal};
+
+/// A change makes a new slice, which shares its counters with the old one. So no packet goes uncounted.
+#[derive(Clone)]
+pub struct Slice {
+    pub prefix: IpNet,
+    pub owner: Position,
+    pub deliver_to: Mac,
+    pub rules: Arc<Rules>,
+    pub rule_changes: u64,
+    pub bytes: Arc<AtomicU64>,
+    pub passed: Tally,
+    pub neighbours: FxHashMap<u64, Neighbour>,
+}
+
+/// A member that audits what it sends from one MAC.
+#[derive(Clone)]
+pub struct Neighbour {
+    pub member: Position,
+    pub mac: Mac,
+    pub sent: Tally,
+}
+
+pub struct Rules {
+    pub engine: Engine,
+    pub hash: [u8; 32],
+    pub count: usize,
+    /// For each core, the packets of each rule and then those of none.
+    pub hits: Vec<Box<[AtomicU64]>>,
+}
+
+/// A MAC as a key of [`Slice::neighbours`].
+#[inline]
+pub fn mac_bits(&[a, b, c, d, e, f]: &Mac) -> u64 {
+    u64::from_le_bytes([a, b, c, d, e, f, 0, 0])
+}
+
+/// What an audit takes with two keys, so that a rotation can never fail for lack of memory.
+pub fn audit_memory(role: Role, cores: usize) -> usize {
+    2 * Tally::memory_per_key(role, cores)
+}
+
+/// Whether the member at `position` may protect `prefix`, and have it delivered to `mac`.
+pub fn authorise(directory: &Directory, position: Position, prefix: IpNet, mac: Mac) -> Result<(), Refusal> {
+    let authorisation = directory.member(position).and_then(|member| directory.authorisation(member.asn));
+    if prefix != prefix.trunc() {
+        Err(Refusal::HostBits(prefix))
+    } else if authorisation.is_none_or(|allowed| allowed.covering(&prefix).next().is_none()) {
+        Err(Refusal::NotAuthorised(prefix))
+    } else if !has_mac(directory, position, mac) {
+        Err(Refusal::ForeignMac(mac))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn has_mac(directory: &Directory, position: Position, mac: Mac) -> bool {
+    directory.member(position).is_some_and(|member| member.macs.contains(&ixward_directory::Mac(mac)))
+}
+
+impl Slice {
+    /// What its owner is charged.
+    pub fn memory(&self) -> usize {
+        self.rules.engine.memory() + overhead(self.rules.count, self.rules.hits.len())
+    }
+}
+
+fn overhead(rules: usize, cores: usize) -> usize {
+    size_of::<Slice>() + audit_memory(Role::Victim, cores) + (rules + 1) * cores * size_of::<AtomicU64>()
+}
+
+impl Rules {
+    /// Refuses with `no_room` if the slice would take more than `room` bytes.
+    pub fn compile(application: &Application, cores: usize, room: usize, no_room: Refusal) -> Result<Self, Refusal> {
+        let set = RuleSet::decode(&application.rules).map_err(|cause| Refusal::Invalid(cause.to_string()))?;
+        if let Some(index) = set.rules().iter().position(|rule| !rule.touches(&application.prefix)) {
+            return Err(Refusal::Outside(index + 1));
+        }
+        let count = set.rules().len();
+        let Some(room) = room.checked_sub(overhead(count, cores)) else { return Err(no_room) };
+        let engine = Engine::new(&set, application.sampling_key, room).map_err(|cause| match cause {
+            Error::Memory(_) => no_room,
+            other => Refusal::Invalid(other.to_string()),
+        })?;
+        if engine.worst_steps() > MAX_STEPS {
+            return Err(Refusal::TooSlow(engine.worst_steps()));
+        }
+        let hits = (0..cores).map(|_| (0..=count).map(|_| 0.into()).collect()).collect();
+        Ok(Self { engine, hash: set.hash(), count, hits })
+    }
+
+    /// The packets of a rule on all cores. Rule [`Self::count`] stands for none.
+    pub fn total(&self, rule: usize) -> u64 {
+        self.hits.iter().map(|core| core[rule].load(Relaxed)).sum()
+    }
+}

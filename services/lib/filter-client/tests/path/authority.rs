@@ -1,0 +1,99 @@
+//! What one member may and may not do.
+
+use ixward_directory::SecretKey;
+use ixward_enclave::{HostError, Setup};
+use ixward_filter_client::Refusal;
+use ixward_rules::{Rule, RuleSet};
+
+use crate::{exchange::*, traffic::*};
+
+#[tokio::test]
+async fn rules_are_taken_only_for_a_members_own_prefixes_and_macs() {
+    let exchange = Exchange::new();
+    let mut host = exchange.boot();
+    let (mut victim, mut other) = (exchange.session(&host, VICTIM).await, exchange.session(&host, OTHER).await);
+    let rules = dropping([53]);
+    victim.apply(protected(), mac(VICTIM), &rules, SAMPLING).await.unwrap();
+
+    for prefix in [protected(), net("10.10.20.0/24"), net("10.0.0.0/8"), net("0.0.0.0/0"), net("2001:db8::/48")] {
+        assert_eq!(refusal(other.apply(prefix, mac(OTHER), &rules, SAMPLING).await), Refusal::NotAuthorised(prefix));
+    }
+    let own = net("10.30.0.0/24");
+    assert_eq!(refusal(other.apply(own, mac(VICTIM), &rules, SAMPLING).await), Refusal::ForeignMac(mac(VICTIM)));
+    let smuggled = RuleSet::new(vec![from_port(1), Rule { destination: Some(protected()), ..from_port(80) }]).unwrap();
+    assert_eq!(refusal(other.apply(own, mac(OTHER), &smuggled, SAMPLING).await), Refusal::Outside(2));
+    assert_eq!(refusal(other.stop(protected()).await), Refusal::NotOwner(protected()));
+    for prefix in [net("10.10.10.10/32"), net("10.10.0.0/16")] {
+        assert_eq!(refusal(victim.apply(prefix, mac(VICTIM), &rules, SAMPLING).await), Refusal::Overlap(protected()));
+    }
+    let sloppy = net("10.10.10.1/24");
+    assert_eq!(refusal(victim.apply(sloppy, mac(VICTIM), &rules, SAMPLING).await), Refusal::HostBits(sloppy));
+    let stranger = exchange.open(host.link(), &host.evidence, &SecretKey::generate()).await;
+    assert_eq!(refusal(stranger), Refusal::Stranger(1));
+    assert_eq!(host.judge(&[udp("10.10.10.1", 53, 0), udp("10.10.10.1", 80, 0)]), [None, Some(mac(VICTIM))]);
+}
+
+#[tokio::test]
+async fn a_member_audits_only_what_is_its_own() {
+    let exchange = Exchange::new();
+    let host = exchange.boot();
+    let (mut other, rules) = (exchange.session(&host, OTHER).await, dropping([53]));
+    let instance = other.instance();
+    let request = |neighbour| Verifier::new(neighbour, instance, &rules).request();
+    assert_eq!(refusal(other.report(&request(Some(mac(OTHER)))).await), Refusal::NoSlice(protected()));
+    exchange.session(&host, VICTIM).await.apply(protected(), mac(VICTIM), &rules, SAMPLING).await.unwrap();
+    assert_eq!(refusal(other.report(&request(None)).await), Refusal::NotOwner(protected()));
+    assert_eq!(refusal(other.report(&request(Some(mac(NEIGHBOUR)))).await), Refusal::ForeignMac(mac(NEIGHBOUR)));
+    other.report(&request(Some(mac(OTHER)))).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_member_at_its_quota_leaves_room_for_another_and_keeps_its_rules() {
+    let exchange = Exchange::new();
+    let mut host = exchange.boot_with(Setup { memory: 3 << 20, member_memory: 2 << 20, ..exchange.setup() });
+    let rules = dropping([53]);
+    for (member, expected) in [(VICTIM, Refusal::Quota(2 << 20)), (OTHER, Refusal::Full)] {
+        let mut session = exchange.session(&host, member).await;
+        let prefix = |n| net(&format!("10.{}.{}.0/24", 10 + 10 * member, 10 + n));
+        let mut held = 0;
+        let refused = loop {
+            match session.apply(prefix(held), mac(member), &rules, SAMPLING).await {
+                Ok(()) => held += 1,
+                refused => break refusal(refused),
+            }
+        };
+        assert_eq!((refused, held > 1), (expected.clone(), true));
+        assert_eq!(refusal(session.apply(prefix(0), mac(member), &dropping(100..50_000), SAMPLING).await), expected);
+        session.apply(prefix(1), mac(member), &dropping([123]), SAMPLING).await.unwrap();
+        session.stop(prefix(1)).await.unwrap();
+        session.apply(prefix(held), mac(member), &rules, SAMPLING).await.unwrap();
+    }
+    assert!((2 << 20..=3 << 20).contains(&host.enclave().load().memory));
+    assert_eq!(host.judge(&[udp("10.10.10.1", 53, 0), udp("10.10.10.1", 100, 0)]), [None, Some(mac(VICTIM))]);
+}
+
+#[tokio::test]
+async fn a_directory_needs_both_roots_never_goes_back_and_binds_open_channels() {
+    let exchange = Exchange::new();
+    let host = exchange.boot();
+    let (mut victim, mut other) = (exchange.session(&host, VICTIM).await, exchange.session(&host, OTHER).await);
+    let (rules, kept) = (dropping([53]), net("2001:db8::/48"));
+    for prefix in [protected(), kept] {
+        victim.apply(prefix, mac(VICTIM), &rules, SAMPLING).await.unwrap();
+    }
+    let mut roster = exchange.directory.roster();
+    roster.authorisations[VICTIM].prefixes.remove(0);
+    roster.members.remove(OTHER);
+    let next = draft(roster, Some(&exchange.directory));
+
+    assert!(matches!(host.offer(&signed(&next, &exchange.roots[..1])), Err(HostError::Directory(_))));
+    assert_eq!(host.enclave().load().slices.len(), 2);
+    host.offer(&signed(&next, &exchange.roots)).unwrap();
+    assert!(matches!(host.offer(&signed(&exchange.directory, &exchange.roots)), Err(HostError::Directory(_))));
+
+    assert_eq!(Vec::from_iter(host.enclave().load().slices.iter().map(|slice| slice.prefix)), [kept]);
+    let again = victim.apply(protected(), mac(VICTIM), &rules, SAMPLING).await;
+    assert_eq!(refusal(again), Refusal::NotAuthorised(protected()));
+    assert_eq!(refusal(other.stop(net("10.30.0.0/24")).await), Refusal::Stranger(2));
+    assert_eq!(exchange.session(&host, VICTIM).await.directory_version(), 2);
+}
