@@ -1,11 +1,8 @@
-//! The keyed function of a packet, built as UMAC is: NH compresses each chunk, and CBC-MAC runs over the results.
+//! The keyed function of a packet: Chaskey's mode of operation, with AES under a public key as its permutation π.
 //!
-//! NH on 64-bit words is 2⁻⁶⁴-almost-Δ-universal (Black, Halevi, Krawczyk, Krovetz and Rogaway, CRYPTO 1999), and a
-//! PRF of an almost-universal hash is a PRF. The packet's length is added to each result, so that inputs of different
-//! lengths differ from their first block, as CBC-MAC needs. A packet of up to 1,536 bytes costs one block.
-//!
-//! The block cipher is Even and Mansour's, `π(x xor k) xor k`, where π is AES under a public key. That lets the packets
-//! of different verifiers share one vector call.
+//! The mode is CMAC's counterpart for a public permutation (Mouha, Mennink, Van Herrewege, Watanabe, Preneel and
+//! Verbauwhede, SAC 2014). The state starts as the key, and each block is added to it before π. A subkey is added
+//! before and after the last π. Since π has no secret, the packets of different verifiers share each vector call.
 
 use std::sync::LazyLock;
 
@@ -14,80 +11,96 @@ use aes::{Aes128Enc, Block};
 
 use crate::AuditKey;
 
-/// NH multiplies the two words of a pair.
-const PAIR: usize = 16;
-const CHUNK: usize = 1536;
+const BLOCK: usize = 16;
 /// The blocks that the aes crate's widest backend takes at once. It does fewer one by one.
 pub(crate) const BURST: usize = 64;
 
 static PERMUTATION: LazyLock<Aes128Enc> = LazyLock::new(|| Aes128Enc::new(&[0; 16].into()));
 
-/// A tag is [`Prf::start`], then [`permute`], then [`Prf::finish`].
-#[repr(C)]
 pub(crate) struct Prf {
-    whitening: u128,
-    nh: [[u8; PAIR]; CHUNK / PAIR],
-}
-
-/// Applies π to the first `used` blocks, and perhaps to the others.
-pub(crate) fn permute(blocks: &mut [Block; BURST], used: usize) {
-    PERMUTATION.encrypt_blocks(&mut blocks[..if used > BURST / 4 { BURST } else { used }]);
+    key: Block,
+    /// For a last block that is whole, and for one that is padded.
+    subkeys: [Block; 2],
 }
 
 impl Prf {
     pub fn new(key: &AuditKey) -> Self {
-        let mut stream = std::array::from_fn(|counter| Block::from((counter as u128).to_le_bytes()));
-        Aes128Enc::new(&key.nh_seed.into()).encrypt_blocks(&mut stream);
-        Self { whitening: u128::from_le_bytes(key.whitening), nh: stream.map(Into::into) }
+        let double = |value: u128| (value << 1) ^ ((value >> 127) * 0x87);
+        let twice = double(u128::from_le_bytes(key.0));
+        Self { key: key.0.into(), subkeys: [twice, double(twice)].map(|subkey| subkey.to_le_bytes().into()) }
     }
 
     #[inline(always)]
-    pub fn start(&self, packet: &[u8]) -> Block {
-        self.whitened(if packet.len() <= CHUNK { self.nh(packet, packet.len()) } else { self.chain(packet) })
+    fn subkey(&self, packet: &[u8]) -> &Block {
+        &self.subkeys[usize::from(packet.is_empty() || !packet.len().is_multiple_of(BLOCK))]
     }
+}
 
-    #[inline(always)]
-    pub fn finish(&self, permuted: &Block) -> u128 {
-        u128::from_le_bytes(permuted.0) ^ self.whitening
+/// The tags of up to [`BURST`] packets, in their order.
+#[inline(always)]
+pub(crate) fn tags<'a>(burst: impl Iterator<Item = (&'a Prf, &'a [u8])> + Clone) -> [Block; BURST] {
+    let (mut states, mut bodies, mut used) = ([Block::default(); BURST], [&[][..]; BURST], 0);
+    for ((state, body), (prf, packet)) in states.iter_mut().zip(&mut bodies).zip(burst.clone()) {
+        (*state, *body) = (prf.key, packet[..packet.len().saturating_sub(1)].as_chunks().0);
+        used += 1;
     }
+    let mut states = absorb(states, &mut bodies[..used]);
+    for (state, (prf, packet)) in states.iter_mut().zip(burst.clone()) {
+        add(state, &last_block(packet));
+        add(state, &prf.subkey(packet).0);
+    }
+    permute(&mut states, used);
+    states.iter_mut().zip(burst).for_each(|(state, (prf, packet))| add(state, &prf.subkey(packet).0));
+    states
+}
 
-    #[inline(always)]
-    fn whitened(&self, input: u128) -> Block {
-        (input ^ self.whitening).to_le_bytes().into()
+/// Runs each state over its blocks, all in step. The unfinished are kept at the front, so that few cost little.
+fn absorb(mut states: [Block; BURST], bodies: &mut [&[[u8; BLOCK]]]) -> [Block; BURST] {
+    let (mut finished, mut places) = (states, std::array::from_fn::<_, BURST, _>(|place| place as u8));
+    let (mut active, mut done) = (bodies.len(), 0);
+    while let Some(shortest) = bodies[..active].iter().map(|body| body.len()).min() {
+        for block in done..shortest {
+            states.iter_mut().zip(&bodies[..active]).for_each(|(state, body)| add(state, &body[block]));
+            permute(&mut states, active);
+        }
+        done = shortest;
+        for slot in (0..active).rev() {
+            if bodies[slot].len() == done {
+                finished[usize::from(places[slot])] = states[slot];
+                active -= 1;
+                (states[slot], bodies[slot], places[slot]) = (states[active], bodies[active], places[active]);
+            }
+        }
     }
+    finished
+}
 
-    /// The input of CBC-MAC's last block.
-    fn chain(&self, packet: &[u8]) -> u128 {
-        let link = |state, next: u128| {
-            let mut block = self.whitened(state);
-            PERMUTATION.encrypt_block(&mut block);
-            self.finish(&block) ^ next
-        };
-        packet.chunks(CHUNK).map(|chunk| self.nh(chunk, packet.len())).reduce(link).unwrap_or_default()
-    }
-
-    /// The last pair is the chunk's last 16 bytes, which may overlap the pair before: that spares a copy for padding.
-    #[inline(always)]
-    fn nh(&self, chunk: &[u8], length: usize) -> u128 {
-        let (pairs, _) = chunk[..chunk.len().saturating_sub(1)].as_chunks();
-        let last = chunk.last_chunk().copied().unwrap_or_else(|| padded(chunk));
-        let start = product(&last, &self.nh[pairs.len()]).wrapping_add(length as u128);
-        pairs.iter().zip(&self.nh).fold(start, |sum, (pair, key)| sum.wrapping_add(product(pair, key)))
-    }
+/// Applies π to the first `used` blocks, and perhaps to the others.
+fn permute(blocks: &mut [Block; BURST], used: usize) {
+    PERMUTATION.encrypt_blocks(&mut blocks[..if used > BURST / 4 { BURST } else { used }]);
 }
 
 #[inline(always)]
-fn product(pair: &[u8; PAIR], key: &[u8; PAIR]) -> u128 {
-    let (pair, key) = (u128::from_le_bytes(*pair), u128::from_le_bytes(*key));
-    let word = |shift: u32| u128::from(((pair >> shift) as u64).wrapping_add((key >> shift) as u64));
-    word(0) * word(64)
+fn add(state: &mut Block, block: &[u8; BLOCK]) {
+    state.0 = (u128::from_ne_bytes(state.0) ^ u128::from_ne_bytes(*block)).to_ne_bytes();
+}
+
+/// If it is not whole, a byte of 1 and then zeros fill it. Shifting the packet's last 16 bytes spares a copy.
+#[inline(always)]
+fn last_block(packet: &[u8]) -> [u8; BLOCK] {
+    let Some(&last) = packet.last_chunk() else { return padded(packet) };
+    match 8 * (packet.len() % BLOCK) {
+        0 => last,
+        bits => (u128::from_le_bytes(last) >> (128 - bits) | 1 << bits).to_le_bytes(),
+    }
 }
 
 #[cold]
-fn padded(short: &[u8]) -> [u8; PAIR] {
-    let mut pair = [0; PAIR];
-    pair[..short.len()].copy_from_slice(short);
-    pair
+fn padded(short: &[u8]) -> [u8; BLOCK] {
+    let mut block = [0; BLOCK];
+    block[..short.len()].copy_from_slice(short);
+    block[short.len()] = 1;
+    block
 }
 
 #[cfg(test)]
@@ -96,25 +109,29 @@ mod tests {
 
     use super::*;
 
+    const KEY: AuditKey = AuditKey([0xc5; 16]);
+
     fn tag(packet: &[u8]) -> u128 {
-        let prf = Prf::new(&AuditKey { nh_seed: [1; 16], whitening: [2; 16] });
-        let mut blocks = [prf.start(packet); BURST];
-        permute(&mut blocks, 1);
-        prf.finish(&blocks[0])
+        u128::from_le_bytes(tags([(&Prf::new(&KEY), packet)].into_iter())[0].0)
     }
 
     /// An enclave and a verifier of different builds must agree. These come from big integers and OpenSSL's AES.
     #[test]
-    fn known_answers() {
-        let bytes: Vec<_> = (0..4000).map(|index| (index % 251) as u8).collect();
-        for (length, expected) in [
-            (46, 0xd350e06a868b243bedcbdc9eb58ee614),
-            (48, 0x9ce306bc988f22923b126fdbaf037589),
-            (1536, 0x4eea74e187a6e798fdf71fc59482ee41),
-            (1540, 0x5fc5238c29e0f18f47f72789b62b9adb),
-            (4000, 0x921692bfb3478c17f385a69889d3101c),
-        ] {
-            assert_eq!(tag(&bytes[..length]), expected, "{length}");
+    fn known_answers_alone_and_in_a_burst() {
+        let (prf, bytes) = (Prf::new(&KEY), Vec::from_iter((0..4000).map(|index| (index % 251) as u8)));
+        let answers = [
+            (46, 0x341a96c30dd055ee9466962ad6fe6043),
+            (0, 0x3c8de831261e0487c847255672f5827b),
+            (4000, 0x8f4e7efd8344982cf0804fb32d0f0828),
+            (15, 0x99aac118c259ef7dd7ad4034508d896b),
+            (16, 0xbb661e3a4953238de4d6f150023d11d2),
+            (1500, 0x06f54f0d383cd22ffe5713743f38d009),
+            (17, 0xf09332d788fdcaee88d42111d6e027cf),
+            (48, 0xbe26a56f987c89816eef9b95fd0f68b8),
+        ];
+        let burst = tags(answers.iter().cycle().take(BURST).map(|&(length, _)| (&prf, &bytes[..length])));
+        for (in_burst, &(length, expected)) in burst.iter().zip(answers.iter().cycle()) {
+            assert_eq!([tag(&bytes[..length]), u128::from_le_bytes(in_burst.0)], [expected; 2], "{length}");
         }
     }
 
@@ -122,7 +139,7 @@ mod tests {
     fn every_byte_and_the_length_count() {
         let mut tags = HashSet::new();
         assert!((0..3200).all(|length| tags.insert(tag(&vec![0; length]))));
-        for length in [15, 16, 17, 46, 1500, 1536, 1537, 3100] {
+        for length in [15, 16, 17, 46, 48, 1500] {
             for at in 0..length {
                 let mut packet = vec![0; length];
                 packet[at] = 1 << (at % 8);

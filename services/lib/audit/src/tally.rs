@@ -7,10 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use aes::Block;
 use serde::{Deserialize, Serialize};
 
-use crate::prf::{BURST, Prf, permute};
+use crate::prf::{BURST, Prf, tags};
 use crate::{AuditKey, KeyId, Role};
 
 pub(crate) const STRATA: usize = 20;
@@ -51,7 +50,7 @@ impl Counters {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cell(#[serde(with = "postcard::fixint::le")] pub u32);
 
-/// The counters under one key. What a short packet needs comes first, in two cache lines.
+/// The counters under one key. What a packet needs comes first, in two cache lines.
 #[repr(C, align(64))]
 struct Bank {
     lanes: Box<[Lane]>,
@@ -140,14 +139,9 @@ impl Bank {
 /// Counts one burst.
 #[inline(always)]
 fn count<'a>(lane: usize, burst: impl Iterator<Item = (&'a Bank, &'a [u8])> + Clone) {
-    let (mut blocks, mut used) = ([Block::default(); BURST], 0);
-    for (block, (bank, packet)) in blocks.iter_mut().zip(burst.clone()) {
-        *block = bank.prf.start(packet);
-        used += 1;
-    }
-    permute(&mut blocks, used);
-    for (block, (bank, _)) in blocks.iter().zip(burst) {
-        let (tag, Lane { packets, cells }) = (bank.prf.finish(block) as u64, &bank.lanes[lane]);
+    let tags = tags(burst.clone().map(|(bank, packet)| (&bank.prf, packet)));
+    for (tag, (bank, _)) in tags.iter().zip(burst) {
+        let (tag, Lane { packets, cells }) = (u128::from_le_bytes(tag.0) as u64, &bank.lanes[lane]);
         let stratum = (tag | 1 << (STRATA - 1)).trailing_zeros() as usize;
         let cell = &cells[stratum * bank.width + ((tag >> 32) as usize & (bank.width - 1))];
         // With one writer, a load and a store do the work of a locked add.
