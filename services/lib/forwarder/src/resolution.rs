@@ -1,0 +1,111 @@
+//! Answers to ARP (RFC 826) and neighbour solicitations (RFC 4861), for untagged frames.
+
+use std::net::{IpAddr, Ipv6Addr};
+
+use internet_checksum::Checksum;
+
+use crate::{IPV6, Mac};
+
+const ARP: [u8; 2] = [0x08, 0x06];
+/// Ethernet, IPv4, and their lengths.
+const ARP_KINDS: [u8; 6] = [0, 1, 8, 0, 6, 4];
+const ICMPV6: u8 = 58;
+const SOLICITATION: u8 = 135;
+const ADVERTISEMENT: u8 = 136;
+const ROUTER_OVERRIDE: u8 = 0xa0;
+const SOLICITED: u8 = 0x40;
+const ALL_NODES: Ipv6Addr = Ipv6Addr::new(0xff02, 0, 0, 0, 0, 0, 0, 1);
+
+fn at<const N: usize>(frame: &[u8], offset: usize) -> Option<[u8; N]> {
+    frame.get(offset..)?.first_chunk().copied()
+}
+
+/// Whether a frame to the instance's MAC is ARP, or ICMPv6 to its own address. Any other is the enclave's to judge.
+#[inline]
+pub fn asks(frame: &[u8], addresses: &[IpAddr]) -> bool {
+    match at(frame, 12) {
+        Some(IPV6) if at(frame, 20) == Some([ICMPV6]) => {
+            at::<16>(frame, 38).is_some_and(|to| addresses.contains(&to.into()))
+        }
+        kind => kind == Some(ARP),
+    }
+}
+
+/// The answer, if the frame validly asks for the MAC of one of `addresses`.
+pub fn answer(frame: &[u8], mac: Mac, addresses: &[IpAddr]) -> Option<Vec<u8>> {
+    let asker = at::<6>(frame, 6).filter(|source| source[0] & 1 == 0)?;
+    match at(frame, 12)? {
+        ARP => {
+            let (sender, target) = (at::<10>(frame, 22)?, at::<4>(frame, 38)?);
+            let wanted = at(frame, 14)? == ARP_KINDS && at(frame, 20)? == [0, 1] && addresses.contains(&target.into());
+            wanted.then(|| [&asker[..], &mac, &ARP, &ARP_KINDS, &[0, 2], &mac, &target, &sender, &[0; 18]].concat())
+        }
+        IPV6 => advertise(frame, asker, mac, addresses),
+        _ => None,
+    }
+}
+
+fn advertise(frame: &[u8], asker: Mac, mac: Mac, addresses: &[IpAddr]) -> Option<Vec<u8>> {
+    let (source, destination) = (at::<16>(frame, 22)?, at::<16>(frame, 38)?);
+    let message = frame[54..].get(..u16::from_be_bytes(at(frame, 18)?).into())?;
+    let target = at::<16>(message, 8)?;
+    // Section 7.1.1. The hop limit shows that it comes from this link.
+    let valid = at(frame, 20)? == [ICMPV6, 255] && at(message, 0)? == [SOLICITATION, 0];
+    if !valid || !addresses.contains(&target.into()) || checksum(source, destination, message) != [0, 0] {
+        return None;
+    }
+    // Section 7.2.4. A node that checks for a duplicate of the address has none of its own yet.
+    let (to_mac, to, flags) = match source == [0; 16] {
+        true => ([0x33, 0x33, 0, 0, 0, 1], ALL_NODES.octets(), ROUTER_OVERRIDE),
+        false => (asker, source, ROUTER_OVERRIDE | SOLICITED),
+    };
+    let mut message = [&[ADVERTISEMENT, 0, 0, 0, flags, 0, 0, 0][..], &target, &[2, 1], &mac].concat();
+    let sum = checksum(target, to, &message);
+    message[2..4].copy_from_slice(&sum);
+    let header = [0x60, 0, 0, 0, 0, message.len() as u8, ICMPV6, 255];
+    Some([&to_mac[..], &mac, &IPV6, &header, &target, &to, &message].concat())
+}
+
+/// With the pseudo-header of RFC 8200, section 8.1.
+fn checksum(source: [u8; 16], destination: [u8; 16], message: &[u8]) -> [u8; 2] {
+    let mut sum = Checksum::new();
+    for part in [&source[..], &destination, &(message.len() as u32).to_be_bytes(), &[0, 0, 0, ICMPV6], message] {
+        sum.add_bytes(part);
+    }
+    sum.checksum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OWN: Mac = [2, 0, 0, 0, 0, 1];
+    const ASKER: Mac = [2, 0, 0, 0, 0, 2];
+
+    fn solicitation(source: [u8; 16], destination: [u8; 16], target: [u8; 16]) -> Vec<u8> {
+        let mut message = [&[SOLICITATION, 0, 0, 0, 0, 0, 0, 0][..], &target].concat();
+        let sum = checksum(source, destination, &message);
+        message[2..4].copy_from_slice(&sum);
+        [&OWN[..], &ASKER, &IPV6, &[0x60, 0, 0, 0, 0, 24, ICMPV6, 255], &source, &destination, &message].concat()
+    }
+
+    #[test]
+    fn only_whole_and_valid_questions_for_own_addresses_are_answered() {
+        let addresses = [IpAddr::from([192, 0, 2, 9]), IpAddr::from([0x20; 16])];
+        let arp = [&OWN[..], &ASKER, &ARP, &ARP_KINDS, &[0, 1], &ASKER, &[192, 0, 2, 1], &[0; 6], &[192, 0, 2, 9]];
+        let (arp, neighbour) = (arp.concat(), solicitation([0x21; 16], [0x20; 16], [0x20; 16]));
+        for (question, checked) in [(arp, vec![12..22, 38..42]), (neighbour, vec![12..14, 18..78])] {
+            assert!(asks(&question, &addresses));
+            assert_eq!(answer(&question, OWN, &addresses).unwrap()[..12], [ASKER, OWN].concat());
+            assert!((0..question.len()).all(|length| answer(&question[..length], OWN, &addresses).is_none()));
+            for place in checked.into_iter().flatten() {
+                let mut damaged = question.clone();
+                damaged[place] ^= 1;
+                assert_eq!(answer(&damaged, OWN, &addresses), None, "byte {place}");
+            }
+        }
+        assert!(!asks(&solicitation([0x21; 16], [0x22; 16], [0x20; 16]), &addresses));
+        let defence = answer(&solicitation([0; 16], [0x20; 16], [0x20; 16]), OWN, &addresses).unwrap();
+        assert_eq!((at(&defence, 38), defence[58]), (Some(ALL_NODES.octets()), ROUTER_OVERRIDE));
+    }
+}
