@@ -1,13 +1,15 @@
 //! The tables of both families together.
 
-use ixward_packet::Header;
+use std::array;
+
+use ixward_packet::{Family, Header};
 use ixward_rules::{Invalid, RuleSet};
 
 use crate::{
     BURST,
     entry::Lists,
     expand::expand,
-    key::{self, V4, V6},
+    key::{V4, V6},
     plan::plan,
     table::Table,
 };
@@ -53,10 +55,11 @@ impl Classifier {
     pub fn classify(&self, headers: &[Header], rules: &mut [u32]) {
         assert_eq!(headers.len(), rules.len());
         for (headers, rules) in headers.chunks(BURST).zip(rules.chunks_mut(BURST)) {
-            let mut best = [NO_MATCH; BURST];
-            self.v4.search(headers, &mut best, &self.lists);
-            self.v6.search(headers, &mut best, &self.lists);
-            rules.copy_from_slice(&best[..rules.len()]);
+            match headers.iter().filter(|header| header.family == Family::V6).count() {
+                0 => self.v4.search(headers, rules, &self.lists, [NO_MATCH; BURST]),
+                v6 if v6 == headers.len() => self.v6.search(headers, rules, &self.lists, [NO_MATCH; BURST]),
+                _ => self.classify_mixed(headers, rules),
+            }
         }
     }
 
@@ -68,6 +71,16 @@ impl Classifier {
     /// The most probes and comparisons that any packet can cost. It is large only if many rules overlap.
     pub fn worst_steps(&self) -> usize {
         self.v4.worst_steps().max(self.v6.worst_steps())
+    }
+
+    /// Each family's tables pass over the other's packets, which start at rule 0 and so cannot do better.
+    fn classify_mixed(&self, headers: &[Header], rules: &mut [u32]) {
+        let only =
+            |family| array::from_fn(|at| NO_MATCH * u32::from(headers.get(at).is_some_and(|it| it.family == family)));
+        let v6 = &mut [0; BURST][..rules.len()];
+        self.v4.search(headers, rules, &self.lists, only(Family::V4));
+        self.v6.search(headers, v6, &self.lists, only(Family::V6));
+        rules.iter_mut().zip(v6).for_each(|(rule, v6)| *rule |= *v6);
     }
 }
 
@@ -83,10 +96,9 @@ impl<const A: usize> Tables<A> {
     }
 
     #[inline]
-    fn search(&self, headers: &[Header], best: &mut [u32; BURST], lists: &Lists) {
-        if !self.0.is_empty() && headers.iter().any(|header| header.family == key::family::<A>()) {
-            self.0.iter().for_each(|table| table.search(headers, best, lists));
-        }
+    fn search(&self, headers: &[Header], rules: &mut [u32], lists: &Lists, mut best: [u32; BURST]) {
+        self.0.iter().for_each(|table| table.search(headers, &mut best, lists));
+        rules.copy_from_slice(&best[..rules.len()]);
     }
 
     fn memory(&self) -> usize {

@@ -31,9 +31,9 @@ pub fn numbers(header: &Header) -> [u16; NUMBERS] {
 }
 
 /// The bits that a table may hash, or a mask of them. The other fields have too few values to tell rules apart.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Key<const A: usize> {
-    pub addresses: [u64; A],
+    addresses: [u64; A],
     transport: u64,
 }
 
@@ -47,7 +47,9 @@ impl<const A: usize> Key<A> {
     #[inline]
     pub fn of(header: &Header) -> Self {
         let [transport @ .., _, _] = numbers(header);
-        Self::new(addresses(header.source, header.destination), transport)
+        let Self { addresses, transport } = Self::new(addresses(header.source, header.destination), transport);
+        // No mask keeps the flags. With them, the word is one load.
+        Self { addresses, transport: transport | u64::from(header.tcp_flags) << 56 }
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use ixward_packet::Header;
 use crate::{
     BURST,
     entry::{Entry, Lists},
-    key::{self, Key},
+    key::Key,
     plan::Group,
 };
 
@@ -45,8 +45,8 @@ impl Word {
 /// The index of a key's word among `words`, and its bit there.
 #[inline]
 fn slot<const A: usize>(key: Key<A>, words: usize) -> (usize, u32) {
-    let hash = key.hash();
-    ((hash >> 32) as usize & (words - 1), hash as u32 % 32)
+    let hash = key.hash() >> 24;
+    ((hash / 32) as usize & (words - 1), hash as u32 % 32)
 }
 
 impl<const A: usize> Table<A> {
@@ -85,33 +85,34 @@ impl<const A: usize> Table<A> {
         size_of::<Self>() + size_of_val(&*self.words) + size_of_val(&*self.entries)
     }
 
-    /// Lowers each packet's `best` to its first rule here.
+    /// Lowers each packet's `best` to its first rule here. It must be 0 for a packet of the other family.
     ///
     /// Whether a packet finds an entry, and whether that matches, is as good as random. So each stage lists the packets
     /// for the next without a branch, and their cache misses overlap.
-    #[inline]
+    #[inline(never)]
     pub fn search(&self, headers: &[Header], best: &mut [u32; BURST], lists: &Lists) {
         assert!(!self.words.is_empty() && headers.len() <= BURST);
-        let (mut packets, mut places, mut count) = ([0u8; BURST], [0u32; BURST], 0);
+        let (words, entries, mask, first_rule) = (&*self.words, &*self.entries, self.mask, self.first_rule);
+        // Each is a packet's index in the low bits, under its slot and later under its entry's index.
+        let (mut waiting, mut count) = ([0usize; BURST], 0);
         for (packet, header) in headers.iter().enumerate() {
-            let (word, bit) = slot(Key::of(header) & self.mask, self.words.len());
-            (packets[count % BURST], places[count % BURST]) = (packet as u8, word as u32 * 32 + bit);
-            let wanted = (header.family == key::family::<A>()) & (best[packet] > self.first_rule);
-            count += (self.words[word].used >> bit & u32::from(wanted)) as usize;
+            let (word, bit) = slot(Key::of(header) & mask, words.len());
+            waiting[count % BURST] = (word * 32 + bit as usize) * BURST + packet;
+            count += (words[word].used >> bit & u32::from(best[packet] > first_rule)) as usize;
         }
-        for place in &mut places[..count] {
-            *place = self.words[*place as usize / 32].rank(*place % 32);
-            prefetch(&self.entries[*place as usize]);
+        for waiting in &mut waiting[..count] {
+            let slot = *waiting / BURST;
+            let entry = words[slot / 32].rank(slot as u32 % 32) as usize;
+            prefetch(&entries[entry]);
+            *waiting = entry * BURST + *waiting % BURST;
         }
         while count > 0 {
-            let waiting = std::mem::take(&mut count);
-            for at in 0..waiting {
-                let (packet, entry) = (packets[at % BURST], &self.entries[places[at % BURST] as usize]);
-                let best = &mut best[usize::from(packet) % BURST];
-                let matches = entry.matches(&headers[usize::from(packet)], lists);
-                *best = select_unpredictable(matches, entry.rule.min(*best), *best);
-                (packets[count % BURST], places[count % BURST]) = (packet, entry.next);
-                count += usize::from((entry.next != 0) & (entry.rule < *best));
+            for at in 0..std::mem::take(&mut count) {
+                let (packet, entry) = (waiting[at % BURST] % BURST, &entries[waiting[at % BURST] / BURST]);
+                let matches = entry.matches(&headers[packet], lists);
+                best[packet] = select_unpredictable(matches, entry.rule.min(best[packet]), best[packet]);
+                waiting[count % BURST] = entry.next as usize * BURST + packet;
+                count += usize::from((entry.next != 0) & (entry.rule < best[packet]));
             }
         }
     }

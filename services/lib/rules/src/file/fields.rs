@@ -95,8 +95,12 @@ fn known<'n, 'a, const N: usize>(
     merges: usize,
 ) -> Result<Known<'n, 'a, N>, Mistake> {
     let pairs = node.pairs().ok_or_else(|| {
-        let found = node.text().map(|text| format!(", not {}", quoted(text))).unwrap_or_default();
-        Mistake::new(node.line, format!("expected `field: value` with the fields {}{found}", keys.join(", ")))
+        let cause = match node.text() {
+            Ok(text) if text.contains('\u{a0}') => "there is a no-break space in place of a space".into(),
+            Ok(text) => format!("{} is not `field: value`: the fields are {}", quoted(text), keys.join(", ")),
+            Err(_) => format!("expected `field: value`: the fields are {}", keys.join(", ")),
+        };
+        Mistake::new(node.line, cause)
     })?;
     let (mut own, mut merged): (Known<N>, Known<N>) = ([None; N], [None; N]);
     for [key, value] in pairs {

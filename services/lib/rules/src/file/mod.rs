@@ -72,6 +72,9 @@ impl RuleSet {
         match start.kind {
             yaml::Kind::Map => {}
             _ if start.is_null() => return Err(FileError::Empty),
+            _ if text.trim_start().starts_with("//") => {
+                return Err(Mistake::new(line, "`//` does not start a comment: `#` does").into());
+            }
             _ => return Err(Mistake::new(line, "the file must start with `rules:`, above the list of rules").into()),
         }
         while let Some((line, start)) = stream.next()? {
