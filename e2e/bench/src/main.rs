@@ -47,9 +47,9 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     let (arguments, mut runtime) = (Arguments::parse(), tokio::runtime::Builder::new_multi_thread());
     if !arguments.server {
-        // Hundreds of members stand for as many machines, so they take turns. By default tokio would leave some waiting
-        // for as long as others have work.
-        runtime.global_queue_interval(1);
+        // Hundreds of members stand for as many machines, so they must take turns. They overflow into tokio's global
+        // queue, which by default is seldom read. With 1 in place of 2, the local queues would starve instead.
+        runtime.global_queue_interval(2);
     }
     runtime.enable_all().build()?.block_on(run(arguments))
 }

@@ -12,7 +12,7 @@ use tokio::process::Command;
 use super::{
     Size,
     speaker::Speaker,
-    table::{Audience, Table, Tally, asn},
+    table::{Audience, ROUTE_SERVER_ASN, Table, Tally, asn},
     testbed::{self, Testbed},
 };
 use crate::{figure::Figure, usage};
@@ -61,7 +61,8 @@ async fn measure(table: &Table, measured: usize, pairs: u32) -> anyhow::Result<f
     let mut router = Speaker::connect(measured, Ipv4Addr::LOCALHOST, listen).await?;
     let announcers = testbed.members(measured).await?;
     testbed::announce(table, &announcers)?;
-    let expected = table.expected(|update| update.plain.clone())[measured];
+    // The agent marks what it sends as only for customers (RFC 9234).
+    let expected = table.expected(|update| update.plain.with_otc(ROUTE_SERVER_ASN.into()))[measured];
     exchange.supervise(router.receive(expected.routes)).await??;
     Tally::check([router.tally], &[expected])?;
     // The router has each route once the faster pair has sent it.

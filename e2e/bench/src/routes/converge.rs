@@ -2,6 +2,7 @@
 
 use std::{process, time::Instant};
 
+use anyhow::ensure;
 use ixward_member::Member;
 
 use super::{
@@ -36,7 +37,7 @@ async fn measure(table: &Table) -> anyhow::Result<f64> {
     let setup = usage::cpu_at_rest(&testbed.servers).await?;
     let (agents_before, started) = (usage::cpu(process::id())?, Instant::now());
     testbed::announce(table, &members)?;
-    let held = || Ok(members.iter().map(|member| member.counts().held_routes).sum());
+    let held = || members.iter().map(held_routes).sum();
     testbed.exchange.supervise(reach("routes held", Tally::total(expected.iter().copied()), held)).await??;
     let (seconds, agents) = (started.elapsed().as_secs_f64(), usage::cpu(process::id())? - agents_before);
     let cpu = usage::cpu_at_rest(&testbed.servers).await? - setup;
@@ -50,6 +51,13 @@ async fn measure(table: &Table) -> anyhow::Result<f64> {
     Tally::check(members.iter().map(tally), &expected)?;
     println!("  all agents: {agents:.1} s of CPU, {:.1} ms each; tables correct", agents * 1e3 / members.len() as f64);
     Ok(cpu)
+}
+
+/// A second session would bring every route again, which is not this benchmark's workload.
+fn held_routes(member: &Member) -> anyhow::Result<usize> {
+    let counts = member.counts();
+    ensure!(counts.sessions == 1, "a member lost its session with the servers; the machine may be too busy");
+    Ok(counts.held_routes)
 }
 
 pub fn tally(member: &Member) -> Tally {
