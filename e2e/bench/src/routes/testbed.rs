@@ -87,5 +87,6 @@ fn authorise((member, updates): (usize, &Vec<&Update>)) -> Authorisation {
         prefixes: updates.iter().map(range).collect(),
         origins: origins.into_iter().collect(),
         max_prefixes: [Some(4 * updates.len() as u32 + 1), None],
+        ..Authorisation::default()
     }
 }

@@ -630,8 +630,11 @@ type Authorisation struct {
 	// The most prefixes that each of its ports may announce. If absent, the route server's default holds.
 	MaxPrefixesIpv4 *uint32 `protobuf:"varint,4,opt,name=max_prefixes_ipv4,json=maxPrefixesIpv4,proto3,oneof" json:"max_prefixes_ipv4,omitempty"`
 	MaxPrefixesIpv6 *uint32 `protobuf:"varint,5,opt,name=max_prefixes_ipv6,json=maxPrefixesIpv6,proto3,oneof" json:"max_prefixes_ipv6,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Only one operator has set that limit, so it may lower the route server's default but not raise it.
+	OneSidedIpv4  bool `protobuf:"varint,6,opt,name=one_sided_ipv4,json=oneSidedIpv4,proto3" json:"one_sided_ipv4,omitempty"`
+	OneSidedIpv6  bool `protobuf:"varint,7,opt,name=one_sided_ipv6,json=oneSidedIpv6,proto3" json:"one_sided_ipv6,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Authorisation) Reset() {
@@ -697,6 +700,20 @@ func (x *Authorisation) GetMaxPrefixesIpv6() uint32 {
 		return *x.MaxPrefixesIpv6
 	}
 	return 0
+}
+
+func (x *Authorisation) GetOneSidedIpv4() bool {
+	if x != nil {
+		return x.OneSidedIpv4
+	}
+	return false
+}
+
+func (x *Authorisation) GetOneSidedIpv6() bool {
+	if x != nil {
+		return x.OneSidedIpv6
+	}
+	return false
 }
 
 // The prefixes inside address/length that are min_length to max_length long.
@@ -1048,13 +1065,15 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"\x03key\x18\x04 \x01(\fR\x03key\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\fR\taddresses\x12\x12\n" +
 	"\x04macs\x18\x06 \x03(\fR\x04macs\x12\x18\n" +
-	"\agateway\x18\a \x01(\bR\agateway\"\x87\x02\n" +
+	"\agateway\x18\a \x01(\bR\agateway\"\xd3\x02\n" +
 	"\rAuthorisation\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12<\n" +
 	"\bprefixes\x18\x02 \x03(\v2 .ixward.directory.v1.PrefixRangeR\bprefixes\x12\x18\n" +
 	"\aorigins\x18\x03 \x03(\rR\aorigins\x12/\n" +
 	"\x11max_prefixes_ipv4\x18\x04 \x01(\rH\x00R\x0fmaxPrefixesIpv4\x88\x01\x01\x12/\n" +
-	"\x11max_prefixes_ipv6\x18\x05 \x01(\rH\x01R\x0fmaxPrefixesIpv6\x88\x01\x01B\x14\n" +
+	"\x11max_prefixes_ipv6\x18\x05 \x01(\rH\x01R\x0fmaxPrefixesIpv6\x88\x01\x01\x12$\n" +
+	"\x0eone_sided_ipv4\x18\x06 \x01(\bR\foneSidedIpv4\x12$\n" +
+	"\x0eone_sided_ipv6\x18\a \x01(\bR\foneSidedIpv6B\x14\n" +
 	"\x12_max_prefixes_ipv4B\x14\n" +
 	"\x12_max_prefixes_ipv6\"}\n" +
 	"\vPrefixRange\x12\x18\n" +

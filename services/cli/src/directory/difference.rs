@@ -137,8 +137,11 @@ impl Found {
                 |origin| format!("the origin AS{origin} of {asn}"),
             );
             for (index, family) in ["IPv4", "IPv6"].into_iter().enumerate() {
-                let limits =
-                    both.map(|entry| entry.max_prefixes[index].map_or("none".into(), |limit| limit.to_string()));
+                let limits = both.map(|entry| match entry.max_prefixes[index] {
+                    Some(limit) if entry.one_sided[index] => format!("{limit} from one operator"),
+                    Some(limit) => limit.to_string(),
+                    None => "none".into(),
+                });
                 self.compare(format!("the {family} prefix limit of {asn}"), limits);
             }
         }

@@ -83,6 +83,8 @@ impl From<AuthorisationEntry> for Authorisation {
             origins: BTreeSet::from_iter(entry.origins.iter().map(|asn| asn.0).chain(own)).into_iter().collect(),
             prefixes: BTreeSet::from_iter(entry.prefixes).into_iter().collect(),
             max_prefixes: [entry.max_prefixes_ipv4, entry.max_prefixes_ipv6].map(|limit| limit.map(u32::from)),
+            // Both operators sign the same roster.
+            one_sided: [false; 2],
         }
     }
 }

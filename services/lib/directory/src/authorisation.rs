@@ -18,6 +18,8 @@ pub struct Authorisation {
     pub origins: Vec<u32>,
     /// The most IPv4 and IPv6 prefixes that each of its ports may announce, where the operators set a limit.
     pub max_prefixes: [Option<u32>; 2],
+    /// Whether only one operator has set that limit, which may then lower a server's default but not raise it.
+    pub one_sided: [bool; 2],
 }
 
 impl Authorisation {

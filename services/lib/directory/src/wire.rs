@@ -101,7 +101,7 @@ fn decode_classic_port(port: proto::ClassicPort) -> Result<ClassicPort, Error> {
 }
 
 fn encode_authorisation(
-    Authorisation { asn, prefixes, origins, max_prefixes }: &Authorisation,
+    Authorisation { asn, prefixes, origins, max_prefixes, one_sided }: &Authorisation,
 ) -> proto::Authorisation {
     let prefixes = prefixes.iter().map(|range| proto::PrefixRange {
         address: encode_address(&range.prefix.addr()),
@@ -116,13 +116,16 @@ fn encode_authorisation(
         origins: origins.clone(),
         max_prefixes_ipv4,
         max_prefixes_ipv6,
+        one_sided_ipv4: one_sided[0],
+        one_sided_ipv6: one_sided[1],
     }
 }
 
 fn decode_authorisation(message: proto::Authorisation) -> Result<Authorisation, Error> {
     let prefixes = message.prefixes.iter().map(decode_range).collect::<Result<_, _>>()?;
     let max_prefixes = [message.max_prefixes_ipv4, message.max_prefixes_ipv6];
-    Ok(Authorisation { asn: message.asn, prefixes, origins: message.origins, max_prefixes })
+    let one_sided = [message.one_sided_ipv4, message.one_sided_ipv6];
+    Ok(Authorisation { asn: message.asn, prefixes, origins: message.origins, max_prefixes, one_sided })
 }
 
 fn decode_range(range: &proto::PrefixRange) -> Result<PrefixRange, Error> {

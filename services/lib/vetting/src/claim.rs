@@ -48,8 +48,12 @@ impl Filters {
         if !self.is_on(Filter::PrefixLimit) {
             return u32::MAX;
         }
-        let listed = directory.authorisation(asn).and_then(|authorisation| authorisation.max_prefixes[family as usize]);
-        listed.unwrap_or(self.settings.prefix_limit(family))
+        let (default, index) = (self.settings.prefix_limit(family), family as usize);
+        match directory.authorisation(asn).map(|listed| (listed.max_prefixes[index], listed.one_sided[index])) {
+            Some((Some(limit), true)) => limit.min(default),
+            Some((Some(limit), false)) => limit,
+            _ => default,
+        }
     }
 }
 

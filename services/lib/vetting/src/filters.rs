@@ -79,7 +79,7 @@ impl Settings {
         [self.ipv4_lengths, self.ipv6_lengths][family as usize]
     }
 
-    /// For an AS that has no limit in the directory.
+    /// For an AS that has no limit from both operators in the directory.
     pub fn prefix_limit(&self, family: Family) -> u32 {
         [self.ipv4_prefix_limit, self.ipv6_prefix_limit][family as usize]
     }

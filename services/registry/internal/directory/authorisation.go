@@ -21,12 +21,12 @@ const authorisationsField = 8
 // change, so one version passes them to the next.
 type record struct {
 	data    irr.Data
-	limits  Limits
+	limits  ListedLimits
 	encoded []byte
 }
 
 // record encodes an authorisation, unless d already has it.
-func (d *Directory) record(asn uint32, data irr.Data, limits Limits) record {
+func (d *Directory) record(asn uint32, data irr.Data, limits ListedLimits) record {
 	if known, ok := d.records[asn]; ok && known.limits == limits && SameAuthorisation(known.data, data) {
 		return known
 	}
@@ -70,7 +70,7 @@ func readRecord(field []byte, known map[uint32]record) (uint32, record, error) {
 		return 0, record{}, err
 	}
 	data, err := DecodeAuthorisation(&message)
-	return message.Asn, new(Directory).record(message.Asn, data, LimitsOf(&message)), err
+	return message.Asn, new(Directory).record(message.Asn, data, listedLimitsOf(&message)), err
 }
 
 // PrefixParts is the most parts that encoded authorisations can honestly have.

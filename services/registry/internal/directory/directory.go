@@ -38,7 +38,7 @@ type Directory struct {
 	// The ports that take routes from the classic route server. None unless a member is a gateway.
 	Classic        []Port
 	Authorisations map[uint32]irr.Data
-	Limits         map[uint32]Limits
+	Limits         map[uint32]ListedLimits
 
 	records map[uint32]record
 }

@@ -35,7 +35,7 @@ func signedVersion(version uint64) *pb.SignedDirectory {
 		Servers:        Pairs{{{Key{1}, "a.example:1"}, 3: {Key{4}, "a.example:2"}}, {{Key{2}, "b.example:1"}, 3: {Key{5}, "b.example:2"}}},
 		Members:        []Member{{Port: Port{ASN: 64501, Key: Key{3}, Gateway: true, Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.1")}}}},
 		Classic:        []Port{{ASN: 64502, Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.2")}}},
-		Limits:         map[uint32]Limits{64501: {10, 0}, 64502: {0, 20}},
+		Limits:         map[uint32]ListedLimits{64501: {Limits: Limits{10, 0}}, 64502: {Limits{0, 20}, [2]bool{false, true}}},
 		Authorisations: map[uint32]irr.Data{64501: {Ranges: []irr.Range{{Prefix: netip.MustParsePrefix("10.0.0.0/8"), MinLength: 8, MaxLength: 9}}}},
 	}).Encode()
 	return &pb.SignedDirectory{Format: Format, Directory: content, Signatures: []*pb.Signature{exchange.Sign(content), partner.Sign(content)}}

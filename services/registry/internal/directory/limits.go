@@ -44,3 +44,21 @@ func (l Limits) Into(message *pb.Authorisation) *pb.Authorisation {
 func LimitsOf(message *pb.Authorisation) Limits {
 	return Limits{message.GetMaxPrefixesIpv4(), message.GetMaxPrefixesIpv6()}
 }
+
+// ListedLimits is what a directory says of an AS's limits.
+type ListedLimits struct {
+	Limits
+	// OneSided marks a limit that only one operator has. It may lower a route server's default, but not raise it.
+	OneSided [2]bool
+}
+
+// Into sets the limits of a message with their marks, and gives it back.
+func (l ListedLimits) Into(message *pb.Authorisation) *pb.Authorisation {
+	message.OneSidedIpv4, message.OneSidedIpv6 = l.OneSided[0], l.OneSided[1]
+	return l.Limits.Into(message)
+}
+
+func listedLimitsOf(message *pb.Authorisation) ListedLimits {
+	limits := LimitsOf(message)
+	return ListedLimits{limits, [2]bool{message.OneSidedIpv4 && limits[0] != 0, message.OneSidedIpv6 && limits[1] != 0}}
+}

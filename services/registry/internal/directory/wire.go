@@ -82,13 +82,13 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 	}
 	d := &Directory{
 		Version: message.Version, Expires: int64(message.Expires), Settings: decodeSettings(&message), Width: message.Width,
-		Authorisations: make(map[uint32]irr.Data, len(records)), Limits: map[uint32]Limits{}, records: records,
+		Authorisations: make(map[uint32]irr.Data, len(records)), Limits: map[uint32]ListedLimits{}, records: records,
 	}
 	for asn, each := range records {
-		if each.limits != (Limits{}) {
+		if each.limits != (ListedLimits{}) {
 			d.Limits[asn] = each.limits
 		}
-		if each.limits == (Limits{}) || !SameAuthorisation(each.data, irr.Data{}) {
+		if each.limits == (ListedLimits{}) || !SameAuthorisation(each.data, irr.Data{}) {
 			d.Authorisations[asn] = each.data
 		}
 	}

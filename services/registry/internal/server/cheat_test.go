@@ -96,6 +96,7 @@ func TestThePartnerRefusesWhatTheExchangeMakesUp(t *testing.T) {
 		"a peering LAN":        {"peering-lans is", func(d *draft) { d.PeeringLans = []*directorypb.Network{{Address: []byte{10, 0, 0, 0}, Length: 8}} }},
 		"a blackhole next hop": {"blackhole-next-hops is", func(d *draft) { d.BlackholeNextHops = [][]byte{{192, 0, 2, 66}} }},
 		"raise a limit":        {"lower prefix limit", func(d *draft) { d.Authorisations[0].MaxPrefixesIpv4 = new(uint32(101)) }},
+		"lift the default":     {"may not raise", func(d *draft) { d.Authorisations[0].MaxPrefixesIpv6 = new(uint32(1<<32 - 1)) }},
 		"drop a limit":         {"lower prefix limit", func(d *draft) { d.Authorisations = nil }},
 		"stretch the expiry":   {"expiry", func(d *draft) { d.Expires += 86400 }},
 		"cut the expiry":       {"expiry", func(d *draft) { d.Expires -= 86400 }},

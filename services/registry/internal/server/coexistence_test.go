@@ -117,11 +117,13 @@ func TestTheLowerPrefixLimitHolds(t *testing.T) {
 	raise := &pb.UpdateMemberRequest{Asn: 65000, MaxPrefixesIpv4: new(uint32(500)), MaxPrefixesIpv6: new(uint32(50))}
 	equal(t, "own limit", must(p.exchange.UpdateMember(t.Context(), raise)).Member.MaxPrefixesIpv4, 500)
 	untilLimits(100, 50)
+	equal(t, "one-sided", [2]bool{w.Authorisations[0].OneSidedIpv4, w.Authorisations[0].OneSidedIpv6}, [2]bool{false, true})
 	p.partner.awaitDisputes("LIMITS 65000 false")
 	must(p.partner.UpdateMember(t.Context(), raise))
 	changes, _ := p.partner.importMembers(file)
 	equal(t, "changes", changes, nil)
 	untilLimits(500, 50)
+	equal(t, "one-sided once both have it", w.Authorisations[0].OneSidedIpv6, false)
 
 	must(p.partner.UpdateMember(t.Context(), &pb.UpdateMemberRequest{Asn: 65000, MaxPrefixesIpv4: new(uint32(0))}))
 	untilLimits(100, 50)

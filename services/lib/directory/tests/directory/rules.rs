@@ -62,7 +62,7 @@ fn unusable_values_are_refused() {
 
 fn authorisation(asn: u32, prefix: &str, min_length: u8, max_length: u8) -> Authorisation {
     let prefixes = vec![PrefixRange { prefix: prefix.parse().unwrap(), min_length, max_length }];
-    Authorisation { asn, prefixes, origins: vec![asn, 64510], max_prefixes: [Some(0), None] }
+    Authorisation { asn, prefixes, origins: vec![asn, 64510], max_prefixes: [Some(0), None], one_sided: [true, false] }
 }
 
 #[test]

@@ -124,3 +124,13 @@ fn a_limit_comes_from_the_directory_or_else_the_settings() {
     assert_eq!(limits(load("{ipv4-prefix-limit: 50, ipv6-prefix-limit: 5}").unwrap(), OTHER), [50, 7]);
     assert_eq!(limits(without("prefix-limit"), OTHER), [u32::MAX; 2]);
 }
+
+#[test]
+fn a_limit_from_one_operator_only_lowers_the_default() {
+    let directory = crate::directory_with(|roster| {
+        let listed = roster.authorisations.iter_mut().find(|listed| listed.asn == OTHER).unwrap();
+        (listed.max_prefixes, listed.one_sided) = ([Some(u32::MAX), Some(7)], [true; 2]);
+    });
+    let filters = load("{ipv4-prefix-limit: 50}").unwrap();
+    assert_eq!([Family::Ipv4, Family::Ipv6].map(|family| filters.prefix_limit(&directory, OTHER, family)), [50, 7]);
+}
