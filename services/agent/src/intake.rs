@@ -76,11 +76,12 @@ impl Intake {
         // What is still stale from one restart does not outlive a second.
         self.drop_stale(Families::BOTH);
         self.table.with(|table| {
-            table.encoding = None;
+            (table.encoding, table.complete) = (None, Families::NONE);
             table.rib.mark_stale();
         });
         let kept = restart.map_or(Families::NONE, |restart| restart.families);
         self.drop_stale(Families::BOTH.without(kept));
+        self.table.drop_superseded();
         // Without a restart, a lost session says that there are no routes, an earlier run's included.
         if kept == Families::NONE {
             self.await_only(Families::NONE);
@@ -102,6 +103,7 @@ impl Intake {
         self.count_stale();
         if let Some(family) = update.end_of_rib {
             self.drop_stale(family.into());
+            self.complete(family.into());
             let awaited = self.table.with(|table| table.awaited);
             if awaited.contains(family) {
                 info!(%family, "{} has sent its first table", self.peer);
@@ -125,7 +127,21 @@ impl Intake {
         }
         if self.awaited_until.into_iter().chain(self.quiet_until).any(|until| until <= now) {
             info!("no End-of-RIB from {} in time, so its table counts as complete", self.peer);
+            if self.quiet_until.is_some_and(|until| until <= now) {
+                self.complete(Families::BOTH);
+            }
             self.await_only(Families::NONE);
+        }
+    }
+
+    fn complete(&mut self, families: Families) {
+        let has_grown = self.table.with(|table| {
+            let (before, carried) = (table.complete, table.encoding.map_or(Families::NONE, |it| it.families));
+            table.complete = before.iter().chain(families.intersection(carried).iter()).collect();
+            table.complete != before
+        });
+        if has_grown {
+            self.table.drop_superseded();
         }
     }
 
@@ -152,7 +168,7 @@ impl Intake {
     }
 
     fn count_stale(&self) {
-        self.metrics.stale_routes.set(self.table.with(|table| table.rib.stale_routes()) as i64);
+        self.table.with(|table| table.count_stale());
     }
 
     fn log_faults(&mut self, update: &Update, message: &Bytes) {

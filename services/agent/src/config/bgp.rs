@@ -64,8 +64,10 @@ impl Section {
         let own_duty = if shadowed.is_some() { Duty::Listen } else { Duty::Serve };
         let mut checked: Vec<NeighbourConfig> = Vec::new();
         for (entries, duty) in [(&self.neighbours[..], own_duty), (shadowed.unwrap_or_default(), Duty::Shadow)] {
+            let versions: Families =
+                entries.iter().map(|entry| Family::of_address(entry.address.to_canonical())).collect();
             for entry in entries {
-                let neighbour = self.check(entry, duty, entries.len() == 1, folder);
+                let neighbour = self.check(entry, duty, versions == Families::BOTH, folder);
                 let neighbour = neighbour.with_context(|| format!("neighbour {}", entry.address))?;
                 let address = neighbour.address;
                 ensure!(checked.iter().all(|other| other.address != address), "neighbour {address} is listed twice");
@@ -75,11 +77,12 @@ impl Section {
         Ok(checked)
     }
 
-    fn check(&self, entry: &Entry, duty: Duty, is_alone: bool, folder: &Path) -> anyhow::Result<NeighbourConfig> {
+    fn check(&self, entry: &Entry, duty: Duty, is_dual: bool, folder: &Path) -> anyhow::Result<NeighbourConfig> {
         let address = entry.address.to_canonical();
         let own_family = Family::of_address(address);
         ensure!(!address.is_unspecified() && !address.is_multicast(), "that is not the address of a router");
-        let families = entry.families().unwrap_or(if is_alone { Families::BOTH } else { own_family.into() });
+        // A family is left out only where a neighbour of its own IP version is there to carry it.
+        let families = entry.families().unwrap_or(if is_dual { own_family.into() } else { Families::BOTH });
         ensure!(families != Families::NONE, "`families` is empty: list ipv4, ipv6 or both");
 
         let dials = entry.dial.unwrap_or(duty == Duty::Shadow);

@@ -11,7 +11,7 @@ async fn check(lab: &Lab, bgp: &str) -> (bool, String) {
 }
 
 #[tokio::test]
-async fn families_default_to_both_for_one_neighbour_and_to_its_own_for_two() {
+async fn families_default_to_both_unless_each_ip_version_has_a_neighbour() {
     let lab = Lab::start().await;
     for (neighbours, due) in [
         ("{address: 127.0.0.1}", "AS64500 at 127.0.0.1 for ipv4,ipv6\n"),
@@ -66,7 +66,8 @@ async fn a_gateway_may_have_two_classic_servers_and_no_shadow_mode() {
         format!("{{listen: [127.0.0.2], neighbours: [{{address: 127.0.0.3}}, {{address: 127.0.0.4}}{more}]}}")
     };
     for (bgp, passes, due) in [
-        (with(""), true, "gateway speaks as AS64500 to:\n  AS64999 at 127.0.0.3 for ipv4\n  AS64999 at 127.0.0.4"),
+        (with(""), true, "as AS64500 to:\n  AS64999 at 127.0.0.3 for ipv4,ipv6\n  AS64999 at 127.0.0.4 for ipv4,ipv6"),
+        (with(", {address: '::1', dial: true}"), true, "127.0.0.4 for ipv4\n  AS64999 at ::1 for ipv6\n"),
         (with(", {address: 127.0.0.5}"), false, "more than two neighbours carry ipv4"),
         (with("") + "\nshadow: {classic-servers: [{address: 127.0.0.5}]}", false, "no shadow mode"),
     ] {

@@ -1,7 +1,7 @@
 //! The gateway, between scripted classic route servers and two members.
 
 use ixward_bgp::Family::Ipv4;
-use ixward_bgp::{Attributes, Community, LargeCommunity, Origin};
+use ixward_bgp::{Attributes, Community, LargeCommunity, Nlri, Origin};
 use ixward_directory::{ClassicPort, Side};
 use ixward_member::{Member, quiesce};
 use tokio::net::TcpListener;
@@ -39,6 +39,13 @@ async fn start<const SERVERS: usize>(more: &str) -> (Lab, Agent, [TcpListener; S
 
 async fn established(listener: &TcpListener) -> Router {
     let (mut server, _) = Router::classic(listener, ADD_PATH).await;
+    server.confirm().await;
+    server
+}
+
+/// A server whose IPv4 routes are kept for an hour once its connection is lost.
+async fn restartable(listener: &TcpListener) -> Router {
+    let (mut server, _) = Router::classic(listener, &[ADD_PATH, &[64, 6, 0x0e, 0x10, 0, 1, 1, 0x80]].concat()).await;
     server.confirm().await;
     server
 }
@@ -109,4 +116,59 @@ async fn two_classic_servers_give_one_route_that_outlasts_either() {
     has_routes(&member, FIRST, &[tagged(2), classic_route(11)]).await;
     drop(second);
     holds(&member, &[]).await;
+}
+
+#[tokio::test]
+async fn a_stale_route_gives_way_to_the_other_servers_fresh_one_and_to_its_whole_table() {
+    let (lab, agent, listeners) = start::<2>("").await;
+    let (mut first, mut second) = (restartable(&listeners[0]).await, restartable(&listeners[1]).await);
+    let (member, tagged) = (lab.member(1), |port| classic_route(port).with_community(Community(64610, 2)));
+    first.set(FIRST, &[classic_route(10), classic_route(11)]).await;
+    first.announce(SECOND, &classic_route(10)).await;
+    holds(&member, &[FIRST, SECOND]).await;
+    second.set(FIRST, &[tagged(10)]).await;
+
+    drop(first);
+    has_routes(&member, FIRST, &[tagged(10), classic_route(11)]).await;
+    second.set(FIRST, &[tagged(10), classic_route(11).with_community(Community(0, 64501))]).await;
+    has_routes(&member, FIRST, &[tagged(10)]).await;
+    holds(&member, &[FIRST, SECOND]).await;
+    second.end_of_rib().await;
+    holds(&member, &[FIRST]).await;
+
+    // A server that restarts beside a complete one leaves nothing behind.
+    let mut first = restartable(&listeners[0]).await;
+    first.announce(SECOND, &classic_route(10)).await;
+    holds(&member, &[FIRST, SECOND]).await;
+    drop(first);
+    holds(&member, &[FIRST]).await;
+
+    // The last one's routes stay, and the older copies do not return.
+    drop(second);
+    agent.reaches("bgp_stale_routes{neighbour=\"127.0.0.2\"}", 2).await;
+    quiesce(std::slice::from_ref(&member)).await;
+    has_routes(&member, FIRST, &[tagged(10)]).await;
+    holds(&member, &[FIRST]).await;
+}
+
+#[tokio::test]
+async fn the_classic_server_gets_each_members_four_best_routes_that_it_may_have() {
+    let (lab, _agent, [listener]) = start("").await;
+    let (mut server, members) = (established(&listener).await, [lab.member(1), lab.member(2)]);
+    let long =
+        |index, length| Attributes::new(Origin::Igp, &vec![64500 + index; length], route(index, Ipv4).next_hop());
+    for length in 2..=8 {
+        members[0].announce(Nlri { path_id: 9 - length as u32, ..nlri(FIRST) }, &long(1, length)).unwrap();
+    }
+    members[0].announce(nlri(FIRST), &long(1, 1).with_community(Community(0, 64500))).unwrap();
+    members[1].announce(nlri(FIRST), &long(2, 9)).unwrap();
+    quiesce(&members).await;
+    members[1].announce(nlri(SECOND), &route(2, Ipv4)).unwrap();
+    server.until(|server| server.table.keys().any(|sent| sent.prefix == nlri(SECOND).prefix)).await;
+
+    let due = [long(1, 2), long(1, 3), long(1, 4), long(1, 5), long(2, 9), route(2, Ipv4)];
+    let has = |server: &Router, due: &Attributes| {
+        server.table.values().any(|sent| sent.retain_communities(|_| true, |_| false) == *due)
+    };
+    server.until(|server| server.table.len() == due.len() && due.iter().all(|due| has(server, due))).await;
 }

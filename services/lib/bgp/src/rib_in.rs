@@ -62,8 +62,17 @@ impl AdjRibIn {
 
     /// The routes for one prefix, by path identifier.
     pub fn paths(&self, prefix: IpNet) -> impl Iterator<Item = &Attributes> {
-        let paths = self.routes.range(Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX });
-        paths.map(|(_, entry)| &entry.attributes)
+        self.entries(prefix).map(|(_, entry)| &entry.attributes)
+    }
+
+    /// Those of them that are stale, or those that are not.
+    pub fn paths_where(&self, prefix: IpNet, is_stale: bool) -> impl Iterator<Item = (Nlri, &Attributes)> {
+        let entries = self.entries(prefix).filter(move |(_, entry)| entry.is_stale == is_stale);
+        entries.map(|(nlri, entry)| (*nlri, &entry.attributes))
+    }
+
+    fn entries(&self, prefix: IpNet) -> impl Iterator<Item = (&Nlri, &Entry)> {
+        self.routes.range(Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX })
     }
 
     /// The prefixes that follow `last`, or else all, in order.

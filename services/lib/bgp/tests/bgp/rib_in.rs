@@ -19,5 +19,8 @@ fn a_route_is_stale_until_it_is_announced_again_or_withdrawn() {
     rib.remove(other);
     assert!(rib.stale(Families::BOTH).eq([second, ipv6]) && rib.stale(Family::Ipv6.into()).eq([ipv6]));
     assert_eq!(rib.stale_routes(), 2);
+    for (is_stale, due) in [(false, first), (true, second)] {
+        assert!(rib.paths_where(first.prefix, is_stale).map(|(nlri, _)| nlri).eq([due]));
+    }
     assert!(rib.paths(first.prefix).map(|route| route.as_path().first()).eq([Some(2), Some(1)]));
 }
