@@ -9,7 +9,10 @@ use serde_json::json;
 
 /// Writes `NAME.ipv4`, `NAME.ipv6` and `NAME.origins` in a folder, and returns their paths.
 pub(crate) fn write(folder: &Path, name: &str, authorisation: &Authorisation) -> Result<Vec<PathBuf>> {
-    let entry = |PrefixRange { prefix, min_length, max_length }: &PrefixRange| json!({"prefix": prefix, "exact": false, "greater-equal": min_length, "less-equal": max_length});
+    let entry = |range: &PrefixRange| {
+        let PrefixRange { prefix, min_length, max_length } = range;
+        json!({"prefix": prefix, "exact": false, "greater-equal": min_length, "less-equal": max_length})
+    };
     let prefixes = |ipv6| {
         let ranges = authorisation.prefixes.iter().filter(|range| range.prefix.addr().is_ipv6() == ipv6);
         json!({"prefix_list": ranges.map(entry).collect::<Vec<_>>()})

@@ -142,7 +142,9 @@ fn neighbour(profile: &Profile, Session { peer, address, families, .. }: &Sessio
     };
     let password = profile.passwords.filter(|_| is_server).map_or("", |(password, _)| password);
     json!({
-        "config": {"neighbor-address": address, "peer-as": peer.asn(), "auth-password": password, "admin-down": is_server},
+        "config": {
+            "neighbor-address": address, "peer-as": peer.asn(), "auth-password": password, "admin-down": is_server,
+        },
         "transport": {"config": {"passive-mode": !is_server}},
         "timers": {"config": {"connect-retry": 1}},
         "ttl-security": {"config": {"enabled": is_server && profile.gtsm, "ttl-min": 255}},

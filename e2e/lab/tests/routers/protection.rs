@@ -1,4 +1,4 @@
-//! Roles (RFC 9234), GTSM (RFC 5082) and blackholing (RFC 7999).
+//! Roles (RFC 9234), TCP MD5 (RFC 2385), GTSM (RFC 5082) and blackholing (RFC 7999).
 
 use anyhow::{Result, ensure};
 use ixward_e2e::{Announcement, CUSTOMER_ASN, Peer, Profile, ROUTE_SERVER_ASN, Route, eventually};
@@ -7,6 +7,8 @@ use crate::customer::Customer;
 use crate::recording::history;
 use crate::scene::{EACH, Scene, TRIO, others, play, routes, stage};
 use crate::watch::watched;
+
+const MISFITS: [usize; 3] = [3, 4, 5];
 
 /// The trio, and then another router of each make, which is to get no session.
 fn with_misfits(fit: impl Fn(usize) -> Profile, misfit: impl Fn(usize) -> Profile) -> Vec<Profile> {
@@ -17,12 +19,12 @@ fn with_misfits(fit: impl Fn(usize) -> Profile, misfit: impl Fn(usize) -> Profil
 
 /// The trio exchange routes, while the misfits neither give nor get any.
 fn only_the_trio_connect(scene: &mut Scene) -> Result<()> {
-    for misfit in 3..6 {
+    for misfit in MISFITS {
         routes(misfit, 0).iter().try_for_each(|route| scene.announce(misfit, route, &[]))?;
     }
     scene.announce_all(0)?;
     scene.check()?;
-    for misfit in 3..6 {
+    for misfit in MISFITS {
         assert_eq!(scene.lab.router(misfit).established(Peer::Agent)?, 0);
     }
     Ok(())
@@ -34,7 +36,7 @@ fn roles_must_match_and_otc_is_added_and_stops_a_leak() -> Result<()> {
     let with_role = |make: usize, role| Profile { role: (make < 2).then_some(role), ..watched(TRIO)[make].clone() };
     let misfit = |make| Profile { agent_options: "  role: strict", ..with_role(make, "peer") };
     stage(&with_misfits(|make| with_role(make, "rs-client"), misfit), |scene| {
-        for misfit in 3..6 {
+        for misfit in MISFITS {
             eventually("a mismatch of roles to be logged", || {
                 let log = scene.lab.agent(misfit).log()?;
                 ensure!(log.to_lowercase().contains("role mismatch"), "{log}");
@@ -65,16 +67,30 @@ fn roles_must_match_and_otc_is_added_and_stops_a_leak() -> Result<()> {
 }
 
 #[test]
+fn tcp_md5_admits_the_right_password_only() -> Result<()> {
+    let using = |password, make: usize| Profile { passwords: Some((password, "sesame")), ..TRIO[make].clone() };
+    stage(&with_misfits(|make| using("sesame", make), |make| using("barley", make)), |scene| {
+        await_dropped_packets(scene, "TcpExtTCPMD5Failure")?;
+        only_the_trio_connect(scene)
+    })
+}
+
+#[test]
 fn gtsm_admits_only_packets_that_were_sent_with_a_ttl_of_255() -> Result<()> {
     let guarded = |make: usize| Profile { agent_options: "  gtsm: true", ..TRIO[make].clone() };
     stage(&with_misfits(|make| Profile { gtsm: true, ..guarded(make) }, guarded), |scene| {
-        for misfit in 3..6 {
-            eventually("a packet with a low TTL to be dropped", || {
-                ensure!(scene.lab.agent(misfit).counter("TcpExtTCPMinTTLDrop")? > 0, "none was");
-                Ok(())
-            })?;
-        }
+        await_dropped_packets(scene, "TcpExtTCPMinTTLDrop")?;
         only_the_trio_connect(scene)
+    })
+}
+
+/// Waits until each misfit has tried to connect, as a counter in its agent's kernel shows.
+fn await_dropped_packets(scene: &Scene, counter: &str) -> Result<()> {
+    MISFITS.into_iter().try_for_each(|misfit| {
+        eventually(&format!("{} to try", scene.lab.router(misfit).profile.name), || {
+            ensure!(scene.lab.agent(misfit).counter(counter)? > 0, "{counter} is 0");
+            Ok(())
+        })
     })
 }
 

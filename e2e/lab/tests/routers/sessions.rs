@@ -1,7 +1,7 @@
 //! The BGP session between a router and its agent.
 
 use anyhow::{Result, ensure};
-use ixward_e2e::{Bird, Frr, Peer, Profile, eventually};
+use ixward_e2e::{Bird, Frr, Profile, eventually};
 
 use crate::recording::{self, history};
 use crate::scene::{EACH, TRIO, others, play, routes, stage, trio_routes};
@@ -62,36 +62,6 @@ fn a_route_refresh_sends_the_table_again() -> Result<()> {
         scene.flush()?;
         for router in scene.lab.routers() {
             assert_eq!(recording::withdrawals(router)?, []);
-        }
-        Ok(())
-    })
-}
-
-#[test]
-fn tcp_md5_admits_the_right_password_only() -> Result<()> {
-    let right = TRIO.map(|profile| Profile { passwords: Some(("sesame", "sesame")), ..profile });
-    let wrong = TRIO.into_iter().zip(["BIRD-wrong", "FRR-wrong", "GoBGP-wrong"]).map(|(profile, name)| Profile {
-        name,
-        asn: profile.asn + 3,
-        passwords: Some(("barley", "sesame")),
-        ..profile
-    });
-    stage(&right.into_iter().chain(wrong).collect::<Vec<_>>(), |scene| {
-        let refused = 3..6;
-        for member in refused.clone() {
-            routes(member, 0).iter().try_for_each(|route| scene.announce(member, route, &[]))?;
-        }
-        scene.announce_all(0)?;
-        for member in &scene.lab.members[refused.clone()] {
-            eventually(&format!("{} to try its password", member.router.profile.name), || {
-                let failures = member.agents[0].counter("TcpExtTCPMD5Failure")?;
-                ensure!(failures > 0, "the agent's kernel has refused no signature");
-                Ok(())
-            })?;
-        }
-        scene.check()?;
-        for member in refused {
-            assert_eq!(scene.lab.router(member).established(Peer::Agent)?, 0);
         }
         Ok(())
     })

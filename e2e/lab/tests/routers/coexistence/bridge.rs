@@ -83,7 +83,7 @@ impl Bridge {
         self.has(prefix, "proto = \"ixward_gateway\"")
     }
 
-    fn has_from_router(&self, member: usize, prefix: IpNet) -> Result<bool> {
+    pub fn has_from_router(&self, member: usize, prefix: IpNet) -> Result<bool> {
         self.has(prefix, &format!("from = {}", Station(member as u8 + 1).address_for(prefix)))
     }
 

@@ -1,6 +1,7 @@
 //! Beside a classic route server, set up and operated as docs/coexistence.md says.
 
 mod bridge;
+mod other_forms;
 mod shadow;
 
 use anyhow::{Result, ensure};

@@ -27,7 +27,7 @@ pub struct Space([(&'static str, u8); 2]);
 /// Few enough prefixes that members compete for them.
 pub const SHARED: Space = Space([("44.0.0.0/19", 24), ("2a0e::/43", 48)]);
 pub const MARKERS: Space = Space([("44.1.0.0/16", 24), ("2a0e:1::/32", 48)]);
-/// Each AS has its own prefix here.
+/// Each AS with two ports has its own prefix here.
 const BY_AS: Space = Space([("44.2.0.0/16", 24), ("2a0e:2::/32", 48)]);
 /// Its ROAs allow [`CUSTOMER`] the routes.
 const SIGNED: Space = Space([("44.3.0.0/16", 24), ("2a0e:3::/32", 48)]);
@@ -147,9 +147,8 @@ pub const CASES: &[Case] = &[
     sound("blackhole that no ROA allows", |draft| Ok(draft.blackhole(SIGNED_TIGHTLY))),
     sound("MED", |mut draft| {
         // Without a third AS, whose route would make BIRD's choice depend on the order of arrival.
-        draft.prefix =
-            BY_AS.nth(draft.prefix.addr().is_ipv6(), draft.sibling.map_or(0, |_| draft.port.asn % 251 + 1) as usize);
-        let med = draft.sibling.map_or(0, |_| draft.luck.into());
+        let (number, med) = draft.sibling.map_or((0, 0), |_| (draft.port.asn % 251 + 1, draft.luck.into()));
+        draft.prefix = BY_AS.nth(draft.prefix.addr().is_ipv6(), number as usize);
         Ok(draft.through(&[]).with(|old| old.with_med(med)))
     }),
     sound("next hop in the same AS", |draft| {
@@ -167,9 +166,10 @@ pub const CASES: &[Case] = &[
     sound("other attributes", |draft| {
         draft.edit(|parts| {
             let aggregator = [&CUSTOMER.to_be_bytes()[..], &[44, 0, 0, 1]].concat();
-            let route_target = [0, 2, 0, 137, 0, 0, 0, 1];
+            // A route target, and a link bandwidth, which is not transitive.
+            let extended = [[0, 2, 0, 137, 0, 0, 0, 1], [0x40, 4, 0, 137, 0x4c, 0xee, 0x6b, 0x28]].concat();
             let parts = parts.set(0x40, 6, &[]).set(OPTIONAL_TRANSITIVE, 7, &aggregator);
-            parts.set(OPTIONAL_TRANSITIVE, 16, &route_target).set(OPTIONAL_TRANSITIVE, UNKNOWN_ATTRIBUTE, &[1, 2, 3])
+            parts.set(OPTIONAL_TRANSITIVE, 16, &extended).set(OPTIONAL_TRANSITIVE, UNKNOWN_ATTRIBUTE, &[1, 2, 3])
         })
     }),
     flawed("long prefix", "prefix len", |draft| Ok(draft.within(TOO_LONG))),
