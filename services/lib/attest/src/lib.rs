@@ -4,12 +4,16 @@
 //! a clock. `simulator` makes quotes under a test root. `pccs` fetches collateral and keeps it on disk.
 
 mod binding;
+#[cfg(feature = "pccs")]
+mod pccs;
 #[cfg(feature = "simulator")]
 mod simulator;
 #[cfg(feature = "verify")]
 mod verify;
 
 pub use binding::{Binding, OperatorKeys};
+#[cfg(feature = "pccs")]
+pub use pccs::{CollateralCache, PccsConfig};
 #[cfg(feature = "simulator")]
 pub use simulator::{SimulatedEnclave, Simulator, SimulatorError};
 #[cfg(feature = "verify")]
