@@ -108,7 +108,7 @@ data:
     example cluster.local {
         errors
         rewrite stop {
-            name regex ^[a-z0-9-]+\.([a-z]+)\.example\.$ ixward-envoy.{1}.svc.cluster.local.
+            name regex ^[a-z0-9.-]+\.([a-z]+)\.example\.$ ixward-envoy.{1}.svc.cluster.local.
             answer auto
         }
         kubernetes cluster.local

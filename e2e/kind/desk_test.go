@@ -14,6 +14,8 @@ const (
 	operatorsFile = desk + "/operators.yaml"
 	// imagesFile holds the values that name this cluster's images.
 	imagesFile = desk + "/images.yaml"
+	// pairsFile holds the number of pairs, on which the operators agree.
+	pairsFile = desk + "/pairs.yaml"
 	// An upgrade goes to the same programs under another tag, which replaces the pods as a new version would.
 	firstTag, nextTag = "first", "next"
 )

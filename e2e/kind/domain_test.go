@@ -12,6 +12,7 @@ import (
 
 const (
 	routeServerASN = 64496
+	routeServer    = "routeserver/ixward-route-server"
 	routeServerPod = "ixward-route-server-0"
 	databasePod    = "ixward-postgresql-0"
 )
@@ -33,7 +34,7 @@ func (d domain) kubectl(arguments ...string) []string { return kubectl(string(d)
 
 // helm installs or upgrades the domain's release.
 func (d domain) helm(verb string, flags ...string) []string {
-	values := []string{"-f", operatorsFile, "-f", imagesFile, "-f", d.file("values.yaml")}
+	values := []string{"-f", operatorsFile, "-f", imagesFile, "-f", pairsFile, "-f", d.file("values.yaml")}
 	return helm(string(d), slices.Concat([]string{verb, "ixward", "charts/ixward"}, values, flags)...)
 }
 
@@ -59,12 +60,18 @@ func (d domain) prepare(t *testing.T, replicas int) string {
 		"-keyout", d.file("tls.key"), "-out", d.file("tls.crt"),
 	})...)
 
-	// A kind cluster has no load balancer, and its nodes may have two cores.
+	// A kind cluster has no load balancer, and its nodes may have two cores. The routes are from a block that is
+	// reserved for tests, and so are bogons.
 	write(t, d.file("values.yaml"), fmt.Sprintf(`
 role: %[1]s
 routeServerASN: %[2]d
 admins: {keys: [%[3]q]}
-routeServer: {endpoint: "rs.%[1]s.example:443", resources: &small {requests: {cpu: 20m}}}
+peeringLANs: [203.0.113.0/24]
+blackholeNextHops: [203.0.113.66]
+routeServer:
+  endpoint: "rs.%[1]s.example:443"
+  filters: {disabled: [bogon-prefix]}
+  resources: &small {requests: {cpu: 20m}}
 registry: {replicas: %[4]d, resources: *small}
 envoy: {replicas: %[4]d, resources: *small, service: {type: ClusterIP}}
 postgresql: {resources: *small}
@@ -86,8 +93,27 @@ func (d domain) makeNamespace(t *testing.T) {
 // awaitHealth waits until the operator and `ixward check` both find all well.
 func (d domain) awaitHealth(t *testing.T) {
 	t.Helper()
-	insist(t, d.kubectl("wait", "routeserver/ixward-route-server", "--for=condition=Available")...)
+	d.await(t, "Available")
 	insist(t, d.ixward("check")...)
+}
+
+// await waits for conditions of the RouteServer.
+func (d domain) await(t *testing.T, conditions ...string) {
+	t.Helper()
+	for _, condition := range conditions {
+		insist(t, d.kubectl("wait", routeServer, "--for=condition="+condition)...)
+	}
+}
+
+// pod returns one field of a pod.
+func (d domain) pod(t *testing.T, name, field string) string {
+	return insist(t, d.kubectl("get", "pod", name, "--output=jsonpath={"+field+"}")...)
+}
+
+// kill sends SIGKILL to a pod's program.
+func (d domain) kill(t *testing.T, pod string) {
+	container := strings.TrimPrefix(d.pod(t, pod, ".status.containerStatuses[0].containerID"), "containerd://")
+	inContainer(t, d.pod(t, pod, ".spec.nodeName"), "ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=SIGKILL", container)
 }
 
 // pods returns the IDs of the pods of some components.

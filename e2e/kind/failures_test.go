@@ -12,14 +12,9 @@ import (
 
 // Server A gets SIGKILL, and then server B's pod is deleted.
 func (s *suite) killRouteServers(t *testing.T) {
-	pod := func(field string) string {
-		return insist(t, exchange.kubectl("get", "pod", routeServerPod, "--output=jsonpath={"+field+"}")...)
-	}
-	container := pod(".status.containerStatuses[0].containerID")
-	inContainer(t, pod(".spec.nodeName"),
-		"ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=SIGKILL", strings.TrimPrefix(container, "containerd://"))
-	insist(t, exchange.kubectl("wait", "pod", routeServerPod,
-		"--for=jsonpath={.status.containerStatuses[0].lastState.terminated.exitCode}=137")...)
+	exchange.kill(t, routeServerPod)
+	// Not the exit code, which a busy kubelet may not keep.
+	insist(t, exchange.kubectl("wait", "pod", routeServerPod, "--for=jsonpath={.status.containerStatuses[0].restartCount}=1")...)
 	s.confirmAllWell(t)
 
 	run(t, partner.kubectl("delete", "pod", routeServerPod)...)
@@ -38,8 +33,7 @@ var upgraded = []string{"envoy", "registry", "operator", "route-server"}
 func (s *suite) upgrade(t *testing.T) {
 	tag := "--set-string=image.tag=" + nextTag
 	replacing(t, upgraded, func() {
-		operators := inBoth(func(d domain) []string { return d.helm("upgrade", tag, "--set=envoy.workers=1") })
-		together(t, append(operators, members[0].helm("upgrade", tag))...)
+		together(t, inBoth(func(d domain) []string { return d.helm("upgrade", tag, "--set=envoy.workers=1") })...)
 	})
 	awaitRouteServerTag(t, nextTag)
 	s.confirmAllWell(t)
@@ -47,8 +41,7 @@ func (s *suite) upgrade(t *testing.T) {
 
 func (s *suite) rollBack(t *testing.T) {
 	replacing(t, upgraded, func() {
-		operators := inBoth(func(d domain) []string { return helm(string(d), "rollback", "ixward") })
-		together(t, append(operators, helm(members[0].name(), "rollback", "port1"))...)
+		together(t, inBoth(func(d domain) []string { return helm(string(d), "rollback", "ixward") })...)
 	})
 	awaitRouteServerTag(t, firstTag)
 	s.confirmAllWell(t)
@@ -56,7 +49,7 @@ func (s *suite) rollBack(t *testing.T) {
 
 func awaitRouteServerTag(t *testing.T, tag string) {
 	for _, d := range domains {
-		insist(t, d.kubectl("wait", "pod", routeServerPod,
+		insist(t, d.kubectl("wait", "pod", routeServerPod, secondPod,
 			"--for=jsonpath={.spec.containers[0].image}=localhost/ixward-route-server:"+tag)...)
 	}
 }

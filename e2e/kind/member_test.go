@@ -14,12 +14,17 @@ type member int
 // Each of these has a router and an agent.
 var members = []member{1, 2, 3}
 
+const agentPod = "port1-agent-0"
+
 // latecomer is in the import too, but enrols only after the backup.
 const latecomer member = 4
 
 func (m member) asn() int             { return 64500 + int(m) }
 func (m member) address() string      { return fmt.Sprint("203.0.113.", int(m)) }
 func (m member) agentAddress() string { return fmt.Sprint("203.0.113.", 100+int(m)) }
+
+// block is the third byte of the member's /18 in 198.18.0.0/16.
+func (m member) block() int { return 64 * int(m) }
 
 // name is the member's namespace, and its folder on the desk.
 func (m member) name() string            { return fmt.Sprint("as", m.asn()) }
@@ -59,6 +64,7 @@ image: {registry: localhost, tag: %s}
 keySecret: port-key
 nodeSelector: {kubernetes.io/hostname: %s}
 bgp: {addresses: [%s], neighbours: [{address: %s}]}
+filters: {disabled: [bogon-asn]}
 monitoring: {port: %d}
 resources: {requests: {cpu: 20m}}
 `, firstTag, node, m.agentAddress(), m.address(), 9200+int(m)))
@@ -74,7 +80,7 @@ func (m member) helm(verb string, flags ...string) []string {
 
 // ixward is a command in the agent's pod.
 func (m member) ixward(arguments ...string) []string {
-	return append(kubectl(m.name(), "exec", "port1-agent-0", "--", "ixward"), arguments...)
+	return append(kubectl(m.name(), "exec", agentPod, "--", "ixward"), arguments...)
 }
 
 func (m member) check() []string { return m.ixward("check", "--config", "/etc/ixward/agent.yaml") }

@@ -14,11 +14,16 @@ import (
 // routers are the members' BIRDs. Each is a container outside the cluster, on the nodes' network.
 type routers struct {
 	routes []route
+	// How often each member's agent has been restarted.
+	restarts map[member]int
+	// Whose routes each member's import policy rejects.
+	rejects map[member]member
 }
 
 type route struct {
 	prefix       string
 	from, denied member
+	refused      bool
 }
 
 func (m member) router() string { return clusterName + "-" + m.name() }
@@ -27,7 +32,7 @@ func startRouters(t *testing.T) *routers {
 	image, file := standIn(t, "bird:e2e", "bird", "birdc", "ip"), filepath.Join(t.TempDir(), "bird.tar")
 	must(t, image.Write(file))
 	run(t, engine(), "load", "--input", file)
-	r := &routers{}
+	r := &routers{restarts: map[member]int{}, rejects: map[member]member{}}
 	for _, m := range members {
 		run(t, engine(), "run", "--detach", "--name", m.router(), "--label", clusterName, "--network=kind",
 			"--cap-add=NET_ADMIN", "--cap-add=NET_RAW", "--volume", absolute(t, desk)+":/desk:ro",
@@ -55,6 +60,8 @@ protocol device {}
 protocol static {
   ipv4;
 %s}
+ipv4 table learned;
+protocol pipe witness { table master4; peer table learned; import none; export where source = RTS_BGP; }
 protocol bgp agent {
   local as %d;
   neighbor %s as %d;
@@ -72,17 +79,17 @@ func (m member) birdc(t *testing.T, command string) string {
 func (m member) routerLog(t *testing.T) string { return insist(t, engine(), "logs", m.router()) }
 
 // exchangeNewRoutes has each router announce one more prefix, which one of the other two is denied. It waits until
-// each holds exactly what it is due, and fails if any has ever seen a withdrawal or lost its session.
+// each holds exactly what it is due, and fails if any has ever lost a route, or a session but by its agent's restart.
 func (r *routers) exchangeNewRoutes(t *testing.T) {
 	t.Helper()
 	round := len(r.routes) / len(members)
 	for index, m := range members {
 		denied := members[(index+1+round%2)%len(members)]
-		r.routes = append(r.routes, route{fmt.Sprintf("198.18.%d.0/24", len(r.routes)), m, denied})
+		r.routes = append(r.routes, route{prefix: fmt.Sprintf("198.18.%d.0/24", m.block()+round), from: m, denied: denied})
 	}
 	r.converge(t)
 	for _, m := range members {
-		if count := m.withdrawals(t); count != "0" {
+		if count := r.withdrawals(t, m); count != "0" {
 			t.Fatalf("AS%d's router has received %s withdrawals", m.asn(), count)
 		}
 	}
@@ -102,14 +109,14 @@ func (r *routers) converge(t *testing.T) {
 	for _, m := range members {
 		var due []string
 		for _, route := range r.routes {
-			if m != route.from && m != route.denied {
+			if m != route.from && m != route.denied && !route.refused && r.rejects[m] != route.from {
 				due = append(due, fmt.Sprintln(route.prefix, route.from.asn(), route.from.address()))
 			}
 		}
 		slices.Sort(due)
 		eventually(t, m.name()+" to hold its routes", func() error {
 			var held []string
-			table := m.birdc(t, "show route protocol agent")
+			table := m.birdc(t, "show route table master4 protocol agent")
 			for _, match := range learned.FindAllStringSubmatch(table, -1) {
 				held = append(held, fmt.Sprintln(match[1], match[2], match[3]))
 			}
@@ -121,16 +128,20 @@ func (r *routers) converge(t *testing.T) {
 	}
 }
 
-// The first column counts all that were received, for known and unknown routes alike.
-var withdrawn = regexp.MustCompile(`Import withdraws: +(\d+)`)
+// The last column counts the routes that went.
+var withdrawn = regexp.MustCompile(`(?m)Export withdraws:.* (\d+)$`)
 
-// withdrawals is BIRD's own count. A new session would start it again, so there must have been only one.
-func (m member) withdrawals(t *testing.T) string {
+// withdrawals is BIRD's own count of the learned routes that left its table, for any reason. It is a pipe's, because
+// that outlasts a session.
+func (r *routers) withdrawals(t *testing.T, m member) string {
 	t.Helper()
-	session := m.birdc(t, "show protocols all agent")
-	count := withdrawn.FindStringSubmatch(session)
-	if count == nil || strings.Count(m.routerLog(t), "agent: State changed to up") != 1 {
-		t.Fatalf("AS%d's router has lost its session:\n%s", m.asn(), session)
+	if sessions := strings.Count(m.routerLog(t), "agent: State changed to up"); sessions != 1+r.restarts[m] {
+		t.Fatalf("AS%d's router has had %d sessions", m.asn(), sessions)
+	}
+	pipe := m.birdc(t, "show protocols all witness")
+	count := withdrawn.FindStringSubmatch(pipe)
+	if count == nil {
+		t.Fatalf("BIRD shows no count:\n%s", pipe)
 	}
 	return count[1]
 }

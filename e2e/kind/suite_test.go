@@ -30,15 +30,22 @@ func TestExchange(t *testing.T) {
 		{"import the members", importMembers},
 		{"enrol and install the agents", s.connectMembers},
 		{"exchange routes", s.confirmAllWell},
+		{"refuse a route", s.refuseRoute},
 		{"kill the route servers", s.killRouteServers},
+		{"add a pair", s.addPair},
+		{"lose a pair", s.losePair},
+		{"upgrade an agent", s.upgradeAgent},
 		{"restart PostgreSQL", s.restartDatabases},
 		{"upgrade", s.upgrade},
 		{"roll back", s.rollBack},
+		{"remove a pair", s.removePair},
 		{"repair drift", s.repairDrift},
 		{"do without the registries", s.stopRegistries},
 		{"do without the databases", s.stopDatabases},
 		{"restore a backup", s.restoreBackup},
+		{"finish the hand-over", s.finishHandOver},
 		{"withdraw a route", s.withdrawRoute},
+		{"change an import policy", s.changeImportPolicy},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
@@ -48,6 +55,7 @@ func TestExchange(t *testing.T) {
 
 func installOperators(t *testing.T) {
 	write(t, operatorsFile, exchange.prepare(t, 2)+partner.prepare(t, 1))
+	write(t, pairsFile, "routeServer: {pairs: 1}\n")
 	run(t, helm("default", "install", "ixward-crds", "charts/ixward-crds")...)
 	for _, d := range domains {
 		d.makeNamespace(t)
@@ -82,6 +90,7 @@ func importMembers(t *testing.T) {
 func (s *suite) connectMembers(t *testing.T) {
 	var installs [][]string
 	for _, m := range members {
+		m.authorise(t)
 		m.enrol(t)
 		m.prepare(t)
 		installs = append(installs, m.helm("install"))
@@ -117,7 +126,7 @@ func (s *suite) withdrawRoute(t *testing.T) {
 		if m == gone.from || m == gone.denied {
 			want = "0"
 		}
-		if count := m.withdrawals(t); count != want {
+		if count := s.withdrawals(t, m); count != want {
 			t.Errorf("AS%d's router has received %s withdrawals, not %s", m.asn(), count, want)
 		}
 	}

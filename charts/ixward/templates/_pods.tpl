@@ -107,11 +107,11 @@ spec:
               {{- include "ixward.selector" . | nindent 14 }}
 {{- end }}
 
-{{/* Keeps a stopping pod at work until its Service has stopped sending it connections. */}}
+{{/* Keeps a stopping pod at work until its Service has stopped sending it connections. Takes the seconds. */}}
 {{- define "ixward.linger" -}}
 lifecycle:
   preStop:
-    sleep: {seconds: 5}
+    sleep: {seconds: {{ . }}}
 {{- end }}
 
 {{/* The host of "host:port". */}}

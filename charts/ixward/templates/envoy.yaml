@@ -44,6 +44,7 @@ spec:
 {{- end }}
 ---
 {{ include "ixward.deployment" (append $envoy $config) }}
+      terminationGracePeriodSeconds: 45
       containers:
         - name: envoy
           image: {{ quote .Values.envoy.image }}
@@ -69,7 +70,9 @@ spec:
             httpGet: {path: /ready, port: monitoring}
             timeoutSeconds: 5
             failureThreshold: 6
-          {{- include "ixward.linger" . | nindent 10 }}
+          {{- /* An agent whose sessions end must get through again within seconds, or its routes are withdrawn. So they
+          end only once even a slow load balancer leads to the other pods. */}}
+          {{- include "ixward.linger" 30 | nindent 10 }}
           {{- include "ixward.container" $envoy | nindent 10 }}
           volumeMounts:
             - {name: config, mountPath: /etc/ixward/config, readOnly: true}

@@ -57,7 +57,7 @@ spec:
             tcpSocket: {port: monitoring}
             timeoutSeconds: 5
             failureThreshold: 6
-          {{- include "ixward.linger" . | nindent 10 }}
+          {{- include "ixward.linger" 5 | nindent 10 }}
           {{- include "ixward.container" $registry | nindent 10 }}
           volumeMounts:
             - {name: config, mountPath: /etc/ixward/config, readOnly: true}
