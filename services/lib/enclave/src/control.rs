@@ -2,13 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc, time::SystemTime};
 
-use ipnet::IpNet;
 use ixward_attest::Binding;
 use ixward_audit::{Instance, Request, SigningKey};
 use ixward_directory::{Directory, Operators, Position, PublicKey, SignedDirectory, Verifier};
 
 use crate::{
-    ChannelId, Core, HostError, Load, MAX_CORES, Setup,
+    ChannelId, Core, Grant, HostError, Load, MAX_CORES, Setup,
     channel::{self, Broken, Channel},
     protocol::{Answer, Call, Proof, Refusal, Welcome},
     slices::Slices,
@@ -126,9 +125,11 @@ impl Enclave {
         self.channels.remove(&id);
     }
 
-    /// Removes a slice on the host's word, which could stop the whole enclave anyway. Says whether it was there.
-    pub fn evict(&mut self, prefix: IpNet) -> bool {
-        self.slices.evict(prefix)
+    /// Removes each slice that has no grant, and installs none without one from now on.
+    ///
+    /// The host's word is enough, since it could stop the whole enclave. A member's next audit shows a removal.
+    pub fn grant(&mut self, grants: &[Grant]) {
+        self.slices.grant(grants);
     }
 
     /// All that the host learns of the slices.

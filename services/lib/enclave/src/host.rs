@@ -3,6 +3,7 @@
 use ipnet::IpNet;
 use ixward_attest::OperatorKeys;
 use ixward_audit::Mac;
+use ixward_directory::Position;
 use serde::{Deserialize, Serialize};
 
 use crate::channel::Broken;
@@ -28,6 +29,17 @@ pub struct Setup {
     pub member_memory: usize,
 }
 
+/// Placement's leave to install a slice. It only restricts: the directory must allow the slice too.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    /// Who may install it.
+    pub member: Position,
+    /// What it protects.
+    pub prefix: IpNet,
+    /// The most rules that an install may have.
+    pub rules: usize,
+}
+
 /// What placement needs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Load {
@@ -40,6 +52,8 @@ pub struct Load {
 /// The size of one slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SliceLoad {
+    /// Whose it is, which the host sees anyway from where its packets go.
+    pub member: Position,
     /// What it protects.
     pub prefix: IpNet,
     /// How many rules it has.

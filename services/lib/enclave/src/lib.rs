@@ -14,7 +14,7 @@ mod slices;
 mod table;
 
 pub use control::Enclave;
-pub use host::{ChannelId, HostError, Load, MAX_CORES, Setup, SliceLoad};
+pub use host::{ChannelId, Grant, HostError, Load, MAX_CORES, Setup, SliceLoad};
 pub use ixward_audit::Mac;
 pub use ixward_classifier::BURST;
 pub use packets::Core;

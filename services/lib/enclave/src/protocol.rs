@@ -87,9 +87,12 @@ pub enum Refusal {
     /// Only its owner may change a slice, or audit what passes.
     #[error("the instance holds {0} for another member")]
     NotOwner(IpNet),
-    /// It was never installed, or it was stopped or evicted, or the enclave has restarted.
+    /// It was never installed, or it was stopped or lost its grant, or the enclave has restarted.
     #[error("the instance does not hold {0}")]
     NoSlice(IpNet),
+    /// An install can arrive before its grant, and is then tried again.
+    #[error("placement has not granted {0} with so many rules to this member on the instance")]
+    NotGranted(IpNet),
     /// By its place, from 1.
     #[error("rule {0} cannot match any packet to the prefix, so it is not part of the slice")]
     Outside(usize),

@@ -1,6 +1,6 @@
 //! Who holds what, within the memory's budget and quotas.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use ipnet::IpNet;
@@ -8,7 +8,7 @@ use ixward_audit::{Instance, Mac, Report, Request, Role, Tally, Totals};
 use ixward_directory::{Directory, Position};
 
 use crate::{
-    Load, Setup, SliceLoad,
+    Grant, Load, Setup, SliceLoad,
     protocol::{Application, Refusal},
     slice::{Neighbour, Rules, Slice, audit_memory, authorise, has_mac, mac_bits},
     table::{Shared, Table},
@@ -19,11 +19,13 @@ pub struct Slices {
     setup: Setup,
     shared: Arc<Shared>,
     by_prefix: BTreeMap<IpNet, Arc<Slice>>,
+    /// The rules that each grant allows. Absent if the instance has no placement.
+    grants: Option<HashMap<(Position, IpNet), usize>>,
 }
 
 impl Slices {
     pub fn new(setup: Setup, shared: Arc<Shared>) -> Self {
-        Self { setup, shared, by_prefix: BTreeMap::new() }
+        Self { setup, shared, by_prefix: BTreeMap::new(), grants: None }
     }
 
     pub fn apply(&mut self, directory: &Directory, owner: Position, application: &Application) -> Result<(), Refusal> {
@@ -34,9 +36,14 @@ impl Slices {
         if let Some(&held) = self.by_prefix.keys().find(overlaps) {
             return Err(Refusal::Overlap(held));
         }
+        let granted = self.grants.as_ref().map_or(Some(&usize::MAX), |grants| grants.get(&(owner, prefix)));
+        let granted = *granted.ok_or(Refusal::NotGranted(prefix))?;
         let (room, no_room) = self.room(owner);
         let room = room.saturating_add(old.map_or(0, Slice::memory));
         let rules = Arc::new(Rules::compile(application, self.setup.cores, room, no_room)?);
+        if rules.count > granted {
+            return Err(Refusal::NotGranted(prefix));
+        }
         let slice = match old {
             Some(old) => {
                 let rule_changes = old.rule_changes + u64::from(old.rules.hash != rules.hash);
@@ -57,12 +64,18 @@ impl Slices {
             return Err(Refusal::HostBits(prefix));
         }
         self.owned(owner, prefix)?;
-        self.evict(prefix);
+        self.by_prefix.remove(&prefix);
+        self.publish();
         Ok(())
     }
 
-    pub fn evict(&mut self, prefix: IpNet) -> bool {
-        self.by_prefix.remove(&prefix).inspect(|_| self.publish()).is_some()
+    pub fn grant(&mut self, grants: &[Grant]) {
+        let grants = self.grants.insert(grants.iter().map(|it| ((it.member, it.prefix), it.rules)).collect());
+        let before = self.by_prefix.len();
+        self.by_prefix.retain(|&prefix, slice| grants.contains_key(&(slice.owner, prefix)));
+        if self.by_prefix.len() < before {
+            self.publish();
+        }
     }
 
     /// Ends the slices and audits that a new directory no longer allows.
@@ -107,6 +120,7 @@ impl Slices {
 
     pub fn load(&self) -> Load {
         let slices = self.by_prefix.values().map(|slice| SliceLoad {
+            member: slice.owner,
             prefix: slice.prefix,
             rules: slice.rules.count,
             bytes: slice.bytes.load(Relaxed),

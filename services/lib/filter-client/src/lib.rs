@@ -1,12 +1,14 @@
 //! A member's end of a filter instance. See docs/filter.md.
 //!
-//! A [`Session`] attests the enclave and talks to it over any [`Transport`]. Nothing here has a timeout: the host can
-//! stall any call, so the caller sets a deadline.
+//! A [`Session`] attests the enclave and talks to it over any [`Transport`], and [`connect`] opens one over gRPC.
+//! The host can stall any call, so the caller sets a deadline.
 
+mod grpc;
 mod session;
 
 use std::io;
 
+pub use grpc::{Connection, Grpc, connect};
 use ixward_enclave::channel::{Broken, MAX_MESSAGE_BYTES};
 pub use ixward_enclave::protocol::Refusal;
 pub use session::{Session, Transport, Trust};

@@ -49,6 +49,10 @@ pub mod mpc {
     package!("ixward.mpc.v1");
 }
 
+pub mod placement {
+    package!("ixward.placement.v1");
+}
+
 pub mod routes {
     package!("ixward.routes.v1");
 }

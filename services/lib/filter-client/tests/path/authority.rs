@@ -1,7 +1,7 @@
 //! What one member may and may not do.
 
 use ixward_directory::SecretKey;
-use ixward_enclave::{HostError, Setup};
+use ixward_enclave::{Grant, HostError, Setup};
 use ixward_filter_client::Refusal;
 use ixward_rules::{Rule, RuleSet};
 
@@ -31,6 +31,25 @@ async fn rules_are_taken_only_for_a_members_own_prefixes_and_macs() {
     let stranger = exchange.open(host.link(), &host.evidence, &SecretKey::generate()).await;
     assert_eq!(refusal(stranger), Refusal::Stranger(1));
     assert_eq!(host.judge(&[udp("10.10.10.1", 53, 0), udp("10.10.10.1", 80, 0)]), [None, Some(mac(VICTIM))]);
+}
+
+#[tokio::test]
+async fn a_grant_restricts_a_member_and_never_empowers_one() {
+    let exchange = Exchange::new();
+    let host = exchange.boot();
+    let (mut victim, mut other) = (exchange.session(&host, VICTIM).await, exchange.session(&host, OTHER).await);
+    let grant = |member: usize, rules| Grant { member: member as u32, prefix: protected(), rules };
+    let (rules, not_granted) = (dropping([53, 123]), Refusal::NotGranted(protected()));
+    for grants in [grant(OTHER, 2), grant(VICTIM, 1)] {
+        host.enclave().grant(&[grants]);
+        assert_eq!(refusal(victim.apply(protected(), mac(VICTIM), &rules, SAMPLING).await), not_granted);
+        let stolen = other.apply(protected(), mac(OTHER), &rules, SAMPLING).await;
+        assert_eq!(refusal(stolen), Refusal::NotAuthorised(protected()));
+    }
+    host.enclave().grant(&[grant(VICTIM, 2)]);
+    victim.apply(protected(), mac(VICTIM), &rules, SAMPLING).await.unwrap();
+    host.enclave().grant(&[grant(VICTIM, 1)]);
+    assert_eq!(host.enclave().load().slices[0].rules, 2);
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::{io, time::SystemTime};
 
 use ixward_attest::{Policy, Refusal as Distrust};
 use ixward_audit::{Cause, Outcome};
-use ixward_enclave::{HostError, channel::Opening, protocol::Proof};
+use ixward_enclave::{Grant, HostError, channel::Opening, protocol::Proof};
 use ixward_filter_client::{Error, Refusal, Session, Trust};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -93,8 +93,9 @@ async fn an_eviction_shows_even_if_the_rules_come_back() {
     let exchange = Exchange::new();
     let host = exchange.boot();
     let (mut victim, _, mut verifier) = audited(&exchange, &host).await;
-    assert!(host.enclave().evict(protected()));
+    host.enclave().grant(&[]);
     assert_eq!(verifier.round(&mut victim).await, Outcome::Unverified(Cause::Missing(FILTER_MAC)));
+    host.enclave().grant(&[Grant { member: VICTIM as u32, prefix: protected(), rules: 1 }]);
     victim.apply(protected(), mac(VICTIM), &dropping([53]), SAMPLING).await.unwrap();
     assert_eq!(verifier.round(&mut victim).await, Outcome::Unverified(Cause::CountersReset));
 }

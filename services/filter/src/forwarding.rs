@@ -1,0 +1,65 @@
+//! The threads that move packets.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+use std::{net::IpAddr, sync::Arc, thread};
+
+use anyhow::{Context, Result, ensure};
+use ixward_enclave::Mac;
+use ixward_forwarder::Forwarder;
+use ixward_packetio::Queue;
+use ixward_rings::{Backoff, Ring};
+
+use crate::metrics::Metrics;
+
+/// How long a stop waits for the enclave, which may be gone.
+const DRAIN: Duration = Duration::from_secs(1);
+
+/// Dropping it forwards what the enclave still has, and waits for the threads.
+#[derive(Default)]
+pub struct Forwarding {
+    stop: Arc<AtomicBool>,
+    threads: Vec<thread::JoinHandle<()>>,
+}
+
+impl Forwarding {
+    pub fn start(
+        queues: Vec<Queue>,
+        rings: &'static [Ring],
+        mac: Mac,
+        addresses: &[IpAddr],
+        metrics: &Metrics,
+    ) -> Result<Self> {
+        let mut forwarding = Self::default();
+        for (index, (queue, ring)) in queues.into_iter().zip(rings).enumerate() {
+            let (stop, addresses, count) = (forwarding.stop.clone(), addresses.to_vec(), metrics.of_queue(index));
+            let work = move || {
+                let (mut forwarder, mut backoff) = (Forwarder::new(queue, ring, mac, &addresses), Backoff::default());
+                while !stop.load(Relaxed) {
+                    backoff.after(count(forwarder.poll()));
+                }
+                let deadline = Instant::now() + DRAIN;
+                while forwarder.is_waiting() && Instant::now() < deadline {
+                    backoff.after(count(forwarder.forward()));
+                }
+            };
+            let thread = thread::Builder::new().name(format!("queue-{index}")).spawn(work);
+            forwarding.threads.push(thread.context("cannot start a thread for packets")?);
+        }
+        Ok(forwarding)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(!self.threads.iter().any(thread::JoinHandle::is_finished), "a thread for packets has failed");
+        Ok(())
+    }
+}
+
+impl Drop for Forwarding {
+    fn drop(&mut self) {
+        self.stop.store(true, Relaxed);
+        for thread in self.threads.drain(..) {
+            let _ = thread.join();
+        }
+    }
+}
