@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build programs images test lint generate e2e bench clean
+.PHONY: help demo build programs images enclave test lint generate e2e bench bench-routes bench-filter bench-placement clean
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
 # For static programs. It is set for every step, so that all share one build cache.
@@ -22,6 +22,8 @@ GO_BUILD := go build -ldflags='-s -w'
 RUST_PROGRAMS := ixward ixward-agent ixward-route-server
 # The lab looks for every program beside its own, so these go in Cargo's folder too.
 GO_PROGRAMS := ./services/registry/cmd/ixward-registry
+FILTER_PROGRAMS := ixward-filter ixward-sgx
+PLACEMENT := ./services/placement/cmd/ixward-placement
 OPERATOR := ./operators/cmd/ixward-operator
 TAG := $(shell sed -n 's/^appVersion: //p' charts/ixward/Chart.yaml)
 LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
@@ -44,9 +46,12 @@ demo: programs ## Run a small exchange with real routers, and show who learns wh
 	@"$(BUILT)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) $(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
 
 build: programs ## Put optimised programs in bin/
-	$(GO_BUILD) -o bin/ $(OPERATOR)
+	@.ci/install packets
+	$(CARGO_BUILD) $(FILTER_PROGRAMS:%=--bin %)
+	@install -t bin $(patsubst %,"$(BUILT)/%",$(FILTER_PROGRAMS))
+	$(GO_BUILD) -o bin/ $(OPERATOR) $(PLACEMENT)
 
-# All but the operator, which takes minutes to compile and runs only on Kubernetes.
+# What the demo needs. The operator takes minutes to compile, and the filter needs DPDK.
 programs:
 	@.ci/install rust go
 	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
@@ -57,20 +62,23 @@ images: build ## Put container images in bin/images/, using no registry
 ##   REGISTRY=NAME TAG=TAG  name them NAME/ixward-agent:TAG and so on
 	@go run ./images/cmd/ixward-images $(call flag,registry,REGISTRY) $(call flag,tag,TAG)
 
+enclave: ## Put the filter's enclave in bin/, and print its measurement
+	@.ci/enclave
+
 test: lint ## Run the linters and all tests but the kind suite
-	@.ci/install lab routers feeds database charts
+	@.ci/install lab routers feeds oracles database charts
 	cargo build --locked --workspace
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
 	cargo test --locked --workspace
 	go test -count=1 -timeout=30m ./...
 
 lint: ## Run the linters alone
-	@.ci/install linters
+	@.ci/install linters packets
 	cargo fmt --all --check
 	buf lint
 	buf format --diff --exit-code
 	.ci/breaking
-	shellcheck --external-sources .ci/{breaking,install,run,tools} e2e/kind/{run,sandbox,node/build}
+	shellcheck --external-sources .ci/{breaking,enclave,install,run,tools} e2e/kind/{run,sandbox,node/build}
 	$(LINT_CHART) --values charts/testdata/exchange.yaml charts/ixward
 	$(LINT_CHART) --values charts/testdata/member-host.yaml charts/ixward-member
 	helm lint --quiet --strict charts/ixward-crds
@@ -87,11 +95,25 @@ e2e: build ## Install everything on a kind cluster, and disturb it
 	@.ci/install e2e
 	e2e/kind/run bin
 
-bench: programs ## Run every benchmark
+# Each benchmark program is built only when B may name one of its benchmarks.
+BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement,$(value B)),routes),routes filter placement)
+
+bench: $(BENCHED:%=bench-%) ## Run every benchmark
 ##   B=NAME                 run one
+
+bench-routes: programs
 	@.ci/install lab database
 	@$(CARGO_BUILD) --bin ixward-bench
 	@"$(BUILT)/ixward-bench" $(if $(value B),$(call quoted,B))
+
+bench-filter:
+	@.ci/install rust packets
+	@$(CARGO_BUILD) --bin ixward-bench-filter
+	@"$(BUILT)/ixward-bench-filter" $(if $(value B),$(call quoted,B))
+
+bench-placement:
+	@.ci/install go
+	@go run $(PLACEMENT)-bench
 
 clean: ## Remove what was built, and the tools in .tools/
 	rm -rf bin target .tools

@@ -64,7 +64,7 @@ pub struct Timers {
 }
 
 enum Role {
-    Orders(Sequencer),
+    Orders(Box<Sequencer>),
     Reports(VecDeque<Event>),
 }
 
@@ -185,7 +185,7 @@ impl RouteServer {
         self.drop_pairing(now);
         self.orphans.forget_departures();
         let role = match self.side {
-            Side::A => Role::Orders(Sequencer::new(self.timers, now)),
+            Side::A => Role::Orders(Box::new(Sequencer::new(self.timers, now))),
             Side::B => Role::Reports(VecDeque::new()),
         };
         let epoch = Bytes::copy_from_slice(epoch);
