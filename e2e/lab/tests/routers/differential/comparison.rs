@@ -14,6 +14,9 @@ use super::namex::Port;
 
 const SHOWN: usize = 6;
 const FIRST_PRIVATE_ASN: u16 = 64512;
+const EXTENDED_COMMUNITIES: u8 = 16;
+/// In the first byte of an extended community (RFC 4360 2).
+const NON_TRANSITIVE: u8 = 0x40;
 
 type Routes = BTreeMap<Nlri, Attributes>;
 type Announced = BTreeMap<(IpNet, usize), Attributes>;
@@ -24,6 +27,8 @@ pub enum Intended {
     ControlCommunities,
     /// BIRD sets the Partial bit of an unknown attribute. ixward leaves it.
     PartialBit,
+    /// BIRD removes an extended community that is not transitive. ixward passes it on (RFC 7947 2.2.4).
+    NonTransitive,
     /// BIRD chooses its best path and then prepends. The agent ranks the paths as the router would get them.
     RankedAsDelivered,
     /// If the best path's next hop is the member's own address, BIRD sends it no path. The agent sends the next best.
@@ -74,7 +79,8 @@ impl Tally {
                 Mode::HalfMoved => as_ixward_sends(route, &mut BTreeSet::new()),
                 Mode::AllPaths | Mode::BestPath => Ok(route.clone()),
             };
-            let ixward = in_order(ixward.map(plain).collect::<Result<_>>()?);
+            let ixward = ixward.map(|route| only_transitive(&plain(route)?, &mut seen));
+            let ixward = in_order(ixward.collect::<Result<_>>()?);
             let offers = announced.range((prefix, 0)..=(prefix, usize::MAX));
             let sent: Vec<_> = offers.filter(|((_, from), _)| *from != index).map(|(_, route)| route).collect();
             if classic != ixward {
@@ -116,6 +122,18 @@ fn as_ixward_sends(route: &Attributes, seen: &mut BTreeSet<Intended>) -> Result<
         unknown.flags = OPTIONAL_TRANSITIVE;
     }
     parts.join()
+}
+
+/// Undoes the intended difference in one of ixward's routes, and notes whether there was one.
+fn only_transitive(route: &Attributes, seen: &mut BTreeSet<Intended>) -> Result<Attributes> {
+    let mut parts = Parts::of(route);
+    for extended in parts.list.iter_mut().filter(|attribute| attribute.code == EXTENDED_COMMUNITIES) {
+        extended.value =
+            extended.value.chunks(8).filter(|one| one[0] & NON_TRANSITIVE == 0).flatten().copied().collect();
+    }
+    let cleaned = parts.join()?;
+    seen.extend((cleaned != *route).then_some(Intended::NonTransitive));
+    Ok(cleaned)
 }
 
 /// Neither the order of paths nor that of communities has a meaning.

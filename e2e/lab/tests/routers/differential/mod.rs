@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 
 use self::cases::CASES;
 use self::churn::Churn;
-use self::comparison::Intended::{self, ControlCommunities, OwnNextHop, PartialBit, RankedAsDelivered};
+use self::comparison::Intended::{self, ControlCommunities, NonTransitive, OwnNextHop, PartialBit, RankedAsDelivered};
 use self::namex::{Port, Table};
 use self::twins::Twins;
 use crate::sandbox::sandboxed;
@@ -37,17 +37,17 @@ impl Mode {
 
 #[test]
 fn with_add_path_members_get_the_same_paths() -> Result<()> {
-    compare(Mode::AllPaths, 1, &[ControlCommunities, PartialBit])
+    compare(Mode::AllPaths, 1, &[ControlCommunities, PartialBit, NonTransitive])
 }
 
 #[test]
 fn without_add_path_members_get_the_same_best_path() -> Result<()> {
-    compare(Mode::BestPath, 2, &[ControlCommunities, PartialBit, RankedAsDelivered, OwnNextHop])
+    compare(Mode::BestPath, 2, &[ControlCommunities, PartialBit, NonTransitive, RankedAsDelivered, OwnNextHop])
 }
 
 #[test]
 fn with_half_the_ports_behind_the_gateway_members_get_the_same_paths() -> Result<()> {
-    compare(Mode::HalfMoved, 3, &[ControlCommunities, PartialBit])
+    compare(Mode::HalfMoved, 3, &[ControlCommunities, PartialBit, NonTransitive])
 }
 
 /// Fails on any difference but those `expected`, and if one of those never shows.
