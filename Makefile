@@ -12,6 +12,9 @@ export CGO_ENABLED := 0
 # Its cached findings hold absolute paths, so those of another checkout would fail the linter in this one.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
+# Most of the slow tests wait on routers and timers, so two cores have room for more than two.
+export RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 2)))
+
 # `dev` reuses what `make test` compiled.
 PROFILE := release
 TARGET := $(or $(CARGO_TARGET_DIR),target)
@@ -69,7 +72,7 @@ test: lint ## Run the linters and all tests but the kind suite
 	@.ci/install lab routers feeds oracles database charts
 	cargo build --locked --workspace
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
-	cargo test --locked --workspace
+	cargo test --locked --workspace --no-fail-fast
 	go test -count=1 -timeout=30m ./...
 
 lint: ## Run the linters alone

@@ -21,12 +21,13 @@ pub(super) struct ColumnHistory {
     known: VecDeque<Arc<Columns>>,
     in_use: Option<Arc<Columns>>,
     switch_at: Option<Instant>,
+    awaited_until: Option<Instant>,
 }
 
 impl ColumnHistory {
     pub fn new(directory: &Directory) -> Self {
         let in_use = Columns::of(directory).map(Arc::new);
-        Self { known: in_use.iter().cloned().collect(), in_use, switch_at: None }
+        Self { known: in_use.iter().cloned().collect(), in_use, switch_at: None, awaited_until: None }
     }
 
     /// Says whether the directory has other columns than the one before.
@@ -53,11 +54,24 @@ impl ColumnHistory {
 
     /// Says whether that moment has just come.
     pub fn switch(&mut self, now: Instant) -> bool {
+        self.awaited_until.take_if(|at| *at <= now);
         let is_due = self.switch_at.take_if(|at| *at <= now).is_some();
         if is_due {
             self.in_use = self.known.front().cloned();
         }
         is_due
+    }
+
+    /// Notes a share in the table that a gateway is catching up with. One that starts just after a change of the members
+    /// does not know the columns that announcers are about to leave, and its table is not whole until they have.
+    pub fn catch_up_with(&mut self, joined: &[u8], now: Instant) {
+        if !joined.is_empty() && self.of_share(joined).is_none() {
+            self.awaited_until.get_or_insert(now + 2 * GATEWAYS_LEAD);
+        }
+    }
+
+    pub fn awaited_until(&self) -> Option<Instant> {
+        self.awaited_until
     }
 
     pub fn in_use(&self) -> Option<&Columns> {

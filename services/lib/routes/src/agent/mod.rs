@@ -208,7 +208,7 @@ impl Agent {
 
     /// Whether every prefix lives on a pair whose session has caught up.
     pub fn is_synchronised(&self) -> bool {
-        self.homes.are_covered(|pair| self.is_synchronised_with(pair))
+        self.homes.are_covered(|pair| self.is_synchronised_with(pair)) && self.columns.awaited_until().is_none()
     }
 
     /// Whether there is a session with one pair and it has caught up.

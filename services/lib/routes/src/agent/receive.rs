@@ -167,7 +167,7 @@ impl Agent {
             update.withdrawn.into_iter().for_each(|(nlri, salt)| feed.exports.confirm_withdrawn(nlri, salt));
             feed.passed_barrier = feed.passed_barrier.max(update.barrier);
         }
-        let forgery = self.apply(pair, &joined);
+        let forgery = self.apply(pair, &joined, (earlier_stage < Stage::CaughtUp).then_some(now));
         if stage == Stage::Complete && earlier_stage != stage {
             self.drop_superseded();
         }
@@ -175,7 +175,7 @@ impl Agent {
     }
 
     /// Withdrawals and announcements take effect together, so that a replacement is never seen as a withdrawal.
-    fn apply(&mut self, pair: PairId, joined: &Joined) -> Option<Forgery> {
+    fn apply(&mut self, pair: PairId, joined: &Joined, catching_up: Option<Instant>) -> Option<Forgery> {
         joined.withdrawn().for_each(|handle| self.rib.remove(handle));
         let mut first_forgery = None;
         // Routes with equal attributes mostly come together, and then share one copy of them.
@@ -192,6 +192,7 @@ impl Agent {
                     if self.rib.insert(pair, handle, route, treatment)
                         && let Some(share) = joined.classic_share(index)
                     {
+                        catching_up.into_iter().for_each(|now| self.columns.catch_up_with(&share, now));
                         self.rib.set_classic_share(handle, share);
                     }
                 }

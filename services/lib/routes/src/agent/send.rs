@@ -36,7 +36,12 @@ impl Agent {
     /// When [`Agent::expire`] next has work.
     pub fn next_deadline(&self) -> Option<Instant> {
         let pauses = self.feeds.values().filter_map(|feed| feed.resume_at);
-        pauses.chain(self.rib.next_expiry()).chain(self.homes.deadline()).chain(self.columns.switch_at()).min()
+        pauses
+            .chain(self.rib.next_expiry())
+            .chain(self.homes.deadline())
+            .chain(self.columns.switch_at())
+            .chain(self.columns.awaited_until())
+            .min()
     }
 
     /// The next message for a pair's server A and server B. One for a server whose link is down is to be dropped.

@@ -151,3 +151,18 @@ fn a_change_of_the_classic_ports_neither_withdraws_a_route_nor_shifts_its_policy
         assert_eq!(treatments(&world), [vec![], vec![Treatment::default()]]);
     }
 }
+
+#[test]
+fn a_gateway_that_restarts_just_after_a_change_is_not_synchronised_until_it_can_read_its_routes() {
+    let mut world = exchange(3);
+    announce(&mut world, 0, &route_of(0));
+    world.amend(|roster| drop(roster.classic_ports.remove(1)));
+    world.crash_agent(GATEWAY);
+    world.reconnect();
+    for _ in 0..8 {
+        world.settle();
+        assert!(!world.agents[GATEWAY].is_synchronised() || classic_paths(&world).len() == 1);
+        world.wait(std::time::Duration::from_secs(1));
+    }
+    assert!(world.agents[GATEWAY].is_synchronised());
+}
