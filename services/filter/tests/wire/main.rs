@@ -103,6 +103,8 @@ async fn a_flood_stops_while_rules_change(prefix: &str, target: &str) {
     assert!(matches!(outcome, (Outcome::Verified(_), counted) if counted == 1 + 2 * each), "{outcome:?}");
     assert!(instance.metrics().contains(r#"ixward_filter_enclave_info{backend="simulated"} 1"#));
 
+    // The gauge lags, and may not have left 0 yet.
+    eventually("the slice to show", async || instance.metrics().contains("filter_slices 1").then_some(())).await;
     instance.withdraw_prefixes();
     eventually("the new directory", async || instance.metrics().contains("filter_slices 0").then_some(())).await;
     let refused = victim.apply(prefix, VICTIM, &rules(0), [1; 16]).await;
