@@ -134,17 +134,18 @@ impl Engine {
         let note = OptionFuture::from(self.link.as_mut().map(|(pair, _)| pair.next_note()));
         let pause = OptionFuture::from(self.paused_until.map(|end| tokio::time::sleep_until(end.into())));
         tokio::select! {
-                   Some(input) = sources.inputs.recv() => Event::Input(input),
-                   Some(pair) = sources.partner.next(paired) => Event::Link(pair),
-                   Some(note) = note => Event::Note(note.map_err(Into::into)),
-                   Ok(()) = sources.directory.changed() => Event::Gate,
-                   Ok(()) = sources.rpki.changed() => Event::Gate,
-                   _ = ticks.tick() => Event::Tick,
-                   Some(()) = pause => {
-        self.paused_until = None;
-        Event::MayPlan }
-                   () = sources.room.notified() => Event::MayPlan,
-               }
+            Some(input) = sources.inputs.recv() => Event::Input(input),
+            Some(pair) = sources.partner.next(paired) => Event::Link(pair),
+            Some(note) = note => Event::Note(note.map_err(Into::into)),
+            Ok(()) = sources.directory.changed() => Event::Gate,
+            Ok(()) = sources.rpki.changed() => Event::Gate,
+            _ = ticks.tick() => Event::Tick,
+            Some(()) = pause => {
+                self.paused_until = None;
+                Event::MayPlan
+            }
+            () = sources.room.notified() => Event::MayPlan,
+        }
     }
 
     fn take(&mut self, input: Input) {
