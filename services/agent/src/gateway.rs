@@ -95,7 +95,7 @@ pub fn for_classic(member: &Member, prefix: &IpNet) -> Vec<Attributes> {
 
 /// Whether a route from a classic server goes out. The others wait until their first AS has a classic port.
 pub fn is_relayed(member: &Member, route: &Attributes) -> bool {
-    route.as_path().first().is_some_and(|asn| member.directory().classic_asns().binary_search(&asn).is_ok())
+    route.as_path().first().is_some_and(|asn| member.directory().is_classic(asn))
 }
 
 #[cfg(test)]

@@ -195,6 +195,11 @@ impl Directory {
         &self.classic_asns
     }
 
+    /// Whether an AS has a classic port.
+    pub fn is_classic(&self, asn: u32) -> bool {
+        self.classic_asns().binary_search(&asn).is_ok()
+    }
+
     /// The classic port with this address on the peering LAN.
     pub fn classic_port_at(&self, address: IpAddr) -> Option<&ClassicPort> {
         self.classic_by_address.get(&address.to_canonical()).map(|&index| &self.classic_ports[index])

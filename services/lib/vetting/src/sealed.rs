@@ -20,7 +20,7 @@ impl Filters {
         attributes: &Attributes,
     ) -> Result<(), Reason> {
         let path = attributes.as_path();
-        let is_classic = |asn: &u32| directory.classic_asns().binary_search(asn).is_ok();
+        let is_classic = |asn: &u32| directory.is_classic(*asn);
         let neighbour = if announcer.gateway { path.first().filter(is_classic) } else { Some(announcer.asn) };
 
         self.refuse(Filter::AsSet, Reason::AsSet, || path.has_set())?;

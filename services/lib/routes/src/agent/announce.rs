@@ -76,7 +76,7 @@ impl Agent {
 
     /// Puts a route on the pairs that carry its prefix, and takes it off the others.
     fn place(&mut self, nlri: Nlri, attributes: &Attributes) {
-        let is_classic = |asn| self.directory.classic_asns().binary_search(&asn).is_ok();
+        let is_classic = |asn| self.directory.is_classic(asn);
         let is_sent = !self.is_gateway() || attributes.as_path().first().is_some_and(is_classic);
         let homes = self.homes.any(&nlri.prefix);
         for (pair, feed) in &mut self.feeds {

@@ -28,7 +28,7 @@ impl Gate {
         let Some(member) = self.directory.member(announcer) else { return Some(Reason::IrrPrefix) };
         let asn = match member.gateway {
             false if relayed_asn == 0 => member.asn,
-            true if self.directory.classic_asns().binary_search(&relayed_asn).is_ok() => relayed_asn,
+            true if self.directory.is_classic(relayed_asn) => relayed_asn,
             _ => return Some(Reason::NotRelayable),
         };
         self.filters.check_claim(&self.directory, &self.roas, &Claim { asn, prefix, origin_asn, kind }).err()
