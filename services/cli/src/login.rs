@@ -2,19 +2,13 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use ureq::{
-    Agent, Body,
-    http::Response,
-    tls::{Certificate, TlsConfig},
-};
+use ureq::{Agent, Body, http::Response};
 
 use crate::output::{Output, Report, note};
 
@@ -92,11 +86,8 @@ pub fn run(Arguments { issuer, issuer_ca, client_id, output }: Arguments) -> Res
 }
 
 fn agent(ca: Option<&Path>) -> Result<Agent> {
-    let roots = ixward_transport::ca_certificates(ca)?;
-    let tls = TlsConfig::builder()
-        .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
-        .unversioned_rustls_crypto_provider(Arc::new(aws_lc_rs::default_provider()));
-    let config = Agent::config_builder().https_only(true).http_status_as_error(false).tls_config(tls.build());
+    let tls = ixward_transport::https_settings(ca)?;
+    let config = Agent::config_builder().https_only(true).http_status_as_error(false).tls_config(tls);
     Ok(config.timeout_global(Some(REQUEST_TIMEOUT)).build().into())
 }
 

@@ -81,7 +81,7 @@ impl RegistryAddress {
 }
 
 /// The certificates in a PEM file, or else the system's.
-pub fn ca_certificates(file: Option<&Path>) -> Result<Vec<CertificateDer<'static>>, Error> {
+pub(crate) fn ca_certificates(file: Option<&Path>) -> Result<Vec<CertificateDer<'static>>, Error> {
     let Some(path) = file else { return Ok(rustls_native_certs::load_native_certs().certs) };
     CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| bad_roots(file, error))
 }

@@ -12,13 +12,8 @@ use anyhow::{Context, Result, bail, ensure};
 use ixward_proto::routes::PortLoad;
 use prometheus_client::{metrics::counter::Counter, registry::Registry};
 use serde::{Deserialize, de::IgnoredAny};
-use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tracing::{info, warn};
-use ureq::{
-    Agent,
-    http::Uri,
-    tls::{Certificate, TlsConfig},
-};
+use ureq::{Agent, http::Uri};
 
 use super::{
     Standing,
@@ -157,10 +152,7 @@ impl Config {
 
 /// It uses no proxy and follows no redirect, so load and the token stay with the configured host.
 fn agent(ca_file: Option<&Path>) -> Result<Agent> {
-    let roots = ixward_transport::ca_certificates(ca_file)?;
-    let tls = TlsConfig::builder()
-        .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
-        .unversioned_rustls_crypto_provider(Arc::new(aws_lc_rs::default_provider()));
+    let tls = ixward_transport::https_settings(ca_file)?;
     let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-    Ok(config.tls_config(tls.build()).timeout_global(Some(TIMEOUT)).build().into())
+    Ok(config.tls_config(tls).timeout_global(Some(TIMEOUT)).build().into())
 }

@@ -2,7 +2,6 @@
 
 use std::{
     path::Path,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -10,11 +9,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use percent_encoding::percent_decode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
 use ureq::{
     Agent,
     http::{HeaderMap, StatusCode, Uri},
-    tls::{Certificate, TlsConfig},
 };
 
 use super::{Model, PccsConfig};
@@ -48,12 +45,9 @@ impl Client {
         let timeout = config.timeout;
         ensure!(!timeout.is_zero() && timeout <= LONGEST_TIMEOUT, "the PCCS's timeout must be above 0 and at most 10m");
 
-        let roots = ixward_transport::ca_certificates(config.ca_file.as_ref().map(|file| base.join(file)).as_deref())?;
-        let tls = TlsConfig::builder()
-            .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
-            .unversioned_rustls_crypto_provider(Arc::new(aws_lc_rs::default_provider()));
+        let tls = ixward_transport::https_settings(config.ca_file.as_ref().map(|file| base.join(file)).as_deref())?;
         let agent = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-        Ok(Self { agent: agent.tls_config(tls.build()).build().into(), url: format!("{url}{API}"), timeout })
+        Ok(Self { agent: agent.tls_config(tls).build().into(), url: format!("{url}{API}"), timeout })
     }
 
     /// The answers are not verified.
