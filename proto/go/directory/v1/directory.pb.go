@@ -171,8 +171,10 @@ type Directory struct {
 	PeeringLans  []*Network     `protobuf:"bytes,11,rep,name=peering_lans,json=peeringLans,proto3" json:"peering_lans,omitempty"`
 	// Where routers send blackholed traffic: at most one address of each family, 4 or 16 bytes each.
 	BlackholeNextHops [][]byte `protobuf:"bytes,12,rep,name=blackhole_next_hops,json=blackholeNextHops,proto3" json:"blackhole_next_hops,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// On the exchange's word alone.
+	FilterFleet   *FilterFleet `protobuf:"bytes,13,opt,name=filter_fleet,json=filterFleet,proto3" json:"filter_fleet,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Directory) Reset() {
@@ -289,6 +291,122 @@ func (x *Directory) GetBlackholeNextHops() [][]byte {
 	return nil
 }
 
+func (x *Directory) GetFilterFleet() *FilterFleet {
+	if x != nil {
+		return x.FilterFleet
+	}
+	return nil
+}
+
+// Where the exchange's DDoS filters run.
+type FilterFleet struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Placement *Server                `protobuf:"bytes,1,opt,name=placement,proto3" json:"placement,omitempty"`
+	// By endpoint.
+	Hosts         []*FilterHost `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FilterFleet) Reset() {
+	*x = FilterFleet{}
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FilterFleet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FilterFleet) ProtoMessage() {}
+
+func (x *FilterFleet) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FilterFleet.ProtoReflect.Descriptor instead.
+func (*FilterFleet) Descriptor() ([]byte, []int) {
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FilterFleet) GetPlacement() *Server {
+	if x != nil {
+		return x.Placement
+	}
+	return nil
+}
+
+func (x *FilterFleet) GetHosts() []*FilterHost {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+// A place in which a filter instance may run. It stays listed while none does, so that scaling needs no new directory.
+type FilterHost struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Several hosts may share a key.
+	Server *Server `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	// On the peering LAN, at most one of each family, 4 or 16 bytes each.
+	Addresses     [][]byte `protobuf:"bytes,2,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FilterHost) Reset() {
+	*x = FilterHost{}
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FilterHost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FilterHost) ProtoMessage() {}
+
+func (x *FilterHost) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FilterHost.ProtoReflect.Descriptor instead.
+func (*FilterHost) Descriptor() ([]byte, []int) {
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *FilterHost) GetServer() *Server {
+	if x != nil {
+		return x.Server
+	}
+	return nil
+}
+
+func (x *FilterHost) GetAddresses() [][]byte {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 // Two route servers that compute together.
 type ServerPair struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -304,7 +422,7 @@ type ServerPair struct {
 
 func (x *ServerPair) Reset() {
 	*x = ServerPair{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -316,7 +434,7 @@ func (x *ServerPair) String() string {
 func (*ServerPair) ProtoMessage() {}
 
 func (x *ServerPair) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -329,7 +447,7 @@ func (x *ServerPair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerPair.ProtoReflect.Descriptor instead.
 func (*ServerPair) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{3}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ServerPair) GetId() uint32 {
@@ -366,7 +484,7 @@ type ClassicPort struct {
 
 func (x *ClassicPort) Reset() {
 	*x = ClassicPort{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -378,7 +496,7 @@ func (x *ClassicPort) String() string {
 func (*ClassicPort) ProtoMessage() {}
 
 func (x *ClassicPort) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -391,7 +509,7 @@ func (x *ClassicPort) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClassicPort.ProtoReflect.Descriptor instead.
 func (*ClassicPort) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{4}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ClassicPort) GetAsn() uint32 {
@@ -426,7 +544,7 @@ type Network struct {
 
 func (x *Network) Reset() {
 	*x = Network{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +556,7 @@ func (x *Network) String() string {
 func (*Network) ProtoMessage() {}
 
 func (x *Network) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +569,7 @@ func (x *Network) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Network.ProtoReflect.Descriptor instead.
 func (*Network) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{5}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Network) GetAddress() []byte {
@@ -480,7 +598,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -492,7 +610,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -505,7 +623,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{6}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Server) GetKey() []byte {
@@ -543,7 +661,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +673,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +686,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{7}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Member) GetPosition() uint32 {
@@ -639,7 +757,7 @@ type Authorisation struct {
 
 func (x *Authorisation) Reset() {
 	*x = Authorisation{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +769,7 @@ func (x *Authorisation) String() string {
 func (*Authorisation) ProtoMessage() {}
 
 func (x *Authorisation) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +782,7 @@ func (x *Authorisation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authorisation.ProtoReflect.Descriptor instead.
 func (*Authorisation) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{8}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Authorisation) GetAsn() uint32 {
@@ -730,7 +848,7 @@ type PrefixRange struct {
 
 func (x *PrefixRange) Reset() {
 	*x = PrefixRange{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +860,7 @@ func (x *PrefixRange) String() string {
 func (*PrefixRange) ProtoMessage() {}
 
 func (x *PrefixRange) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +873,7 @@ func (x *PrefixRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrefixRange.ProtoReflect.Descriptor instead.
 func (*PrefixRange) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{9}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PrefixRange) GetAddress() []byte {
@@ -798,7 +916,7 @@ type SignedStatement struct {
 
 func (x *SignedStatement) Reset() {
 	*x = SignedStatement{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +928,7 @@ func (x *SignedStatement) String() string {
 func (*SignedStatement) ProtoMessage() {}
 
 func (x *SignedStatement) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +941,7 @@ func (x *SignedStatement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedStatement.ProtoReflect.Descriptor instead.
 func (*SignedStatement) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{10}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SignedStatement) GetStatement() []byte {
@@ -853,7 +971,7 @@ type Statement struct {
 
 func (x *Statement) Reset() {
 	*x = Statement{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +983,7 @@ func (x *Statement) String() string {
 func (*Statement) ProtoMessage() {}
 
 func (x *Statement) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +996,7 @@ func (x *Statement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Statement.ProtoReflect.Descriptor instead.
 func (*Statement) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{11}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Statement) GetKind() isStatement_Kind {
@@ -932,7 +1050,7 @@ type Revocation struct {
 
 func (x *Revocation) Reset() {
 	*x = Revocation{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1062,7 @@ func (x *Revocation) String() string {
 func (*Revocation) ProtoMessage() {}
 
 func (x *Revocation) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1075,7 @@ func (x *Revocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocation.ProtoReflect.Descriptor instead.
 func (*Revocation) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{12}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Revocation) GetKeys() [][]byte {
@@ -977,7 +1095,7 @@ type Succession struct {
 
 func (x *Succession) Reset() {
 	*x = Succession{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -989,7 +1107,7 @@ func (x *Succession) String() string {
 func (*Succession) ProtoMessage() {}
 
 func (x *Succession) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1002,7 +1120,7 @@ func (x *Succession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Succession.ProtoReflect.Descriptor instead.
 func (*Succession) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{13}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Succession) GetNextKey() []byte {
@@ -1028,7 +1146,7 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"statements\";\n" +
 	"\tSignature\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xe1\x04\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xa6\x05\n" +
 	"\tDirectory\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x18\n" +
 	"\aexpires\x18\x02 \x01(\x04R\aexpires\x12(\n" +
@@ -1042,7 +1160,15 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"\rclassic_ports\x18\n" +
 	" \x03(\v2 .ixward.directory.v1.ClassicPortR\fclassicPorts\x12?\n" +
 	"\fpeering_lans\x18\v \x03(\v2\x1c.ixward.directory.v1.NetworkR\vpeeringLans\x12.\n" +
-	"\x13blackhole_next_hops\x18\f \x03(\fR\x11blackholeNextHops\"\x8c\x01\n" +
+	"\x13blackhole_next_hops\x18\f \x03(\fR\x11blackholeNextHops\x12C\n" +
+	"\ffilter_fleet\x18\r \x01(\v2 .ixward.directory.v1.FilterFleetR\vfilterFleet\"\x7f\n" +
+	"\vFilterFleet\x129\n" +
+	"\tplacement\x18\x01 \x01(\v2\x1b.ixward.directory.v1.ServerR\tplacement\x125\n" +
+	"\x05hosts\x18\x02 \x03(\v2\x1f.ixward.directory.v1.FilterHostR\x05hosts\"_\n" +
+	"\n" +
+	"FilterHost\x123\n" +
+	"\x06server\x18\x01 \x01(\v2\x1b.ixward.directory.v1.ServerR\x06server\x12\x1c\n" +
+	"\taddresses\x18\x02 \x03(\fR\taddresses\"\x8c\x01\n" +
 	"\n" +
 	"ServerPair\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x126\n" +
@@ -1114,44 +1240,50 @@ func file_ixward_directory_v1_directory_proto_rawDescGZIP() []byte {
 	return file_ixward_directory_v1_directory_proto_rawDescData
 }
 
-var file_ixward_directory_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_ixward_directory_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_ixward_directory_v1_directory_proto_goTypes = []any{
 	(*SignedDirectory)(nil), // 0: ixward.directory.v1.SignedDirectory
 	(*Signature)(nil),       // 1: ixward.directory.v1.Signature
 	(*Directory)(nil),       // 2: ixward.directory.v1.Directory
-	(*ServerPair)(nil),      // 3: ixward.directory.v1.ServerPair
-	(*ClassicPort)(nil),     // 4: ixward.directory.v1.ClassicPort
-	(*Network)(nil),         // 5: ixward.directory.v1.Network
-	(*Server)(nil),          // 6: ixward.directory.v1.Server
-	(*Member)(nil),          // 7: ixward.directory.v1.Member
-	(*Authorisation)(nil),   // 8: ixward.directory.v1.Authorisation
-	(*PrefixRange)(nil),     // 9: ixward.directory.v1.PrefixRange
-	(*SignedStatement)(nil), // 10: ixward.directory.v1.SignedStatement
-	(*Statement)(nil),       // 11: ixward.directory.v1.Statement
-	(*Revocation)(nil),      // 12: ixward.directory.v1.Revocation
-	(*Succession)(nil),      // 13: ixward.directory.v1.Succession
+	(*FilterFleet)(nil),     // 3: ixward.directory.v1.FilterFleet
+	(*FilterHost)(nil),      // 4: ixward.directory.v1.FilterHost
+	(*ServerPair)(nil),      // 5: ixward.directory.v1.ServerPair
+	(*ClassicPort)(nil),     // 6: ixward.directory.v1.ClassicPort
+	(*Network)(nil),         // 7: ixward.directory.v1.Network
+	(*Server)(nil),          // 8: ixward.directory.v1.Server
+	(*Member)(nil),          // 9: ixward.directory.v1.Member
+	(*Authorisation)(nil),   // 10: ixward.directory.v1.Authorisation
+	(*PrefixRange)(nil),     // 11: ixward.directory.v1.PrefixRange
+	(*SignedStatement)(nil), // 12: ixward.directory.v1.SignedStatement
+	(*Statement)(nil),       // 13: ixward.directory.v1.Statement
+	(*Revocation)(nil),      // 14: ixward.directory.v1.Revocation
+	(*Succession)(nil),      // 15: ixward.directory.v1.Succession
 }
 var file_ixward_directory_v1_directory_proto_depIdxs = []int32{
 	1,  // 0: ixward.directory.v1.SignedDirectory.signatures:type_name -> ixward.directory.v1.Signature
-	10, // 1: ixward.directory.v1.SignedDirectory.statements:type_name -> ixward.directory.v1.SignedStatement
-	6,  // 2: ixward.directory.v1.Directory.server_a:type_name -> ixward.directory.v1.Server
-	6,  // 3: ixward.directory.v1.Directory.server_b:type_name -> ixward.directory.v1.Server
-	7,  // 4: ixward.directory.v1.Directory.members:type_name -> ixward.directory.v1.Member
-	8,  // 5: ixward.directory.v1.Directory.authorisations:type_name -> ixward.directory.v1.Authorisation
-	3,  // 6: ixward.directory.v1.Directory.pairs:type_name -> ixward.directory.v1.ServerPair
-	4,  // 7: ixward.directory.v1.Directory.classic_ports:type_name -> ixward.directory.v1.ClassicPort
-	5,  // 8: ixward.directory.v1.Directory.peering_lans:type_name -> ixward.directory.v1.Network
-	6,  // 9: ixward.directory.v1.ServerPair.server_a:type_name -> ixward.directory.v1.Server
-	6,  // 10: ixward.directory.v1.ServerPair.server_b:type_name -> ixward.directory.v1.Server
-	9,  // 11: ixward.directory.v1.Authorisation.prefixes:type_name -> ixward.directory.v1.PrefixRange
-	1,  // 12: ixward.directory.v1.SignedStatement.signature:type_name -> ixward.directory.v1.Signature
-	12, // 13: ixward.directory.v1.Statement.revocation:type_name -> ixward.directory.v1.Revocation
-	13, // 14: ixward.directory.v1.Statement.succession:type_name -> ixward.directory.v1.Succession
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 1: ixward.directory.v1.SignedDirectory.statements:type_name -> ixward.directory.v1.SignedStatement
+	8,  // 2: ixward.directory.v1.Directory.server_a:type_name -> ixward.directory.v1.Server
+	8,  // 3: ixward.directory.v1.Directory.server_b:type_name -> ixward.directory.v1.Server
+	9,  // 4: ixward.directory.v1.Directory.members:type_name -> ixward.directory.v1.Member
+	10, // 5: ixward.directory.v1.Directory.authorisations:type_name -> ixward.directory.v1.Authorisation
+	5,  // 6: ixward.directory.v1.Directory.pairs:type_name -> ixward.directory.v1.ServerPair
+	6,  // 7: ixward.directory.v1.Directory.classic_ports:type_name -> ixward.directory.v1.ClassicPort
+	7,  // 8: ixward.directory.v1.Directory.peering_lans:type_name -> ixward.directory.v1.Network
+	3,  // 9: ixward.directory.v1.Directory.filter_fleet:type_name -> ixward.directory.v1.FilterFleet
+	8,  // 10: ixward.directory.v1.FilterFleet.placement:type_name -> ixward.directory.v1.Server
+	4,  // 11: ixward.directory.v1.FilterFleet.hosts:type_name -> ixward.directory.v1.FilterHost
+	8,  // 12: ixward.directory.v1.FilterHost.server:type_name -> ixward.directory.v1.Server
+	8,  // 13: ixward.directory.v1.ServerPair.server_a:type_name -> ixward.directory.v1.Server
+	8,  // 14: ixward.directory.v1.ServerPair.server_b:type_name -> ixward.directory.v1.Server
+	11, // 15: ixward.directory.v1.Authorisation.prefixes:type_name -> ixward.directory.v1.PrefixRange
+	1,  // 16: ixward.directory.v1.SignedStatement.signature:type_name -> ixward.directory.v1.Signature
+	14, // 17: ixward.directory.v1.Statement.revocation:type_name -> ixward.directory.v1.Revocation
+	15, // 18: ixward.directory.v1.Statement.succession:type_name -> ixward.directory.v1.Succession
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_ixward_directory_v1_directory_proto_init() }
@@ -1159,8 +1291,8 @@ func file_ixward_directory_v1_directory_proto_init() {
 	if File_ixward_directory_v1_directory_proto != nil {
 		return
 	}
-	file_ixward_directory_v1_directory_proto_msgTypes[8].OneofWrappers = []any{}
-	file_ixward_directory_v1_directory_proto_msgTypes[11].OneofWrappers = []any{
+	file_ixward_directory_v1_directory_proto_msgTypes[10].OneofWrappers = []any{}
+	file_ixward_directory_v1_directory_proto_msgTypes[13].OneofWrappers = []any{
 		(*Statement_Revocation)(nil),
 		(*Statement_Succession)(nil),
 	}
@@ -1170,7 +1302,7 @@ func file_ixward_directory_v1_directory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_directory_v1_directory_proto_rawDesc), len(file_ixward_directory_v1_directory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

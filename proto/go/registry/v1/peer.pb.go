@@ -376,7 +376,9 @@ type PortClaims struct {
 	Servers      []*RouteServer    `protobuf:"bytes,4,rep,name=servers,proto3" json:"servers,omitempty"`
 	ClassicPorts []*v1.ClassicPort `protobuf:"bytes,5,rep,name=classic_ports,json=classicPorts,proto3" json:"classic_ports,omitempty"`
 	// Without prefixes or origins.
-	Limits        []*v1.Authorisation `protobuf:"bytes,6,rep,name=limits,proto3" json:"limits,omitempty"`
+	Limits []*v1.Authorisation `protobuf:"bytes,6,rep,name=limits,proto3" json:"limits,omitempty"`
+	// The exchange's alone.
+	FilterFleet   *v1.FilterFleet `protobuf:"bytes,7,opt,name=filter_fleet,json=filterFleet,proto3" json:"filter_fleet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +444,13 @@ func (x *PortClaims) GetClassicPorts() []*v1.ClassicPort {
 func (x *PortClaims) GetLimits() []*v1.Authorisation {
 	if x != nil {
 		return x.Limits
+	}
+	return nil
+}
+
+func (x *PortClaims) GetFilterFleet() *v1.FilterFleet {
+	if x != nil {
+		return x.FilterFleet
 	}
 	return nil
 }
@@ -664,14 +673,15 @@ const file_ixward_registry_v1_peer_proto_rawDesc = "" +
 	"\vport_claims\x18\x01 \x01(\fR\n" +
 	"portClaims\x12#\n" +
 	"\rprefix_claims\x18\x02 \x01(\fR\fprefixClaims\x12+\n" +
-	"\x11directory_version\x18\x03 \x01(\x04R\x10directoryVersion\"\xa8\x02\n" +
+	"\x11directory_version\x18\x03 \x01(\x04R\x10directoryVersion\"\xed\x02\n" +
 	"\n" +
 	"PortClaims\x123\n" +
 	"\x05ports\x18\x02 \x03(\v2\x1d.ixward.registry.v1.PortClaimR\x05ports\x12!\n" +
 	"\fremoved_keys\x18\x03 \x03(\fR\vremovedKeys\x129\n" +
 	"\aservers\x18\x04 \x03(\v2\x1f.ixward.registry.v1.RouteServerR\aservers\x12E\n" +
 	"\rclassic_ports\x18\x05 \x03(\v2 .ixward.directory.v1.ClassicPortR\fclassicPorts\x12:\n" +
-	"\x06limits\x18\x06 \x03(\v2\".ixward.directory.v1.AuthorisationR\x06limitsJ\x04\b\x01\x10\x02\"X\n" +
+	"\x06limits\x18\x06 \x03(\v2\".ixward.directory.v1.AuthorisationR\x06limits\x12C\n" +
+	"\ffilter_fleet\x18\a \x01(\v2 .ixward.directory.v1.FilterFleetR\vfilterFleetJ\x04\b\x01\x10\x02\"X\n" +
 	"\tPortClaim\x123\n" +
 	"\x06member\x18\x01 \x01(\v2\x1b.ixward.directory.v1.MemberR\x06member\x12\x16\n" +
 	"\x06placed\x18\x02 \x01(\bR\x06placed\"Z\n" +
@@ -716,8 +726,9 @@ var file_ixward_registry_v1_peer_proto_goTypes = []any{
 	(*RouteServer)(nil),        // 12: ixward.registry.v1.RouteServer
 	(*v1.ClassicPort)(nil),     // 13: ixward.directory.v1.ClassicPort
 	(*v1.Authorisation)(nil),   // 14: ixward.directory.v1.Authorisation
-	(*v1.Member)(nil),          // 15: ixward.directory.v1.Member
-	(*v1.Signature)(nil),       // 16: ixward.directory.v1.Signature
+	(*v1.FilterFleet)(nil),     // 15: ixward.directory.v1.FilterFleet
+	(*v1.Member)(nil),          // 16: ixward.directory.v1.Member
+	(*v1.Signature)(nil),       // 17: ixward.directory.v1.Signature
 }
 var file_ixward_registry_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: ixward.registry.v1.SyncRequest.update:type_name -> ixward.registry.v1.Update
@@ -728,21 +739,22 @@ var file_ixward_registry_v1_peer_proto_depIdxs = []int32{
 	12, // 5: ixward.registry.v1.PortClaims.servers:type_name -> ixward.registry.v1.RouteServer
 	13, // 6: ixward.registry.v1.PortClaims.classic_ports:type_name -> ixward.directory.v1.ClassicPort
 	14, // 7: ixward.registry.v1.PortClaims.limits:type_name -> ixward.directory.v1.Authorisation
-	15, // 8: ixward.registry.v1.PortClaim.member:type_name -> ixward.directory.v1.Member
-	14, // 9: ixward.registry.v1.PrefixClaims.authorisations:type_name -> ixward.directory.v1.Authorisation
-	11, // 10: ixward.registry.v1.SignRequest.draft:type_name -> ixward.directory.v1.SignedDirectory
-	16, // 11: ixward.registry.v1.SignResponse.signature:type_name -> ixward.directory.v1.Signature
-	0,  // 12: ixward.registry.v1.PeerService.Follow:input_type -> ixward.registry.v1.FollowRequest
-	2,  // 13: ixward.registry.v1.PeerService.Sync:input_type -> ixward.registry.v1.SyncRequest
-	9,  // 14: ixward.registry.v1.PeerService.Sign:input_type -> ixward.registry.v1.SignRequest
-	1,  // 15: ixward.registry.v1.PeerService.Follow:output_type -> ixward.registry.v1.FollowResponse
-	3,  // 16: ixward.registry.v1.PeerService.Sync:output_type -> ixward.registry.v1.SyncResponse
-	10, // 17: ixward.registry.v1.PeerService.Sign:output_type -> ixward.registry.v1.SignResponse
-	15, // [15:18] is the sub-list for method output_type
-	12, // [12:15] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	15, // 8: ixward.registry.v1.PortClaims.filter_fleet:type_name -> ixward.directory.v1.FilterFleet
+	16, // 9: ixward.registry.v1.PortClaim.member:type_name -> ixward.directory.v1.Member
+	14, // 10: ixward.registry.v1.PrefixClaims.authorisations:type_name -> ixward.directory.v1.Authorisation
+	11, // 11: ixward.registry.v1.SignRequest.draft:type_name -> ixward.directory.v1.SignedDirectory
+	17, // 12: ixward.registry.v1.SignResponse.signature:type_name -> ixward.directory.v1.Signature
+	0,  // 13: ixward.registry.v1.PeerService.Follow:input_type -> ixward.registry.v1.FollowRequest
+	2,  // 14: ixward.registry.v1.PeerService.Sync:input_type -> ixward.registry.v1.SyncRequest
+	9,  // 15: ixward.registry.v1.PeerService.Sign:input_type -> ixward.registry.v1.SignRequest
+	1,  // 16: ixward.registry.v1.PeerService.Follow:output_type -> ixward.registry.v1.FollowResponse
+	3,  // 17: ixward.registry.v1.PeerService.Sync:output_type -> ixward.registry.v1.SyncResponse
+	10, // 18: ixward.registry.v1.PeerService.Sign:output_type -> ixward.registry.v1.SignResponse
+	16, // [16:19] is the sub-list for method output_type
+	13, // [13:16] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_peer_proto_init() }

@@ -1,0 +1,1 @@
+//! Audits of the filter, run by a member's agent.

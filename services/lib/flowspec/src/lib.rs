@@ -1,0 +1,1 @@
+//! FlowSpec routes as filter rules.

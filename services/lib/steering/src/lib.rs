@@ -1,0 +1,1 @@
+//! Rosters: which filter instances a prefix's traffic goes to.
