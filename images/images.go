@@ -12,12 +12,23 @@ const User = "65532:65532"
 
 const publicRoots = "/etc/ssl/certs/ca-certificates.crt"
 
+// DPDK loads every driver in this folder at start, so ldd does not name them.
+const driverFolder = "/usr/lib/x86_64-linux-gnu/dpdk/pmds-23.0"
+
+// The libraries that these need must stay out of driverFolder, or DPDK would load a second copy of each.
+var drivers = []string{
+	"mempool_ring", "net_af_packet", "net_bnxt", "net_i40e", "net_iavf", "net_ice", "net_ixgbe", "net_mlx5", "net_null",
+	"net_virtio",
+}
+
 // Programs maps the name of each image to its programs, the entry point first.
 var Programs = map[string][]string{
 	"ixward-registry":     {"ixward-registry"},
 	"ixward-operator":     {"ixward-operator"},
 	"ixward-route-server": {"ixward-route-server", "ixward"},
 	"ixward-agent":        {"ixward-agent", "ixward"},
+	"ixward-placement":    {"ixward-placement"},
+	"ixward-filter":       {"ixward-filter"},
 }
 
 // Describe returns the image REGISTRY/NAME:TAG, made of the programs in a folder.
@@ -29,6 +40,11 @@ func Describe(name, folder, registry, tag string) archive.Image {
 	}
 	for _, program := range Programs[name] {
 		image.Programs = append(image.Programs, filepath.Join(folder, program))
+	}
+	if name == "ixward-filter" {
+		for _, driver := range drivers {
+			image.Plugins = append(image.Plugins, driverFolder+"/librte_"+driver+".so.23")
+		}
 	}
 	return image
 }

@@ -10,6 +10,18 @@ import (
 	"ixward/images/archive"
 )
 
+func TestTheFiltersContainerfileInstallsTheSameDrivers(t *testing.T) {
+	text, err := os.ReadFile("ixward-filter/Containerfile")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, driver := range drivers {
+		if name := "librte-" + strings.ReplaceAll(driver, "_", "-"); !strings.Contains(string(text), name) {
+			t.Errorf("it lacks %s", name)
+		}
+	}
+}
+
 func TestContainerfilesMakeTheSameImages(t *testing.T) {
 	files, _ := filepath.Glob("*/Containerfile")
 	if len(files) != len(Programs) {

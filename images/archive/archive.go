@@ -27,6 +27,8 @@ type Image struct {
 	Reference string
 	// Programs are copied to ProgramFolder, with the shared libraries that they load. The first is the entry point.
 	Programs []string
+	// Plugins are libraries that a program loads by itself. They keep their paths, and bring the libraries that they need.
+	Plugins []string
 	// Files maps a path in the image to a file or folder on this machine. Links are followed.
 	Files map[string]string
 	// Texts maps a path in the image to its content.
@@ -80,6 +82,11 @@ func (image Image) layer() ([]byte, error) {
 	files := tree{}
 	for _, program := range image.Programs {
 		if err := files.addProgram(program); err != nil {
+			return nil, err
+		}
+	}
+	for _, plugin := range image.Plugins {
+		if err := files.addPlugin(plugin); err != nil {
 			return nil, err
 		}
 	}

@@ -52,7 +52,10 @@ func (files tree) add(name, source string) error {
 		file.mode = executable
 	}
 	files.put(name, file)
-	return files.addLibraries(source, content)
+	if loader := loaderOf(content); loader != "" {
+		return files.addWithLibraries(loader, source)
+	}
+	return nil
 }
 
 func (files tree) addFolder(name, source string) error {
@@ -72,20 +75,20 @@ func (files tree) addProgram(source string) error {
 	return files.add(path.Join(ProgramFolder, filepath.Base(source)), source)
 }
 
+func (files tree) addPlugin(source string) error {
+	return files.addWithLibraries(source, source)
+}
+
 // In ldd's list: "libc.so.6 => /lib/libc.so.6 (0x7f00)".
 var library = regexp.MustCompile(`(?m) => (/.*) \(0x[0-9a-f]+\)$`)
 
-// addLibraries adds the loader and the shared libraries of a dynamically linked program, at their present paths.
-func (files tree) addLibraries(source string, content []byte) error {
-	loader := loaderOf(content)
-	if loader == "" {
-		return nil
-	}
+// addWithLibraries adds a file, and the shared libraries that source is linked to, at their present paths.
+func (files tree) addWithLibraries(file, source string) error {
 	list, err := exec.Command("ldd", source).CombinedOutput() //nolint:gosec // The path is one argument, with no shell.
 	if err != nil || bytes.Contains(list, []byte("not found")) {
 		return fmt.Errorf("ldd cannot find the libraries of %s:\n%s", source, list)
 	}
-	names := []string{loader}
+	names := []string{file}
 	for _, match := range library.FindAllSubmatch(list, -1) {
 		names = append(names, string(match[1]))
 	}
