@@ -36,6 +36,11 @@ const (
 	Problem_PROBLEM_QUOTA Problem = 5
 	// The agent has not confirmed its orders in time, so the slice is not moved.
 	Problem_PROBLEM_UNCONFIRMED Problem = 6
+	// The exchange's staff have stopped it, and the detail has their reason. It has no instances and no steering, and
+	// starts again by itself if the agent still reports it when the stop ends.
+	Problem_PROBLEM_STOPPED Problem = 7
+	// The directory does not authorise the prefix for the member.
+	Problem_PROBLEM_UNAUTHORISED Problem = 8
 )
 
 // Enum value maps for Problem.
@@ -48,15 +53,19 @@ var (
 		4: "PROBLEM_STUCK",
 		5: "PROBLEM_QUOTA",
 		6: "PROBLEM_UNCONFIRMED",
+		7: "PROBLEM_STOPPED",
+		8: "PROBLEM_UNAUTHORISED",
 	}
 	Problem_value = map[string]int32{
-		"PROBLEM_UNSPECIFIED": 0,
-		"PROBLEM_INVALID":     1,
-		"PROBLEM_TOO_LARGE":   2,
-		"PROBLEM_FULL":        3,
-		"PROBLEM_STUCK":       4,
-		"PROBLEM_QUOTA":       5,
-		"PROBLEM_UNCONFIRMED": 6,
+		"PROBLEM_UNSPECIFIED":  0,
+		"PROBLEM_INVALID":      1,
+		"PROBLEM_TOO_LARGE":    2,
+		"PROBLEM_FULL":         3,
+		"PROBLEM_STUCK":        4,
+		"PROBLEM_QUOTA":        5,
+		"PROBLEM_UNCONFIRMED":  6,
+		"PROBLEM_STOPPED":      7,
+		"PROBLEM_UNAUTHORISED": 8,
 	}
 )
 
@@ -163,8 +172,14 @@ type Contract struct {
 	Expires uint64 `protobuf:"varint,4,opt,name=expires,proto3" json:"expires,omitempty"`
 	// The IDs of instances that failed an audit or attestation.
 	Avoid [][]byte `protobuf:"bytes,5,rep,name=avoid,proto3" json:"avoid,omitempty"`
-	// The roster that the member announces now.
-	Steering      []*Share `protobuf:"bytes,6,rep,name=steering,proto3" json:"steering,omitempty"`
+	// The roster that the member announces now, or holds ready on standby.
+	Steering []*Share `protobuf:"bytes,6,rep,name=steering,proto3" json:"steering,omitempty"`
+	// 16 random bytes, which stay the same when its rules or expiry change, and when the agent restarts.
+	Id []byte `protobuf:"bytes,7,opt,name=id,proto3" json:"id,omitempty"`
+	// The agent obeys and confirms its orders, but holds the roster back. Placement treats it like any other contract,
+	// so its rules stay installed and its room and reserve stay free, and it can start without placement.
+	Standby       bool    `protobuf:"varint,8,opt,name=standby,proto3" json:"standby,omitempty"`
+	Audits        *Audits `protobuf:"bytes,9,opt,name=audits,proto3" json:"audits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +256,177 @@ func (x *Contract) GetSteering() []*Share {
 	return nil
 }
 
+func (x *Contract) GetId() []byte {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *Contract) GetStandby() bool {
+	if x != nil {
+		return x.Standby
+	}
+	return false
+}
+
+func (x *Contract) GetAudits() *Audits {
+	if x != nil {
+		return x.Audits
+	}
+	return nil
+}
+
+// The outcomes of the victim's audits since the contract began. The counts never go back.
+type Audits struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Verified   uint64                 `protobuf:"varint,1,opt,name=verified,proto3" json:"verified,omitempty"`
+	Violated   uint64                 `protobuf:"varint,2,opt,name=violated,proto3" json:"violated,omitempty"`
+	Unverified uint64                 `protobuf:"varint,3,opt,name=unverified,proto3" json:"unverified,omitempty"`
+	// The latest, oldest first. Placement reads the last 16.
+	Violations    []*Violation `protobuf:"bytes,4,rep,name=violations,proto3" json:"violations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Audits) Reset() {
+	*x = Audits{}
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Audits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Audits) ProtoMessage() {}
+
+func (x *Audits) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Audits.ProtoReflect.Descriptor instead.
+func (*Audits) Descriptor() ([]byte, []int) {
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Audits) GetVerified() uint64 {
+	if x != nil {
+		return x.Verified
+	}
+	return 0
+}
+
+func (x *Audits) GetViolated() uint64 {
+	if x != nil {
+		return x.Violated
+	}
+	return 0
+}
+
+func (x *Audits) GetUnverified() uint64 {
+	if x != nil {
+		return x.Unverified
+	}
+	return 0
+}
+
+func (x *Audits) GetViolations() []*Violation {
+	if x != nil {
+		return x.Violations
+	}
+	return nil
+}
+
+type Violation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What Audits.violated became with it.
+	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// Seconds since the Unix epoch.
+	Time uint64 `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	// The IDs of the instances that were audited.
+	Instances [][]byte `protobuf:"bytes,3,rep,name=instances,proto3" json:"instances,omitempty"`
+	// Lower bounds, in packets.
+	Lost          uint64 `protobuf:"varint,4,opt,name=lost,proto3" json:"lost,omitempty"`
+	Injected      uint64 `protobuf:"varint,5,opt,name=injected,proto3" json:"injected,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Violation) Reset() {
+	*x = Violation{}
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Violation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Violation) ProtoMessage() {}
+
+func (x *Violation) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Violation.ProtoReflect.Descriptor instead.
+func (*Violation) Descriptor() ([]byte, []int) {
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Violation) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Violation) GetTime() uint64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *Violation) GetInstances() [][]byte {
+	if x != nil {
+		return x.Instances
+	}
+	return nil
+}
+
+func (x *Violation) GetLost() uint64 {
+	if x != nil {
+		return x.Lost
+	}
+	return 0
+}
+
+func (x *Violation) GetInjected() uint64 {
+	if x != nil {
+		return x.Injected
+	}
+	return 0
+}
+
 type Share struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An instance's ID.
@@ -253,7 +439,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[2]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -265,7 +451,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[2]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -278,7 +464,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{2}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Share) GetInstance() []byte {
@@ -307,7 +493,7 @@ type MemberResponse struct {
 
 func (x *MemberResponse) Reset() {
 	*x = MemberResponse{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[3]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -319,7 +505,7 @@ func (x *MemberResponse) String() string {
 func (*MemberResponse) ProtoMessage() {}
 
 func (x *MemberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[3]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -332,7 +518,7 @@ func (x *MemberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberResponse.ProtoReflect.Descriptor instead.
 func (*MemberResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{3}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *MemberResponse) GetProtocol() uint32 {
@@ -375,7 +561,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[4]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -387,7 +573,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[4]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -400,7 +586,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{4}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Assignment) GetPrefix() string {
@@ -457,7 +643,7 @@ type Filter struct {
 
 func (x *Filter) Reset() {
 	*x = Filter{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[5]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +655,7 @@ func (x *Filter) String() string {
 func (*Filter) ProtoMessage() {}
 
 func (x *Filter) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[5]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +668,7 @@ func (x *Filter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Filter.ProtoReflect.Descriptor instead.
 func (*Filter) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{5}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Filter) GetId() []byte {
@@ -528,7 +714,7 @@ type InstanceRequest struct {
 
 func (x *InstanceRequest) Reset() {
 	*x = InstanceRequest{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[6]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +726,7 @@ func (x *InstanceRequest) String() string {
 func (*InstanceRequest) ProtoMessage() {}
 
 func (x *InstanceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[6]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +739,7 @@ func (x *InstanceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstanceRequest.ProtoReflect.Descriptor instead.
 func (*InstanceRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{6}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *InstanceRequest) GetProtocol() uint32 {
@@ -629,7 +815,7 @@ type Holding struct {
 
 func (x *Holding) Reset() {
 	*x = Holding{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[7]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +827,7 @@ func (x *Holding) String() string {
 func (*Holding) ProtoMessage() {}
 
 func (x *Holding) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[7]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +840,7 @@ func (x *Holding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holding.ProtoReflect.Descriptor instead.
 func (*Holding) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{7}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Holding) GetMember() uint32 {
@@ -706,7 +892,7 @@ type InstanceResponse struct {
 
 func (x *InstanceResponse) Reset() {
 	*x = InstanceResponse{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[8]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +904,7 @@ func (x *InstanceResponse) String() string {
 func (*InstanceResponse) ProtoMessage() {}
 
 func (x *InstanceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[8]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +917,7 @@ func (x *InstanceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstanceResponse.ProtoReflect.Descriptor instead.
 func (*InstanceResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{8}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *InstanceResponse) GetProtocol() uint32 {
@@ -776,7 +962,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[9]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -788,7 +974,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_placement_v1_placement_proto_msgTypes[9]
+	mi := &file_ixward_placement_v1_placement_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -801,7 +987,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{9}
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Grant) GetMember() uint32 {
@@ -840,14 +1026,32 @@ const file_ixward_placement_v1_placement_proto_rawDesc = "" +
 	"\rMemberRequest\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x16\n" +
 	"\x06obeyed\x18\x02 \x01(\x04R\x06obeyed\x12;\n" +
-	"\tcontracts\x18\x03 \x03(\v2\x1d.ixward.placement.v1.ContractR\tcontracts\"\xba\x01\n" +
+	"\tcontracts\x18\x03 \x03(\v2\x1d.ixward.placement.v1.ContractR\tcontracts\"\x99\x02\n" +
 	"\bContract\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
 	"\areserve\x18\x03 \x01(\x01R\areserve\x12\x18\n" +
 	"\aexpires\x18\x04 \x01(\x04R\aexpires\x12\x14\n" +
 	"\x05avoid\x18\x05 \x03(\fR\x05avoid\x126\n" +
-	"\bsteering\x18\x06 \x03(\v2\x1a.ixward.placement.v1.ShareR\bsteering\";\n" +
+	"\bsteering\x18\x06 \x03(\v2\x1a.ixward.placement.v1.ShareR\bsteering\x12\x0e\n" +
+	"\x02id\x18\a \x01(\fR\x02id\x12\x18\n" +
+	"\astandby\x18\b \x01(\bR\astandby\x123\n" +
+	"\x06audits\x18\t \x01(\v2\x1b.ixward.placement.v1.AuditsR\x06audits\"\xa0\x01\n" +
+	"\x06Audits\x12\x1a\n" +
+	"\bverified\x18\x01 \x01(\x04R\bverified\x12\x1a\n" +
+	"\bviolated\x18\x02 \x01(\x04R\bviolated\x12\x1e\n" +
+	"\n" +
+	"unverified\x18\x03 \x01(\x04R\n" +
+	"unverified\x12>\n" +
+	"\n" +
+	"violations\x18\x04 \x03(\v2\x1e.ixward.placement.v1.ViolationR\n" +
+	"violations\"\x85\x01\n" +
+	"\tViolation\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x04R\x04time\x12\x1c\n" +
+	"\tinstances\x18\x03 \x03(\fR\tinstances\x12\x12\n" +
+	"\x04lost\x18\x04 \x01(\x04R\x04lost\x12\x1a\n" +
+	"\binjected\x18\x05 \x01(\x04R\binjected\";\n" +
 	"\x05Share\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\fR\binstance\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\"\x87\x01\n" +
@@ -891,7 +1095,7 @@ const file_ixward_placement_v1_placement_proto_rawDesc = "" +
 	"\x06member\x18\x01 \x01(\rR\x06member\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05rules\x18\x03 \x01(\rR\x05rules\x12\x18\n" +
-	"\aexpires\x18\x04 \x01(\x04R\aexpires*\x9f\x01\n" +
+	"\aexpires\x18\x04 \x01(\x04R\aexpires*\xce\x01\n" +
 	"\aProblem\x12\x17\n" +
 	"\x13PROBLEM_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fPROBLEM_INVALID\x10\x01\x12\x15\n" +
@@ -899,7 +1103,9 @@ const file_ixward_placement_v1_placement_proto_rawDesc = "" +
 	"\fPROBLEM_FULL\x10\x03\x12\x11\n" +
 	"\rPROBLEM_STUCK\x10\x04\x12\x11\n" +
 	"\rPROBLEM_QUOTA\x10\x05\x12\x17\n" +
-	"\x13PROBLEM_UNCONFIRMED\x10\x062\xc6\x01\n" +
+	"\x13PROBLEM_UNCONFIRMED\x10\x06\x12\x13\n" +
+	"\x0fPROBLEM_STOPPED\x10\a\x12\x18\n" +
+	"\x14PROBLEM_UNAUTHORISED\x10\b2\xc6\x01\n" +
 	"\x10PlacementService\x12U\n" +
 	"\x06Member\x12\".ixward.placement.v1.MemberRequest\x1a#.ixward.placement.v1.MemberResponse(\x010\x01\x12[\n" +
 	"\bInstance\x12$.ixward.placement.v1.InstanceRequest\x1a%.ixward.placement.v1.InstanceResponse(\x010\x01B\xc1\x01\n" +
@@ -918,38 +1124,42 @@ func file_ixward_placement_v1_placement_proto_rawDescGZIP() []byte {
 }
 
 var file_ixward_placement_v1_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ixward_placement_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_ixward_placement_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_ixward_placement_v1_placement_proto_goTypes = []any{
 	(Problem)(0),             // 0: ixward.placement.v1.Problem
 	(*MemberRequest)(nil),    // 1: ixward.placement.v1.MemberRequest
 	(*Contract)(nil),         // 2: ixward.placement.v1.Contract
-	(*Share)(nil),            // 3: ixward.placement.v1.Share
-	(*MemberResponse)(nil),   // 4: ixward.placement.v1.MemberResponse
-	(*Assignment)(nil),       // 5: ixward.placement.v1.Assignment
-	(*Filter)(nil),           // 6: ixward.placement.v1.Filter
-	(*InstanceRequest)(nil),  // 7: ixward.placement.v1.InstanceRequest
-	(*Holding)(nil),          // 8: ixward.placement.v1.Holding
-	(*InstanceResponse)(nil), // 9: ixward.placement.v1.InstanceResponse
-	(*Grant)(nil),            // 10: ixward.placement.v1.Grant
+	(*Audits)(nil),           // 3: ixward.placement.v1.Audits
+	(*Violation)(nil),        // 4: ixward.placement.v1.Violation
+	(*Share)(nil),            // 5: ixward.placement.v1.Share
+	(*MemberResponse)(nil),   // 6: ixward.placement.v1.MemberResponse
+	(*Assignment)(nil),       // 7: ixward.placement.v1.Assignment
+	(*Filter)(nil),           // 8: ixward.placement.v1.Filter
+	(*InstanceRequest)(nil),  // 9: ixward.placement.v1.InstanceRequest
+	(*Holding)(nil),          // 10: ixward.placement.v1.Holding
+	(*InstanceResponse)(nil), // 11: ixward.placement.v1.InstanceResponse
+	(*Grant)(nil),            // 12: ixward.placement.v1.Grant
 }
 var file_ixward_placement_v1_placement_proto_depIdxs = []int32{
 	2,  // 0: ixward.placement.v1.MemberRequest.contracts:type_name -> ixward.placement.v1.Contract
-	3,  // 1: ixward.placement.v1.Contract.steering:type_name -> ixward.placement.v1.Share
-	5,  // 2: ixward.placement.v1.MemberResponse.assignments:type_name -> ixward.placement.v1.Assignment
-	6,  // 3: ixward.placement.v1.Assignment.install:type_name -> ixward.placement.v1.Filter
-	3,  // 4: ixward.placement.v1.Assignment.steer:type_name -> ixward.placement.v1.Share
-	0,  // 5: ixward.placement.v1.Assignment.problem:type_name -> ixward.placement.v1.Problem
-	8,  // 6: ixward.placement.v1.InstanceRequest.holdings:type_name -> ixward.placement.v1.Holding
-	10, // 7: ixward.placement.v1.InstanceResponse.grants:type_name -> ixward.placement.v1.Grant
-	1,  // 8: ixward.placement.v1.PlacementService.Member:input_type -> ixward.placement.v1.MemberRequest
-	7,  // 9: ixward.placement.v1.PlacementService.Instance:input_type -> ixward.placement.v1.InstanceRequest
-	4,  // 10: ixward.placement.v1.PlacementService.Member:output_type -> ixward.placement.v1.MemberResponse
-	9,  // 11: ixward.placement.v1.PlacementService.Instance:output_type -> ixward.placement.v1.InstanceResponse
-	10, // [10:12] is the sub-list for method output_type
-	8,  // [8:10] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	5,  // 1: ixward.placement.v1.Contract.steering:type_name -> ixward.placement.v1.Share
+	3,  // 2: ixward.placement.v1.Contract.audits:type_name -> ixward.placement.v1.Audits
+	4,  // 3: ixward.placement.v1.Audits.violations:type_name -> ixward.placement.v1.Violation
+	7,  // 4: ixward.placement.v1.MemberResponse.assignments:type_name -> ixward.placement.v1.Assignment
+	8,  // 5: ixward.placement.v1.Assignment.install:type_name -> ixward.placement.v1.Filter
+	5,  // 6: ixward.placement.v1.Assignment.steer:type_name -> ixward.placement.v1.Share
+	0,  // 7: ixward.placement.v1.Assignment.problem:type_name -> ixward.placement.v1.Problem
+	10, // 8: ixward.placement.v1.InstanceRequest.holdings:type_name -> ixward.placement.v1.Holding
+	12, // 9: ixward.placement.v1.InstanceResponse.grants:type_name -> ixward.placement.v1.Grant
+	1,  // 10: ixward.placement.v1.PlacementService.Member:input_type -> ixward.placement.v1.MemberRequest
+	9,  // 11: ixward.placement.v1.PlacementService.Instance:input_type -> ixward.placement.v1.InstanceRequest
+	6,  // 12: ixward.placement.v1.PlacementService.Member:output_type -> ixward.placement.v1.MemberResponse
+	11, // 13: ixward.placement.v1.PlacementService.Instance:output_type -> ixward.placement.v1.InstanceResponse
+	12, // [12:14] is the sub-list for method output_type
+	10, // [10:12] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_ixward_placement_v1_placement_proto_init() }
@@ -963,7 +1173,7 @@ func file_ixward_placement_v1_placement_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_placement_v1_placement_proto_rawDesc), len(file_ixward_placement_v1_placement_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -35,7 +35,7 @@ const (
 type PlacementServiceClient interface {
 	// For a member's agent, by its key in the directory.
 	Member(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MemberRequest, MemberResponse], error)
-	// For the host of a filter instance, by a key in placement's configuration.
+	// For the host of a filter instance, by the key with which the directory lists its endpoint.
 	Instance(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[InstanceRequest, InstanceResponse], error)
 }
 
@@ -85,7 +85,7 @@ type PlacementService_InstanceClient = grpc.BidiStreamingClient[InstanceRequest,
 type PlacementServiceServer interface {
 	// For a member's agent, by its key in the directory.
 	Member(grpc.BidiStreamingServer[MemberRequest, MemberResponse]) error
-	// For the host of a filter instance, by a key in placement's configuration.
+	// For the host of a filter instance, by the key with which the directory lists its endpoint.
 	Instance(grpc.BidiStreamingServer[InstanceRequest, InstanceResponse]) error
 	mustEmbedUnimplementedPlacementServiceServer()
 }

@@ -24,7 +24,7 @@ var File_ixward_registry_v1_registry_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"!ixward/registry/v1/registry.proto\x12\x12ixward.registry.v1\x1a\x1fixward/registry/v1/access.proto\x1a\"ixward/registry/v1/enrolment.proto\x1a\x1fixward/registry/v1/member.proto\x1a\x1fixward/registry/v1/prefix.proto\x1a$ixward/registry/v1/publication.proto2\x98\x17\n" +
+	"!ixward/registry/v1/registry.proto\x12\x12ixward.registry.v1\x1a\x1fixward/registry/v1/access.proto\x1a!ixward/registry/v1/contract.proto\x1a\"ixward/registry/v1/enrolment.proto\x1a\x1eixward/registry/v1/fleet.proto\x1a\x1fixward/registry/v1/member.proto\x1a\x1fixward/registry/v1/prefix.proto\x1a$ixward/registry/v1/publication.proto2\xe7\x1f\n" +
 	"\x0fRegistryService\x12X\n" +
 	"\tPutMember\x12$.ixward.registry.v1.PutMemberRequest\x1a%.ixward.registry.v1.PutMemberResponse\x12a\n" +
 	"\fUpdateMember\x12'.ixward.registry.v1.UpdateMemberRequest\x1a(.ixward.registry.v1.UpdateMemberResponse\x12X\n" +
@@ -60,7 +60,19 @@ const file_ixward_registry_v1_registry_proto_rawDesc = "" +
 	"\x0eSetRouteServer\x12).ixward.registry.v1.SetRouteServerRequest\x1a*.ixward.registry.v1.SetRouteServerResponse\x12p\n" +
 	"\x11DeleteRouteServer\x12,.ixward.registry.v1.DeleteRouteServerRequest\x1a-.ixward.registry.v1.DeleteRouteServerResponse\x12v\n" +
 	"\x13ReplaceRouteServers\x12..ixward.registry.v1.ReplaceRouteServersRequest\x1a/.ixward.registry.v1.ReplaceRouteServersResponse\x12X\n" +
-	"\tGetStatus\x12$.ixward.registry.v1.GetStatusRequest\x1a%.ixward.registry.v1.GetStatusResponseB\xb9\x01\n" +
+	"\tGetStatus\x12$.ixward.registry.v1.GetStatusRequest\x1a%.ixward.registry.v1.GetStatusResponse\x12g\n" +
+	"\x0eSetFilterFleet\x12).ixward.registry.v1.SetFilterFleetRequest\x1a*.ixward.registry.v1.SetFilterFleetResponse\x12g\n" +
+	"\x0eGetFilterFleet\x12).ixward.registry.v1.GetFilterFleetRequest\x1a*.ixward.registry.v1.GetFilterFleetResponse\x12j\n" +
+	"\x0fRecordContracts\x12*.ixward.registry.v1.RecordContractsRequest\x1a+.ixward.registry.v1.RecordContractsResponse\x12d\n" +
+	"\rListContracts\x12(.ixward.registry.v1.ListContractsRequest\x1a).ixward.registry.v1.ListContractsResponse\x12^\n" +
+	"\vGetContract\x12&.ixward.registry.v1.GetContractRequest\x1a'.ixward.registry.v1.GetContractResponse\x12a\n" +
+	"\fStopContract\x12'.ixward.registry.v1.StopContractRequest\x1a(.ixward.registry.v1.StopContractResponse\x12g\n" +
+	"\x0eResumeContract\x12).ixward.registry.v1.ResumeContractRequest\x1a*.ixward.registry.v1.ResumeContractResponse\x12U\n" +
+	"\bSetQuota\x12#.ixward.registry.v1.SetQuotaRequest\x1a$.ixward.registry.v1.SetQuotaResponse\x12^\n" +
+	"\vDeleteQuota\x12&.ixward.registry.v1.DeleteQuotaRequest\x1a'.ixward.registry.v1.DeleteQuotaResponse\x12[\n" +
+	"\n" +
+	"ListQuotas\x12%.ixward.registry.v1.ListQuotasRequest\x1a&.ixward.registry.v1.ListQuotasResponse\x12i\n" +
+	"\x0eWatchAdmission\x12).ixward.registry.v1.WatchAdmissionRequest\x1a*.ixward.registry.v1.WatchAdmissionResponse0\x01B\xb9\x01\n" +
 	"\x16com.ixward.registry.v1B\rRegistryProtoP\x01Z&ixward/proto/go/registry/v1;registryv1\xa2\x02\x03IRX\xaa\x02\x12Ixward.Registry.V1\xca\x02\x12Ixward\\Registry\\V1\xe2\x02\x1eIxward\\Registry\\V1\\GPBMetadata\xea\x02\x14Ixward::Registry::V1b\x06proto3"
 
 var file_ixward_registry_v1_registry_proto_goTypes = []any{
@@ -95,37 +107,59 @@ var file_ixward_registry_v1_registry_proto_goTypes = []any{
 	(*DeleteRouteServerRequest)(nil),    // 28: ixward.registry.v1.DeleteRouteServerRequest
 	(*ReplaceRouteServersRequest)(nil),  // 29: ixward.registry.v1.ReplaceRouteServersRequest
 	(*GetStatusRequest)(nil),            // 30: ixward.registry.v1.GetStatusRequest
-	(*PutMemberResponse)(nil),           // 31: ixward.registry.v1.PutMemberResponse
-	(*UpdateMemberResponse)(nil),        // 32: ixward.registry.v1.UpdateMemberResponse
-	(*GetMemberResponse)(nil),           // 33: ixward.registry.v1.GetMemberResponse
-	(*ListMembersResponse)(nil),         // 34: ixward.registry.v1.ListMembersResponse
-	(*DeleteMemberResponse)(nil),        // 35: ixward.registry.v1.DeleteMemberResponse
-	(*PutPortResponse)(nil),             // 36: ixward.registry.v1.PutPortResponse
-	(*SetClassicResponse)(nil),          // 37: ixward.registry.v1.SetClassicResponse
-	(*GetPortResponse)(nil),             // 38: ixward.registry.v1.GetPortResponse
-	(*ListPortsResponse)(nil),           // 39: ixward.registry.v1.ListPortsResponse
-	(*DeletePortResponse)(nil),          // 40: ixward.registry.v1.DeletePortResponse
-	(*ImportMembersResponse)(nil),       // 41: ixward.registry.v1.ImportMembersResponse
-	(*ImportIrrResponse)(nil),           // 42: ixward.registry.v1.ImportIrrResponse
-	(*ImportRoasResponse)(nil),          // 43: ixward.registry.v1.ImportRoasResponse
-	(*ListPrefixesResponse)(nil),        // 44: ixward.registry.v1.ListPrefixesResponse
-	(*CreateTokenResponse)(nil),         // 45: ixward.registry.v1.CreateTokenResponse
-	(*EnrolResponse)(nil),               // 46: ixward.registry.v1.EnrolResponse
-	(*GetEnrolmentResponse)(nil),        // 47: ixward.registry.v1.GetEnrolmentResponse
-	(*RotateKeyResponse)(nil),           // 48: ixward.registry.v1.RotateKeyResponse
-	(*RevokeKeyResponse)(nil),           // 49: ixward.registry.v1.RevokeKeyResponse
-	(*PutUserResponse)(nil),             // 50: ixward.registry.v1.PutUserResponse
-	(*ListUsersResponse)(nil),           // 51: ixward.registry.v1.ListUsersResponse
-	(*DeleteUserResponse)(nil),          // 52: ixward.registry.v1.DeleteUserResponse
-	(*WhoAmIResponse)(nil),              // 53: ixward.registry.v1.WhoAmIResponse
-	(*ListAuditEventsResponse)(nil),     // 54: ixward.registry.v1.ListAuditEventsResponse
-	(*WatchDirectoryResponse)(nil),      // 55: ixward.registry.v1.WatchDirectoryResponse
-	(*OfferDirectoryResponse)(nil),      // 56: ixward.registry.v1.OfferDirectoryResponse
-	(*ListDisputesResponse)(nil),        // 57: ixward.registry.v1.ListDisputesResponse
-	(*SetRouteServerResponse)(nil),      // 58: ixward.registry.v1.SetRouteServerResponse
-	(*DeleteRouteServerResponse)(nil),   // 59: ixward.registry.v1.DeleteRouteServerResponse
-	(*ReplaceRouteServersResponse)(nil), // 60: ixward.registry.v1.ReplaceRouteServersResponse
-	(*GetStatusResponse)(nil),           // 61: ixward.registry.v1.GetStatusResponse
+	(*SetFilterFleetRequest)(nil),       // 31: ixward.registry.v1.SetFilterFleetRequest
+	(*GetFilterFleetRequest)(nil),       // 32: ixward.registry.v1.GetFilterFleetRequest
+	(*RecordContractsRequest)(nil),      // 33: ixward.registry.v1.RecordContractsRequest
+	(*ListContractsRequest)(nil),        // 34: ixward.registry.v1.ListContractsRequest
+	(*GetContractRequest)(nil),          // 35: ixward.registry.v1.GetContractRequest
+	(*StopContractRequest)(nil),         // 36: ixward.registry.v1.StopContractRequest
+	(*ResumeContractRequest)(nil),       // 37: ixward.registry.v1.ResumeContractRequest
+	(*SetQuotaRequest)(nil),             // 38: ixward.registry.v1.SetQuotaRequest
+	(*DeleteQuotaRequest)(nil),          // 39: ixward.registry.v1.DeleteQuotaRequest
+	(*ListQuotasRequest)(nil),           // 40: ixward.registry.v1.ListQuotasRequest
+	(*WatchAdmissionRequest)(nil),       // 41: ixward.registry.v1.WatchAdmissionRequest
+	(*PutMemberResponse)(nil),           // 42: ixward.registry.v1.PutMemberResponse
+	(*UpdateMemberResponse)(nil),        // 43: ixward.registry.v1.UpdateMemberResponse
+	(*GetMemberResponse)(nil),           // 44: ixward.registry.v1.GetMemberResponse
+	(*ListMembersResponse)(nil),         // 45: ixward.registry.v1.ListMembersResponse
+	(*DeleteMemberResponse)(nil),        // 46: ixward.registry.v1.DeleteMemberResponse
+	(*PutPortResponse)(nil),             // 47: ixward.registry.v1.PutPortResponse
+	(*SetClassicResponse)(nil),          // 48: ixward.registry.v1.SetClassicResponse
+	(*GetPortResponse)(nil),             // 49: ixward.registry.v1.GetPortResponse
+	(*ListPortsResponse)(nil),           // 50: ixward.registry.v1.ListPortsResponse
+	(*DeletePortResponse)(nil),          // 51: ixward.registry.v1.DeletePortResponse
+	(*ImportMembersResponse)(nil),       // 52: ixward.registry.v1.ImportMembersResponse
+	(*ImportIrrResponse)(nil),           // 53: ixward.registry.v1.ImportIrrResponse
+	(*ImportRoasResponse)(nil),          // 54: ixward.registry.v1.ImportRoasResponse
+	(*ListPrefixesResponse)(nil),        // 55: ixward.registry.v1.ListPrefixesResponse
+	(*CreateTokenResponse)(nil),         // 56: ixward.registry.v1.CreateTokenResponse
+	(*EnrolResponse)(nil),               // 57: ixward.registry.v1.EnrolResponse
+	(*GetEnrolmentResponse)(nil),        // 58: ixward.registry.v1.GetEnrolmentResponse
+	(*RotateKeyResponse)(nil),           // 59: ixward.registry.v1.RotateKeyResponse
+	(*RevokeKeyResponse)(nil),           // 60: ixward.registry.v1.RevokeKeyResponse
+	(*PutUserResponse)(nil),             // 61: ixward.registry.v1.PutUserResponse
+	(*ListUsersResponse)(nil),           // 62: ixward.registry.v1.ListUsersResponse
+	(*DeleteUserResponse)(nil),          // 63: ixward.registry.v1.DeleteUserResponse
+	(*WhoAmIResponse)(nil),              // 64: ixward.registry.v1.WhoAmIResponse
+	(*ListAuditEventsResponse)(nil),     // 65: ixward.registry.v1.ListAuditEventsResponse
+	(*WatchDirectoryResponse)(nil),      // 66: ixward.registry.v1.WatchDirectoryResponse
+	(*OfferDirectoryResponse)(nil),      // 67: ixward.registry.v1.OfferDirectoryResponse
+	(*ListDisputesResponse)(nil),        // 68: ixward.registry.v1.ListDisputesResponse
+	(*SetRouteServerResponse)(nil),      // 69: ixward.registry.v1.SetRouteServerResponse
+	(*DeleteRouteServerResponse)(nil),   // 70: ixward.registry.v1.DeleteRouteServerResponse
+	(*ReplaceRouteServersResponse)(nil), // 71: ixward.registry.v1.ReplaceRouteServersResponse
+	(*GetStatusResponse)(nil),           // 72: ixward.registry.v1.GetStatusResponse
+	(*SetFilterFleetResponse)(nil),      // 73: ixward.registry.v1.SetFilterFleetResponse
+	(*GetFilterFleetResponse)(nil),      // 74: ixward.registry.v1.GetFilterFleetResponse
+	(*RecordContractsResponse)(nil),     // 75: ixward.registry.v1.RecordContractsResponse
+	(*ListContractsResponse)(nil),       // 76: ixward.registry.v1.ListContractsResponse
+	(*GetContractResponse)(nil),         // 77: ixward.registry.v1.GetContractResponse
+	(*StopContractResponse)(nil),        // 78: ixward.registry.v1.StopContractResponse
+	(*ResumeContractResponse)(nil),      // 79: ixward.registry.v1.ResumeContractResponse
+	(*SetQuotaResponse)(nil),            // 80: ixward.registry.v1.SetQuotaResponse
+	(*DeleteQuotaResponse)(nil),         // 81: ixward.registry.v1.DeleteQuotaResponse
+	(*ListQuotasResponse)(nil),          // 82: ixward.registry.v1.ListQuotasResponse
+	(*WatchAdmissionResponse)(nil),      // 83: ixward.registry.v1.WatchAdmissionResponse
 }
 var file_ixward_registry_v1_registry_proto_depIdxs = []int32{
 	0,  // 0: ixward.registry.v1.RegistryService.PutMember:input_type -> ixward.registry.v1.PutMemberRequest
@@ -159,39 +193,61 @@ var file_ixward_registry_v1_registry_proto_depIdxs = []int32{
 	28, // 28: ixward.registry.v1.RegistryService.DeleteRouteServer:input_type -> ixward.registry.v1.DeleteRouteServerRequest
 	29, // 29: ixward.registry.v1.RegistryService.ReplaceRouteServers:input_type -> ixward.registry.v1.ReplaceRouteServersRequest
 	30, // 30: ixward.registry.v1.RegistryService.GetStatus:input_type -> ixward.registry.v1.GetStatusRequest
-	31, // 31: ixward.registry.v1.RegistryService.PutMember:output_type -> ixward.registry.v1.PutMemberResponse
-	32, // 32: ixward.registry.v1.RegistryService.UpdateMember:output_type -> ixward.registry.v1.UpdateMemberResponse
-	33, // 33: ixward.registry.v1.RegistryService.GetMember:output_type -> ixward.registry.v1.GetMemberResponse
-	34, // 34: ixward.registry.v1.RegistryService.ListMembers:output_type -> ixward.registry.v1.ListMembersResponse
-	35, // 35: ixward.registry.v1.RegistryService.DeleteMember:output_type -> ixward.registry.v1.DeleteMemberResponse
-	36, // 36: ixward.registry.v1.RegistryService.PutPort:output_type -> ixward.registry.v1.PutPortResponse
-	37, // 37: ixward.registry.v1.RegistryService.SetClassic:output_type -> ixward.registry.v1.SetClassicResponse
-	38, // 38: ixward.registry.v1.RegistryService.GetPort:output_type -> ixward.registry.v1.GetPortResponse
-	39, // 39: ixward.registry.v1.RegistryService.ListPorts:output_type -> ixward.registry.v1.ListPortsResponse
-	40, // 40: ixward.registry.v1.RegistryService.DeletePort:output_type -> ixward.registry.v1.DeletePortResponse
-	41, // 41: ixward.registry.v1.RegistryService.ImportMembers:output_type -> ixward.registry.v1.ImportMembersResponse
-	42, // 42: ixward.registry.v1.RegistryService.ImportIrr:output_type -> ixward.registry.v1.ImportIrrResponse
-	43, // 43: ixward.registry.v1.RegistryService.ImportRoas:output_type -> ixward.registry.v1.ImportRoasResponse
-	44, // 44: ixward.registry.v1.RegistryService.ListPrefixes:output_type -> ixward.registry.v1.ListPrefixesResponse
-	45, // 45: ixward.registry.v1.RegistryService.CreateToken:output_type -> ixward.registry.v1.CreateTokenResponse
-	46, // 46: ixward.registry.v1.RegistryService.Enrol:output_type -> ixward.registry.v1.EnrolResponse
-	47, // 47: ixward.registry.v1.RegistryService.GetEnrolment:output_type -> ixward.registry.v1.GetEnrolmentResponse
-	48, // 48: ixward.registry.v1.RegistryService.RotateKey:output_type -> ixward.registry.v1.RotateKeyResponse
-	49, // 49: ixward.registry.v1.RegistryService.RevokeKey:output_type -> ixward.registry.v1.RevokeKeyResponse
-	50, // 50: ixward.registry.v1.RegistryService.PutUser:output_type -> ixward.registry.v1.PutUserResponse
-	51, // 51: ixward.registry.v1.RegistryService.ListUsers:output_type -> ixward.registry.v1.ListUsersResponse
-	52, // 52: ixward.registry.v1.RegistryService.DeleteUser:output_type -> ixward.registry.v1.DeleteUserResponse
-	53, // 53: ixward.registry.v1.RegistryService.WhoAmI:output_type -> ixward.registry.v1.WhoAmIResponse
-	54, // 54: ixward.registry.v1.RegistryService.ListAuditEvents:output_type -> ixward.registry.v1.ListAuditEventsResponse
-	55, // 55: ixward.registry.v1.RegistryService.WatchDirectory:output_type -> ixward.registry.v1.WatchDirectoryResponse
-	56, // 56: ixward.registry.v1.RegistryService.OfferDirectory:output_type -> ixward.registry.v1.OfferDirectoryResponse
-	57, // 57: ixward.registry.v1.RegistryService.ListDisputes:output_type -> ixward.registry.v1.ListDisputesResponse
-	58, // 58: ixward.registry.v1.RegistryService.SetRouteServer:output_type -> ixward.registry.v1.SetRouteServerResponse
-	59, // 59: ixward.registry.v1.RegistryService.DeleteRouteServer:output_type -> ixward.registry.v1.DeleteRouteServerResponse
-	60, // 60: ixward.registry.v1.RegistryService.ReplaceRouteServers:output_type -> ixward.registry.v1.ReplaceRouteServersResponse
-	61, // 61: ixward.registry.v1.RegistryService.GetStatus:output_type -> ixward.registry.v1.GetStatusResponse
-	31, // [31:62] is the sub-list for method output_type
-	0,  // [0:31] is the sub-list for method input_type
+	31, // 31: ixward.registry.v1.RegistryService.SetFilterFleet:input_type -> ixward.registry.v1.SetFilterFleetRequest
+	32, // 32: ixward.registry.v1.RegistryService.GetFilterFleet:input_type -> ixward.registry.v1.GetFilterFleetRequest
+	33, // 33: ixward.registry.v1.RegistryService.RecordContracts:input_type -> ixward.registry.v1.RecordContractsRequest
+	34, // 34: ixward.registry.v1.RegistryService.ListContracts:input_type -> ixward.registry.v1.ListContractsRequest
+	35, // 35: ixward.registry.v1.RegistryService.GetContract:input_type -> ixward.registry.v1.GetContractRequest
+	36, // 36: ixward.registry.v1.RegistryService.StopContract:input_type -> ixward.registry.v1.StopContractRequest
+	37, // 37: ixward.registry.v1.RegistryService.ResumeContract:input_type -> ixward.registry.v1.ResumeContractRequest
+	38, // 38: ixward.registry.v1.RegistryService.SetQuota:input_type -> ixward.registry.v1.SetQuotaRequest
+	39, // 39: ixward.registry.v1.RegistryService.DeleteQuota:input_type -> ixward.registry.v1.DeleteQuotaRequest
+	40, // 40: ixward.registry.v1.RegistryService.ListQuotas:input_type -> ixward.registry.v1.ListQuotasRequest
+	41, // 41: ixward.registry.v1.RegistryService.WatchAdmission:input_type -> ixward.registry.v1.WatchAdmissionRequest
+	42, // 42: ixward.registry.v1.RegistryService.PutMember:output_type -> ixward.registry.v1.PutMemberResponse
+	43, // 43: ixward.registry.v1.RegistryService.UpdateMember:output_type -> ixward.registry.v1.UpdateMemberResponse
+	44, // 44: ixward.registry.v1.RegistryService.GetMember:output_type -> ixward.registry.v1.GetMemberResponse
+	45, // 45: ixward.registry.v1.RegistryService.ListMembers:output_type -> ixward.registry.v1.ListMembersResponse
+	46, // 46: ixward.registry.v1.RegistryService.DeleteMember:output_type -> ixward.registry.v1.DeleteMemberResponse
+	47, // 47: ixward.registry.v1.RegistryService.PutPort:output_type -> ixward.registry.v1.PutPortResponse
+	48, // 48: ixward.registry.v1.RegistryService.SetClassic:output_type -> ixward.registry.v1.SetClassicResponse
+	49, // 49: ixward.registry.v1.RegistryService.GetPort:output_type -> ixward.registry.v1.GetPortResponse
+	50, // 50: ixward.registry.v1.RegistryService.ListPorts:output_type -> ixward.registry.v1.ListPortsResponse
+	51, // 51: ixward.registry.v1.RegistryService.DeletePort:output_type -> ixward.registry.v1.DeletePortResponse
+	52, // 52: ixward.registry.v1.RegistryService.ImportMembers:output_type -> ixward.registry.v1.ImportMembersResponse
+	53, // 53: ixward.registry.v1.RegistryService.ImportIrr:output_type -> ixward.registry.v1.ImportIrrResponse
+	54, // 54: ixward.registry.v1.RegistryService.ImportRoas:output_type -> ixward.registry.v1.ImportRoasResponse
+	55, // 55: ixward.registry.v1.RegistryService.ListPrefixes:output_type -> ixward.registry.v1.ListPrefixesResponse
+	56, // 56: ixward.registry.v1.RegistryService.CreateToken:output_type -> ixward.registry.v1.CreateTokenResponse
+	57, // 57: ixward.registry.v1.RegistryService.Enrol:output_type -> ixward.registry.v1.EnrolResponse
+	58, // 58: ixward.registry.v1.RegistryService.GetEnrolment:output_type -> ixward.registry.v1.GetEnrolmentResponse
+	59, // 59: ixward.registry.v1.RegistryService.RotateKey:output_type -> ixward.registry.v1.RotateKeyResponse
+	60, // 60: ixward.registry.v1.RegistryService.RevokeKey:output_type -> ixward.registry.v1.RevokeKeyResponse
+	61, // 61: ixward.registry.v1.RegistryService.PutUser:output_type -> ixward.registry.v1.PutUserResponse
+	62, // 62: ixward.registry.v1.RegistryService.ListUsers:output_type -> ixward.registry.v1.ListUsersResponse
+	63, // 63: ixward.registry.v1.RegistryService.DeleteUser:output_type -> ixward.registry.v1.DeleteUserResponse
+	64, // 64: ixward.registry.v1.RegistryService.WhoAmI:output_type -> ixward.registry.v1.WhoAmIResponse
+	65, // 65: ixward.registry.v1.RegistryService.ListAuditEvents:output_type -> ixward.registry.v1.ListAuditEventsResponse
+	66, // 66: ixward.registry.v1.RegistryService.WatchDirectory:output_type -> ixward.registry.v1.WatchDirectoryResponse
+	67, // 67: ixward.registry.v1.RegistryService.OfferDirectory:output_type -> ixward.registry.v1.OfferDirectoryResponse
+	68, // 68: ixward.registry.v1.RegistryService.ListDisputes:output_type -> ixward.registry.v1.ListDisputesResponse
+	69, // 69: ixward.registry.v1.RegistryService.SetRouteServer:output_type -> ixward.registry.v1.SetRouteServerResponse
+	70, // 70: ixward.registry.v1.RegistryService.DeleteRouteServer:output_type -> ixward.registry.v1.DeleteRouteServerResponse
+	71, // 71: ixward.registry.v1.RegistryService.ReplaceRouteServers:output_type -> ixward.registry.v1.ReplaceRouteServersResponse
+	72, // 72: ixward.registry.v1.RegistryService.GetStatus:output_type -> ixward.registry.v1.GetStatusResponse
+	73, // 73: ixward.registry.v1.RegistryService.SetFilterFleet:output_type -> ixward.registry.v1.SetFilterFleetResponse
+	74, // 74: ixward.registry.v1.RegistryService.GetFilterFleet:output_type -> ixward.registry.v1.GetFilterFleetResponse
+	75, // 75: ixward.registry.v1.RegistryService.RecordContracts:output_type -> ixward.registry.v1.RecordContractsResponse
+	76, // 76: ixward.registry.v1.RegistryService.ListContracts:output_type -> ixward.registry.v1.ListContractsResponse
+	77, // 77: ixward.registry.v1.RegistryService.GetContract:output_type -> ixward.registry.v1.GetContractResponse
+	78, // 78: ixward.registry.v1.RegistryService.StopContract:output_type -> ixward.registry.v1.StopContractResponse
+	79, // 79: ixward.registry.v1.RegistryService.ResumeContract:output_type -> ixward.registry.v1.ResumeContractResponse
+	80, // 80: ixward.registry.v1.RegistryService.SetQuota:output_type -> ixward.registry.v1.SetQuotaResponse
+	81, // 81: ixward.registry.v1.RegistryService.DeleteQuota:output_type -> ixward.registry.v1.DeleteQuotaResponse
+	82, // 82: ixward.registry.v1.RegistryService.ListQuotas:output_type -> ixward.registry.v1.ListQuotasResponse
+	83, // 83: ixward.registry.v1.RegistryService.WatchAdmission:output_type -> ixward.registry.v1.WatchAdmissionResponse
+	42, // [42:84] is the sub-list for method output_type
+	0,  // [0:42] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -203,7 +259,9 @@ func file_ixward_registry_v1_registry_proto_init() {
 		return
 	}
 	file_ixward_registry_v1_access_proto_init()
+	file_ixward_registry_v1_contract_proto_init()
 	file_ixward_registry_v1_enrolment_proto_init()
+	file_ixward_registry_v1_fleet_proto_init()
 	file_ixward_registry_v1_member_proto_init()
 	file_ixward_registry_v1_prefix_proto_init()
 	file_ixward_registry_v1_publication_proto_init()

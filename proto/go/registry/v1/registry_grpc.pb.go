@@ -50,6 +50,17 @@ const (
 	RegistryService_DeleteRouteServer_FullMethodName   = "/ixward.registry.v1.RegistryService/DeleteRouteServer"
 	RegistryService_ReplaceRouteServers_FullMethodName = "/ixward.registry.v1.RegistryService/ReplaceRouteServers"
 	RegistryService_GetStatus_FullMethodName           = "/ixward.registry.v1.RegistryService/GetStatus"
+	RegistryService_SetFilterFleet_FullMethodName      = "/ixward.registry.v1.RegistryService/SetFilterFleet"
+	RegistryService_GetFilterFleet_FullMethodName      = "/ixward.registry.v1.RegistryService/GetFilterFleet"
+	RegistryService_RecordContracts_FullMethodName     = "/ixward.registry.v1.RegistryService/RecordContracts"
+	RegistryService_ListContracts_FullMethodName       = "/ixward.registry.v1.RegistryService/ListContracts"
+	RegistryService_GetContract_FullMethodName         = "/ixward.registry.v1.RegistryService/GetContract"
+	RegistryService_StopContract_FullMethodName        = "/ixward.registry.v1.RegistryService/StopContract"
+	RegistryService_ResumeContract_FullMethodName      = "/ixward.registry.v1.RegistryService/ResumeContract"
+	RegistryService_SetQuota_FullMethodName            = "/ixward.registry.v1.RegistryService/SetQuota"
+	RegistryService_DeleteQuota_FullMethodName         = "/ixward.registry.v1.RegistryService/DeleteQuota"
+	RegistryService_ListQuotas_FullMethodName          = "/ixward.registry.v1.RegistryService/ListQuotas"
+	RegistryService_WatchAdmission_FullMethodName      = "/ixward.registry.v1.RegistryService/WatchAdmission"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -115,7 +126,7 @@ type RegistryServiceClient interface {
 	// Newest first. Users.
 	ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error)
 	// Answers at once, and again whenever the directory or its statements change. It ends when the caller loses the
-	// right to it. Users, enrolled or listed keys, and both route servers.
+	// right to it. Users, enrolled or listed keys, both route servers, placement and the filter hosts.
 	WatchDirectory(ctx context.Context, in *WatchDirectoryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchDirectoryResponse], error)
 	// Gives a registry that is behind, as after a restore, a directory that both operators signed. Whoever may watch.
 	OfferDirectory(ctx context.Context, in *OfferDirectoryRequest, opts ...grpc.CallOption) (*OfferDirectoryResponse, error)
@@ -129,6 +140,28 @@ type RegistryServiceClient interface {
 	ReplaceRouteServers(ctx context.Context, in *ReplaceRouteServersRequest, opts ...grpc.CallOption) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
+	// States the whole filter fleet, or removes it. Operator admins and the controller.
+	SetFilterFleet(ctx context.Context, in *SetFilterFleetRequest, opts ...grpc.CallOption) (*SetFilterFleetResponse, error)
+	// Operator admins, read-only users and the controller.
+	GetFilterFleet(ctx context.Context, in *GetFilterFleetRequest, opts ...grpc.CallOption) (*GetFilterFleetResponse, error)
+	// Stores the state of some contracts. Repeating it is safe. Placement.
+	RecordContracts(ctx context.Context, in *RecordContractsRequest, opts ...grpc.CallOption) (*RecordContractsResponse, error)
+	// Newest first. Users.
+	ListContracts(ctx context.Context, in *ListContractsRequest, opts ...grpc.CallOption) (*ListContractsResponse, error)
+	// With its violations. Users.
+	GetContract(ctx context.Context, in *GetContractRequest, opts ...grpc.CallOption) (*GetContractResponse, error)
+	// Stops a contract, and every other of its AS whose prefix overlaps it, now or later. Operator admins.
+	StopContract(ctx context.Context, in *StopContractRequest, opts ...grpc.CallOption) (*StopContractResponse, error)
+	// Lifts the stop on a contract's prefix. Operator admins.
+	ResumeContract(ctx context.Context, in *ResumeContractRequest, opts ...grpc.CallOption) (*ResumeContractResponse, error)
+	// Sets the default quota, or that of an AS. Operator admins.
+	SetQuota(ctx context.Context, in *SetQuotaRequest, opts ...grpc.CallOption) (*SetQuotaResponse, error)
+	// Returns an AS to the default, or the default to the built-in values. Operator admins.
+	DeleteQuota(ctx context.Context, in *DeleteQuotaRequest, opts ...grpc.CallOption) (*DeleteQuotaResponse, error)
+	// The default, then by AS number. Users.
+	ListQuotas(ctx context.Context, in *ListQuotasRequest, opts ...grpc.CallOption) (*ListQuotasResponse, error)
+	// Answers at once, and again whenever a quota or a stop changes. Placement.
+	WatchAdmission(ctx context.Context, in *WatchAdmissionRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchAdmissionResponse], error)
 }
 
 type registryServiceClient struct {
@@ -458,6 +491,125 @@ func (c *registryServiceClient) GetStatus(ctx context.Context, in *GetStatusRequ
 	return out, nil
 }
 
+func (c *registryServiceClient) SetFilterFleet(ctx context.Context, in *SetFilterFleetRequest, opts ...grpc.CallOption) (*SetFilterFleetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetFilterFleetResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SetFilterFleet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetFilterFleet(ctx context.Context, in *GetFilterFleetRequest, opts ...grpc.CallOption) (*GetFilterFleetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetFilterFleetResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetFilterFleet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RecordContracts(ctx context.Context, in *RecordContractsRequest, opts ...grpc.CallOption) (*RecordContractsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordContractsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RecordContracts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListContracts(ctx context.Context, in *ListContractsRequest, opts ...grpc.CallOption) (*ListContractsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListContractsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListContracts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetContract(ctx context.Context, in *GetContractRequest, opts ...grpc.CallOption) (*GetContractResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetContractResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetContract_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) StopContract(ctx context.Context, in *StopContractRequest, opts ...grpc.CallOption) (*StopContractResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StopContractResponse)
+	err := c.cc.Invoke(ctx, RegistryService_StopContract_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ResumeContract(ctx context.Context, in *ResumeContractRequest, opts ...grpc.CallOption) (*ResumeContractResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ResumeContractResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ResumeContract_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) SetQuota(ctx context.Context, in *SetQuotaRequest, opts ...grpc.CallOption) (*SetQuotaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetQuotaResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SetQuota_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) DeleteQuota(ctx context.Context, in *DeleteQuotaRequest, opts ...grpc.CallOption) (*DeleteQuotaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteQuotaResponse)
+	err := c.cc.Invoke(ctx, RegistryService_DeleteQuota_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListQuotas(ctx context.Context, in *ListQuotasRequest, opts ...grpc.CallOption) (*ListQuotasResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListQuotasResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListQuotas_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) WatchAdmission(ctx context.Context, in *WatchAdmissionRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchAdmissionResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &RegistryService_ServiceDesc.Streams[1], RegistryService_WatchAdmission_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchAdmissionRequest, WatchAdmissionResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RegistryService_WatchAdmissionClient = grpc.ServerStreamingClient[WatchAdmissionResponse]
+
 // RegistryServiceServer is the server API for RegistryService service.
 // All implementations must embed UnimplementedRegistryServiceServer
 // for forward compatibility.
@@ -521,7 +673,7 @@ type RegistryServiceServer interface {
 	// Newest first. Users.
 	ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error)
 	// Answers at once, and again whenever the directory or its statements change. It ends when the caller loses the
-	// right to it. Users, enrolled or listed keys, and both route servers.
+	// right to it. Users, enrolled or listed keys, both route servers, placement and the filter hosts.
 	WatchDirectory(*WatchDirectoryRequest, grpc.ServerStreamingServer[WatchDirectoryResponse]) error
 	// Gives a registry that is behind, as after a restore, a directory that both operators signed. Whoever may watch.
 	OfferDirectory(context.Context, *OfferDirectoryRequest) (*OfferDirectoryResponse, error)
@@ -535,6 +687,28 @@ type RegistryServiceServer interface {
 	ReplaceRouteServers(context.Context, *ReplaceRouteServersRequest) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// States the whole filter fleet, or removes it. Operator admins and the controller.
+	SetFilterFleet(context.Context, *SetFilterFleetRequest) (*SetFilterFleetResponse, error)
+	// Operator admins, read-only users and the controller.
+	GetFilterFleet(context.Context, *GetFilterFleetRequest) (*GetFilterFleetResponse, error)
+	// Stores the state of some contracts. Repeating it is safe. Placement.
+	RecordContracts(context.Context, *RecordContractsRequest) (*RecordContractsResponse, error)
+	// Newest first. Users.
+	ListContracts(context.Context, *ListContractsRequest) (*ListContractsResponse, error)
+	// With its violations. Users.
+	GetContract(context.Context, *GetContractRequest) (*GetContractResponse, error)
+	// Stops a contract, and every other of its AS whose prefix overlaps it, now or later. Operator admins.
+	StopContract(context.Context, *StopContractRequest) (*StopContractResponse, error)
+	// Lifts the stop on a contract's prefix. Operator admins.
+	ResumeContract(context.Context, *ResumeContractRequest) (*ResumeContractResponse, error)
+	// Sets the default quota, or that of an AS. Operator admins.
+	SetQuota(context.Context, *SetQuotaRequest) (*SetQuotaResponse, error)
+	// Returns an AS to the default, or the default to the built-in values. Operator admins.
+	DeleteQuota(context.Context, *DeleteQuotaRequest) (*DeleteQuotaResponse, error)
+	// The default, then by AS number. Users.
+	ListQuotas(context.Context, *ListQuotasRequest) (*ListQuotasResponse, error)
+	// Answers at once, and again whenever a quota or a stop changes. Placement.
+	WatchAdmission(*WatchAdmissionRequest, grpc.ServerStreamingServer[WatchAdmissionResponse]) error
 	mustEmbedUnimplementedRegistryServiceServer()
 }
 
@@ -637,6 +811,39 @@ func (UnimplementedRegistryServiceServer) ReplaceRouteServers(context.Context, *
 }
 func (UnimplementedRegistryServiceServer) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatus not implemented")
+}
+func (UnimplementedRegistryServiceServer) SetFilterFleet(context.Context, *SetFilterFleetRequest) (*SetFilterFleetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetFilterFleet not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetFilterFleet(context.Context, *GetFilterFleetRequest) (*GetFilterFleetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetFilterFleet not implemented")
+}
+func (UnimplementedRegistryServiceServer) RecordContracts(context.Context, *RecordContractsRequest) (*RecordContractsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordContracts not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListContracts(context.Context, *ListContractsRequest) (*ListContractsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListContracts not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetContract(context.Context, *GetContractRequest) (*GetContractResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetContract not implemented")
+}
+func (UnimplementedRegistryServiceServer) StopContract(context.Context, *StopContractRequest) (*StopContractResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method StopContract not implemented")
+}
+func (UnimplementedRegistryServiceServer) ResumeContract(context.Context, *ResumeContractRequest) (*ResumeContractResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ResumeContract not implemented")
+}
+func (UnimplementedRegistryServiceServer) SetQuota(context.Context, *SetQuotaRequest) (*SetQuotaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetQuota not implemented")
+}
+func (UnimplementedRegistryServiceServer) DeleteQuota(context.Context, *DeleteQuotaRequest) (*DeleteQuotaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteQuota not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListQuotas(context.Context, *ListQuotasRequest) (*ListQuotasResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListQuotas not implemented")
+}
+func (UnimplementedRegistryServiceServer) WatchAdmission(*WatchAdmissionRequest, grpc.ServerStreamingServer[WatchAdmissionResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchAdmission not implemented")
 }
 func (UnimplementedRegistryServiceServer) mustEmbedUnimplementedRegistryServiceServer() {}
 func (UnimplementedRegistryServiceServer) testEmbeddedByValue()                         {}
@@ -1210,6 +1417,197 @@ func _RegistryService_GetStatus_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_SetFilterFleet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetFilterFleetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SetFilterFleet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SetFilterFleet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SetFilterFleet(ctx, req.(*SetFilterFleetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetFilterFleet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetFilterFleetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetFilterFleet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetFilterFleet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetFilterFleet(ctx, req.(*GetFilterFleetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RecordContracts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecordContractsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RecordContracts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RecordContracts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RecordContracts(ctx, req.(*RecordContractsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListContracts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListContractsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListContracts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListContracts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListContracts(ctx, req.(*ListContractsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetContract_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetContractRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetContract(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetContract_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetContract(ctx, req.(*GetContractRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_StopContract_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StopContractRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).StopContract(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_StopContract_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).StopContract(ctx, req.(*StopContractRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ResumeContract_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResumeContractRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ResumeContract(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ResumeContract_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ResumeContract(ctx, req.(*ResumeContractRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_SetQuota_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetQuotaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SetQuota(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SetQuota_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SetQuota(ctx, req.(*SetQuotaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_DeleteQuota_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteQuotaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).DeleteQuota(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_DeleteQuota_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).DeleteQuota(ctx, req.(*DeleteQuotaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListQuotas_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListQuotasRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListQuotas(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListQuotas_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListQuotas(ctx, req.(*ListQuotasRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_WatchAdmission_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchAdmissionRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(RegistryServiceServer).WatchAdmission(m, &grpc.GenericServerStream[WatchAdmissionRequest, WatchAdmissionResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RegistryService_WatchAdmissionServer = grpc.ServerStreamingServer[WatchAdmissionResponse]
+
 // RegistryService_ServiceDesc is the grpc.ServiceDesc for RegistryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1337,11 +1735,56 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "GetStatus",
 			Handler:    _RegistryService_GetStatus_Handler,
 		},
+		{
+			MethodName: "SetFilterFleet",
+			Handler:    _RegistryService_SetFilterFleet_Handler,
+		},
+		{
+			MethodName: "GetFilterFleet",
+			Handler:    _RegistryService_GetFilterFleet_Handler,
+		},
+		{
+			MethodName: "RecordContracts",
+			Handler:    _RegistryService_RecordContracts_Handler,
+		},
+		{
+			MethodName: "ListContracts",
+			Handler:    _RegistryService_ListContracts_Handler,
+		},
+		{
+			MethodName: "GetContract",
+			Handler:    _RegistryService_GetContract_Handler,
+		},
+		{
+			MethodName: "StopContract",
+			Handler:    _RegistryService_StopContract_Handler,
+		},
+		{
+			MethodName: "ResumeContract",
+			Handler:    _RegistryService_ResumeContract_Handler,
+		},
+		{
+			MethodName: "SetQuota",
+			Handler:    _RegistryService_SetQuota_Handler,
+		},
+		{
+			MethodName: "DeleteQuota",
+			Handler:    _RegistryService_DeleteQuota_Handler,
+		},
+		{
+			MethodName: "ListQuotas",
+			Handler:    _RegistryService_ListQuotas_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "WatchDirectory",
 			Handler:       _RegistryService_WatchDirectory_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchAdmission",
+			Handler:       _RegistryService_WatchAdmission_Handler,
 			ServerStreams: true,
 		},
 	},
