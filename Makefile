@@ -23,10 +23,10 @@ BUILT := $(TARGET)/$(PROFILE:dev=debug)
 CARGO_BUILD := cargo build --locked --profile $(PROFILE) --workspace
 GO_BUILD := go build -ldflags='-s -w'
 RUST_PROGRAMS := ixward ixward-agent ixward-route-server
-# The lab looks for every program beside its own, so these go in Cargo's folder too.
-GO_PROGRAMS := ./services/registry/cmd/ixward-registry
-FILTER_PROGRAMS := ixward-filter ixward-sgx
 PLACEMENT := ./services/placement/cmd/ixward-placement
+# The lab looks for every program beside its own, so these go in Cargo's folder too.
+GO_PROGRAMS := ./services/registry/cmd/ixward-registry $(PLACEMENT)
+FILTER_PROGRAMS := ixward-filter ixward-sgx
 OPERATOR := ./operators/cmd/ixward-operator
 TAG := $(shell sed -n 's/^appVersion: //p' charts/ixward/Chart.yaml)
 LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
@@ -44,17 +44,17 @@ help: ## List the targets
 demo: programs ## Run a small exchange with real routers, and show who learns what
 ##   KEEP=1                 leave it running to explore, until Ctrl-C
 ##   MRT=FILE [RS_ASN=N]    use the members and routes of an MRT dump
-	@.ci/install $(if $(value MRT),,lab database)
-	@$(CARGO_BUILD) --bin ixward-demo
+	@.ci/install $(if $(value MRT),,lab database packets)
+	@$(CARGO_BUILD) --bin ixward-demo $(if $(value MRT),,--bin ixward-filter)
 	@"$(BUILT)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) $(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
 
 build: programs ## Put optimised programs in bin/
 	@.ci/install packets
 	$(CARGO_BUILD) $(FILTER_PROGRAMS:%=--bin %)
 	@install -t bin $(patsubst %,"$(BUILT)/%",$(FILTER_PROGRAMS))
-	$(GO_BUILD) -o bin/ $(OPERATOR) $(PLACEMENT)
+	$(GO_BUILD) -o bin/ $(OPERATOR)
 
-# What the demo needs. The operator takes minutes to compile, and the filter needs DPDK.
+# What every demo and benchmark needs. The operator takes minutes to compile, and the filter needs DPDK.
 programs:
 	@.ci/install rust go
 	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
