@@ -139,6 +139,8 @@ func (s *Service) checkNewKey(ctx context.Context, tx *store.Tx, port *roster.Po
 		return status.Errorf(codes.AlreadyExists, "the key is that of %s: each port needs its own", holder)
 	case published.Chains.Has(key) || s.store.Current().IsServer(key):
 		return status.Error(codes.AlreadyExists, "the key is an operator's or a route server's: each port needs its own")
+	case s.ownFleet(s.store.Current()).Has(key):
+		return status.Error(codes.AlreadyExists, "the key is placement's or a filter host's: each port needs its own")
 	case holder == nil && recent >= maxKeysADay:
 		return status.Errorf(codes.ResourceExhausted, "a port can change its key %d times a day", maxKeysADay)
 	}

@@ -25,6 +25,7 @@ import (
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/bounded"
 	"ixward/services/registry/internal/config"
+	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/identity"
 	"ixward/services/registry/internal/link"
 	"ixward/services/registry/internal/store"
@@ -41,7 +42,7 @@ const (
 // Service serves gRPC over net/http, which lets it refuse a caller before reading the request, and give each method a
 // size limit of its own.
 type Service struct {
-	pb.UnsafeRegistryServiceServer
+	pb.UnimplementedRegistryServiceServer
 
 	store         *store.Store
 	authenticator identity.Authenticator
@@ -88,7 +89,7 @@ func New(records *store.Store, authenticator identity.Authenticator, admins conf
 	}
 	s.registerMetrics(metrics)
 	peer := &peerService{Partner: &link.Partner{Store: records, Log: log}, service: s}
-	for _, maxBytes := range []int{small, offer, fromPeer, upload} {
+	for _, maxBytes := range []int{small, medium, offer, fromPeer, upload} {
 		server := grpc.NewServer(grpc.MaxRecvMsgSize(maxBytes), grpc.ForceServerCodecV2(bounded.Codec()), grpc.UnaryInterceptor(s.unary))
 		pb.RegisterRegistryServiceServer(server, s)
 		pb.RegisterPeerServiceServer(server, peer)
@@ -107,11 +108,17 @@ func (s *Service) Stop() { close(s.stopping) }
 
 func (s *Service) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 	ctx, method := request.Context(), request.URL.Path
-	rule, known := rules[method]
-	if !known {
+	rule, ofFilter := filterRules[method]
+	if !ofFilter {
+		rule = rules[method]
+	}
+	if rule.callers == 0 {
 		method = "unknown"
 	}
 	who, err := s.admit(request, rule)
+	if err == nil && ofFilter && s.store.Operator.Side != directory.Exchange {
+		err = status.Error(codes.FailedPrecondition, "this is the partner's registry: the filter fleet, contracts and quotas are at the exchange's")
+	}
 	if slots := s.slots[method]; err == nil && slots != nil {
 		// Refused rather than queued: unread bodies would use up the window of a connection that others share.
 		select {

@@ -29,6 +29,9 @@ func (s *Service) change(ctx context.Context, dryRun bool, fill func(*store.View
 		if err := plan.Finish(); err != nil {
 			return invalid("%v", err)
 		}
+		if err := spareFleet(s.ownFleet(view), plan); err != nil {
+			return err
+		}
 		return tx.Apply(ctx, view, plan)
 	})
 	return plan, err

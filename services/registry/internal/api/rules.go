@@ -34,15 +34,20 @@ const (
 	routeServer
 	controller
 	exchange
+	// Placement's key or a filter host's, in the directory or on its way there.
+	fleetKey
+	// Placement's key in the directory.
+	placement
 
 	admins   = operatorAdmin | memberAdmin
 	users    = admins | readOnly
-	watchers = users | enrolledKey | listedKey | routeServer
+	watchers = users | enrolledKey | listedKey | routeServer | fleetKey
 )
 
 // The limits on a request's size.
 const (
 	small    = 64 << 10
+	medium   = 1 << 20
 	offer    = directory.MaxBytes + small
 	fromPeer = link.MaxMessageBytes
 	upload   = 256 << 20
@@ -53,7 +58,8 @@ type rule struct {
 	maxBytes int
 }
 
-// rules says who may call what. A method that is not here is refused. The handlers keep member admins to their own ASNs.
+// rules says who may call what. A method that is in neither table is refused. The handlers keep member admins to their
+// own ASNs.
 var rules = map[string]rule{
 	pb.RegistryService_PutMember_FullMethodName:           {operatorAdmin, small},
 	pb.RegistryService_UpdateMember_FullMethodName:        {operatorAdmin, small},
@@ -96,6 +102,21 @@ var rules = map[string]rule{
 	healthpb.Health_Watch_FullMethodName:                                   {anyone, small},
 	reflectionpb.ServerReflection_ServerReflectionInfo_FullMethodName:      {anyone, small},
 	reflectionalphapb.ServerReflection_ServerReflectionInfo_FullMethodName: {anyone, small},
+}
+
+// filterRules is the same for the methods that only the exchange's registry has.
+var filterRules = map[string]rule{
+	pb.RegistryService_SetFilterFleet_FullMethodName:  {operatorAdmin | controller, medium},
+	pb.RegistryService_GetFilterFleet_FullMethodName:  {operatorAdmin | readOnly | controller, small},
+	pb.RegistryService_RecordContracts_FullMethodName: {placement, medium},
+	pb.RegistryService_ListContracts_FullMethodName:   {users, small},
+	pb.RegistryService_GetContract_FullMethodName:     {users, small},
+	pb.RegistryService_StopContract_FullMethodName:    {operatorAdmin, small},
+	pb.RegistryService_ResumeContract_FullMethodName:  {operatorAdmin, small},
+	pb.RegistryService_SetQuota_FullMethodName:        {operatorAdmin, small},
+	pb.RegistryService_DeleteQuota_FullMethodName:     {operatorAdmin, small},
+	pb.RegistryService_ListQuotas_FullMethodName:      {users, small},
+	pb.RegistryService_WatchAdmission_FullMethodName:  {placement, small},
 }
 
 var roleKinds = map[pb.Role]kinds{
@@ -149,6 +170,8 @@ func (s *Service) classify(c caller, view *store.View) caller {
 		add(listedKey, isListed && !isFormer)
 	}
 	add(routeServer, view.IsServer(c.Key))
+	add(fleetKey, view.Publication.Directory.Fleet.Has(c.Key) || s.ownFleet(view).Has(c.Key))
+	add(placement, view.Publication.Directory.Fleet.Placement.Key == c.Key)
 	if c.needs == exchange && s.store.Operator.Side == directory.Partner {
 		add(exchange, view.Publication.Chains.Follow(c.successions).Ends()[directory.Exchange] == c.Key)
 	}

@@ -37,6 +37,11 @@ func (s *Service) editServers(ctx context.Context, edit func(*directory.Servers)
 				return status.Errorf(codes.AlreadyExists, "the key for pair %d is a member's or an operator's: a route server needs its own", pair)
 			}
 		}
+		holders := directory.NewHolders()
+		holders.AddServers(directory.Pairs{directory.Exchange: own})
+		if _, clashes := holders.Fit(s.ownFleet(view)); len(clashes) > 0 {
+			return status.Error(codes.AlreadyExists, clashes[0].Error())
+		}
 		return tx.PutServers(ctx, view.Claims[side].Servers, own)
 	})
 	return own, published, err

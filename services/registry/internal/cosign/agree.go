@@ -26,6 +26,8 @@ const (
 type Agreement struct {
 	// By AS number and address.
 	Disputes []*pb.Dispute
+	// Why parts of the filter fleet are left out. They are among the disputes too.
+	FleetClashes []error
 
 	published *directory.Publication
 	claims    [2]Claims
@@ -50,6 +52,7 @@ func Agree(published *directory.Publication, claims [2]Claims, memo *Memo) *Agre
 	a.agreeOnClassicPorts()
 	a.agreeOnPrefixes(memo)
 	a.agreeOnLimits()
+	a.agreeOnFleet()
 	slices.SortStableFunc(a.Disputes, func(x, y *pb.Dispute) int { return cmp.Compare(DisputeOrder(x), DisputeOrder(y)) })
 	return a
 }
@@ -63,6 +66,8 @@ func DisputeOrder(d *pb.Dispute) string {
 func (a *Agreement) Draft(settings directory.Settings, now time.Time) *directory.Directory {
 	next := a.next
 	next.Version, next.Expires, next.Settings = next.Version+1, now.Add(Lifetime).Unix(), settings
+	// The settings may bring a new blackhole next hop.
+	next.Fleet, _ = a.fitFleet(&next)
 	if next.Servers == (directory.Pairs{}) || !worthSigning(a.published.Directory, &next) {
 		return nil
 	}
@@ -78,6 +83,7 @@ func worthSigning(previous, next *directory.Directory) bool {
 	return next.Expires-previous.Expires >= int64(Renewal.Seconds()) ||
 		next.Text() != previous.Text() ||
 		next.Servers != previous.Servers ||
+		!next.Fleet.Equal(previous.Fleet) ||
 		!slices.EqualFunc(next.Members, previous.Members, sameMember) ||
 		!slices.EqualFunc(next.Classic, previous.Classic, samePort) ||
 		!maps.Equal(next.Limits, previous.Limits) ||

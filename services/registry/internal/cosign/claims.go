@@ -3,6 +3,7 @@
 package cosign
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +42,8 @@ type PortClaims struct {
 	Classic []directory.Port
 	Limits  map[uint32]directory.Limits
 	Removed map[directory.Key]bool
+	// The exchange's alone. With nil, as after a restore, it stands by the one in the directory.
+	Fleet *directory.Fleet
 	// The records that could not be read.
 	Faults []*pb.Dispute
 }
@@ -70,7 +73,25 @@ func (c PortClaims) Encode() []byte {
 	for _, asn := range slices.Sorted(maps.Keys(c.Limits)) {
 		message.Limits = append(message.Limits, c.Limits[asn].Into(&directorypb.Authorisation{Asn: asn}))
 	}
+	if c.Fleet != nil {
+		message.FilterFleet = cmp.Or(c.Fleet.Proto(), &directorypb.FilterFleet{})
+	}
 	return directory.Marshal(message)
+}
+
+// DecodeFleetClaim takes an empty message for the claim that there is no fleet, and nil for no claim.
+func DecodeFleetClaim(message *directorypb.FilterFleet) (*directory.Fleet, error) {
+	if message == nil {
+		return nil, nil
+	}
+	if message.Placement == nil && len(message.Hosts) == 0 {
+		return &directory.Fleet{}, nil
+	}
+	fleet, err := directory.DecodeFleet(message)
+	if err != nil {
+		return nil, err
+	}
+	return &fleet, nil
 }
 
 // DecodePortClaims reads the other operator's claims. A bad record becomes a fault.
@@ -85,6 +106,10 @@ func DecodePortClaims(encoded []byte) (PortClaims, error) {
 	claims := PortClaims{Removed: map[directory.Key]bool{}, Limits: map[uint32]directory.Limits{}}
 	fault := func(port directory.Port, err error) {
 		claims.Faults = append(claims.Faults, dispute(pb.DisputeKind_DISPUTE_KIND_CONFLICT, port, "the other operator's record is invalid: %v", err))
+	}
+	var err error
+	if claims.Fleet, err = DecodeFleetClaim(message.FilterFleet); err != nil {
+		fault(directory.Port{}, err)
 	}
 	for _, server := range message.Servers {
 		if err := AddServer(&claims.Servers, server); err != nil {

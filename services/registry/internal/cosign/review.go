@@ -21,7 +21,7 @@ type Reviewer struct {
 }
 
 // Review checks that a draft is the next version, and that all that is new in it is the partner's own claim. What is
-// left to the exchange alone is its own route servers, and to list or allow less.
+// left to the exchange alone is its own route servers, its filter fleet, and to list or allow less.
 func (r Reviewer) Review(content []byte, now time.Time) error {
 	previous := r.Published.Directory
 	draft, err := r.Published.Decode(content)

@@ -39,6 +39,7 @@ type Directory struct {
 	Classic        []Port
 	Authorisations map[uint32]irr.Data
 	Limits         map[uint32]ListedLimits
+	Fleet          Fleet
 
 	records map[uint32]record
 }
@@ -75,8 +76,8 @@ func (d *Directory) index() index {
 // checkRoots fails if a key that signs the directory is also in it.
 func (d *Directory) checkRoots(roots [2]Key) error {
 	for side, root := range roots {
-		if d.Servers.Has(root) || slices.ContainsFunc(d.Members, func(m Member) bool { return m.Key == root }) {
-			return fmt.Errorf("the %s's root key is also a member's or a route server's: each needs its own", Side(side))
+		if d.Servers.Has(root) || d.Fleet.Has(root) || slices.ContainsFunc(d.Members, func(m Member) bool { return m.Key == root }) {
+			return fmt.Errorf("the %s's root key is also a member's or a server's: each needs its own", Side(side))
 		}
 	}
 	return nil
@@ -116,6 +117,11 @@ func (d *Directory) validate() error {
 	for _, port := range d.Classic {
 		if err := room.Take(port); err != nil {
 			return fmt.Errorf("the classic port of %s: %w", port, err)
+		}
+	}
+	if !d.Fleet.IsZero() {
+		if _, clashes := d.Holders().Fit(d.Fleet); len(clashes) > 0 {
+			return clashes[0]
 		}
 	}
 	return nil

@@ -50,6 +50,7 @@ func (d *Directory) Encode() []byte {
 			return &pb.Network{Address: lan.Addr().AsSlice(), Length: uint32(lan.Bits())}
 		}),
 		BlackholeNextHops: convert(d.BlackholeNextHops, netip.Addr.AsSlice),
+		FilterFleet:       d.Fleet.Proto(),
 	}
 	for pair, server := range d.Servers[Exchange].All() {
 		if pair != 0 {
@@ -74,7 +75,7 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 		return nil, err
 	}
 	var message pb.Directory
-	if err := bounded.Unmarshal(rest, &message, 12*MaxWidth); err != nil {
+	if err := bounded.Unmarshal(rest, &message, 12*MaxWidth+4*MaxFilterHosts); err != nil {
 		return nil, err
 	}
 	if message.Expires > lastExpiry {
@@ -93,6 +94,9 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 		}
 	}
 	if d.Servers, err = decodePairs(&message); err != nil {
+		return nil, err
+	}
+	if d.Fleet, err = DecodeFleet(message.FilterFleet); err != nil {
 		return nil, err
 	}
 	for _, each := range message.ClassicPorts {

@@ -19,6 +19,9 @@ func (v *View) loadPortClaims(ctx context.Context, q *db.Queries) (cosign.PortCl
 	for _, row := range servers {
 		claims.Servers[row.Pair] = directory.Server{Key: directory.Key(row.Key), Endpoint: row.Endpoint}
 	}
+	if claims.Fleet, err = loadFleet(ctx, q); err != nil {
+		return claims, err
+	}
 	for _, member := range v.Members {
 		if limits := member.Limits(); limits != (directory.Limits{}) {
 			claims.Limits[member.ASN] = limits

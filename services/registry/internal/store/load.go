@@ -21,6 +21,7 @@ const (
 	draft        = "draft"
 	peerPorts    = "peer ports"
 	peerPrefixes = "peer prefixes"
+	filterFleet  = "filter fleet"
 )
 
 // errBehind ends a session, so that the next one settles the database again.
