@@ -39,7 +39,9 @@ impl Link {
         let (requests, queued) = mpsc::unbounded_channel();
         let hello = Hello { protocol_version: PROTOCOL_VERSION, instance: 0 };
         requests.send(ExchangeRequest { kind: Some(Request::Hello(hello)) })?;
-        let mut client = RouteServiceClient::new(ixward_transport::connect_narrow(key, server).await?);
+        let mut client = RouteServiceClient::new(
+            ixward_transport::ControlPath::default().connect_narrow(key, server).await?.channel,
+        );
         let responses = client.exchange(UnboundedReceiverStream::new(queued)).await?.into_inner();
         let mut link = Self { requests, responses };
         let Response::PairStatus(status) = link.next().await? else { bail!("a server did not start with its status") };
@@ -111,7 +113,13 @@ impl Receiver {
             let vector = ExportVector::new(directory.width(), Audience::of(&attributes, directory, announcer).members);
             let attributes = without_control_communities(&attributes, rs);
             for nlri in routes {
-                let route = PlainRoute { announcer, nlri, attributes: attributes.clone(), relayed: false };
+                let route = PlainRoute {
+                    announcer,
+                    nlri,
+                    attributes: attributes.clone(),
+                    relayed: false,
+                    roster: Default::default(),
+                };
                 let (_, halves) = announcements(&route, &vector, &mut rand::rng());
                 announced.iter_mut().zip(halves).for_each(|(list, half)| list.push(half));
             }

@@ -12,6 +12,7 @@ pub struct Announcement {
     path_id: u32,
     allowed: u32,
     denied: u32,
+    steered: bool,
     refusals: Vec<Refusal>,
     #[serde(flatten)]
     attributes: Attributes,
@@ -39,7 +40,8 @@ struct Peer {
 
 impl From<proto::Announcement> for Announcement {
     fn from(announcement: proto::Announcement) -> Self {
-        let proto::Announcement { prefix, path_id, attributes, allowed, denied, refusals, peers } = announcement;
+        let proto::Announcement { prefix, path_id, attributes, allowed, denied, refusals, peers, steered } =
+            announcement;
         let refusals = refusals.into_iter().map(|proto::Refusal { by, cause }| Refusal { by, cause: cause.into() });
         let peer = |proto::Peer { member, classic, allowed, prepends, no_export, no_advertise }| Peer {
             member: member.into(),
@@ -50,7 +52,7 @@ impl From<proto::Announcement> for Announcement {
             no_advertise,
         };
         let (refusals, peers) = (refusals.collect(), peers.into_iter().map(peer).collect());
-        Self { prefix, path_id, allowed, denied, refusals, attributes: attributes.into(), peers }
+        Self { prefix, path_id, allowed, denied, steered, refusals, attributes: attributes.into(), peers }
     }
 }
 
@@ -82,6 +84,7 @@ impl Report for Announcement {
     fn lines(&self) -> Vec<String> {
         let mut lines = vec![format!("{}{}", self.prefix, path_suffix(self.path_id))];
         lines.extend(self.explanations().map(|explanation| detail("Refused", explanation)));
+        lines.extend(self.steered.then(|| detail("Steered", "it carries a roster of filter instances")));
         lines.extend(self.attributes.details());
         let condition = if self.refusals.is_empty() { "" } else { ", but none gets it while it is refused" };
         lines.push(detail("Peers", format!("{} allowed, {} denied{condition}", self.allowed, self.denied)));

@@ -23,11 +23,11 @@ pub struct Agent {
     #[arg(long, value_name = "PATH", env = "IXWARD_SOCKET", default_value = AGENT_SOCKET)]
     socket: PathBuf,
     #[command(flatten)]
-    output: Output,
+    pub output: Output,
 }
 
 impl Agent {
-    fn socket(&self) -> Socket<'_> {
+    pub fn socket(&self) -> Socket<'_> {
         Socket { path: &self.socket, service: "agent" }
     }
 }

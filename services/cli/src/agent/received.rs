@@ -1,5 +1,7 @@
 //! A received route, as a row and in full.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use ixward_proto::agent as proto;
 use serde::Serialize;
 
@@ -19,13 +21,33 @@ pub struct Route {
     why: Cause,
     local_preference: Option<u32>,
     rule: Option<String>,
+    steered: Option<Steered>,
+    roster_ignored: Option<Cause>,
     #[serde(flatten)]
     attributes: Attributes,
 }
 
+#[derive(Serialize)]
+struct Steered {
+    next_hop: String,
+    prefix: String,
+    instances: u32,
+    expires: String,
+}
+
+impl From<proto::RouteSteering> for Steered {
+    fn from(proto::RouteSteering { next_hop, prefix, instances, expires, .. }: proto::RouteSteering) -> Self {
+        let expires = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(expires)).to_string();
+        Self { next_hop, prefix, instances, expires }
+    }
+}
+
 impl From<proto::Route> for Route {
     fn from(route: proto::Route) -> Self {
+        let ignored = route.steering.as_ref().and_then(|steering| steering.ignored.clone());
         Self {
+            steered: route.steering.filter(|_| ignored.is_none()).map(Steered::from),
+            roster_ignored: ignored.map(|cause| Some(cause).into()),
             prefix: route.prefix,
             neighbour: route.neighbour.into(),
             announcer: route.announcer.into(),
@@ -47,8 +69,14 @@ impl Row for Route {
         &["PREFIX", "STATE", "WHY", "FROM", "PREF", "NEXT HOP", "MED", "ORIGIN", "AS PATH", "COMMUNITIES"];
 
     fn cells(&self) -> Vec<String> {
-        let marks =
-            [(self.best, "best"), (self.filtered, "filtered"), (self.stale, "stale"), (self.relayed, "relayed")];
+        let marks = [
+            (self.best, "best"),
+            (self.filtered, "filtered"),
+            (self.stale, "stale"),
+            (self.relayed, "relayed"),
+            (self.steered.is_some(), "steered"),
+            (self.roster_ignored.is_some(), "roster-ignored"),
+        ];
         let state = joined(&marks.into_iter().filter_map(|(set, mark)| set.then_some(mark)).collect::<Vec<_>>());
         let from = format!("AS{}", self.neighbour.asn);
         let route = [self.prefix.clone(), state, self.why.name.clone(), from, number(self.local_preference)];
@@ -71,6 +99,10 @@ impl Report for Route {
         lines.extend(self.rule.as_ref().filter(|_| !self.filtered).map(|rule| detail("Matches", rule)));
         lines.extend(self.stale.then(|| detail("Stale", "not confirmed since a session with the servers was lost")));
         lines.extend(self.relayed.then(|| detail("Relayed by", &self.announcer)));
+        lines.extend(self.steered.iter().map(|Steered { next_hop, prefix, instances, expires }| {
+            detail("Steered", format!("to the filter at {next_hop} (1 of {instances} for {prefix}) until {expires}"))
+        }));
+        lines.extend(self.roster_ignored.iter().map(|cause| detail("Not steered", cause)));
         lines.extend(self.attributes.details());
         lines
     }

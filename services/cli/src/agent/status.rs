@@ -35,17 +35,19 @@ struct Server {
     endpoint: String,
     connected: bool,
     paired: bool,
+    in_band: bool,
     error: Option<String>,
 }
 
 impl From<GetStatusResponse> for Status {
     fn from(status: GetStatusResponse) -> Self {
-        let server = |ServerStatus { pair, side, endpoint, connected, paired, error }| Server {
+        let server = |ServerStatus { pair, side, endpoint, connected, paired, error, in_band }| Server {
             pair,
             side,
             endpoint,
             connected,
             paired,
+            in_band,
             error: Some(error).filter(|error| !error.is_empty()),
         };
         Self {
@@ -92,6 +94,7 @@ impl Row for Server {
             (false, _, Some(error)) => format!("not connected: {error}"),
             (false, _, None) => "connecting".to_owned(),
         };
-        vec![self.pair.to_string(), self.side.clone(), self.endpoint.clone(), state]
+        let path = if self.in_band { " (in band: the control address does not reach it)" } else { "" };
+        vec![self.pair.to_string(), self.side.clone(), self.endpoint.clone(), state + path]
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ixward_directory::{Asn, Authorisation, ClassicPort, Directory, Roster, ServerPair, Side};
+use ixward_directory::{
+    Asn, Authorisation, ClassicPort, Directory, FilterFleet, FilterHost, Roster, Server, ServerPair, Side,
+};
 
 pub enum Difference {
     /// A record that only the directory has.
@@ -46,6 +48,7 @@ pub fn differences(directory: &Directory, roster: &Roster) -> Vec<Difference> {
     found.members(directory, roster);
     found.classic_ports(both.map(|each| &each.classic_ports[..]));
     found.authorisations(both.map(|each| &each.authorisations[..]));
+    found.filter_fleet(both.map(|each| each.filter_fleet.as_ref()));
     found.0
 }
 
@@ -82,14 +85,28 @@ impl Found {
     fn pairs(&mut self, lists: [&[ServerPair]; 2]) {
         for pairs in self.align(lists, |pair| pair.id, |pair| format!("pair {}", pair.id)) {
             for side in Side::BOTH {
-                let (both, name) =
-                    (pairs.map(|pair| pair.server(side)), format!("server {side} of pair {}", pairs[0].id));
-                self.compare(
-                    format!("the endpoint of {name}"),
-                    both.map(|server| server.endpoint.to_ascii_lowercase()),
-                );
-                self.compare(format!("the key of {name}"), both.map(|server| server.key.to_string()));
+                self.server(&format!("server {side} of pair {}", pairs[0].id), pairs.map(|pair| pair.server(side)));
             }
+        }
+    }
+
+    fn server(&mut self, name: &str, both: [&Server; 2]) {
+        self.compare(format!("the endpoint of {name}"), both.map(|server| server.endpoint.to_ascii_lowercase()));
+        self.compare(format!("the key of {name}"), both.map(|server| server.key.to_string()));
+    }
+
+    fn filter_fleet(&mut self, fleets: [Option<&FilterFleet>; 2]) {
+        let placements = fleets.map(|fleet| fleet.map(|fleet| &fleet.placement));
+        let name = |server: &&Server| format!("placement at {}", server.endpoint);
+        for both in self.align(placements.each_ref().map(Option::as_slice), |_| (), name) {
+            self.server("placement", both.map(|server| *server));
+        }
+        let hosts = fleets.map(|fleet| fleet.map_or(&[][..], |fleet| &fleet.hosts));
+        for both @ [_, host] in
+            self.align(hosts, |host| host.server.endpoint.to_ascii_lowercase(), FilterHost::to_string)
+        {
+            self.server(&host.to_string(), both.map(|host| &host.server));
+            self.compare(format!("the addresses of {host}"), both.map(|host| sorted(&host.addresses)));
         }
     }
 

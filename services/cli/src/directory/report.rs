@@ -62,6 +62,26 @@ pub struct Listing {
     members: Vec<Member>,
     classic_ports: Vec<ClassicPort>,
     authorisations: Vec<Authorisation>,
+    filter_fleet: Option<FilterFleet>,
+}
+
+#[derive(Serialize)]
+struct FilterFleet {
+    placement: Placement,
+    hosts: Vec<FilterHost>,
+}
+
+#[derive(Serialize)]
+struct Placement {
+    endpoint: String,
+    key: PublicKey,
+}
+
+#[derive(Serialize)]
+struct FilterHost {
+    endpoint: String,
+    key: PublicKey,
+    addresses: Vec<IpAddr>,
 }
 
 #[derive(Serialize)]
@@ -101,7 +121,7 @@ struct Member {
 
 impl Listing {
     pub fn new(directory: &Directory, signed_by: Vec<PublicKey>) -> Self {
-        let Roster { pairs, classic_ports, peering_lans, blackhole_next_hops, .. } = directory.roster();
+        let Roster { pairs, classic_ports, peering_lans, blackhole_next_hops, filter_fleet, .. } = directory.roster();
         let servers = pairs.iter().flat_map(|pair| {
             Side::BOTH.map(|side| {
                 let server = pair.server(side);
@@ -129,6 +149,15 @@ impl Listing {
             max_prefixes_ipv4: entry.max_prefixes[0],
             max_prefixes_ipv6: entry.max_prefixes[1],
         });
+        let filter_fleet = filter_fleet.map(|fleet| {
+            let hosts = fleet.hosts.into_iter().map(|host| FilterHost {
+                endpoint: host.server.endpoint,
+                key: host.server.key,
+                addresses: host.addresses,
+            });
+            let placement = Placement { endpoint: fleet.placement.endpoint, key: fleet.placement.key };
+            FilterFleet { placement, hosts: hosts.collect() }
+        });
         Self {
             summary: Summary::new(directory, signed_by),
             route_server_asn: directory.route_server_asn(),
@@ -139,6 +168,7 @@ impl Listing {
             members: members.collect(),
             classic_ports: classic_ports.collect(),
             authorisations: authorisations.collect(),
+            filter_fleet,
         }
     }
 }
@@ -151,8 +181,18 @@ impl Report for Listing {
         lines.extend(gateways.map(|member| format!("Gateway       AS{} at {}", member.asn, member.addresses[0])));
         lines.push(format!("Peering LANs  {}", joined(&self.peering_lans)));
         lines.push(format!("Blackhole     {}", joined(&self.blackhole_next_hops)));
-        let tables =
-            [table(&self.servers), table(&self.members), table(&self.classic_ports), table(&self.authorisations)];
+        let placement = self.filter_fleet.iter().map(|fleet| &fleet.placement);
+        lines.extend(
+            placement.map(|Placement { endpoint, key }| format!("Placement     {endpoint} with the key {key}")),
+        );
+        let hosts = self.filter_fleet.as_ref().map_or(&[][..], |fleet| &fleet.hosts);
+        let tables = [
+            table(&self.servers),
+            table(&self.members),
+            table(&self.classic_ports),
+            table(&self.authorisations),
+            table(hosts),
+        ];
         for rows in tables.into_iter().filter(|rows| rows.len() > 1) {
             lines.push(String::new());
             lines.extend(rows);
@@ -166,6 +206,14 @@ impl Row for Server {
 
     fn cells(&self) -> Vec<String> {
         vec![self.pair.to_string(), self.side.clone(), self.key.to_string(), self.endpoint.clone()]
+    }
+}
+
+impl Row for FilterHost {
+    const HEADINGS: &[&str] = &["FILTER HOST", "KEY", "ADDRESSES"];
+
+    fn cells(&self) -> Vec<String> {
+        vec![self.endpoint.clone(), self.key.to_string(), joined(&self.addresses)]
     }
 }
 

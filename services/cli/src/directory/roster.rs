@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, net::IpAddr, num::NonZeroU32, path::Path};
 use anyhow::{Context, Result, bail};
 use ipnet::IpNet;
 use ixward_directory::{
-    Asn, Authorisation, ClassicPort, Enrolment, Mac, PairId, PrefixRange, PublicKey, Roster, Server, ServerPair,
+    Asn, Authorisation, ClassicPort, Enrolment, FilterFleet, FilterHost, Mac, PairId, PrefixRange, PublicKey, Roster,
+    Server, ServerPair,
 };
 use ixward_service::load_config;
 use serde::Deserialize;
@@ -24,6 +25,23 @@ struct RosterFile {
     peering_lans: Vec<IpNet>,
     #[serde(default)]
     blackhole_next_hops: Vec<PortAddress>,
+    filter_fleet: Option<FleetEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FleetEntry {
+    placement: ServerEntry,
+    #[serde(default)]
+    hosts: Vec<HostEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HostEntry {
+    endpoint: String,
+    key: PublicKey,
+    addresses: Vec<PortAddress>,
 }
 
 #[derive(Deserialize)]
@@ -145,6 +163,14 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         name: name(port.name),
         addresses: addresses(port.addresses),
     });
+    let host = |HostEntry { endpoint, key, addresses: listed }| FilterHost {
+        server: server(ServerEntry { endpoint, key }),
+        addresses: addresses(listed),
+    };
+    let filter_fleet = file.filter_fleet.map(|fleet| FilterFleet {
+        placement: server(fleet.placement),
+        hosts: fleet.hosts.into_iter().map(host).collect(),
+    });
     let mut roster = Roster {
         route_server_asn: file.route_server_asn.0,
         pairs: pairs.collect(),
@@ -153,6 +179,7 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         authorisations: file.authorisations.into_iter().map(Authorisation::from).collect(),
         peering_lans: file.peering_lans,
         blackhole_next_hops: addresses(file.blackhole_next_hops),
+        filter_fleet,
     };
     roster.authorisations.sort_by_key(|entry| entry.asn);
     check(&roster).with_context(|| path.display().to_string())?;
@@ -170,7 +197,8 @@ fn check(roster: &Roster) -> Result<()> {
         bail!("AS{} has an authorisation, but is neither a member nor a classic port", entry.asn);
     }
     let is_wildcard = |server: &&Server| server.host().parse().is_ok_and(|host: IpAddr| host.is_unspecified());
-    if let Some(server) = roster.pairs.iter().flat_map(|pair| &pair.servers).find(is_wildcard) {
+    let fleet = roster.filter_fleet.iter().flat_map(FilterFleet::servers);
+    if let Some(server) = roster.pairs.iter().flat_map(|pair| &pair.servers).chain(fleet).find(is_wildcard) {
         bail!("the endpoint {} is an address to listen on: write the one that members dial", server.endpoint);
     }
     Ok(())

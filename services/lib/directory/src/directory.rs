@@ -10,7 +10,8 @@ use std::{
 use ipnet::IpNet;
 
 use crate::{
-    Authorisation, ClassicPort, Error, MAX_WIDTH, Member, PairId, Position, PublicKey, Roster, ServerPair, Side,
+    Authorisation, ClassicPort, Error, FilterFleet, FilterHost, MAX_WIDTH, Member, PairId, Position, PublicKey,
+    RootKeys, Roster, ServerPair, Side,
 };
 
 /// The last second of the year 9999, beyond which RFC 3339 has no spelling.
@@ -35,7 +36,22 @@ pub struct Directory {
     authorisations: Arc<[Authorisation]>,
     peering_lans: Vec<IpNet>,
     blackhole_next_hops: Vec<IpAddr>,
+    filter_fleet: Option<FilterFleet>,
+    filter_hosts_by_address: HashMap<IpAddr, usize>,
     revoked: BTreeSet<PublicKey>,
+    provenance: Provenance,
+}
+
+/// It depends on the reader's configuration, and so makes no difference between two directories.
+#[derive(Clone, Debug, Default)]
+struct Provenance(RootKeys);
+
+impl Eq for Provenance {}
+
+impl PartialEq for Provenance {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Directory {
@@ -70,6 +86,8 @@ impl Directory {
                 _ => return Err(Error::Malformed(format!("position {position} is held twice or out of range"))),
             }
         }
+        let filter_fleet = roster.filter_fleet.map(FilterFleet::sorted);
+        let filter_hosts = filter_fleet.iter().flat_map(|fleet| &fleet.hosts);
         Ok(Self {
             version,
             expires,
@@ -86,7 +104,10 @@ impl Directory {
             authorisations: authorisations.into(),
             peering_lans: roster.peering_lans,
             blackhole_next_hops: roster.blackhole_next_hops,
+            filter_hosts_by_address: by_address(filter_hosts.map(|host| &host.addresses)),
+            filter_fleet,
             revoked: BTreeSet::new(),
+            provenance: Provenance::default(),
         })
     }
 
@@ -95,6 +116,15 @@ impl Directory {
         self.revoked.extend(keys);
         self.by_key.retain(|key, _| !self.revoked.contains(key));
         self
+    }
+
+    pub(crate) fn verified_with(self, root_keys: RootKeys) -> Self {
+        Self { provenance: Provenance(root_keys), ..self }
+    }
+
+    /// The root keys of the [`Verifier`](crate::Verifier) that gave it. A draft has none.
+    pub fn root_keys(&self) -> &RootKeys {
+        &self.provenance.0
     }
 
     /// The member keys that either operator has revoked, listed or not.
@@ -124,6 +154,16 @@ impl Directory {
 
     pub(crate) fn blackhole_next_hops(&self) -> &[IpAddr] {
         &self.blackhole_next_hops
+    }
+
+    /// The DDoS filters, if the exchange offers them.
+    pub fn filter_fleet(&self) -> Option<&FilterFleet> {
+        self.filter_fleet.as_ref()
+    }
+
+    /// The filter host with this address on the peering LAN. An IPv4-mapped address leads nowhere there, and finds none.
+    pub fn filter_host_at(&self, address: IpAddr) -> Option<&FilterHost> {
+        Some(&self.filter_fleet.as_ref()?.hosts[*self.filter_hosts_by_address.get(&address)?])
     }
 
     /// Starts at 1 and never goes back.
@@ -221,9 +261,11 @@ impl Directory {
         self.pairs.iter().find_map(|pair| Some((pair.id, side_in(pair)?)))
     }
 
-    /// Whether a member or a server has this key.
+    /// Whether a member, a route server, placement or a filter host has this key.
     pub fn lists(&self, key: &PublicKey) -> bool {
-        self.by_key.contains_key(key) || self.place_of(key).is_some()
+        self.by_key.contains_key(key)
+            || self.place_of(key).is_some()
+            || self.filter_fleet.as_ref().is_some_and(|fleet| fleet.has_key(key))
     }
 
     /// What the directory lists, with the members by position.
@@ -236,6 +278,7 @@ impl Directory {
             authorisations: self.authorisations.to_vec(),
             peering_lans: self.peering_lans.clone(),
             blackhole_next_hops: self.blackhole_next_hops.clone(),
+            filter_fleet: self.filter_fleet.clone(),
         }
     }
 }

@@ -5,8 +5,8 @@ use std::{net::IpAddr, time::SystemTime};
 use ipnet::IpNet;
 
 use crate::{
-    MAX_ADDRESSES, MAX_FILE_BYTES, MAX_NAME_BYTES, MAX_PAIRS, MAX_PEERING_LANS, MAX_WIDTH, PairId, Position,
-    PrefixRange, PublicKey,
+    MAX_ADDRESSES, MAX_FILE_BYTES, MAX_FILTER_HOSTS, MAX_NAME_BYTES, MAX_PAIRS, MAX_PEERING_LANS, MAX_WIDTH, PairId,
+    Position, PrefixRange, PublicKey,
 };
 
 /// Why a directory is refused. `member`, `holder`, `first` and `second` describe a record for people.
@@ -55,7 +55,7 @@ pub enum Error {
     Name { member: String },
     #[error("the endpoint {0:?} is not a host and port, such as rs.example.net:7179 or [2001:db8::1]:7179")]
     Endpoint(String),
-    #[error("two route servers have the endpoint {0}: each needs its own")]
+    #[error("two servers have the endpoint {0}: each needs its own")]
     SharedEndpoint(String),
     #[error("no pair of route servers is listed")]
     NoPair,
@@ -73,6 +73,10 @@ pub enum Error {
     PeeringLan(IpNet),
     #[error("there can be only one blackhole next hop for IPv4 and one for IPv6")]
     BlackholeNextHops,
+    #[error("{0} filter hosts are listed, and the limit is {MAX_FILTER_HOSTS}")]
+    FilterHostCount(usize),
+    #[error("{0} must have one address on the peering LAN, or one for IPv4 and one for IPv6")]
+    FilterHostAddresses(String),
     #[error("the directory needs {0} positions, counting those of former members, and the limit is {MAX_WIDTH}")]
     TooWide(usize),
 

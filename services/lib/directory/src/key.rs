@@ -12,6 +12,7 @@ use zeroize::Zeroizing;
 
 const PEM_LABEL: &str = "PRIVATE KEY";
 const CHANNEL_DOMAIN: &[u8] = b"ixward filter channel 1\0";
+const ROSTER_DOMAIN: &[u8] = b"ixward roster 1\0";
 
 /// Why a key could not be read. No variant quotes its input, which may be a secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -72,6 +73,11 @@ impl SecretKey {
         self.sign(&[CHANNEL_DOMAIN, handshake].concat())
     }
 
+    /// Signs an encoded roster of filter instances.
+    pub fn sign_roster(&self, roster: &[u8]) -> Vec<u8> {
+        self.sign(&[ROSTER_DOMAIN, roster].concat())
+    }
+
     pub(crate) fn sign(&self, message: &[u8]) -> Vec<u8> {
         self.0.sign(message).to_bytes().to_vec()
     }
@@ -90,6 +96,11 @@ impl PublicKey {
     /// Checks [`SecretKey::prove_channel`].
     pub fn has_proved_channel(&self, handshake: &[u8], proof: &[u8]) -> bool {
         self.has_signed(&[CHANNEL_DOMAIN, handshake].concat(), proof)
+    }
+
+    /// Checks [`SecretKey::sign_roster`].
+    pub fn has_signed_roster(&self, roster: &[u8], signature: &[u8]) -> bool {
+        self.has_signed(&[ROSTER_DOMAIN, roster].concat(), signature)
     }
 
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {

@@ -9,6 +9,7 @@ mod authorisation;
 mod directory;
 mod endpoint;
 mod error;
+mod fleet;
 mod key;
 mod mac;
 mod pair;
@@ -25,18 +26,21 @@ pub use authorisation::{Authorisation, PrefixRange};
 pub use directory::Directory;
 pub use endpoint::Endpoint;
 pub use error::Error;
+pub use fleet::{FilterFleet, FilterHost};
 pub use key::{KeyError, PublicKey, SecretKey};
 pub use mac::{Mac, MacError};
 pub use pair::{PairId, Server, ServerPair, Side};
 pub use port::{ClassicPort, Enrolment, Member, Position};
 pub use roster::Roster;
-pub use signed::{Operators, SignedDirectory};
+pub use signed::{Operators, RootKeys, SignedDirectory};
 pub use verifier::Verifier;
 
 /// The most positions that an exchange can ever give out, and the most classic ports.
 pub const MAX_WIDTH: u32 = 8192;
 /// The most pairs of route servers. Every pair's number is below it.
 pub const MAX_PAIRS: usize = 16;
+/// The most filter hosts.
+pub const MAX_FILTER_HOSTS: usize = 1024;
 /// The most peering LANs.
 pub const MAX_PEERING_LANS: usize = 16;
 /// The most addresses that one member can have, and the most MACs.

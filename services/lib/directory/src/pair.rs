@@ -37,12 +37,12 @@ impl fmt::Display for Side {
     }
 }
 
-/// A route server.
+/// A route server, placement or a filter host.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
     /// The key that it proves in TLS.
     pub key: PublicKey,
-    /// The `host:port` that members and the other server dial.
+    /// The `host:port` that others dial.
     pub endpoint: String,
 }
 

@@ -1,11 +1,15 @@
 //! What was enrolled with an operator, and the rules that it must meet.
 
-use std::{collections::HashMap, net::IpAddr};
+use std::{
+    collections::{BTreeMap, HashMap},
+    net::IpAddr,
+};
 
 use ipnet::IpNet;
 
 use crate::{
-    Authorisation, ClassicPort, Enrolment, Error, MAX_PEERING_LANS, MAX_WIDTH, ServerPair, Side, authorisation, pair,
+    Authorisation, ClassicPort, Enrolment, Error, FilterFleet, MAX_PEERING_LANS, MAX_WIDTH, ServerPair, Side,
+    authorisation, pair,
 };
 
 /// Everything in a directory but its version, expiry and positions.
@@ -25,6 +29,8 @@ pub struct Roster {
     pub peering_lans: Vec<IpNet>,
     /// Where routers send blackholed traffic. At most one of each family.
     pub blackhole_next_hops: Vec<IpAddr>,
+    /// The DDoS filters, if the exchange offers them.
+    pub filter_fleet: Option<FilterFleet>,
 }
 
 impl Roster {
@@ -35,6 +41,7 @@ impl Roster {
         }
         pair::validate(&self.pairs)?;
         self.validate_ports()?;
+        self.filter_fleet.iter().try_for_each(|fleet| fleet.validate(self))?;
         self.validate_keys()?;
         self.validate_gateways()?;
         self.validate_lan()?;
@@ -76,8 +83,13 @@ impl Roster {
         let servers = self.pairs.iter().flat_map(|pair| {
             Side::BOTH.map(|side| (pair.server(side).key, format!("server {side} of pair {}", pair.id)))
         });
+        let members = self.members.iter().map(|member| (member.key, member.to_string()));
+        let placement = self.filter_fleet.iter().map(|fleet| (fleet.placement.key, "placement".to_owned()));
+        let hosts = self.filter_fleet.iter().flat_map(|fleet| &fleet.hosts);
+        // Hosts may share a key with each other, so each of their keys counts once.
+        let hosts: BTreeMap<_, _> = hosts.map(|host| (host.server.key, host.to_string())).collect();
         let mut holders = HashMap::new();
-        for (key, second) in servers.chain(self.members.iter().map(|member| (member.key, member.to_string()))) {
+        for (key, second) in servers.chain(members).chain(placement).chain(hosts) {
             if let Some(first) = holders.insert(key, second.clone()) {
                 return Err(Error::SharedKey { first, second });
             }

@@ -27,6 +27,15 @@ pub struct Operators {
     pub partner: PublicKey,
 }
 
+/// The root keys that each operator has had, from the configured one to its current successor.
+#[derive(Clone, Debug, Default)]
+pub struct RootKeys {
+    /// The exchange's, oldest first.
+    pub exchange: Vec<PublicKey>,
+    /// The partner's, oldest first.
+    pub partner: Vec<PublicKey>,
+}
+
 /// A directory with the signatures that it has gathered so far, and what each operator says alone.
 #[derive(Clone, Debug)]
 pub struct SignedDirectory {

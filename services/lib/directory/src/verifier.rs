@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use crate::{
-    Directory, Error, Operators, SignedDirectory,
+    Directory, Error, Operators, RootKeys, SignedDirectory,
     statement::{Signers, Statements},
 };
 
@@ -39,7 +39,9 @@ impl Verifier {
 
     /// The newest directory, in which no revoked key finds a member.
     pub fn directory(&self) -> Option<Directory> {
-        self.newest.as_ref().map(|(_, directory)| directory.clone().revoking(self.statements.revoked()))
+        let (_, directory) = self.newest.as_ref()?;
+        let [exchange, partner] = self.statements.0.each_ref().map(|record| record.keys(Signers::Ever).to_vec());
+        Some(directory.clone().revoking(self.statements.revoked()).verified_with(RootKeys { exchange, partner }))
     }
 
     /// The newest directory with every statement, for a restart or for a registry that is behind.

@@ -7,7 +7,8 @@ use ixward_proto::directory as proto;
 use prost::{Message, bytes::Bytes};
 
 use crate::{
-    Authorisation, ClassicPort, Directory, Enrolment, Error, Mac, PrefixRange, PublicKey, Roster, Server, ServerPair,
+    Authorisation, ClassicPort, Directory, Enrolment, Error, FilterFleet, FilterHost, Mac, PrefixRange, PublicKey,
+    Roster, Server, ServerPair,
 };
 
 const TOO_LONG: &str = "a prefix is longer than its address";
@@ -44,6 +45,7 @@ pub(crate) fn encode(directory: &Directory) -> Bytes {
         classic_ports: classic_ports.collect(),
         peering_lans: directory.peering_lans().iter().map(encode_lan).collect(),
         blackhole_next_hops: directory.blackhole_next_hops().iter().map(encode_address).collect(),
+        filter_fleet: directory.filter_fleet().map(encode_fleet),
     };
     message.encode_to_vec().into()
 }
@@ -60,6 +62,7 @@ pub(crate) fn decode(bytes: Bytes) -> Result<Directory, Error> {
         classic_ports: message.classic_ports.into_iter().map(decode_classic_port).collect::<Result<_, _>>()?,
         peering_lans: peering_lans.collect::<Result<_, _>>()?,
         blackhole_next_hops: decode_addresses(&message.blackhole_next_hops)?,
+        filter_fleet: message.filter_fleet.map(decode_fleet).transpose()?,
         members: message.members.into_iter().map(decode_member).collect::<Result<_, _>>()?,
         authorisations: message.authorisations.into_iter().map(decode_authorisation).collect::<Result<_, _>>()?,
     };
@@ -67,9 +70,7 @@ pub(crate) fn decode(bytes: Bytes) -> Result<Directory, Error> {
 }
 
 fn encode_pair(pair: &ServerPair) -> proto::ServerPair {
-    let encode =
-        |Server { key, endpoint }: &Server| Some(proto::Server { key: encode_key(key), endpoint: endpoint.clone() });
-    let [server_a, server_b] = pair.servers.each_ref().map(encode);
+    let [server_a, server_b] = pair.servers.each_ref().map(encode_server);
     proto::ServerPair { id: pair.id, server_a, server_b }
 }
 
@@ -77,8 +78,27 @@ fn decode_pair(pair: proto::ServerPair) -> Result<ServerPair, Error> {
     Ok(ServerPair { id: pair.id, servers: [decode_server(pair.server_a)?, decode_server(pair.server_b)?] })
 }
 
+fn encode_fleet(fleet: &FilterFleet) -> proto::FilterFleet {
+    let hosts = fleet.hosts.iter().map(|host| proto::FilterHost {
+        server: encode_server(&host.server),
+        addresses: host.addresses.iter().map(encode_address).collect(),
+    });
+    proto::FilterFleet { placement: encode_server(&fleet.placement), hosts: hosts.collect() }
+}
+
+fn decode_fleet(fleet: proto::FilterFleet) -> Result<FilterFleet, Error> {
+    let hosts = fleet.hosts.into_iter().map(|host| {
+        Ok(FilterHost { server: decode_server(host.server)?, addresses: decode_addresses(&host.addresses)? })
+    });
+    Ok(FilterFleet { placement: decode_server(fleet.placement)?, hosts: hosts.collect::<Result<_, Error>>()? })
+}
+
+fn encode_server(Server { key, endpoint }: &Server) -> Option<proto::Server> {
+    Some(proto::Server { key: encode_key(key), endpoint: endpoint.clone() })
+}
+
 fn decode_server(server: Option<proto::Server>) -> Result<Server, Error> {
-    let server = server.ok_or_else(|| malformed("a route server is missing"))?;
+    let server = server.ok_or_else(|| malformed("a server is missing"))?;
     Ok(Server { key: decode_key(&server.key)?, endpoint: server.endpoint })
 }
 

@@ -14,18 +14,24 @@ use ixward_routes::{
     PROTOCOL_VERSION,
     limits::{MAX_ROUTES, MAX_WITHDRAWN},
 };
-use ixward_transport::describe;
+use ixward_transport::{Connection, ControlPath, describe};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
+use tonic::Streaming;
 
 /// Enough to retract a whole table twice over. Updates need less, since a window bounds them.
 const QUEUED_REQUESTS: usize = 2 * MAX_ROUTES / MAX_WITHDRAWN;
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
+/// How often a connection that is in band tries the control address.
+const RETURN_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(crate) enum Event {
-    /// A new stream takes requests here. Dropping the sender closes it.
-    Up(mpsc::Sender<ExchangeRequest>),
+    /// A new stream takes requests here, in place of any earlier one. Dropping the sender closes it.
+    Up {
+        requests: mpsc::Sender<ExchangeRequest>,
+        in_band: bool,
+    },
     Response(ExchangeResponse),
     Down(String),
 }
@@ -35,18 +41,20 @@ pub(crate) enum Event {
 pub(crate) struct Dialler {
     pub key: Arc<SecretKey>,
     pub instance: u32,
+    pub control_path: ControlPath,
     pub directory: watch::Receiver<Arc<Directory>>,
     pub leaving: watch::Receiver<bool>,
 }
 
 /// The task that connects and reconnects until the member leaves, and the events that it yields.
 pub(crate) fn maintain(
-    Dialler { key, instance, mut directory, mut leaving }: Dialler,
+    dialler: Dialler,
     pair: PairId,
     side: Side,
 ) -> (mpsc::Receiver<Event>, impl Future<Output = ()>) {
     let (events, receiver) = mpsc::channel(2);
     let task = async move {
+        let Dialler { mut directory, mut leaving, .. } = dialler.clone();
         let mut retry = FIRST_RETRY;
         while !*leaving.borrow_and_update() {
             let current = directory.borrow_and_update().clone();
@@ -57,7 +65,7 @@ pub(crate) fn maintain(
                     format!("directory version {} has expired", current.version())
                 }
                 Some(listed) => tokio::select! {
-                    Err(reason) = stream(&key, instance, &listed, &events) => reason,
+                    Err(reason) = stream(&dialler, &listed, &events) => reason,
                     Ok(_) = directory.wait_for(|new| server(new).as_ref() != Some(&listed)) => {
                         "the directory moved it".to_owned()
                     }
@@ -76,19 +84,47 @@ pub(crate) fn maintain(
     (receiver, task)
 }
 
-async fn stream(
-    key: &SecretKey,
-    instance: u32,
-    server: &Server,
-    events: &mpsc::Sender<Event>,
-) -> Result<Infallible, String> {
-    let channel = ixward_transport::connect_narrow(key, server).await.map_err(|error| describe(&error))?;
+/// Carries one stream, and moves it back to the control address if it had to take the ordinary path.
+async fn stream(dialler: &Dialler, server: &Server, events: &mpsc::Sender<Event>) -> Result<Infallible, String> {
+    let connection =
+        dialler.control_path.connect_narrow(&dialler.key, server).await.map_err(|error| describe(&error))?;
+    let in_band = connection.in_band;
+    let (mut up, mut responses) = greet(dialler.instance, connection).await?;
+    if in_band {
+        let connection = tokio::select! {
+            Err(reason) = relay(up, &mut responses, events) => return Err(reason),
+            connection = await_control_address(dialler, server) => connection,
+        };
+        // The old stream stays open until the new one has taken its place, so the server keeps the member's routes out.
+        (up, responses) = greet(dialler.instance, connection).await?;
+    }
+    relay(up, &mut responses, events).await
+}
+
+async fn await_control_address(dialler: &Dialler, server: &Server) -> Connection {
+    loop {
+        tokio::time::sleep(RETURN_INTERVAL).await;
+        if let Ok(connection) = dialler.control_path.without_fallback().connect_narrow(&dialler.key, server).await {
+            return connection;
+        }
+    }
+}
+
+async fn greet(instance: u32, connection: Connection) -> Result<(Event, Streaming<ExchangeResponse>), String> {
     let hello = ExchangeRequest { kind: Some(Kind::Hello(Hello { protocol_version: PROTOCOL_VERSION, instance })) };
     let (requests, queued) = mpsc::channel(QUEUED_REQUESTS);
     let outgoing = tokio_stream::once(hello).chain(ReceiverStream::new(queued));
-    let responses = RouteServiceClient::new(channel).exchange(outgoing).await;
-    let mut responses = responses.map_err(|status| describe(&status))?.into_inner();
-    let mut event = Event::Up(requests);
+    let responses = RouteServiceClient::new(connection.channel).exchange(outgoing).await;
+    let responses = responses.map_err(|status| describe(&status))?.into_inner();
+    Ok((Event::Up { requests, in_band: connection.in_band }, responses))
+}
+
+/// Passes `event` on, and then each response.
+async fn relay(
+    mut event: Event,
+    responses: &mut Streaming<ExchangeResponse>,
+    events: &mpsc::Sender<Event>,
+) -> Result<Infallible, String> {
     loop {
         events.send(event).await.map_err(|error| error.to_string())?;
         let response = responses.message().await.map_err(|status| describe(&status))?;

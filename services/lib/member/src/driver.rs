@@ -1,6 +1,9 @@
 //! The task that carries messages between a member's state machine and its connections to one pair of servers.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
 
 use futures::future::OptionFuture;
 use ixward_directory::{PairId, Side};
@@ -12,7 +15,13 @@ use tokio::sync::{
 };
 use tracing::{info, warn};
 
-use crate::{connection::Event, state::Shared};
+use crate::{
+    connection::Event,
+    state::{PairState, Shared},
+};
+
+/// Rosters expire by the wall clock, which may be stepped during a sleep.
+const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 
 struct Driver {
     shared: Arc<Shared>,
@@ -56,7 +65,7 @@ async fn leave(mut requests: Option<mpsc::Sender<ExchangeRequest>>, mut events: 
             open.push(requests);
         }
         match events.recv().await {
-            Some(Event::Up(sender)) => requests = Some(sender),
+            Some(Event::Up { requests: sender, .. }) => requests = Some(sender),
             Some(Event::Response(_)) => {}
             Some(Event::Down(_)) | None => return,
         }
@@ -70,7 +79,8 @@ impl Driver {
         if state.agent.expire(Instant::now()) {
             state.wake();
         }
-        let agent = &mut state.agent;
+        let (agent, now) = (&mut state.agent, SystemTime::now());
+        agent.tell_time(now);
         while let Some(requests) = agent.poll(pair, &mut rand::rng()) {
             for (side, request) in Side::BOTH.into_iter().zip(requests) {
                 let queue = &mut self.requests[side.index()];
@@ -89,7 +99,9 @@ impl Driver {
             }
             _ => {}
         }
-        let next = (Side::BOTH.map(|side| agent.can_receive(pair, side)), agent.next_deadline());
+        let until = |due: SystemTime| Instant::now() + due.duration_since(now).unwrap_or_default().min(LONGEST_SLEEP);
+        let deadline = agent.next_deadline().into_iter().chain(agent.next_roster_deadline().map(until)).min();
+        let next = (Side::BOTH.map(|side| agent.can_receive(pair, side)), deadline);
         self.shared.publish(state);
         next
     }
@@ -97,11 +109,18 @@ impl Driver {
     fn handle(&mut self, side: Side, event: Event) {
         let (state, pair) = (&mut *self.shared.state.lock(), self.pair);
         let (agent, requests) = (&mut state.agent, &mut self.requests[side.index()]);
-        let Some(error) = state.pairs.get_mut(&pair).map(|pair| &mut pair.errors[side.index()]) else { return };
+        let Some(PairState { errors, in_band, .. }) = state.pairs.get_mut(&pair) else { return };
+        let error = &mut errors[side.index()];
         match event {
-            Event::Up(sender) => *requests = Some(sender),
+            Event::Up { requests: sender, in_band: is_in_band } => {
+                in_band[side.index()] = is_in_band;
+                if requests.replace(sender).is_some() {
+                    info!(server = %side, "moved the connection to a route server back to the control address");
+                    agent.disconnect(pair, side, Instant::now());
+                }
+            }
             Event::Down(reason) => {
-                *requests = None;
+                (*requests, in_band[side.index()]) = (None, false);
                 agent.disconnect(pair, side, Instant::now());
                 if *error != reason {
                     warn!(server = %side, reason, "cannot reach a route server; trying again");
@@ -111,6 +130,7 @@ impl Driver {
             Event::Response(_) if requests.is_none() => {}
             Event::Response(response) => {
                 error.clear();
+                agent.tell_time(SystemTime::now());
                 match agent.receive(pair, side, response, Instant::now()) {
                     Ok(()) => {}
                     Err(Trouble::Forgery(_)) if agent.counts().forgeries < self.next_logged_forgery => {}

@@ -11,6 +11,7 @@ mod metrics;
 mod pairs;
 mod selection;
 mod state;
+mod steering;
 
 use std::{ops::Bound, sync::Arc, time::Duration};
 
@@ -23,8 +24,9 @@ pub use ixward_ranking::{ImportPolicy, Outcome};
 use ixward_routes::agent::{Agent, Link, Options};
 pub use ixward_routes::{
     DEFAULT_STALE_TIME,
-    agent::{Counts, Explanation, Refusal, Route},
+    agent::{Counts, Explanation, Refusal, Route, Steered},
 };
+use ixward_transport::ControlPath;
 pub use ixward_vetting::{Filters, Reason};
 use tokio::{
     sync::{broadcast, watch},
@@ -57,13 +59,23 @@ pub struct Settings {
     pub instance: u8,
     /// Whether the servers keep an earlier run's routes until [`Member::router_is_complete`].
     pub awaits_router: bool,
+    /// Where the route servers are dialled from.
+    pub control_path: ControlPath,
 }
 
 impl Settings {
     /// A port's only agent, with every filter on.
     pub fn new(key: Arc<SecretKey>, directory: watch::Receiver<Arc<Directory>>) -> Self {
         let filters = Filters::default();
-        Self { key, directory, stale_time: DEFAULT_STALE_TIME, filters, instance: 0, awaits_router: false }
+        Self {
+            key,
+            directory,
+            stale_time: DEFAULT_STALE_TIME,
+            filters,
+            instance: 0,
+            awaits_router: false,
+            control_path: ControlPath::default(),
+        }
     }
 }
 
@@ -93,13 +105,14 @@ pub struct Status {
 pub struct Member {
     shared: Arc<Shared>,
     selection: Arc<Selection>,
+    control_path: ControlPath,
     _tasks: Arc<JoinSet<()>>,
 }
 
 impl Member {
     /// Starts connecting to every server, on the current tokio runtime, and keeps trying.
     pub fn start(settings: Settings) -> Result<Self, NotEnrolled> {
-        let Settings { key, directory, stale_time, filters, instance, awaits_router } = settings;
+        let Settings { key, directory, stale_time, filters, instance, awaits_router, control_path } = settings;
         let current = directory.borrow().clone();
         let record = current.member_by_key(&key.public()).cloned();
         let record = record.ok_or_else(|| NotEnrolled { key: key.public(), version: current.version() })?;
@@ -109,10 +122,10 @@ impl Member {
         let mut tasks = JoinSet::new();
         let selection = Arc::new(Selection::new(shared.clone()));
         let leaving = shared.leaving.subscribe();
-        let dialler = Dialler { key: key.clone(), instance: instance.into(), directory: directory.clone(), leaving };
-        tasks.spawn(selection.clone().run(dialler).instrument(span.clone()));
-        tasks.spawn(pairs::run(shared.clone(), key, instance.into(), directory).instrument(span));
-        Ok(Self { shared, selection, _tasks: Arc::new(tasks) })
+        let dialler = Dialler { key, instance: instance.into(), control_path, directory, leaving };
+        tasks.spawn(selection.clone().run(dialler.clone()).instrument(span.clone()));
+        tasks.spawn(pairs::run(shared.clone(), dialler).instrument(span));
+        Ok(Self { shared, selection, control_path, _tasks: Arc::new(tasks) })
     }
 
     /// For a planned restart: the servers keep this agent's routes out for their `restart-grace`. Afterwards the member
@@ -120,7 +133,7 @@ impl Member {
     pub async fn leave(&self) {
         // Leaving goes ahead whether or not the servers answer in time.
         if *self.shared.synchronised.borrow() {
-            let _ = timeout(LEAVE_TIME, self.barrier()).await;
+            let _ = timeout(LEAVE_TIME, self.settled()).await;
         }
         self.shared.leaving.send_replace(true);
         self.shared.state.lock().wake();
@@ -130,6 +143,11 @@ impl Member {
     /// The member's entry in the directory.
     pub fn record(&self) -> ixward_directory::Member {
         self.shared.state.lock().record.clone()
+    }
+
+    /// Where the member's control connections are dialled from.
+    pub fn control_path(&self) -> ControlPath {
+        self.control_path
     }
 
     /// The directory in use.
@@ -215,6 +233,7 @@ impl Member {
             connected: *agent.link(pair.id, side) != Link::Down,
             paired: matches!(agent.link(pair.id, side), Link::Paired(_)),
             error: pairs.get(&pair.id).map(|pair| pair.errors[side.index()].clone()).unwrap_or_default(),
+            in_band: pairs.get(&pair.id).is_some_and(|pair| pair.in_band[side.index()]),
         });
         Status {
             synchronised: agent.is_synchronised(),
@@ -230,7 +249,8 @@ impl Member {
     }
 
     /// Waits until the servers have dispatched every change so far, and this member holds all that came before.
-    async fn barrier(&self) {
+    /// That never happens while they are out of reach, so the caller bounds the wait.
+    pub async fn settled(&self) {
         let barrier = self.change(Agent::request_barrier);
         // The sender lives as long as `self`, so the wait cannot fail.
         let _ = self.shared.passed_barrier.subscribe().wait_for(|passed| *passed >= barrier).await;
@@ -252,9 +272,9 @@ impl Member {
 pub async fn quiesce(members: &[Member]) {
     let sessions = || members.iter().map(|member| member.counts().sessions).sum::<u64>();
     loop {
-        join_all(members.iter().map(Member::barrier)).await;
+        join_all(members.iter().map(Member::settled)).await;
         let before = sessions();
-        join_all(members.iter().map(Member::barrier)).await;
+        join_all(members.iter().map(Member::settled)).await;
         // A session that began in between has sent its routes again, perhaps behind another member's barrier.
         if sessions() == before {
             return;

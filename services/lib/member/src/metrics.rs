@@ -29,12 +29,15 @@ impl fmt::Debug for Metrics {
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let status = self.0.status();
+        let in_band = status.servers.iter().filter(|server| server.in_band).count();
         for (name, help, value) in [
             ("synchronised", "Whether every prefix has a working pair of servers", usize::from(status.synchronised)),
             ("held_routes", "Routes held from other members", status.counts.held_routes),
             ("stale_routes", "Held routes that date from a lost session", status.counts.stale_routes),
             ("announced_routes", "The member's own routes", status.counts.announced_routes),
             ("unsent_changes", "Own changes that the servers have not yet dispatched", status.counts.unsent),
+            ("followed_rosters", "Other members' rosters that are in force", self.0.steered().borrow().len()),
+            ("in_band_connections", "Streams to route servers that could not use the control address", in_band),
         ] {
             ConstGauge::new(value as u64).encode(encoder.encode_descriptor(name, help, None, MetricType::Gauge)?)?;
         }

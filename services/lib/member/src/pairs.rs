@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
-use ixward_directory::{Directory, PairId, SecretKey, Side};
-use tokio::{sync::watch, task::JoinSet};
+use ixward_directory::{Directory, PairId, Side};
+use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use crate::{
@@ -12,14 +12,8 @@ use crate::{
     state::Shared,
 };
 
-pub(crate) async fn run(
-    shared: Arc<Shared>,
-    key: Arc<SecretKey>,
-    instance: u32,
-    mut directory: watch::Receiver<Arc<Directory>>,
-) {
-    let mut leaving = shared.leaving.subscribe();
-    let dialler = Dialler { key, instance, directory: directory.clone(), leaving: leaving.clone() };
+pub(crate) async fn run(shared: Arc<Shared>, dialler: Dialler) {
+    let Dialler { mut directory, mut leaving, .. } = dialler.clone();
     let mut running: BTreeMap<PairId, JoinSet<()>> = BTreeMap::new();
     loop {
         follow(&shared, directory.borrow_and_update().clone(), &dialler, &mut running);

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use ixward_bgp::Nlri;
 use ixward_directory::PairId;
-use ixward_routes::agent::Agent;
+use ixward_routes::agent::{Agent, Steered};
 use ixward_vetting::Reason;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, watch};
@@ -20,6 +20,8 @@ pub(crate) struct PairState {
     pub work: Arc<Notify>,
     /// Why each server is not connected.
     pub errors: [String; 2],
+    /// Whether each is connected by the ordinary path although there is a control address.
+    pub in_band: [bool; 2],
 }
 
 pub(crate) struct State {
@@ -48,6 +50,7 @@ pub(crate) struct Shared {
     pub passed_barrier: watch::Sender<u64>,
     /// Follows [`Agent::selecting_pair`].
     pub selecting: watch::Sender<Option<PairId>>,
+    pub steered: watch::Sender<Arc<Vec<Steered>>>,
     /// Set by the handle. The tasks then take leave of the servers and connect no more.
     pub leaving: watch::Sender<bool>,
     pub has_left: watch::Sender<bool>,
@@ -62,6 +65,7 @@ impl Shared {
             synchronised: watch::Sender::new(false),
             passed_barrier: watch::Sender::new(0),
             selecting: watch::Sender::new(None),
+            steered: watch::Sender::default(),
             leaving: watch::Sender::new(false),
             has_left: watch::Sender::new(false),
         }
@@ -74,6 +78,9 @@ impl Shared {
             // It fails only when nobody reads.
             refusals.iter().for_each(|readers| _ = readers.send(refusal));
         }
+        if let Some(steered) = agent.take_steered() {
+            replace(&self.steered, Arc::new(steered));
+        }
         replace(&self.synchronised, agent.is_synchronised());
         replace(&self.passed_barrier, agent.passed_barrier());
         replace(&self.selecting, agent.selecting_pair());
@@ -81,6 +88,6 @@ impl Shared {
 }
 
 /// Wakes the watchers only if the value is new.
-fn replace<T: Copy + PartialEq>(sender: &watch::Sender<T>, value: T) {
-    sender.send_if_modified(|current| std::mem::replace(current, value) != value);
+fn replace<T: PartialEq>(sender: &watch::Sender<T>, value: T) {
+    sender.send_if_modified(|current| std::mem::replace(current, value) != *current);
 }

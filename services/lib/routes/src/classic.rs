@@ -1,5 +1,7 @@
 //! A route's policy towards the classic route server's clients, on its way from the announcer to a gateway.
 
+use std::{collections::BTreeMap, net::IpAddr};
+
 use ixward_bgp::{Attributes, LargeCommunity};
 use ixward_directory::Directory;
 use ixward_mpc::Block;
@@ -56,18 +58,39 @@ impl Columns {
     /// The route as the gateway announces it to the classic server, given the XOR of the two classic shares.
     ///
     /// A long list of recipients is spread over several paths, of which each client is allowed one. There is no
-    /// path for a route that is too long for that.
-    pub fn paths(&self, joined: &[u8], route: &Attributes, route_server_asn: u32) -> Vec<Attributes> {
+    /// path for a route that is too long for that. Where `next_hop` gives an AS another one, the clients are divided
+    /// over paths in the same way. AS 0 stands for those that the directory does not list.
+    pub fn paths(
+        &self,
+        joined: &[u8],
+        route: &Attributes,
+        route_server_asn: u32,
+        next_hop: impl Fn(u32) -> Option<IpAddr>,
+    ) -> Vec<Attributes> {
         let mut columns = vec![None; self.width() as usize];
         for (column, treatment) in ExportVector::recipients(joined, self.width()).into_iter().flatten() {
             columns[column as usize] = Some(treatment);
         }
-        let unlisted = columns.pop().flatten();
-        let peers = || self.classic.iter().copied().zip(columns.iter().copied());
         // The announcer chose what it sealed, and must not set the policy twice.
         let route = policy::without_control_communities(route, route_server_asn);
         let room = ATTRIBUTE_BYTES.saturating_sub(route.as_bytes().len()) / size_of::<LargeCommunity>();
 
+        let mut groups = BTreeMap::new();
+        for (column, treatment) in columns.iter().enumerate().filter(|(_, treatment)| treatment.is_some()) {
+            let asn = self.classic.get(column).copied().filter(|_| room >= ROOM_TO_SPLIT).unwrap_or(0);
+            groups.entry(next_hop(asn)).or_insert_with(|| vec![None; columns.len()])[column] = *treatment;
+        }
+        let paths = groups.into_iter().flat_map(|(next_hop, columns)| {
+            let route = next_hop.map_or_else(|| route.clone(), |next_hop| route.with_next_hop(next_hop));
+            self.lists(&columns, room, route_server_asn).into_iter().map(move |list| route.with_large_communities(list))
+        });
+        paths.collect()
+    }
+
+    /// The fewest communities that give each column its treatment, in lists of at most `room`.
+    fn lists(&self, columns: &[Option<Treatment>], room: usize, route_server_asn: u32) -> Vec<Vec<LargeCommunity>> {
+        let unlisted = columns[self.classic.len()];
+        let peers = || self.classic.iter().copied().zip(columns.iter().copied());
         let allowed: Vec<_> = peers().filter_map(|(asn, treatment)| Some((asn, treatment?))).collect();
         let adopted = self.adopted.iter().map(|asn| (*asn, None));
         let open = unlisted.and_then(|others| policy::to_all_but(peers().chain(adopted), others, route_server_asn));
@@ -78,6 +101,6 @@ impl Columns {
         if lists.len() > 1 && room < ROOM_TO_SPLIT {
             lists.clear();
         }
-        lists.into_iter().map(|list| route.with_large_communities(list)).collect()
+        lists
     }
 }

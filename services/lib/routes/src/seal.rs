@@ -103,6 +103,8 @@ pub struct PlainRoute {
     pub attributes: Attributes,
     /// Whether the announcer is a gateway, and relays it for the first AS of its path.
     pub relayed: bool,
+    /// The announcer's signed roster, unchecked. Empty unless the route is steered.
+    pub roster: Bytes,
 }
 
 impl PlainRoute {
@@ -125,6 +127,7 @@ impl PlainRoute {
             path_id: self.nlri.path_id,
             attributes: Bytes::copy_from_slice(self.attributes.as_bytes()),
             relayed: self.relayed,
+            roster: self.roster.clone(),
         }
     }
 }
@@ -208,7 +211,7 @@ fn parse(plaintext: Bytes) -> Result<PlainRoute, Forgery> {
         return Err(malformed(&"its prefix is IPv6 and its next hop is IPv4"));
     }
     let nlri = Nlri { prefix, path_id: content.path_id };
-    Ok(PlainRoute { announcer: content.announcer, nlri, attributes, relayed: content.relayed })
+    Ok(PlainRoute { announcer: content.announcer, nlri, attributes, relayed: content.relayed, roster: content.roster })
 }
 
 #[cfg(test)]

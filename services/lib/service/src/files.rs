@@ -59,9 +59,18 @@ pub fn read_directory(path: &Path) -> Result<SignedDirectory> {
 
 /// Writes a directory file in one step, so that neither a reader nor a crash finds half of it.
 pub fn write_directory(path: &Path, directory: &SignedDirectory) -> Result<()> {
+    replace(path, &directory.encode(), 0o644)
+}
+
+/// Writes a file in the same way, with mode 0600.
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, 0o600)
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     // Renaming onto a symbolic link would replace the link, and leave the file that it names as it was.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let written = stage(&target, &directory.encode(), 0o644).and_then(|file| Ok(file.persist(&target)?));
+    let written = stage(&target, bytes, mode).and_then(|file| Ok(file.persist(&target)?));
     written.and_then(|_| sync_folder(&target)).map_err(|error| cannot_write(path, &error))
 }
 

@@ -5,7 +5,9 @@ mod files;
 mod monitoring;
 mod process;
 
-pub use directory::{DirectoryConfig, MAX_WATCH_BYTES, Source, WATCH_PROTOCOL, first_directory, watch_directory};
-pub use files::{load_config, read_bounded, read_directory, read_key, write_directory, write_key};
+pub use directory::{
+    DirectoryConfig, MAX_WATCH_BYTES, Source, WATCH_PROTOCOL, first_directory, watch_directory, watch_directory_by,
+};
+pub use files::{load_config, read_bounded, read_directory, read_key, write_directory, write_key, write_private};
 pub use monitoring::Monitoring;
 pub use process::{init_logs, stop_signal};

@@ -9,7 +9,7 @@ pub enum Error {
     #[error("cannot use the key for TLS: {0}")]
     Identity(String),
     #[error("cannot connect to {endpoint}: {reason}")]
-    Connect { endpoint: String, reason: String },
+    Connect { endpoint: String, reason: String, refused: bool },
     #[error("cannot use the CA certificates in {from}: {reason}")]
     Roots { from: String, reason: String },
     #[error("the certificate of {endpoint} is refused: {reason}")]
@@ -20,7 +20,14 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn connect(endpoint: impl ToString, error: &(dyn std::error::Error + 'static)) -> Self {
-        Self::Connect { endpoint: endpoint.to_string(), reason: describe(error) }
+        let mut kinds = causes(error).filter_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
+        let refused = kinds.any(|kind| kind == io::ErrorKind::ConnectionRefused);
+        Self::Connect { endpoint: endpoint.to_string(), reason: describe(error), refused }
+    }
+
+    /// Whether the host answered that nothing listens there. Silence may be the network's fault, but this is not.
+    pub fn is_refused(&self) -> bool {
+        matches!(self, Self::Connect { refused: true, .. })
     }
 }
 

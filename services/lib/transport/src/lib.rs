@@ -8,14 +8,16 @@ mod error;
 mod http2;
 mod https;
 mod local;
+mod path;
 mod registry;
 mod server;
 mod tls;
 
-pub use client::{connect, connect_narrow, probe};
+pub use client::{Connection, connect, probe};
 pub use encoded::{Encoded, message_prefix, respond_encoded};
 pub use error::{Error, describe};
 pub use https::https_settings;
 pub use local::{LocalListener, bind_local, connect_local, serve_local};
+pub use path::ControlPath;
 pub use registry::{RegistryAddress, RegistryConnection};
 pub use server::{MAX_CONNECTIONS_PER_KEY, caller, serve};

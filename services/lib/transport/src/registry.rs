@@ -16,7 +16,7 @@ use tokio_rustls::rustls::{
 };
 use tonic::transport::Channel;
 
-use crate::{Error, client, http2, tls};
+use crate::{ControlPath, Error, client, http2, tls};
 
 /// Where a registry is, and who vouches for it.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -45,6 +45,11 @@ impl RegistryAddress {
 
     /// Makes a new connection, which proves `key` if there is one. The CA certificates are read afresh.
     pub async fn connect(&self, key: Option<&SecretKey>) -> Result<RegistryConnection, Error> {
+        self.connect_by(ControlPath::default(), key).await
+    }
+
+    /// The same, by this path.
+    pub async fn connect_by(&self, path: ControlPath, key: Option<&SecretKey>) -> Result<RegistryConnection, Error> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(ca_certificates(self.ca.as_deref())?);
         let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), tls::provider()).build();
@@ -55,7 +60,7 @@ impl RegistryAddress {
         let opening = http2::open(Some(&self.endpoint), http2::WIDE_WINDOW, move || {
             let (config, endpoint, shown) = (config.clone(), endpoint.clone(), shown.clone());
             async move {
-                let stream = client::in_time(client::handshake(config, endpoint.as_str(), endpoint.host())).await?;
+                let (stream, _) = client::in_time(path.handshake(config, endpoint.as_str(), endpoint.host())).await?;
                 shown.get_or_init(|| stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec());
                 Ok(stream)
             }

@@ -16,7 +16,13 @@ use crate::{lab::until, raw::Raw, scene::*};
 async fn outcome(length: u8, kind: RouteKind, sealed_prefix: &str, attributes: Attributes) -> (Vec<String>, u64) {
     let scene = Scene::start(["", ""]).await;
     scene.settle().await;
-    let route = PlainRoute { announcer: SPARE_PORT as u32, nlri: nlri(sealed_prefix), attributes, relayed: false };
+    let route = PlainRoute {
+        announcer: SPARE_PORT as u32,
+        nlri: nlri(sealed_prefix),
+        attributes,
+        relayed: false,
+        roster: Default::default(),
+    };
     // The key stays hidden in its type, so the same seed draws it twice.
     let rng = || StdRng::seed_from_u64(1);
     let ((key, sealed), key_bytes) = (RouteKey::seal(&route, &mut rng()), rng().random());

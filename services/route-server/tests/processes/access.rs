@@ -15,7 +15,13 @@ use crate::{
 
 /// A route that names `announcer`, for members 0 and 1 of three.
 fn sealed_as(announcer: u32) -> [Announcement; 2] {
-    let route = PlainRoute { announcer, nlri: nlri(0), attributes: route(announcer as usize), relayed: false };
+    let route = PlainRoute {
+        announcer,
+        nlri: nlri(0),
+        attributes: route(announcer as usize),
+        relayed: false,
+        roster: Default::default(),
+    };
     let vector = ExportVector::new(3, [0, 1].map(|member| (member, Treatment::default())));
     announcements(&route, &vector, &mut rand::rng()).1
 }

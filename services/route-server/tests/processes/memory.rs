@@ -73,7 +73,8 @@ async fn a_denied_member_finds_no_way_to_the_key_in_a_servers_memory() {
     let (_folder, exchange) = exchange(3).await;
     let (announcer, mut allowed, mut denied) =
         (Raw::session(&exchange, 0).await, Raw::session(&exchange, 1).await, Raw::session(&exchange, 2).await);
-    let route = PlainRoute { announcer: 0, nlri: nlri(0), attributes: route(0), relayed: false };
+    let route =
+        PlainRoute { announcer: 0, nlri: nlri(0), attributes: route(0), relayed: false, roster: Default::default() };
     let (_, pair) = announcements(&route, &ExportVector::new(3, [(1, Treatment::default())]), &mut rand::rng());
     let key_shares = pair.each_ref().map(|announcement| match announcement.share.as_ref().unwrap() {
         announcement::Share::Seed(seed) => Share::from_seed(seed.as_array().unwrap(), 3).key(),

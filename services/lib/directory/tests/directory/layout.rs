@@ -53,7 +53,7 @@ fn pairs_share_nothing() {
     assert_refused(|r| r.pairs.clear(), "no pair");
     assert_refused(|r| r.pairs.push(pair(0)), "the pair number 0 is listed twice");
     assert_refused(|r| r.pairs.push(pair(16)), "not from 0 to 15");
-    assert_refused(|r| r.pairs = vec![pair(1), ServerPair { id: 2, ..pair(1) }], "two route servers have the endpoint");
+    assert_refused(|r| r.pairs = vec![pair(1), ServerPair { id: 2, ..pair(1) }], "two servers have the endpoint");
     let mut second = pair(1);
     second.servers[1].key = key(u32::MAX);
     assert_refused(|r| r.pairs.push(second), "server A of pair 0 and server B of pair 1 have the same key");

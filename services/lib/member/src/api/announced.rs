@@ -41,15 +41,15 @@ impl Listing for Announcements {
     fn page(&self, from: Bound<IpNet>, within: impl Fn(&IpNet) -> bool) -> Option<(IpNet, Vec<Self::Entry>)> {
         let path_id = if matches!(from, Bound::Excluded(_)) { u32::MAX } else { 0 };
         let limit = if self.with_peers { PAGE_WITH_PEERS } else { PAGE };
-        let mut page: Vec<(Nlri, Attributes, _, _)> = Vec::new();
+        let mut page: Vec<(Nlri, Attributes, _, _, _)> = Vec::new();
         self.member.read(|agent| {
-            for Announced { nlri, attributes, refused } in
+            for Announced { nlri, attributes, steered, refused } in
                 agent.announcements(from.map(|prefix| Nlri { prefix, path_id }))
             {
                 if !within(&nlri.prefix) || page.len() >= limit && page[page.len() - 1].0.prefix != nlri.prefix {
                     break;
                 }
-                page.push((nlri, attributes.clone(), refused, agent.foresee(&nlri.prefix, attributes)));
+                page.push((nlri, attributes.clone(), steered, refused, agent.foresee(&nlri.prefix, attributes)));
             }
         });
         let last = page.last()?.0.prefix;
@@ -57,7 +57,7 @@ impl Listing for Announcements {
         let (own, directory) = (self.member.record(), self.member.directory());
         let mut audiences = HashMap::new();
         let mut entries = Vec::new();
-        for (nlri, route, by_servers, by_receivers) in page {
+        for (nlri, route, steered, by_servers, by_receivers) in page {
             let servers = Side::BOTH.into_iter().zip(by_servers);
             let refusals = servers.filter_map(|(side, reason)| Some((format!("server {side}"), reason?)));
             let refusals = refusals.chain(by_receivers.map(|reason| ("receivers".into(), reason)));
@@ -79,6 +79,7 @@ impl Listing for Announcements {
                 allowed: allowed as u32,
                 denied: (peers.len() - allowed) as u32,
                 refusals,
+                steered,
                 peers: if self.with_peers { peers.iter().map(Peer::describe).collect() } else { Vec::new() },
             });
         }

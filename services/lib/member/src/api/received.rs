@@ -6,7 +6,8 @@ use ipnet::IpNet;
 use ixward_directory::Directory;
 use ixward_proto::agent::{self as wire, View};
 use ixward_ranking::{Neighbour, Outcome, Route};
-use ixward_routes::agent::Explanation;
+use ixward_routes::agent::{Explanation, Steering};
+use ixward_steering::Ignored;
 
 use super::{attributes, cause, classic_port, member, pages::Listing, search::Search};
 use crate::Member;
@@ -29,7 +30,10 @@ impl Listing for Received {
             for prefix in agent.held_prefixes(from).take_while(within) {
                 let explanation = agent.explain(&prefix);
                 routes += (explanation.ranked.len() + explanation.filtered.len()).max(1);
-                page.push((prefix, explanation));
+                let steerings =
+                    explanation.ranked.iter().map(|(route, _)| agent.steering(&prefix, route).map(steering));
+                let steerings: Vec<_> = steerings.collect();
+                page.push((prefix, explanation, steerings));
                 if routes >= PAGE {
                     break;
                 }
@@ -38,12 +42,13 @@ impl Listing for Received {
         });
         let last = page.last()?.0;
         let mut entries = Vec::new();
-        for (prefix, Explanation { ranked, filtered }) in page {
-            for (place, (route, outcome)) in ranked.into_iter().enumerate() {
+        for (prefix, Explanation { ranked, filtered }, steerings) in page {
+            for (place, ((route, outcome), steering)) in ranked.into_iter().zip(steerings).enumerate() {
                 let rejected = matches!(outcome, Outcome::Rejected { .. });
                 let best = place == 0 && !rejected;
                 if self.selects(&route, best, rejected) {
-                    entries.push(describe(&prefix, &route, &directory, standing(outcome, best)));
+                    let standing = wire::Route { steering: steering.filter(|_| !rejected), ..standing(outcome, best) };
+                    entries.push(describe(&prefix, &route, &directory, standing));
                 }
             }
             for (route, reason) in filtered.into_iter().filter(|(route, _)| self.selects(route, false, true)) {
@@ -83,6 +88,22 @@ fn standing(outcome: Outcome, best: bool) -> wire::Route {
             filtered: true,
             cause: cause("import-policy", format!("{rule} rejects it")),
             rule: rule.to_string(),
+            ..Default::default()
+        },
+    }
+}
+
+fn steering(steering: Result<Steering, Ignored>) -> wire::RouteSteering {
+    match steering {
+        Ok(Steering { roster, next_hop }) => wire::RouteSteering {
+            next_hop: next_hop.to_string(),
+            ignored: None,
+            prefix: roster.prefix.to_string(),
+            instances: roster.instances.len() as u32,
+            expires: roster.expires,
+        },
+        Err(reason) => wire::RouteSteering {
+            ignored: Some(wire::Cause { name: reason.name().into(), explanation: reason.to_string() }),
             ..Default::default()
         },
     }

@@ -63,7 +63,7 @@ async fn open(
     dialler: &Dialler,
     server: &Server,
 ) -> Result<(mpsc::Sender<BallotShare>, Streaming<SelectResponse>), String> {
-    let channel = ixward_transport::connect(&dialler.key, server).await.map_err(|error| describe(&error))?;
+    let channel = dialler.control_path.connect(&dialler.key, server).await.map_err(|error| describe(&error))?;
     let hello = Kind::Hello(SelectionHello { protocol_version: PROTOCOL_VERSION, instance: dialler.instance });
     let (ballots, queued) = mpsc::channel(QUEUED_BALLOTS);
     let requests = tokio_stream::once(hello).chain(ReceiverStream::new(queued).map(Kind::Ballot));

@@ -34,6 +34,8 @@ pub struct Announced<'a> {
     pub nlri: Nlri,
     /// As the router sent them.
     pub attributes: &'a Attributes,
+    /// Whether it carries a roster.
+    pub steered: bool,
     /// Why a server A, and a server B, refuses it.
     pub refused: [Option<Reason>; 2],
 }
@@ -46,19 +48,21 @@ impl Agent {
             return Err(Refusal::NextHopFamily);
         }
         let paths = || self.own.range(Nlri { path_id: 0, ..nlri }..=Nlri { path_id: u32::MAX, ..nlri }).count();
-        match self.own.get(&nlri) {
+        let replaced = match self.own.get(&nlri) {
             Some(current) if current == attributes => return Ok(()),
             None if self.own.len() >= MAX_ROUTES => return Err(Refusal::TooManyRoutes),
             None if paths() >= max_paths(self.is_gateway()) => return Err(Refusal::TooManyPaths),
             _ => self.own.insert(nlri, attributes.clone()),
         };
+        replaced.iter().chain([attributes]).for_each(|route| self.note_relayed(nlri.prefix, route));
         self.place(nlri, attributes);
         Ok(())
     }
 
     /// Withdraws a route, if it was announced.
     pub fn withdraw(&mut self, nlri: Nlri) {
-        if self.own.remove(&nlri).is_some() {
+        if let Some(attributes) = self.own.remove(&nlri) {
+            self.note_relayed(nlri.prefix, &attributes);
             self.feeds.values_mut().for_each(|feed| feed.exports.withdraw(nlri));
         }
     }
@@ -97,7 +101,12 @@ impl Agent {
     /// The member's own routes, in prefix order.
     pub fn announcements(&self, from: Bound<Nlri>) -> impl Iterator<Item = Announced<'_>> {
         let routes = self.own.range((from, Bound::Unbounded));
-        routes.map(|(&nlri, attributes)| Announced { nlri, attributes, refused: self.refused(&nlri) })
+        routes.map(|(&nlri, attributes)| Announced {
+            nlri,
+            attributes,
+            steered: self.own_rosters.for_route(nlri.prefix, attributes).is_some(),
+            refused: self.refused(&nlri),
+        })
     }
 
     pub(super) fn refused(&self, nlri: &Nlri) -> [Option<Reason>; 2] {

@@ -84,6 +84,14 @@ impl Exports {
         }
     }
 
+    /// Queues a route for a new roster. The versions that are out do not become outdated: without a session they would
+    /// be retracted, and the neighbours would lose a route that is still good.
+    pub fn seal_again(&mut self, nlri: Nlri) {
+        if self.routes.contains_key(&nlri) {
+            self.queue_change(nlri);
+        }
+    }
+
     fn queue_change(&mut self, nlri: Nlri) {
         self.unchanged.waiting.remove(&nlri);
         self.changed.waiting.insert(nlri);

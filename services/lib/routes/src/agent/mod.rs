@@ -4,12 +4,15 @@ mod announce;
 mod columns;
 mod exports;
 mod feed;
+mod follow;
 mod homes;
 mod join;
 mod receive;
 mod rib;
+mod rosters;
 mod send;
 mod session;
+mod steer;
 mod update;
 mod view;
 
@@ -29,13 +32,15 @@ use ixward_vetting::{Aspas, Filters, Reason};
 pub use self::{
     announce::{Announced, Refusal},
     feed::Link,
+    follow::Steering,
     homes::HAND_OVER,
     join::{Joined, Mismatch},
     receive::Trouble,
+    rosters::Steered,
     update::announcements,
     view::{Choices, Explanation},
 };
-use self::{columns::ColumnHistory, feed::Feed, homes::Homes, rib::Rib};
+use self::{columns::ColumnHistory, feed::Feed, homes::Homes, rib::Rib, steer::OwnRosters};
 
 /// How an agent behaves.
 #[derive(Clone)]
@@ -72,6 +77,7 @@ pub struct Agent {
     options: Options,
     /// The member's own routes, as its router sent them.
     own: BTreeMap<Nlri, Attributes>,
+    own_rosters: OwnRosters,
     /// The servers' refusals of them that the caller has not taken yet.
     refusals: Vec<(Nlri, Reason)>,
     homes: Homes,
@@ -99,6 +105,7 @@ impl Agent {
             position,
             options,
             own: BTreeMap::new(),
+            own_rosters: OwnRosters::default(),
             refusals: Vec::new(),
             homes: Homes::new(&directory),
             feeds: directory.pairs().iter().map(|pair| (pair.id, Feed::default())).collect(),
@@ -145,7 +152,8 @@ impl Agent {
         if new_pairs || new_columns || new_vectors {
             self.place_all();
         }
-        // The filters go by the directory's addresses and authorisations.
+        // Rosters and filters go by the directory's addresses and authorisations.
+        self.rib.rosters.judge(&directory);
         self.rib.touch_all();
     }
 

@@ -189,9 +189,15 @@ impl Agent {
                         Some(same) => route.attributes.clone_from(same),
                         None => _ = known.insert(route.attributes.clone()),
                     }
-                    if self.rib.insert(pair, handle, route, treatment)
-                        && let Some(share) = joined.classic_share(index)
-                    {
+                    let (prefix, announcer) = (route.nlri.prefix, route.announcer);
+                    let roster = std::mem::take(&mut route.roster);
+                    if !self.rib.insert(pair, handle, route, treatment) {
+                        continue;
+                    }
+                    if !roster.is_empty() {
+                        self.rib.rosters.add(prefix, announcer, handle, &roster, &self.directory);
+                    }
+                    if let Some(share) = joined.classic_share(index) {
                         catching_up.into_iter().for_each(|now| self.columns.catch_up_with(&share, now));
                         self.rib.set_classic_share(handle, share);
                     }

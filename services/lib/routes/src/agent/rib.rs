@@ -9,8 +9,10 @@ use std::{
 use ipnet::IpNet;
 use ixward_bgp::Attributes;
 use ixward_directory::{PairId, Position};
+use ixward_steering::{Ignored, Roster};
 use smallvec::SmallVec;
 
+use super::rosters::Rosters;
 use crate::{
     limits::{MAX_INSTANCES, max_paths},
     policy::Treatment,
@@ -74,6 +76,7 @@ pub(super) struct Rib {
     handles: HashMap<Handle, IpNet>,
     /// At a gateway, the joined classic share of each copy.
     classic_shares: HashMap<Handle, Box<[u8]>>,
+    pub rosters: Rosters,
     tally: Tally,
     losses: u32,
     /// When the routes of each loss are given up, oldest first. Nothing is stale while it is empty.
@@ -97,7 +100,7 @@ impl Rib {
     /// older, they can arrive in either order, and keeping only the later could leave the member with neither.
     pub fn insert(&mut self, pair: PairId, handle: Handle, route: PlainRoute, treatment: Treatment) -> bool {
         self.remove(handle);
-        let PlainRoute { announcer, nlri, attributes, relayed } = route;
+        let PlainRoute { announcer, nlri, attributes, relayed, .. } = route;
         let mut copy = Held { handle, announcer, path_id: nlri.path_id, pair, lost_in: 0, treatment, attributes };
         let held = self.prefixes.entry(nlri.prefix).or_default();
         let own = held.iter().filter(|old| (old.announcer, old.pair) == (announcer, pair) && !old.is_stale());
@@ -138,6 +141,7 @@ impl Rib {
         let Entry::Occupied(mut held) = self.prefixes.entry(prefix) else { return };
         if let Some(index) = held.get().iter().position(|route| route.handle == handle) {
             let copy = resize(held.get_mut(), |list| list.remove(index));
+            self.rosters.remove(prefix, copy.announcer, handle);
             let removed = Tally::of(&copy, held.get());
             self.tally.held -= removed.held;
             self.tally.fresh -= removed.fresh;
@@ -203,12 +207,23 @@ impl Rib {
         self.prefixes.get(prefix).map_or_else(Vec::new, |held| paths(held))
     }
 
+    /// The roster for an announcer's route. One on a stale copy may have been taken off since, so it steers no fresh route.
+    pub fn roster(&self, prefix: &IpNet, announcer: Position, stale: bool) -> Option<Result<&Roster, Ignored>> {
+        let is_fresh = |handle| self.prefixes[prefix].iter().any(|copy| copy.handle == handle && !copy.is_stale());
+        self.rosters.best(*prefix, announcer, |handle| stale || self.expiries.is_empty() || is_fresh(handle))
+    }
+
     pub fn range(&self, from: Bound<IpNet>) -> impl Iterator<Item = (IpNet, Vec<Opened>)> {
         self.prefixes.range((from, Bound::Unbounded)).map(|(prefix, held)| (*prefix, paths(held)))
     }
 
     pub fn prefixes(&self, from: Bound<IpNet>) -> impl Iterator<Item = IpNet> {
         self.prefixes.range((from, Bound::Unbounded)).map(|(prefix, _)| *prefix)
+    }
+
+    /// Counts these prefixes as changed.
+    pub fn touch(&mut self, prefixes: impl IntoIterator<Item = IpNet>) {
+        self.changed.extend(prefixes);
     }
 
     /// Counts every prefix as changed.

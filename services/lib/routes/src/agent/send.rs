@@ -86,7 +86,8 @@ impl Agent {
             return None;
         }
         let columns = self.columns.in_use().filter(|_| !relays);
-        let sender = Sender { position: self.position, directory: &self.directory, relays, columns };
+        let sender =
+            Sender { position: self.position, directory: &self.directory, relays, columns, rosters: &self.own_rosters };
         let (updates, withdrawn) = update::build(&mut feed.exports, &sender, rng);
         let drained = feed.exports.queued() == 0;
         let end_of_routes = drained && wants_end;

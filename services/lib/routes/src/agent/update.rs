@@ -10,7 +10,10 @@ use ixward_proto::routes::{
 };
 use rand::CryptoRng;
 
-use super::exports::{Exports, MAX_VERSIONS};
+use super::{
+    exports::{Exports, MAX_VERSIONS},
+    steer::OwnRosters,
+};
 use crate::{
     classic::Columns,
     limits::{MAX_ANNOUNCED, MAX_REQUEST_BYTES, MAX_WITHDRAWN},
@@ -31,6 +34,7 @@ pub(super) struct Sender<'a> {
     pub relays: bool,
     /// If there are any, every route has a classic share, so that having one says nothing.
     pub columns: Option<&'a Columns>,
+    pub rosters: &'a OwnRosters,
 }
 
 /// What follows from a route's attributes. Neighbouring prefixes often have the same ones.
@@ -54,7 +58,8 @@ impl Prepared {
 
     fn seal(&self, nlri: Nlri, sender: &Sender, rng: &mut impl CryptoRng) -> (Salt, [Announcement; 2]) {
         let attributes = self.stripped.clone();
-        let route = PlainRoute { announcer: sender.position, nlri, attributes, relayed: sender.relays };
+        let roster = sender.rosters.for_route(nlri.prefix, &attributes).cloned().unwrap_or_default();
+        let route = PlainRoute { announcer: sender.position, nlri, attributes, relayed: sender.relays, roster };
         let (salt, [mut for_a, mut for_b]) = announcements(&route, &self.vector, rng);
         if let Some((digest, vector)) = &self.classic {
             let (seed, share) = vector.split(digest, rng);

@@ -45,7 +45,10 @@ impl Agent {
     pub fn explain(&self, prefix: &IpNet) -> Explanation {
         let mut filtered = Vec::new();
         let accepted = self.vet(prefix, self.rib.routes(prefix), |route, reason| filtered.push((route, reason)));
-        Explanation { ranked: self.with_ranker(|ranker| ranker.explain(prefix, accepted)), filtered }
+        let mut ranked = self.with_ranker(|ranker| ranker.explain(prefix, accepted));
+        let usable = ranked.iter_mut().filter(|(_, outcome)| matches!(outcome, Outcome::Ranked { .. }));
+        usable.for_each(|(route, _)| self.follow_roster(prefix, route));
+        Explanation { ranked, filtered }
     }
 
     /// The announcers among which SELECT-BEST may choose for a prefix.
@@ -54,7 +57,9 @@ impl Agent {
     }
 
     fn ranked(&self, prefix: &IpNet, held: Vec<Opened>) -> Vec<Route> {
-        self.with_ranker(|ranker| ranker.rank(prefix, self.vet(prefix, held, |_, _| {})))
+        let mut routes = self.with_ranker(|ranker| ranker.rank(prefix, self.vet(prefix, held, |_, _| {})));
+        routes.iter_mut().for_each(|route| self.follow_roster(prefix, route));
+        routes
     }
 
     fn with_ranker<T>(&self, rank: impl FnOnce(Ranker) -> T) -> T {
@@ -93,9 +98,13 @@ impl Agent {
         let mut held = self.rib.routes(prefix).into_iter();
         let held = held.find(|held| (held.announcer, held.path_id) == (route.announcer, route.path_id));
         let Some(share) = held.and_then(|held| self.rib.classic_share(held.handle)) else { return Vec::new() };
-        let columns = self.columns.of_share(share);
-        columns
-            .map_or_else(Vec::new, |columns| columns.paths(share, &route.attributes, self.directory.route_server_asn()))
+        let Some(columns) = self.columns.of_share(share) else { return Vec::new() };
+        columns.paths(
+            share,
+            &route.attributes,
+            self.directory.route_server_asn(),
+            self.classic_next_hops(prefix, route),
+        )
     }
 
     /// Ranks by a new import policy.
@@ -125,13 +134,16 @@ impl Agent {
 
 /// A port that is moving over announces to both route servers, and its own route stands for the gateway's copy. The
 /// copy does not name its port, so one that differs from every member's route counts only against a classic port's.
+/// A victim that names a filter on its classic session has not signed that, so its own route stands for that copy too.
 fn without_echoes(mut routes: Vec<(Route, Attributes)>, directory: &Directory) -> Vec<Route> {
     let copies: Vec<_> = routes.extract_if(.., |(route, _)| route.relayed).collect();
     let is_echo = |(copy, relayed): &(Route, Attributes)| {
         routes.iter().any(|(own, announced)| {
-            (own.neighbour_asn, announced.next_hop()) == (copy.neighbour_asn, relayed.next_hop())
+            let is_same = announced.next_hop() == relayed.next_hop()
+                && (announced == relayed || directory.classic_port_at(own.address).is_some());
+            own.neighbour_asn == copy.neighbour_asn
                 && own.stale <= copy.stale
-                && (announced == relayed || directory.classic_port_at(own.address).is_some())
+                && (is_same || directory.filter_host_at(relayed.next_hop()).is_some())
         })
     };
     let copies: Vec<_> = copies.into_iter().filter(|copy| !is_echo(copy)).collect();

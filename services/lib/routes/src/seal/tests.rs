@@ -6,7 +6,13 @@ use super::*;
 fn route(prefix: &str, hops: usize) -> PlainRoute {
     let attributes = Attributes::new(Origin::Igp, &vec![64500; hops], [192, 0, 2, 1].into());
     let attributes = attributes.with_community(Community(64500, 1));
-    PlainRoute { announcer: 3, nlri: Nlri { prefix: prefix.parse().unwrap(), path_id: 9 }, attributes, relayed: false }
+    PlainRoute {
+        announcer: 3,
+        nlri: Nlri { prefix: prefix.parse().unwrap(), path_id: 9 },
+        attributes,
+        relayed: false,
+        roster: Default::default(),
+    }
 }
 
 fn rng() -> StdRng {

@@ -13,6 +13,7 @@ use std::{
 
 use anyhow::Result;
 use ixward_directory::{Directory, PublicKey, SecretKey, Verifier};
+use ixward_transport::ControlPath;
 use tokio::{sync::watch, task::JoinSet, time::interval};
 
 use self::{accepted::Accepted, registry::Follower};
@@ -39,17 +40,28 @@ pub async fn watch_directory(
     base: &Path,
     key: &Arc<SecretKey>,
 ) -> Result<watch::Receiver<Arc<Directory>>> {
+    watch_directory_by(ControlPath::default(), config, base, key).await
+}
+
+/// [`watch_directory`], with the registries dialled by this path.
+pub async fn watch_directory_by(
+    control_path: ControlPath,
+    config: &DirectoryConfig,
+    base: &Path,
+    key: &Arc<SecretKey>,
+) -> Result<watch::Receiver<Arc<Directory>>> {
     let source = config.source(base)?;
-    follow(source, Arc::new(Accepted::load(config.accepted(base), &config.operators())?), key).await
+    follow(control_path, source, Arc::new(Accepted::load(config.accepted(base), &config.operators())?), key).await
 }
 
 /// The first directory that [`watch_directory`] would give to a service with no copy. It writes nothing.
 pub async fn first_directory(config: &DirectoryConfig, key: &Arc<SecretKey>) -> Result<Arc<Directory>> {
     let accepted = Arc::new(Accepted::in_memory(Verifier::new(&config.operators())));
-    Ok(follow(config.source(Path::new(""))?, accepted, key).await?.borrow().clone())
+    Ok(follow(ControlPath::default(), config.source(Path::new(""))?, accepted, key).await?.borrow().clone())
 }
 
 async fn follow(
+    control_path: ControlPath,
     source: Source,
     accepted: Arc<Accepted>,
     key: &Arc<SecretKey>,
@@ -59,7 +71,8 @@ async fn follow(
         Source::File(path) => file::follow(path, &accepted).map(|()| None)?,
         Source::Registries(registries) => {
             for registry in registries {
-                followers.spawn(Follower { registry, key: key.clone(), accepted: accepted.clone() }.run());
+                followers
+                    .spawn(Follower { control_path, registry, key: key.clone(), accepted: accepted.clone() }.run());
             }
             Some(key.public())
         }

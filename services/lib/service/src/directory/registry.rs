@@ -11,7 +11,7 @@ use ixward_directory::{MAX_FILE_BYTES, SecretKey, SignedDirectory};
 use ixward_proto::registry::{
     OfferDirectoryRequest, WatchDirectoryRequest, registry_service_client::RegistryServiceClient,
 };
-use ixward_transport::{RegistryAddress, describe};
+use ixward_transport::{ControlPath, RegistryAddress, describe};
 use tokio::{
     task::spawn_blocking,
     time::{sleep, timeout},
@@ -31,6 +31,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) struct Follower {
+    pub control_path: ControlPath,
     pub registry: RegistryAddress,
     pub key: Arc<SecretKey>,
     pub accepted: Arc<Accepted>,
@@ -55,7 +56,7 @@ impl Follower {
     }
 
     async fn follow(&self, last_reason: &mut String) -> Result<Infallible> {
-        let channel = self.registry.connect(Some(&self.key)).await?.channel;
+        let channel = self.registry.connect_by(self.control_path, Some(&self.key)).await?.channel;
         let mut client = RegistryServiceClient::new(channel).max_decoding_message_size(MAX_WATCH_BYTES);
         // Version 0 asks even for an older directory, because its statements may be newer.
         let watching = client.watch_directory(WatchDirectoryRequest { protocol: WATCH_PROTOCOL, version: 0 });

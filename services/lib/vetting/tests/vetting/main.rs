@@ -63,6 +63,7 @@ fn directory_with(change: impl FnOnce(&mut Roster)) -> Directory {
         ],
         peering_lans: ["80.0.0.0/22", "2001:7f8::/64"].map(|text| text.parse().unwrap()).into(),
         blackhole_next_hops: addresses(66),
+        filter_fleet: None,
     };
     change(&mut roster);
     Directory::draft(roster, None, UNIX_EPOCH + Duration::from_secs(2_000_000_000)).unwrap()
