@@ -47,6 +47,7 @@ impl NeighbourConfig {
             router_id: self.router_id,
             hold_time: self.hold_time,
             families: self.families,
+            flowspec: ixward_bgp::Families::NONE,
             role: role.filter(|_| self.role != RoleUse::None),
             requires_role: self.role == RoleUse::Strict,
             requires_add_path: self.duty == Duty::Relay,

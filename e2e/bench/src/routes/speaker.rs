@@ -48,6 +48,7 @@ impl Speaker {
             router_id: address(member),
             hold_time: 0,
             families: Families::BOTH,
+            flowspec: Families::NONE,
             role: None,
             requires_role: false,
             requires_add_path: false,

@@ -44,6 +44,8 @@ pub enum Consequence {
     Ignore,
     /// Every route that the UPDATE announces is withdrawn instead.
     Withdraw,
+    /// The session carries no more flows of that family, and its other routes stand.
+    Disable,
 }
 
 impl fmt::Display for Consequence {
@@ -52,6 +54,7 @@ impl fmt::Display for Consequence {
             Self::Discard => "the attribute is discarded",
             Self::Ignore => "its routes are ignored",
             Self::Withdraw => "the routes are treated as withdrawn",
+            Self::Disable => "that family's FlowSpec is off until the session is reset",
         })
     }
 }

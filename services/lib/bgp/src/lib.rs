@@ -20,4 +20,4 @@ pub use nlri::{Families, Family, Nlri};
 pub use rib_in::{AdjRibIn, TableFull};
 pub use rib_out::{AdjRibOut, Written};
 pub use session::{Cease, Ended, Event, Negotiated, PeerRestart, Restart, Role, Session, Settings};
-pub use update::{Encoding, RibEntry, Update};
+pub use update::{Encoding, FlowChange, FlowCommunities, RibEntry, Update};

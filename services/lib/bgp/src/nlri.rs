@@ -9,8 +9,9 @@ use bytes::Bytes;
 use ipnet::IpNet;
 
 const UNICAST: u8 = 1;
+const FLOWSPEC: u8 = 133;
 
-/// A unicast address family.
+/// An address family: a unicast one, unless it is said to be of flows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
     /// IPv4 unicast.
@@ -37,6 +38,11 @@ impl Family {
     /// AFI and SAFI, as a multiprotocol attribute begins.
     pub(crate) fn codes(self) -> [u8; 3] {
         [0, self.afi() as u8, UNICAST]
+    }
+
+    /// The same for its flows.
+    pub(crate) fn flowspec_codes(self) -> [u8; 3] {
+        [0, self.afi() as u8, FLOWSPEC]
     }
 
     pub(crate) fn afi(self) -> Afi {

@@ -19,6 +19,7 @@ pub const MP_UNREACH: u8 = 15;
 pub const EXTENDED_COMMUNITIES: u8 = 16;
 pub const AS4_PATH: u8 = 17;
 pub const AS4_AGGREGATOR: u8 = 18;
+pub const IPV6_EXTENDED_COMMUNITIES: u8 = 25;
 pub const LARGE_COMMUNITIES: u8 = 32;
 pub const ONLY_TO_CUSTOMER: u8 = 35;
 const ATTR_SET: u8 = 128;
@@ -78,7 +79,7 @@ pub fn known(code: u8) -> Option<Rule> {
         22 => ("PMSI_TUNNEL", OPTIONAL_TRANSITIVE, Opaque, Foreign),
         23 => ("TUNNEL_ENCAPSULATION", OPTIONAL_TRANSITIVE, Opaque, Foreign), // RFC 9012 11
         24 => ("TRAFFIC_ENGINEERING", NON_TRANSITIVE, Opaque, Internal),
-        25 => ("IPV6_EXTENDED_COMMUNITIES", OPTIONAL_TRANSITIVE, ListOf(20), Pass(Withdraw)),
+        IPV6_EXTENDED_COMMUNITIES => ("IPV6_EXTENDED_COMMUNITIES", OPTIONAL_TRANSITIVE, ListOf(20), Pass(Withdraw)),
         26 => ("AIGP", NON_TRANSITIVE, Opaque, Internal),
         27 => ("PE_DISTINGUISHER_LABELS", OPTIONAL_TRANSITIVE, Opaque, Foreign),
         28 => ("ENTROPY_LABEL_CAPABILITY", OPTIONAL_TRANSITIVE, Opaque, Foreign), // RFC 7447

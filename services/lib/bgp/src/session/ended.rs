@@ -40,6 +40,16 @@ impl Ended {
         self.notification.error.get_codes()
     }
 
+    /// Whether the peer's operator ended the session, and means it to stay down (RFC 4486 4).
+    pub fn is_farewell(&self) -> bool {
+        use CeaseNotification::{ADMINISTRATIVE_SHUTDOWN, PEER_DE_CONFIGURED};
+        self.cause.is_none()
+            && matches!(
+                self.notification.error,
+                BgpError::CeaseNotification(ADMINISTRATIVE_SHUTDOWN | PEER_DE_CONFIGURED)
+            )
+    }
+
     fn name(&self) -> String {
         let (kind, detail): (_, Option<&dyn fmt::Debug>) = match &self.notification.error {
             BgpError::MessageHeaderError(detail) => ("header error", Some(detail)),

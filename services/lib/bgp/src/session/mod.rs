@@ -15,8 +15,10 @@ use ended::SEND_HOLD_TIMER_EXPIRED;
 pub use ended::{Cease, Ended};
 pub use terms::{Negotiated, PeerRestart, Restart, Role, Settings};
 
+use crate::attributes::raw::NON_TRANSITIVE;
+use crate::attributes::rules::MP_UNREACH;
 use crate::message::{self, HEADER_SIZE};
-use crate::{Family, Update};
+use crate::{Family, FlowChange, Update};
 
 /// How long a peer has for its OPEN (RFC 4271 8.2.2) and, if there is no hold time, for its first KEEPALIVE.
 const OPENING_TIME: Duration = Duration::from_secs(240);
@@ -83,7 +85,7 @@ impl Session {
 
     fn handle(&mut self, kind: Type, message: Bytes) -> Result<Option<Event>, Ended> {
         let mut body = message.slice(HEADER_SIZE..);
-        match (&self.state, kind) {
+        match (&mut self.state, kind) {
             (_, Type::NOTIFICATION) => {
                 let error = BgpError::new(body.get_u8(), body.get_u8());
                 Err(Ended { notification: BgpNotificationMessage { error, data: body.into() }, cause: None })
@@ -93,14 +95,24 @@ impl Session {
                 self.state = State::OpenConfirm(negotiated);
                 Ok(Some(Event::Opened(negotiated)))
             }
-            (&State::OpenConfirm(negotiated), Type::KEEPALIVE) => {
+            (&mut State::OpenConfirm(negotiated), Type::KEEPALIVE) => {
                 self.state = State::Established(negotiated);
+                // We have no flows, and a restarting peer may wait for End-of-RIB in every family (RFC 4724 4.1).
+                for family in negotiated.outbound.flowspec.iter() {
+                    let head = [0, 0, 0, 6, NON_TRANSITIVE, MP_UNREACH, 3];
+                    message::write(Type::UPDATE, &[&head, &family.flowspec_codes()], &mut self.output);
+                }
                 Ok(Some(Event::Established(negotiated)))
             }
             (State::Established(_), Type::KEEPALIVE) => Ok(None),
             (State::Established(negotiated), Type::UPDATE) => {
                 let update = Update::decode(&body, negotiated.inbound);
                 let update = update.map_err(|reset| Ended::unreadable_update(reset, &message))?;
+                for (family, change) in &update.flows {
+                    if matches!(change, FlowChange::Disabled(_)) {
+                        negotiated.inbound.flowspec = negotiated.inbound.flowspec.without((*family).into());
+                    }
+                }
                 Ok(Some(Event::Update { update, message }))
             }
             // A request for another family (RFC 2918 4) or of another subtype (RFC 7313 5) is ignored.

@@ -23,6 +23,7 @@ pub struct Offer {
     pub extended_next_hop: bool,
     pub roles: Vec<u8>,
     pub restart: Option<PeerRestart>,
+    pub flowspec: Vec<Family>,
     is_multiprotocol: bool,
     families: Vec<Family>,
     add_path: Vec<AddPathAddressFamily>,
@@ -60,6 +61,9 @@ impl Offer {
 
     fn add(&mut self, value: &Value) {
         match value {
+            Value::MultiprotocolExtensions(offered) if offered.safi == Safi::FlowSpec => {
+                self.flowspec.extend(Families::BOTH.iter().filter(|family| family.afi() == offered.afi));
+            }
             Value::MultiprotocolExtensions(offered) => self.families.extend(family(offered.afi, offered.safi)),
             Value::FourOctetAs(offered) => self.wide_asn = Some(offered.asn),
             Value::AddPath(offered) => self.add_path.extend(offered.address_families.iter().cloned()),

@@ -39,11 +39,10 @@ impl Settings {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        let (families, safi) = (self.families.iter(), Safi::Unicast);
-        let mut all: Vec<_> = families
-            .map(|family| {
-                (Type::MULTIPROTOCOL_EXTENSIONS_FOR_BGP_4, Value::MultiprotocolExtensions(multiprotocol(family)))
-            })
+        let safi = Safi::Unicast;
+        let mut all: Vec<_> = multiprotocol(self.families, safi)
+            .chain(multiprotocol(self.flowspec, Safi::FlowSpec))
+            .map(|offer| (Type::MULTIPROTOCOL_EXTENSIONS_FOR_BGP_4, Value::MultiprotocolExtensions(offer)))
             .collect();
         all.extend([
             (Type::ROUTE_REFRESH_CAPABILITY_FOR_BGP_4, Value::RouteRefresh(RouteRefreshCapability)),
@@ -51,8 +50,10 @@ impl Settings {
                 Type::SUPPORT_FOR_4_OCTET_AS_NUMBER_CAPABILITY,
                 Value::FourOctetAs(FourOctetAsCapability::new(self.local_asn)),
             ),
-            (Type::ADD_PATH_CAPABILITY, Value::AddPath(add_path(self.families))),
         ]);
+        if self.families != Families::NONE {
+            all.push((Type::ADD_PATH_CAPABILITY, Value::AddPath(add_path(self.families))));
+        }
         if self.families.contains(Family::Ipv4) {
             let entry = ExtendedNextHopEntry { nlri_afi: Afi::Ipv4, nlri_safi: safi, nexthop_afi: Afi::Ipv6 };
             let offer = ExtendedNextHopCapability::new(vec![entry]);
@@ -81,7 +82,7 @@ impl Settings {
             extended_length: false,
             opt_params: vec![OptParam { param_type: CAPABILITIES, param_value }],
         };
-        open.encode().expect("eight capabilities fit in an OPEN")
+        open.encode().expect("ten capabilities fit in an OPEN")
     }
 
     /// Checks the body of the peer's OPEN.
@@ -105,16 +106,11 @@ impl Settings {
         if open.bgp_identifier.is_unspecified() {
             return Err(refusal(OpenError::BAD_BGP_IDENTIFIER, &[], "the peer's router ID is 0.0.0.0".into()));
         }
-        let offered = offer.families();
-        let families = self.families.intersection(offered);
-        if families == Families::NONE {
-            let wanted = self.families.iter().map(|family| [&[1, 4], &multiprotocol(family).encode()[..]].concat());
-            let cause = format!("the peer's families are {offered}, and this session is for {}", self.families);
-            return Err(refusal(OpenError::UNSUPPORTED_CAPACITY, &wanted.flatten().collect::<Vec<_>>(), cause));
-        }
+        let (families, flowspec) = self.agree_families(&offer)?;
         self.check_role(&offer.roles)?;
         let encoding = |direction, extended_next_hop| Encoding {
             families,
+            flowspec,
             asn_width: if offer.wide_asn.is_some() { AsnWidth::Four } else { AsnWidth::Two },
             add_path: families.intersection(offer.add_path(direction)),
             extended_next_hop,
@@ -130,6 +126,25 @@ impl Settings {
             outbound,
             restart: self.restart.and(offer.restart),
         })
+    }
+
+    /// The unicast and the FlowSpec families. FlowSpec is required only of a session that is for nothing else.
+    fn agree_families(&self, offer: &Offer) -> Result<(Families, Families), Ended> {
+        let flowspec = self.flowspec.intersection(offer.flowspec.iter().copied().collect());
+        let families = self.families.intersection(offer.families());
+        let (wanted, cause) = match (self.families, families, flowspec) {
+            (Families::NONE, _, Families::NONE) => (
+                multiprotocol(self.flowspec, Safi::FlowSpec),
+                "the peer offers no FlowSpec, and this session is for that alone".into(),
+            ),
+            (own, Families::NONE, _) if own != Families::NONE => (
+                multiprotocol(own, Safi::Unicast),
+                format!("the peer's families are {}, and this session is for {own}", offer.families()),
+            ),
+            _ => return Ok((families, flowspec)),
+        };
+        let wanted: Vec<_> = wanted.flat_map(|offer| [&[1, 4], &offer.encode()[..]].concat()).collect();
+        Err(refusal(OpenError::UNSUPPORTED_CAPACITY, &wanted, cause))
     }
 
     fn check_role(&self, stated: &[u8]) -> Result<(), Ended> {
@@ -164,8 +179,8 @@ fn role_name(code: u8) -> &'static str {
     ["provider", "rs", "rs-client", "customer", "peer"].get(usize::from(code)).unwrap_or(&"unassigned")
 }
 
-fn multiprotocol(family: Family) -> MultiprotocolExtensionsCapability {
-    MultiprotocolExtensionsCapability::new(family.afi(), Safi::Unicast)
+fn multiprotocol(families: Families, safi: Safi) -> impl Iterator<Item = MultiprotocolExtensionsCapability> {
+    families.iter().map(move |family| MultiprotocolExtensionsCapability::new(family.afi(), safi))
 }
 
 fn add_path(families: Families) -> AddPathCapability {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::{Encoding, Families};
 
-/// Our side of an external session.
+/// Our side of a session. One that carries unicast routes is external.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     /// The AS that we speak as.
@@ -18,6 +18,8 @@ pub struct Settings {
     pub hold_time: u16,
     /// The families that we offer, each with ADD-PATH in both directions.
     pub families: Families,
+    /// The families whose FlowSpec routes we offer to take. None is ever sent.
+    pub flowspec: Families,
     /// Our role. A peer that states one must state its counterpart (RFC 9234 4.2).
     pub role: Option<Role>,
     /// Whether, if we have a role, a peer that states none is refused: strict mode.

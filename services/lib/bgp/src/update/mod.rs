@@ -1,10 +1,12 @@
 //! Reading an UPDATE, with the error handling of RFC 7606.
 
+mod flows;
 mod received;
 mod rib_entry;
 pub(crate) mod write;
 
 use bgpkit_parser::models::UpdateError;
+pub use flows::{FlowChange, FlowCommunities};
 use received::{Received, Source};
 pub use rib_entry::RibEntry;
 
@@ -18,6 +20,8 @@ use crate::{AsnWidth, Attributes, Consequence, Defect, Families, Family, Fault, 
 pub struct Encoding {
     /// The families that it carries.
     pub families: Families,
+    /// The families whose FlowSpec routes it carries.
+    pub flowspec: Families,
     /// The width of ASNs.
     pub asn_width: AsnWidth,
     /// The families whose prefixes come with a path identifier (RFC 7911).
@@ -30,7 +34,7 @@ impl Encoding {
     /// For a message in an MRT file, whose record tells this much of its session.
     pub fn recorded(asn_width: AsnWidth, add_path: bool) -> Self {
         let add_path = if add_path { Families::BOTH } else { Families::NONE };
-        Self { families: Families::BOTH, asn_width, add_path, extended_next_hop: true }
+        Self { families: Families::BOTH, flowspec: Families::NONE, asn_width, add_path, extended_next_hop: true }
     }
 
     pub(crate) fn allows_next_hop(&self, family: Family, next_hop: &[u8]) -> bool {
@@ -51,6 +55,8 @@ pub struct Update {
     pub announced: Vec<(Attributes, Vec<Nlri>)>,
     /// The family whose first table is now complete (RFC 4724 2).
     pub end_of_rib: Option<Family>,
+    /// What it does to FlowSpec routes, in the order to be applied.
+    pub flows: Vec<(Family, FlowChange)>,
     /// What was wrong with it. The other fields already show the consequences.
     pub faults: Vec<Fault>,
 }
@@ -95,6 +101,10 @@ impl Update {
             return Err(defect.clone().resetting(UpdateError::MALFORMED_ATTRIBUTE_LIST, &[]));
         }
         update.announce(reachable, &mut received);
+        if encoding.flowspec != Families::NONE {
+            let is_alone = withdrawn.is_empty() && nlri.is_empty() && raw::split(attributes).count() == 1;
+            update.flows = flows::read(&mut received, encoding, is_alone)?;
+        }
         update.faults = received.faults;
         Ok(update)
     }
@@ -147,9 +157,11 @@ impl<'a> Reader<'a> {
         Ok(Some((family, self.prefixes(&raw.value[3..], family).map_err(|cause| unreadable(raw, cause))?)))
     }
 
-    /// A multiprotocol attribute with its family, if the session carries that family.
+    /// A multiprotocol attribute with its family, if the session carries that unicast family.
     fn multiprotocol(&mut self, code: u8, least: usize) -> Result<Option<(Raw<'a>, Family)>, Reset> {
-        let Some(raw) = self.received.get(code) else { return Ok(None) };
+        let Some(raw) = self.received.get(code).filter(|&raw| flows::family(raw, self.encoding).is_none()) else {
+            return Ok(None);
+        };
         if raw.value.len() < least {
             return Err(unreadable(raw, format!("its length is {}, less than {least}", raw.value.len())));
         }

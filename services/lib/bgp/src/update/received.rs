@@ -120,7 +120,7 @@ impl<'a> Received<'a> {
         self.list.iter().find(|raw| raw.code == code).copied()
     }
 
-    fn require(&self, code: u8) -> Result<Raw<'a>, Defect> {
+    pub fn require(&self, code: u8) -> Result<Raw<'a>, Defect> {
         self.get(code).ok_or_else(|| Defect::in_attribute(code, "it is missing"))
     }
 

@@ -15,6 +15,7 @@ pub const SETTINGS: Settings = Settings {
     router_id: Ipv4Addr::new(192, 0, 2, 101),
     hold_time: 90,
     families: Families::BOTH,
+    flowspec: Families::NONE,
     role: None,
     requires_role: false,
     requires_add_path: false,

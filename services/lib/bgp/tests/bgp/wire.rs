@@ -6,6 +6,7 @@ use ixward_bgp::{AdjRibOut, AsnWidth, Attributes, Encoding, Families, Nlri, Orig
 
 pub const WIDE: Encoding = Encoding {
     families: Families::BOTH,
+    flowspec: Families::NONE,
     asn_width: AsnWidth::Four,
     add_path: Families::NONE,
     extended_next_hop: false,
