@@ -1,9 +1,9 @@
 //! The configuration file. Relative paths start at its folder.
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ixward_attest::PccsConfig;
 use ixward_directory::{Endpoint, PublicKey};
 use ixward_enclave::MAX_CORES;
@@ -20,7 +20,8 @@ pub struct Config {
     pub monitoring: Option<SocketAddr>,
     pub directory: DirectoryConfig,
     pub port: PortConfig,
-    /// On the peering LAN.
+    /// On the peering LAN. If empty, they are those that the directory lists for `placement.advertise`.
+    #[serde(default)]
     pub addresses: Vec<IpAddr>,
     pub enclave: Backend,
     #[serde(default = "memory_mib")]
@@ -51,12 +52,25 @@ pub struct Sgx {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Placement {
-    pub endpoint: Endpoint,
-    pub key: PublicKey,
-    /// Where members reach this instance.
-    pub advertise: Endpoint,
+    /// In place of the directory's, for a shorter way to it.
+    pub endpoint: Option<Endpoint>,
+    /// In place of the directory's.
+    pub key: Option<PublicKey>,
+    /// Where members reach this instance. The command line can give it too.
+    pub advertise: Option<Endpoint>,
     /// What this instance can filter.
     pub gigabits_per_second: f64,
+}
+
+/// What differs between instances that share one file.
+#[derive(clap::Args)]
+pub struct Overrides {
+    /// Where members reach this instance, in place of `placement.advertise`.
+    #[arg(long, value_name = "HOST:PORT")]
+    advertise: Option<Endpoint>,
+    /// The environment variable that holds `port.pci`, as the SR-IOV device plugin sets it.
+    #[arg(long, value_name = "NAME")]
+    pci_variable: Option<String>,
 }
 
 fn memory_mib() -> u16 {
@@ -68,15 +82,34 @@ fn member_memory_mib() -> u16 {
 }
 
 impl Config {
+    pub fn apply(&mut self, overrides: Overrides) -> Result<()> {
+        if let Some(advertise) = overrides.advertise {
+            self.placement.as_mut().context("--advertise needs a `placement` section")?.advertise = Some(advertise);
+        }
+        if let Some(name) = overrides.pci_variable {
+            let address = std::env::var(&name).with_context(|| format!("--pci-variable {name}"))?;
+            ensure!(!address.contains(','), "{name} names several devices, {address}, and an instance takes one");
+            self.port.pci = Some(address);
+        }
+        Ok(())
+    }
+
+    /// Where members reach the instance, if it is part of a fleet.
+    pub fn advertised(&self) -> Option<String> {
+        Some(self.placement.as_ref()?.advertise.as_ref()?.as_str().into())
+    }
+
     pub fn check(&self) -> Result<()> {
         self.port.check()?;
+        self.directory.source(Path::new(""))?;
         ensure!(usize::from(self.port.queues) <= MAX_CORES, "port.queues is above the limit of {MAX_CORES}");
-        ensure!(!self.addresses.is_empty(), "addresses is empty, so no neighbour could send to this instance");
+        match &self.placement {
+            Some(placement) => ensure!(placement.advertise.is_some(), "set placement.advertise, or give --advertise"),
+            None => {
+                ensure!(!self.addresses.is_empty(), "addresses is empty, so no neighbour could send to this instance")
+            }
+        }
         ensure!(self.memory_mib > 0 && self.member_memory_mib > 0, "memory-mib and member-memory-mib must be above 0");
-        ensure!(
-            self.directory.registries.is_empty() && self.directory.file.is_some(),
-            "a filter reads the directory from directory.file, since registries serve only the keys that it lists"
-        );
         let speed = self.placement.as_ref().map(|placement| placement.gigabits_per_second);
         ensure!(speed.is_none_or(|it| it > 0.0 && it.is_finite()), "placement.gigabits-per-second must be above 0");
         Ok(())

@@ -4,8 +4,9 @@ use std::time::{Duration, SystemTime};
 use std::{path::Path, pin::pin, sync::Arc};
 
 use anyhow::{Context, Result};
+use futures::future::OptionFuture;
 use ixward_attest::OperatorKeys;
-use ixward_directory::{Directory, MAX_FILE_BYTES, Mac, PublicKey};
+use ixward_directory::{Directory, MAX_FILE_BYTES, Mac, PublicKey, RootKeys, SecretKey, Server};
 use ixward_enclave::Setup;
 use ixward_packetio::Port;
 use ixward_service::{Monitoring, read_bounded};
@@ -13,18 +14,25 @@ use tokio::{net::TcpListener, sync::watch, time::sleep};
 use tracing::{info, warn};
 
 use crate::{
-    backend::Backend, config::Config, enclave::Enclave, forwarding::Forwarding, members, metrics::Metrics,
-    placement::Link,
+    backend::Backend,
+    config::{Config, Overrides},
+    enclave::Enclave,
+    forwarding::Forwarding,
+    listing::Listing,
+    members,
+    metrics::Metrics,
+    placement::{Dialler, Link},
 };
 
-/// Below the 30 s that Kubernetes gives a pod by default.
-const DRAIN_LIMIT: Duration = Duration::from_secs(25);
+/// A move may take 15 s to install and 15 s to steer, and routers then get 30 s to converge.
+const DRAIN_LIMIT: Duration = Duration::from_secs(75);
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 #[tokio::main(worker_threads = 2)]
-pub async fn run(path: &Path, check: bool) -> Result<()> {
-    let stop = ixward_service::stop_signal()?;
+pub async fn run(path: &Path, overrides: Overrides, check: bool) -> Result<()> {
+    let mut stop = pin!(ixward_service::stop_signal()?);
     let mut config: Config = ixward_service::load_config(path)?;
+    config.apply(overrides)?;
     config.check().with_context(|| path.display().to_string())?;
     let base = path.parent().unwrap_or(Path::new(""));
     let key = Arc::new(ixward_service::read_key(&base.join(&config.key))?);
@@ -37,41 +45,62 @@ pub async fn run(path: &Path, check: bool) -> Result<()> {
         TcpListener::bind(config.listen).await.with_context(|| format!("cannot listen on {}", config.listen))?;
     // The enclave checks signatures itself, so it is given the accepted copy, which has them.
     let accepted = base.join(config.directory.accepted.get_or_insert_with(|| "directory.accepted".into()));
-    let directory = ixward_service::watch_directory(&config.directory, base, &key).await?;
+    let (directory, listing) = tokio::select! {
+        found = find_place(&config, base, &key) => found?,
+        () = &mut stop => return Ok(()),
+    };
+    let addresses = listing.as_ref().map_or(&config.addresses, |listing| &listing.addresses);
 
     // Before DPDK, whose descriptors the enclave's process would inherit.
     let (enclave, rings) = Enclave::launch(backend.command()?, config.port.queues.into())?;
     let (port, queues) = ixward_packetio::open(std::slice::from_ref(&config.port))?.remove(0);
-    let (setup, file) = (setup(&config, &port), read_bounded(&accepted, MAX_FILE_BYTES)?);
+    let (setup, file) = (setup(&config, &directory.borrow(), &port), read_bounded(&accepted, MAX_FILE_BYTES)?);
     let binding = enclave.call(move |enclave| enclave.start(setup, &file, SystemTime::now())).await??;
     let name = backend.name();
     let attester = backend.attester(&enclave, binding).await?;
     let (metrics, registry) = Metrics::new(name);
-    let forwarding = Forwarding::start(queues, rings, setup.mac, &config.addresses, &metrics)?;
+    let forwarding = Forwarding::start(queues, rings, setup.mac, addresses, &metrics)?;
 
     let (draining, ready) = (watch::Sender::new(false), watch::Sender::new(true));
     let link = match config.placement {
         Some(placement) => {
-            let (key, enclave) = (key.clone(), enclave.clone());
-            Some(Link::new(placement, key, enclave, binding.report_key, setup.memory, draining.subscribe()).await?)
+            let (dialler, enclave) =
+                (Dialler { config: placement, key: key.clone(), directory: directory.clone() }, enclave.clone());
+            Some(Link::new(dialler, enclave, binding.report_key, setup.memory, draining.subscribe()).await?)
         }
         None => None,
     };
     let known = directory.clone();
     let admit = move |caller: &PublicKey| known.borrow().member_by_key(caller).is_some();
-    let routes = members::routes(enclave.clone(), attester, config.addresses);
+    let routes = members::routes(enclave.clone(), attester, addresses.clone());
     info!(listen = %listener.local_addr()?, mac = %Mac(setup.mac), enclave = name, "filtering");
     tokio::select! {
         outcome = ixward_transport::serve(listener, key, admit, routes) => Ok(outcome?),
         outcome = monitoring.serve(registry, ready.subscribe()) => outcome,
         outcome = follow_directory(&enclave, directory, &accepted) => outcome,
         outcome = watch_parts(&enclave, &forwarding, &port, &metrics) => outcome,
+        Some(outcome) = OptionFuture::from(listing.map(Listing::hold)) => outcome,
         () = until_drained(stop, link, &draining) => Ok(()),
     }
 }
 
-fn setup(config: &Config, port: &Port) -> Setup {
-    let [exchange, partner] = [config.directory.exchange_key, config.directory.partner_key].map(|key| *key.as_bytes());
+async fn find_place(
+    config: &Config,
+    base: &Path,
+    key: &Arc<SecretKey>,
+) -> Result<(watch::Receiver<Arc<Directory>>, Option<Listing>)> {
+    let directory = ixward_service::watch_directory(&config.directory, base, key).await?;
+    let listing = match config.advertised().filter(|_| config.addresses.is_empty()) {
+        Some(endpoint) => Some(Listing::find(Server { key: key.public(), endpoint }, directory.clone()).await?),
+        None => None,
+    };
+    Ok((directory, listing))
+}
+
+fn setup(config: &Config, directory: &Directory, port: &Port) -> Setup {
+    // The newest root keys are the ones that every member knows, whichever it was configured with.
+    let RootKeys { exchange, partner } = directory.root_keys();
+    let [exchange, partner] = [exchange, partner].map(|keys| *keys.last().expect("it was verified").as_bytes());
     let [memory, member_memory] = [config.memory_mib, config.member_memory_mib].map(|mib| usize::from(mib) << 20);
     let operators = OperatorKeys { exchange, partner };
     Setup { operators, mac: port.mac(), cores: config.port.queues.into(), memory, member_memory }

@@ -5,6 +5,7 @@ mod config;
 mod enclave;
 mod forwarding;
 mod instance;
+mod listing;
 mod members;
 mod metrics;
 mod placement;
@@ -25,6 +26,8 @@ struct Arguments {
     /// Read the configuration and the keys, and stop.
     #[arg(long)]
     check: bool,
+    #[command(flatten)]
+    overrides: config::Overrides,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -41,12 +44,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Arguments { config, check, command } = Arguments::parse();
+    let Arguments { config, check, overrides, command } = Arguments::parse();
     ixward_service::init_logs();
     let outcome = match command {
         Some(Command::NewSimulator { file }) => simulated::new_authority(&file),
         Some(Command::SimulatedEnclave { rings }) => simulated::run(&rings),
-        None => instance::run(&config.expect("it is required without a subcommand"), check),
+        None => instance::run(&config.expect("it is required without a subcommand"), overrides, check),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use ixward_directory::{SecretKey, Server};
+use ixward_directory::{Directory, SecretKey, Server};
 use ixward_enclave::{Grant, Load};
 use ixward_proto::placement::{
     Holding, InstanceRequest, InstanceResponse, placement_service_client::PlacementServiceClient,
@@ -11,6 +11,7 @@ use ixward_proto::placement::{
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::transport::Channel;
 
 use crate::{config, enclave::Enclave};
 
@@ -19,9 +20,25 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// At this, 150,000 rules fill a member's default quota.
 const BYTES_PER_RULE: usize = 440;
 
+/// How placement is reached.
+pub struct Dialler {
+    pub config: config::Placement,
+    pub key: Arc<SecretKey>,
+    pub directory: watch::Receiver<Arc<Directory>>,
+}
+
+impl Dialler {
+    async fn dial(&self) -> Result<PlacementServiceClient<Channel>> {
+        let listed = self.directory.borrow().filter_fleet().map(|fleet| fleet.placement.clone());
+        let key = self.config.key.or(listed.as_ref().map(|listed| listed.key));
+        let endpoint = self.config.endpoint.as_ref().map(|it| it.as_str().into()).or(listed.map(|it| it.endpoint));
+        let (key, endpoint) = key.zip(endpoint).context("the directory lists no filter fleet")?;
+        Ok(PlacementServiceClient::new(ixward_transport::connect(&self.key, &Server { key, endpoint }).await?))
+    }
+}
+
 pub struct Link {
-    config: config::Placement,
-    key: Arc<SecretKey>,
+    dialler: Dialler,
     enclave: Enclave,
     report_key: [u8; 32],
     memory: usize,
@@ -35,8 +52,7 @@ pub struct Link {
 impl Link {
     /// From here on, the enclave takes no slice without a grant.
     pub async fn new(
-        config: config::Placement,
-        key: Arc<SecretKey>,
+        dialler: Dialler,
         enclave: Enclave,
         report_key: [u8; 32],
         memory: usize,
@@ -44,7 +60,7 @@ impl Link {
     ) -> Result<Self> {
         enclave.call(|enclave| enclave.grant(Vec::new())).await?;
         let (expiries, last) = (HashMap::new(), (Instant::now(), HashMap::new()));
-        Ok(Self { config, key, enclave, report_key, memory, draining, expiries, last })
+        Ok(Self { dialler, enclave, report_key, memory, draining, expiries, last })
     }
 
     /// Returns once the instance has drained. While placement is away, its last grants stay in force.
@@ -66,9 +82,7 @@ impl Link {
     async fn converse(&mut self) -> Result<()> {
         let (reports, stream) = mpsc::channel(1);
         reports.try_send(self.report(0).await?)?;
-        let server = Server { key: self.config.key, endpoint: self.config.endpoint.as_str().into() };
-        let mut client = PlacementServiceClient::new(ixward_transport::connect(&self.key, &server).await?);
-        let mut responses = client.instance(ReceiverStream::new(stream)).await?.into_inner();
+        let mut responses = self.dialler.dial().await?.instance(ReceiverStream::new(stream)).await?.into_inner();
         let (mut ticks, mut obeyed) = (interval(INTERVAL), 0);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         ticks.reset();
@@ -116,13 +130,14 @@ impl Link {
             Holding { member: slice.member, prefix, rules: slice.rules as u32, rate, expires: expires.unwrap_or(0) }
         });
         let held: usize = slices.iter().map(|slice| slice.rules).sum();
+        let config = &self.dialler.config;
         Ok(InstanceRequest {
             protocol: PROTOCOL,
             obeyed,
             id: self.report_key.to_vec().into(),
-            endpoint: self.config.advertise.as_str().into(),
+            endpoint: config.advertise.as_ref().map(|endpoint| endpoint.as_str().into()).unwrap_or_default(),
             rules: (held + self.memory.saturating_sub(memory) / BYTES_PER_RULE) as u32,
-            bandwidth: self.config.gigabits_per_second * 1e9 / 8.0,
+            bandwidth: config.gigabits_per_second * 1e9 / 8.0,
             draining: *self.draining.borrow(),
             holdings: holdings.collect(),
         })

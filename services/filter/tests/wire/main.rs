@@ -9,7 +9,7 @@ mod placement;
 
 use std::time::Duration;
 
-use ixward_audit::{Auditor, Mac, Outcome, Role, Scope, Terms};
+use ixward_audit::{Agreed, Auditor, Mac, Outcome, Role, Scope, Terms};
 use ixward_filter_client::{Error, Grpc, Refusal, Session};
 use ixward_rules::{Action, Rule, RuleSet};
 use ixward_tap::{Attachment, Port, Tap, now};
@@ -88,7 +88,7 @@ async fn a_flood_stops_while_rules_change(prefix: &str, target: &str) {
             numbers.for_each(|number| [FLOOD, WANTED].into_iter().for_each(|port| send(target, port, number)));
         });
         for verifier in [&mut received, &mut sent] {
-            verifier.auditor.expect_rules(rules(change).hash());
+            verifier.auditor.accept_rules(vec![Agreed { version: change.into(), hash: rules(change).hash() }]);
         }
         victim.apply(prefix, VICTIM, &rules(change), [1; 16]).await.unwrap();
         sender.join().unwrap();
@@ -148,5 +148,14 @@ fn an_instance_follows_placements_grants_reports_its_load_and_drains() {
         instance.stop().await;
         let last = reports.borrow();
         assert!(last.draining && last.holdings.is_empty());
+    });
+}
+
+#[test]
+fn an_instance_has_its_addresses_only_while_the_directory_lists_them() {
+    in_namespace(async {
+        let instance = Instance::start_listed();
+        instance.connect(Role::Victim).await;
+        assert!(instance.fails_when_unlisted().await);
     });
 }

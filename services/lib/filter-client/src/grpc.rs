@@ -8,6 +8,7 @@ use ixward_enclave::{channel::MAX_MESSAGE_BYTES, protocol::PROTOCOL};
 use ixward_proto::filter::{
     AttestRequest, ChannelRequest, ChannelResponse, filter_service_client::FilterServiceClient,
 };
+use ixward_transport::ControlPath;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
@@ -35,8 +36,8 @@ fn failed(status: Status) -> io::Error {
 }
 
 /// Attests the instance whose host is `host`, and opens a session as the member with `key`.
-pub async fn connect(host: &Server, trust: &Trust, key: &SecretKey) -> Result<Connection, Error> {
-    let channel = ixward_transport::connect(key, host).await.map_err(io::Error::other)?;
+pub async fn connect(path: ControlPath, host: &Server, trust: &Trust, key: &SecretKey) -> Result<Connection, Error> {
+    let channel = path.connect(key, host).await?;
     let mut client = FilterServiceClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
     let offer = client.attest(AttestRequest { protocol: PROTOCOL }).await.map_err(failed)?.into_inner();
     let addresses = offer.addresses.iter().map(|text| text.parse().map_err(io::Error::other));

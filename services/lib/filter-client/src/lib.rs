@@ -10,12 +10,15 @@ use std::io;
 
 pub use grpc::{Connection, Grpc, connect};
 use ixward_enclave::channel::{Broken, MAX_MESSAGE_BYTES};
-pub use ixward_enclave::protocol::Refusal;
+pub use ixward_enclave::protocol::{Counts, Refusal, Volume};
 pub use session::{Session, Transport, Trust};
 
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// No connection was made.
+    #[error(transparent)]
+    Unreachable(#[from] ixward_transport::Error),
     /// Nothing was sent to the instance.
     #[error("the instance is not trusted: {0}")]
     Attestation(#[from] ixward_attest::Refusal),

@@ -5,10 +5,10 @@ use std::{io, time::SystemTime};
 use ipnet::IpNet;
 use ixward_attest::{Attested, Evidence, OperatorKeys, Policy};
 use ixward_audit::{Instance, Mac, Request, SignedReport};
-use ixward_directory::{Operators, SecretKey};
+use ixward_directory::{PublicKey, RootKeys, SecretKey};
 use ixward_enclave::{
     channel::{Broken, Channel, MAX_MESSAGE_BYTES, Opening},
-    protocol::{Answer, Application, Call, Proof, Refusal, Welcome},
+    protocol::{Answer, Application, Call, Counts, Proof, Refusal, Welcome},
 };
 use ixward_rules::RuleSet;
 
@@ -28,8 +28,14 @@ pub trait Transport: Send {
 pub struct Trust {
     /// What they run, and on what.
     pub policy: Policy,
-    /// The root keys that they must have been started with.
-    pub operators: Operators,
+    /// They must have been started with one of each operator's, so that a rotation does not end a running instance.
+    pub operators: RootKeys,
+}
+
+/// `claimed` if it is among `known`, and otherwise the newest, for the refusal to name.
+fn expected(known: &[PublicKey], claimed: [u8; 32]) -> [u8; 32] {
+    let same = known.iter().find(|key| *key.as_bytes() == claimed);
+    same.or(known.last()).map_or([0; 32], |key| *key.as_bytes())
 }
 
 /// A member's channel to an enclave. Slices and audits outlive it.
@@ -51,8 +57,11 @@ impl<T: Transport> Session<T> {
         key: &SecretKey,
         now: SystemTime,
     ) -> Result<Self, Error> {
-        let Operators { exchange, partner } = trust.operators;
-        let operators = OperatorKeys { exchange: *exchange.as_bytes(), partner: *partner.as_bytes() };
+        let (known, claimed) = (&trust.operators, evidence.binding.operators);
+        let operators = OperatorKeys {
+            exchange: expected(&known.exchange, claimed.exchange),
+            partner: expected(&known.partner, claimed.partner),
+        };
         let attested = evidence.verify(&trust.policy, &operators, now)?;
         let (opening, first) = Opening::new(&evidence.binding.channel_key)?;
         let mut channel = opening.finish(&transport.exchange(first).await?)?;
@@ -105,7 +114,15 @@ impl<T: Transport> Session<T> {
     pub async fn report(&mut self, request: &Request) -> Result<SignedReport, Error> {
         match self.call(Call::Audit(request.encode())).await? {
             Answer::Report(report) => Ok(report),
-            Answer::Done => Err(Broken.into()),
+            _ => Err(Broken.into()),
+        }
+    }
+
+    /// What each rule of the member's slice for `prefix` has matched.
+    pub async fn counts(&mut self, prefix: IpNet) -> Result<Counts, Error> {
+        match self.call(Call::Counts(prefix)).await? {
+            Answer::Counts(counts) => Ok(counts),
+            _ => Err(Broken.into()),
         }
     }
 
