@@ -13,7 +13,7 @@ use ixward_rules::{Action, Share};
 const TOLERANCE: f64 = 0.1;
 /// The error beyond that, times the seconds that it lasted, at which more is dropped.
 const EXCESS: f64 = 0.5;
-/// The same, at which less is dropped. It doubles when a flood returns, so that pulses do not each cost two changes.
+/// The same, at which less is dropped. It grows when a flood returns, so that pulses do not each cost two changes.
 const LEAST_PATIENCE: f64 = 2.0;
 const MOST_PATIENCE: f64 = 32.0;
 /// A flood that is back within this many seconds has returned.
@@ -81,7 +81,7 @@ impl Limiter {
         if self.too_much.sum > EXCESS {
             self.passed = due(self.too_much.rate);
             self.patience = match self.since_easing.take() {
-                Some(since) if since < RETURN_TIME => MOST_PATIENCE.min(2.0 * self.patience),
+                Some(since) if since < RETURN_TIME => MOST_PATIENCE.min(4.0 * self.patience),
                 Some(_) => LEAST_PATIENCE,
                 None => self.patience,
             };
@@ -107,7 +107,11 @@ struct Drift {
 
 impl Drift {
     fn add(&mut self, error: f64, rate: f64, seconds: f64) {
-        if self.sum == 0.0 || rate > STEP * self.rate || self.rate > STEP * rate {
+        let is_step = rate > STEP * self.rate || self.rate > STEP * rate;
+        if is_step && error < TOLERANCE {
+            self.sum = 0.0;
+        }
+        if is_step || self.sum == 0.0 {
             self.seconds = 0.0;
         }
         self.sum = (self.sum + (error - TOLERANCE) * seconds).max(0.0);

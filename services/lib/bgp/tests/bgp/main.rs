@@ -3,6 +3,7 @@
 mod attributes;
 mod capabilities;
 mod error_handling;
+mod flows;
 mod mutation;
 mod pairs;
 mod rib_entry;
