@@ -5,7 +5,7 @@ use std::time::Duration;
 use rand_core::CryptoRng;
 
 use crate::evidence::Round;
-use crate::{AuditKey, Evidence, InvalidTerms, Outcome, Request, SignedReport, Snapshot, Terms, Verdict};
+use crate::{Agreed, AuditKey, Evidence, InvalidTerms, Outcome, Request, SignedReport, Snapshot, Terms, Verdict};
 
 /// The answered rounds after which a key gets a successor.
 const KEY_ROUNDS: u32 = 60;
@@ -22,9 +22,7 @@ pub struct Auditor {
     keys: Vec<AuditKey>,
     /// Answered rounds since `keys` changed.
     key_age: u32,
-    /// The rule sets agreed since the last round opened. The last is in force.
-    rules: Vec<[u8; 32]>,
-    rule_changes: u64,
+    rules: Vec<Agreed>,
     earlier: Option<Round>,
     previous: Option<Round>,
 }
@@ -39,16 +37,13 @@ impl Auditor {
     /// `rules` is the hash of the rule set that the instances should have.
     pub fn new(terms: Terms, rules: [u8; 32]) -> Result<Self, InvalidTerms> {
         terms.check()?;
-        let (keys, rules) = (Vec::new(), vec![rules]);
-        Ok(Self { terms, keys, key_age: 0, rules, rule_changes: 0, earlier: None, previous: None })
+        let (keys, rules) = (Vec::new(), vec![Agreed { version: 0, hash: rules }]);
+        Ok(Self { terms, keys, key_age: 0, rules, earlier: None, previous: None })
     }
 
-    /// Says that the victim is changing the rules. A round that is open accepts the old ones too.
-    pub fn expect_rules(&mut self, rules: [u8; 32]) {
-        if self.rules.last() != Some(&rules) {
-            self.rules.push(rules);
-            self.rule_changes += 1;
-        }
+    /// Sets the rule sets that rounds accept when they close: during a change, both the old and the new.
+    pub fn accept_rules(&mut self, rules: Vec<Agreed>) {
+        self.rules = rules;
     }
 
     /// The next request, with a fresh nonce and the keys that are due.
@@ -70,13 +65,11 @@ impl Auditor {
     }
 
     /// Starts a round. The tap has the request's keys, and the request has not been sent.
-    pub fn open(&mut self, request: &Request, before: Snapshot) -> OpenRound {
-        self.rules.drain(..self.rules.len() - 1);
+    pub fn open(&self, request: &Request, before: Snapshot) -> OpenRound {
         let round = Round {
             nonce: request.nonce,
             keys: request.keys.iter().map(AuditKey::id).collect(),
             rules: Vec::new(),
-            rule_changes: self.rule_changes..self.rule_changes,
             before,
             answers: Vec::new(),
             after: Snapshot::default(),
@@ -86,8 +79,7 @@ impl Auditor {
 
     /// Ends a round, with its verdict and what is needed to reach that verdict again.
     pub fn close(&mut self, open: OpenRound, after: Snapshot) -> (Verdict, Evidence) {
-        let mut current = Round { rules: self.rules.clone(), after, ..open.round };
-        current.rule_changes.end = self.rule_changes;
+        let current = Round { rules: self.rules.clone(), after, ..open.round };
         let (earlier, previous) = (self.earlier.clone(), self.previous.clone());
         let evidence = Evidence { terms: open.terms, earlier, previous, current };
         let verdict = evidence.judge();

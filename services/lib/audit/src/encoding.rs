@@ -11,17 +11,22 @@ pub struct Malformed {
     cause: String,
 }
 
-pub(crate) struct Format {
+/// One kind of message or file.
+pub struct Format {
+    /// Its first line, which ends in its version.
     pub name: &'static str,
+    /// Anything longer is refused.
     pub max_bytes: usize,
 }
 
 impl Format {
+    /// The name, then the value.
     pub fn encode(&self, value: &impl Serialize) -> Vec<u8> {
         let heading = format!("{}\n", self.name).into_bytes();
         postcard::to_extend(value, heading).expect("every sequence here knows its length")
     }
 
+    /// Reads what [`Self::encode`] wrote, and nothing else.
     pub fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Malformed> {
         if bytes.len() > self.max_bytes {
             return Err(self.refuse(format!("it is longer than {} bytes", self.max_bytes)));
@@ -35,7 +40,7 @@ impl Format {
         }
     }
 
-    pub fn refuse(&self, cause: impl Into<String>) -> Malformed {
+    pub(crate) fn refuse(&self, cause: impl Into<String>) -> Malformed {
         Malformed { format: self.name, cause: cause.into() }
     }
 }

@@ -75,6 +75,15 @@ impl Terms {
     }
 }
 
+/// A rule set that the victim has asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agreed {
+    /// It grows by at least one with each change, and so bounds the changes that an instance may have seen.
+    pub version: u64,
+    /// The rule set's hash.
+    pub hash: [u8; 32],
+}
+
 /// What a tap has seen of a scope since it began.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -86,6 +95,8 @@ pub struct Snapshot {
     pub bypass: BTreeMap<Mac, Traffic>,
     /// Reasons not to blame the exchange.
     pub faults: Faults,
+    /// The port's IP packets in the audited direction, for any prefix, if the tap counts them.
+    pub port_packets: Option<u64>,
     /// Whether there may be faults that were not counted, as in a capture file.
     pub inexact: bool,
 }
@@ -115,10 +126,8 @@ pub struct Faults {
 pub(crate) struct Round {
     pub nonce: [u8; 32],
     pub keys: Vec<KeyId>,
-    /// The rule sets that were agreed at some time during the round.
-    pub rules: Vec<[u8; 32]>,
-    /// How often the agreed rules had changed at its start and at its end.
-    pub rule_changes: Range<u64>,
+    /// The rule sets that an instance could rightly have at some time during the round.
+    pub rules: Vec<Agreed>,
     pub before: Snapshot,
     pub answers: Vec<(Duration, SignedReport)>,
     pub after: Snapshot,

@@ -28,6 +28,11 @@ impl Evidence {
 }
 
 impl Round {
+    /// The agreed versions of the rules that a report shows.
+    fn versions(&self, report: &Report) -> impl Iterator<Item = u64> {
+        self.rules.iter().filter(|agreed| agreed.hash == report.rules).map(|agreed| agreed.version)
+    }
+
     /// One report from each instance, in the roster's order.
     pub(crate) fn reports(&self, terms: &Terms) -> Result<Vec<Report>, Cause> {
         let asked = terms.ask_at(&self.before);
@@ -46,7 +51,7 @@ impl Round {
                 return Err(Cause::Replayed(mac));
             } else if *at > asked.saturating_add(terms.deadline) {
                 return Err(Cause::Late(mac));
-            } else if !self.rules.contains(&report.rules) {
+            } else if self.versions(&report).next().is_none() {
                 return Err(Cause::WrongRules(mac));
             } else if *at < asked || self.after.taken.start < terms.close_at(*at) {
                 return Err(Cause::NarrowBracket);
@@ -65,13 +70,14 @@ fn outcome(terms: &Terms, start: Option<&Round>, end: &Round) -> Result<Outcome,
     let key = *end.keys.iter().find(|key| start.keys.contains(key)).ok_or(Cause::CountersReset)?;
     let role = terms.scope.role();
 
-    let agreed_changes = end.rule_changes.end.saturating_sub(start.rule_changes.start);
     let mut filtered = Change::none(role);
     for ((first, last), instance) in first.iter().zip(&last).zip(&terms.roster) {
-        if last.rule_changes.wrapping_sub(first.rule_changes) > agreed_changes {
+        filtered = filtered.plus(key, &first.counters, &last.counters)?;
+        let versions = start.versions(first).min().zip(end.versions(last).max());
+        let agreed_changes = versions.and_then(|(first, last)| last.checked_sub(first));
+        if agreed_changes.is_none_or(|agreed| last.rule_changes.wrapping_sub(first.rule_changes) > agreed) {
             return Err(Cause::WrongRules(instance.mac));
         }
-        filtered = filtered.plus(key, &first.counters, &last.counters)?;
     }
     let inner = Change::none(role).plus(key, &start.after.counters, &end.before.counters)?;
     let outer = Change::none(role).plus(key, &start.before.counters, &end.after.counters)?;
@@ -89,7 +95,13 @@ fn outcome(terms: &Terms, start: Option<&Round>, end: &Round) -> Result<Outcome,
     }
     let too_much_loss = findings.lost > findings.tolerated;
     if findings.injected > 0 || (too_much_loss && faults.port_full == 0) {
-        if end.after.inexact { Err(Cause::InexactTap) } else { Ok(Outcome::Violated(findings)) }
+        if end.after.inexact {
+            Err(Cause::InexactTap)
+        } else if end.after.port_packets.is_some() && end.after.port_packets == start.after.port_packets {
+            Err(Cause::BlindTap)
+        } else {
+            Ok(Outcome::Violated(findings))
+        }
     } else if faults.missed > 0 {
         Err(Cause::TapMissed(faults.missed))
     } else if too_much_loss {

@@ -17,8 +17,8 @@ mod verdict;
 
 pub use auditor::{Auditor, OpenRound};
 pub use ed25519_dalek::SigningKey;
-pub use encoding::Malformed;
-pub use evidence::{Evidence, Faults, InvalidTerms, Snapshot, Terms, Traffic};
+pub use encoding::{Format, Malformed};
+pub use evidence::{Agreed, Evidence, Faults, InvalidTerms, Snapshot, Terms, Traffic};
 pub use key::{AuditKey, KeyId};
 pub use report::{Instance, Mac, Report, Request, Role, Scope, SignedReport, Totals};
 pub use tally::{Counters, Tally};

@@ -51,6 +51,9 @@ pub enum Cause {
     /// The next round can be judged.
     #[error("this is the first report, so there is nothing to compare it with")]
     FirstReport,
+    /// It could not be reached, or is not the roster's enclave, so no round has begun.
+    #[error("instance {} is not attested", name(.0))]
+    Unattested(Mac),
     /// No answer.
     #[error("instance {} sent no report", name(.0))]
     Missing(Mac),
@@ -93,6 +96,12 @@ pub enum Cause {
     /// See [`Snapshot::inexact`](crate::Snapshot::inexact).
     #[error("the counters differ, but the capture may have dropped or merged packets")]
     InexactTap,
+    /// See [`Snapshot::port_packets`](crate::Snapshot::port_packets).
+    #[error("the tap saw no packet of the port at all: check its interface, mirror, VLAN and MAC")]
+    BlindTap,
+    /// There is no snapshot.
+    #[error("the tap failed")]
+    TapFailed,
 }
 
 fn name(mac: &Mac) -> String {

@@ -7,14 +7,17 @@ mod capture;
 mod fixtures;
 mod live;
 mod observer;
+mod prefixes;
+mod survey;
 
 use std::io;
 use std::time::Duration;
 
 pub use capture::Capture;
 use ipnet::IpNet;
-pub use live::{Attachment, Tap, now};
+pub use live::{Attachment, Tap, now, speed};
 pub use observer::Port;
+pub use survey::Survey;
 
 /// Why a tap cannot count.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +33,9 @@ pub enum Error {
     /// Nothing would be counted, and the filter would be blamed for it.
     #[error("{0} does not have the port's MAC: name the peering interface, or say that this one is a mirror")]
     WrongInterface(String),
+    /// A full port could not be told from an exchange that drops packets.
+    #[error("{0} does not tell its speed")]
+    NoSpeed(String),
     /// The kernel's ring or statistics failed.
     #[error("cannot read the tap: {0}")]
     Read(#[from] io::Error),

@@ -4,9 +4,10 @@ mod ring;
 #[cfg(test)]
 mod tests;
 
+use std::net::Ipv4Addr;
 use std::sync::{Arc, LazyLock, Weak};
 use std::time::{Duration, Instant, UNIX_EPOCH};
-use std::{fs, io, thread};
+use std::{fs, io, mem, thread};
 
 use ipnet::IpNet;
 use ixward_audit::{AuditKey, Mac, Role, Snapshot};
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 
 use self::ring::{PacketSocket, Ring};
 use crate::observer::Observer;
-use crate::{Error, Port};
+use crate::{Error, Port, Survey};
 
 /// How often an idle reader looks whether its tap is gone.
 const IDLE: Duration = Duration::from_millis(200);
@@ -25,6 +26,14 @@ pub fn now() -> Duration {
     static START: LazyLock<(Duration, Instant)> =
         LazyLock::new(|| (UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now()));
     START.0 + START.1.elapsed()
+}
+
+/// An interface's speed in bits a second, as its driver reports it.
+pub fn speed(interface: &str) -> Result<u64, Error> {
+    let socket = PacketSocket::new().and_then(|socket| socket.bind(interface, false).map(|_| socket));
+    let socket = socket.map_err(|cause| Error::Open { interface: interface.into(), cause })?;
+    let megabits = socket.megabits(interface).ok_or_else(|| Error::NoSpeed(interface.into()))?;
+    Ok(u64::from(megabits) * 1_000_000)
 }
 
 /// What an interface is to the port.
@@ -64,12 +73,14 @@ impl Tap {
         if attachment == Attachment::Direct && mac != port.mac {
             return Err(Error::WrongInterface(interface.into()));
         }
+        let mut observer = Observer::new(port);
+        observer.addresses.extend(arp_table()?);
         let state = Arc::new(Mutex::new(State {
             interface: interface.into(),
             outgoing,
             socket: socket.clone(),
             ring,
-            observer: Observer::new(port),
+            observer,
             queued: 0,
             read: 0,
             interface_drops: interface_drops(interface, outgoing)?,
@@ -80,7 +91,6 @@ impl Tap {
     }
 
     /// Counts a prefix's packets from or to the roster's MACs under a request's keys. Known keys keep their counters.
-    /// A packet counts for the longest watched prefix.
     pub fn watch(&self, prefix: IpNet, roster: &[Mac], keys: &[AuditKey]) {
         self.state.lock().observer.watch(prefix, roster, keys);
     }
@@ -88,6 +98,16 @@ impl Tap {
     /// Stops counting a prefix.
     pub fn forget(&self, prefix: IpNet) {
         self.state.lock().observer.forget(prefix);
+    }
+
+    /// Starts a survey, and returns the one before.
+    pub fn survey(&self, next: Survey) -> Survey {
+        mem::replace(&mut self.state.lock().observer.survey, next)
+    }
+
+    /// The address that a MAC has claimed in ARP.
+    pub fn address_of(&self, mac: &Mac) -> Option<Ipv4Addr> {
+        self.state.lock().observer.addresses.get(mac).copied()
     }
 
     /// Blocks until every frame that the kernel had at the call is counted, which takes some milliseconds.
@@ -141,6 +161,17 @@ impl State {
         self.interface_drops = total;
         Ok(())
     }
+}
+
+/// What the kernel has learnt from ARP before the tap could.
+fn arp_table() -> io::Result<Vec<(Mac, Ipv4Addr)>> {
+    let entry = |line: &str| {
+        let mut columns = line.split_whitespace();
+        let address = columns.next()?.parse().ok()?;
+        let bytes = columns.nth(2)?.split(':').map(|byte| u8::from_str_radix(byte, 16).ok());
+        Some((bytes.collect::<Option<Vec<_>>>()?.try_into().ok()?, address))
+    };
+    Ok(fs::read_to_string("/proc/thread-self/net/arp")?.lines().filter_map(entry).collect())
 }
 
 /// Errors, drops and overruns in one direction. Unlike sysfs, this file follows the network namespace.

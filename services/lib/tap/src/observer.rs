@@ -3,16 +3,22 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::net::IpAddr;
+use std::collections::{BTreeMap, HashMap};
+use std::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
 use std::time::Duration;
 
 use ipnet::IpNet;
 use ixward_audit::{AuditKey, Faults, Mac, Role, Snapshot, Tally, Traffic};
 
-use crate::Error;
+use crate::prefixes::Prefixes;
+use crate::{Error, Survey};
 
+const IPV4: u16 = 0x0800;
+const ARP: u16 = 0x0806;
+const IPV6: u16 = 0x86dd;
+/// More than a directory can list.
+const MAX_ADDRESSES: usize = 1 << 16;
 /// Source MACs can be forged, so any beyond these are lumped under [`OTHER_PEERS`].
 const MAX_BYPASS_PEERS: usize = 4096;
 const OTHER_PEERS: Mac = [0xff; 6];
@@ -47,8 +53,11 @@ pub(crate) struct Frame<'a> {
 
 pub(crate) struct Observer {
     port: Port,
-    watched: HashMap<IpNet, Watched>,
-    prefix_lengths: BTreeSet<u8>,
+    watched: Prefixes<Watched>,
+    pub survey: Survey,
+    /// What each MAC last claimed in ARP.
+    pub addresses: HashMap<Mac, Ipv4Addr>,
+    port_packets: u64,
     /// Those that concern every prefix.
     pub faults: Faults,
     slot: u128,
@@ -64,31 +73,30 @@ struct Watched {
 
 impl Observer {
     pub fn new(port: Port) -> Self {
-        let (watched, prefix_lengths, faults) = Default::default();
-        Self { port, watched, prefix_lengths, faults, slot: 0, slot_bits: 0 }
+        let (watched, survey, addresses, faults) = Default::default();
+        Self { port, watched, survey, addresses, port_packets: 0, faults, slot: 0, slot_bits: 0 }
     }
 
     pub fn watch(&mut self, prefix: IpNet, roster: &[Mac], keys: &[AuditKey]) {
         let tally = Tally::new(self.port.role, 1);
         let new = Watched { roster: Vec::new(), tally, bypass: BTreeMap::new(), offloaded: 0 };
-        let watched = self.watched.entry(prefix.trunc()).or_insert(new);
+        let watched = self.watched.get_or_insert(prefix, new);
         (watched.roster, watched.tally) = (roster.to_vec(), watched.tally.with_keys(keys));
-        self.prefix_lengths.insert(prefix.prefix_len());
     }
 
     pub fn forget(&mut self, prefix: IpNet) {
-        self.watched.remove(&prefix.trunc());
-        self.prefix_lengths = self.watched.keys().map(IpNet::prefix_len).collect();
+        self.watched.remove(prefix);
     }
 
     pub fn snapshot(&self, prefix: IpNet, taken: Range<Duration>) -> Result<Snapshot, Error> {
-        let watched = self.watched.get(&prefix.trunc()).ok_or(Error::NotWatched(prefix))?;
+        let watched = self.watched.get(prefix).ok_or(Error::NotWatched(prefix))?;
         let faults = Faults { offloaded: watched.offloaded, ..self.faults };
         Ok(Snapshot {
             taken,
             counters: watched.tally.snapshot(),
             bypass: watched.bypass.clone(),
             faults,
+            port_packets: Some(self.port_packets),
             inexact: false,
         })
     }
@@ -105,22 +113,38 @@ impl Observer {
             return;
         }
         self.meter(frame);
-        let Some((start, destination)) = find_packet(frame, vlan) else { return };
-        let mut prefixes = self.prefix_lengths.iter().rev().filter_map(|length| IpNet::new(destination, *length).ok());
-        let longest = prefixes.find(|prefix| self.watched.contains_key(&prefix.trunc()));
-        let Some(watched) = longest.and_then(|prefix| self.watched.get_mut(&prefix.trunc())) else { return };
-        if !(is_ours && watched.roster.contains(peer)) {
-            watched.bypassed(*peer, frame.bytes.len());
-        } else if frame.offloaded {
-            watched.offloaded += 1;
-        } else {
-            match (ixward_packet::parse(frame.bytes), role) {
-                (Ok(packet), _) => watched.tally.add(0, &[&frame.bytes[packet.ip]]),
-                // An enclave neither counts nor passes a malformed packet, so one from its MAC was injected.
-                (Err(_), Role::Victim) => watched.tally.add(0, &[&frame.bytes[start..]]),
-                (Err(_), Role::Neighbour) => {}
+        let Some((kind, payload)) = find_payload(frame, vlan) else { return };
+        let destination = match kind {
+            IPV4 => field::<4>(payload, 16).map(IpAddr::from),
+            IPV6 => field::<16>(payload, 24).map(IpAddr::from),
+            ARP => return self.learn(*from, payload),
+            _ => None,
+        };
+        let Some(destination) = destination else { return };
+        self.port_packets += u64::from(is_ours);
+        self.survey.count(peer, destination);
+        // Prefixes that nest are on different instances, and each instance counts all that it gets for its own.
+        self.watched.visit(destination, |watched| {
+            if !(is_ours && watched.roster.contains(peer)) {
+                watched.bypassed(*peer, frame.bytes.len());
+            } else if frame.offloaded {
+                watched.offloaded += 1;
+            } else {
+                match (ixward_packet::parse(frame.bytes), role) {
+                    (Ok(packet), _) => watched.tally.add(0, &[&frame.bytes[packet.ip]]),
+                    // An enclave neither counts nor passes a malformed packet, so one from its MAC was injected.
+                    (Err(_), Role::Victim) => watched.tally.add(0, &[payload]),
+                    (Err(_), Role::Neighbour) => {}
+                }
             }
-        }
+        });
+    }
+
+    /// Takes the sender's protocol address from an ARP packet (RFC 826).
+    fn learn(&mut self, from: Mac, arp: &[u8]) {
+        let address = field::<4>(arp, 14).map(Ipv4Addr::from).filter(|address| !address.is_unspecified());
+        let has_place = self.addresses.len() < MAX_ADDRESSES || self.addresses.contains_key(&from);
+        self.addresses.extend(address.filter(|_| has_place).map(|address| (from, address)));
     }
 
     fn meter(&mut self, frame: &Frame) {
@@ -144,10 +168,13 @@ impl Watched {
     }
 }
 
-/// The start and destination of the IP packet, however malformed, in a frame on this VLAN and no other.
-fn find_packet(frame: &Frame, mut vlan: Option<u16>) -> Option<(usize, IpAddr)> {
-    let from = |offset: usize| frame.bytes.get(offset..);
-    let word = |offset| from(offset)?.first_chunk().copied().map(u16::from_be_bytes);
+fn field<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
+    bytes.get(offset..)?.first_chunk().copied()
+}
+
+/// The EtherType and what follows it, however malformed, in a frame on this VLAN and no other.
+fn find_payload<'a>(frame: &Frame<'a>, mut vlan: Option<u16>) -> Option<(u16, &'a [u8])> {
+    let word = |offset| field(frame.bytes, offset).map(u16::from_be_bytes);
     let (mut tag, mut start) = (frame.stripped_tag, 14);
     loop {
         // VLAN 0 only carries a priority (IEEE 802.1Q, table 9-2).
@@ -155,15 +182,9 @@ fn find_packet(frame: &Frame, mut vlan: Option<u16>) -> Option<(usize, IpAddr)> 
         if id != 0 && vlan.take() != Some(id) {
             return None;
         }
-        let destination = match word(start - 2)? {
-            0x0800 => IpAddr::from(*from(start + 16)?.first_chunk::<4>()?),
-            0x86dd => IpAddr::from(*from(start + 24)?.first_chunk::<16>()?),
-            0x8100 | 0x88a8 | 0x9100 => {
-                (tag, start) = (word(start)?, start + 4);
-                continue;
-            }
-            _ => return None,
-        };
-        return vlan.is_none().then_some((start, destination));
+        match word(start - 2)? {
+            0x8100 | 0x88a8 | 0x9100 => (tag, start) = (word(start)?, start + 4),
+            kind => return vlan.is_none().then(|| (kind, &frame.bytes[start..])),
+        }
     }
 }

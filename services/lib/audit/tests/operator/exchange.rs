@@ -42,6 +42,7 @@ pub struct Verifier {
     pub auditor: Auditor,
     pub faults: Faults,
     pub inexact: bool,
+    pub port_packets: Option<u64>,
     pub evidence: Option<Evidence>,
     pub keys_seen: Vec<KeyId>,
     tap: Tally,
@@ -83,7 +84,7 @@ impl Enclave {
     }
 
     pub fn install(&mut self, rules: [u8; 32]) {
-        (self.rules, self.rule_changes) = (rules, self.rule_changes + 1);
+        (self.rules, self.rule_changes) = (rules, self.rule_changes + u64::from(rules != self.rules));
     }
 
     fn instance(&self) -> Instance {
@@ -113,7 +114,8 @@ impl Exchange {
                 deadline: Duration::from_millis(DEADLINE_MS),
             };
             let (tap, auditor) = (Tally::new(terms.scope.role(), 1), Auditor::new(terms, RULES).expect("valid terms"));
-            Verifier { auditor, faults: Faults::default(), inexact: false, evidence: None, keys_seen: Vec::new(), tap }
+            let (faults, port_packets, evidence, keys_seen) = Default::default();
+            Verifier { auditor, faults, inexact: false, port_packets, evidence, keys_seen, tap }
         });
         let mut exchange = Self {
             enclaves,
@@ -130,6 +132,12 @@ impl Exchange {
         };
         assert_eq!(exchange.round(30), [(); 3].map(|()| Outcome::Unverified(Cause::FirstReport)));
         exchange
+    }
+
+    /// Tells every verifier which rule sets are right, each with its version.
+    pub fn agree(&mut self, rules: &[(u64, [u8; 32])]) {
+        let rules: Vec<_> = rules.iter().map(|&(version, hash)| Agreed { version, hash }).collect();
+        self.verifiers.iter_mut().for_each(|verifier| verifier.auditor.accept_rules(rules.clone()));
     }
 
     /// Lets traffic flow for so long, and then each verifier audits, with traffic still flowing.
@@ -165,8 +173,9 @@ impl Exchange {
     }
 
     fn snapshot(&self, index: usize) -> Snapshot {
-        let (now, Verifier { tap, faults, inexact, .. }) = (Duration::from_millis(self.now), &self.verifiers[index]);
-        Snapshot { taken: now..now, counters: tap.snapshot(), faults: *faults, inexact: *inexact, ..Default::default() }
+        let Verifier { ref tap, faults, inexact, port_packets, .. } = self.verifiers[index];
+        let now = Duration::from_millis(self.now);
+        Snapshot { taken: now..now, counters: tap.snapshot(), faults, inexact, port_packets, ..Default::default() }
     }
 
     fn run_until(&mut self, time: Duration) {

@@ -3,7 +3,7 @@
 use ixward_audit::{Cause, Faults, Outcome};
 use rand::RngExt;
 
-use crate::exchange::{Exchange, Link, Packet, VICTIM};
+use crate::exchange::{Exchange, Link, Packet, RULES, VICTIM};
 use crate::packets::forged;
 use crate::{verified, violated};
 
@@ -13,7 +13,7 @@ fn a_thousand_rounds_with_no_loss_allowed_raise_no_alarm() {
     for round in 0..1000 {
         if round % 100 == 99 {
             let rules = [round as u8; 32];
-            exchange.verifiers.iter_mut().for_each(|verifier| verifier.auditor.expect_rules(rules));
+            exchange.agree(&[(round / 100 + 1, rules)]);
             exchange.enclaves.iter_mut().for_each(|enclave| enclave.install(rules));
         }
         for findings in exchange.round(round % 50).iter().map(verified) {
@@ -23,6 +23,29 @@ fn a_thousand_rounds_with_no_loss_allowed_raise_no_alarm() {
     let keys = &mut exchange.verifiers[VICTIM].keys_seen;
     keys.dedup();
     assert_eq!(keys.len(), 17);
+}
+
+#[test]
+fn rules_that_change_in_every_round_and_on_one_instance_first_are_verified() {
+    let mut exchange = Exchange::new(3, 0.0);
+    let rules = |version: u64| if version.is_multiple_of(2) { RULES } else { [2; 32] };
+    for version in 1..20 {
+        exchange.enclaves[1].install(rules(version - 1));
+        exchange.enclaves[0].install(rules(version));
+        exchange.agree(&[(version - 1, rules(version - 1)), (version, rules(version))]);
+        exchange.round(20).iter().for_each(|outcome| _ = verified(outcome));
+    }
+}
+
+#[test]
+fn a_tap_that_sees_nothing_of_its_port_accuses_nobody() {
+    let mut exchange = Exchange::new(4, 0.0);
+    exchange.verifiers[VICTIM].port_packets = Some(7);
+    exchange.round(20);
+    exchange.after_filter = Box::new(|_, _, _| Vec::new());
+    assert_eq!(exchange.round(200)[VICTIM], Outcome::Unverified(Cause::BlindTap));
+    exchange.verifiers[VICTIM].port_packets = Some(8);
+    assert!(violated(&exchange.round(200)[VICTIM]).lost > 0);
 }
 
 fn loses() -> Link {

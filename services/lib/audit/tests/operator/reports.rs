@@ -99,7 +99,7 @@ fn forgotten_counters_cost_one_window() {
 #[test]
 fn old_rules_are_unverified_even_if_only_between_reports() {
     let mut exchange = Exchange::new(9, 0.0);
-    exchange.verifiers.iter_mut().for_each(|verifier| verifier.auditor.expect_rules(NEW_RULES));
+    exchange.agree(&[(1, NEW_RULES)]);
     exchange.enclaves[0].install(NEW_RULES);
     expect(&mut exchange, Cause::WrongRules(mac(1)));
     exchange.enclaves[1].install(NEW_RULES);
@@ -110,4 +110,14 @@ fn old_rules_are_unverified_even_if_only_between_reports() {
     exchange.enclaves[1].install(NEW_RULES);
     expect(&mut exchange, Cause::WrongRules(mac(1)));
     expect_verified(&mut exchange);
+}
+
+#[test]
+fn an_instance_cannot_go_back_to_old_rules_while_others_still_have_them() {
+    let mut exchange = Exchange::new(10, 0.0);
+    exchange.agree(&[(0, RULES), (1, NEW_RULES)]);
+    exchange.enclaves[0].install(NEW_RULES);
+    expect_verified(&mut exchange);
+    exchange.enclaves[0].install(RULES);
+    expect(&mut exchange, Cause::WrongRules(mac(0)));
 }

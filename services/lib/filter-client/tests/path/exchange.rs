@@ -9,7 +9,7 @@ use ipnet::IpNet;
 use ixward_attest::{Evidence, Measurement, OperatorKeys, Simulator};
 use ixward_audit::Mac;
 use ixward_directory::{
-    Authorisation, Directory, Enrolment, Operators, Roster, SecretKey, Server, ServerPair, SignedDirectory,
+    Authorisation, Directory, Enrolment, RootKeys, Roster, SecretKey, Server, ServerPair, SignedDirectory,
 };
 use ixward_enclave::{ChannelId, Core, Enclave, HostError, Setup};
 use ixward_filter_client::{Error, Refusal, Session, Transport, Trust};
@@ -121,7 +121,10 @@ impl Exchange {
 
     pub fn trust(&self) -> Trust {
         let [exchange, partner] = self.roots.each_ref().map(SecretKey::public);
-        Trust { policy: self.simulator.policy(MEASUREMENT), operators: Operators { exchange, partner } }
+        Trust {
+            policy: self.simulator.policy(MEASUREMENT),
+            operators: RootKeys { exchange: vec![exchange], partner: vec![partner] },
+        }
     }
 
     pub fn setup(&self) -> Setup {

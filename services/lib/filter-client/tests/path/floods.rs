@@ -143,7 +143,7 @@ async fn rules_change_under_load_with_no_packet_lost_or_misjudged() {
     };
     let cores: Vec<_> = host.cores.drain(..).map(start).collect();
     for n in 1..=VERSIONS {
-        verifier.auditor.expect_rules(version(n).hash());
+        verifier.expect_rules(&version(n));
         victim.apply(protected(), mac(VICTIM), &version(n), SAMPLING).await.unwrap();
         in_force.store(n, SeqCst);
         thread::yield_now();

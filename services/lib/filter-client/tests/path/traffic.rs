@@ -2,7 +2,9 @@
 
 use std::{net::IpAddr, time::Duration};
 
-use ixward_audit::{Auditor, Instance, Mac, Outcome, Report, Request, Scope, SignedReport, Snapshot, Tally, Terms};
+use ixward_audit::{
+    Agreed, Auditor, Instance, Mac, Outcome, Report, Request, Scope, SignedReport, Snapshot, Tally, Terms,
+};
 use ixward_filter_client::Session;
 use ixward_rules::{Action, Rule, RuleSet};
 
@@ -30,7 +32,8 @@ pub fn dropping(ports: impl IntoIterator<Item = u16>) -> RuleSet {
 }
 
 pub struct Verifier {
-    pub auditor: Auditor,
+    auditor: Auditor,
+    version: u64,
     tally: Tally,
     clock: Duration,
     pub last: Option<SignedReport>,
@@ -48,7 +51,12 @@ impl Verifier {
             deadline: Duration::from_secs(1),
         };
         let auditor = Auditor::new(terms, rules.hash()).unwrap();
-        Self { auditor, tally: Tally::new(scope.role(), 1), clock: Duration::ZERO, last: None }
+        Self { auditor, version: 0, tally: Tally::new(scope.role(), 1), clock: Duration::ZERO, last: None }
+    }
+
+    pub fn expect_rules(&mut self, rules: &RuleSet) {
+        self.version += 1;
+        self.auditor.accept_rules(vec![Agreed { version: self.version, hash: rules.hash() }]);
     }
 
     pub fn see<'a>(&self, frames: impl IntoIterator<Item = &'a Vec<u8>>) {

@@ -65,6 +65,20 @@ impl PacketSocket {
         Ok(mac)
     }
 
+    /// The interface's speed, from `struct ethtool_cmd` in linux/ethtool.h.
+    pub fn megabits(&self, interface: &str) -> Option<u32> {
+        const GET_SETTINGS: u32 = 1;
+        let mut settings = [0; 44];
+        settings[..4].copy_from_slice(&GET_SETTINGS.to_ne_bytes());
+        let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_data: settings.as_mut_ptr().cast() };
+        let mut request = libc::ifreq { ifr_name: [0; libc::IFNAMSIZ], ifr_ifru };
+        request.ifr_name.iter_mut().zip(interface.bytes()).for_each(|(place, byte)| *place = byte as _);
+        // SAFETY: the request points to as many bytes as this command reads and writes.
+        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SIOCETHTOOL as _, &raw mut request) }).ok()?;
+        let half = |at: usize| u32::from(u16::from_ne_bytes([settings[at], settings[at + 1]]));
+        Some(half(28) << 16 | half(12)).filter(|speed| ![0, u32::MAX].contains(speed))
+    }
+
     /// The frames queued and those dropped since the last call.
     pub fn take_statistics(&self) -> io::Result<(u64, u64)> {
         let mut counts = libc::tpacket_stats_v3 { tp_packets: 0, tp_drops: 0, tp_freeze_q_cnt: 0 };

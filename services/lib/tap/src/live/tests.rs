@@ -96,6 +96,20 @@ fn a_snapshot_holds_all_that_a_neighbour_has_sent_and_no_reflection() {
 }
 
 #[test]
+fn the_speed_and_the_neighbours_addresses_come_from_the_kernel_and_from_arp() {
+    in_namespace(|| {
+        assert_eq!(speed("member").expect("a veth has a speed"), 10_000_000_000);
+        assert!(matches!(speed("lo"), Err(Error::NoSpeed(_))));
+        ip("neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev member");
+        let tap = tap("member", Attachment::Direct, port(Role::Victim));
+        let request = [&[0xff; 6][..], &OTHER, &[8, 6, 0, 1, 8, 0, 6, 4, 0, 1], &OTHER, &[192, 0, 2, 3], &[0; 28]];
+        send("fabric", [request.concat()]);
+        snapshot_when(&tap, |_| tap.address_of(&OTHER).is_some());
+        assert_eq!([FILTER, OTHER].map(|mac| tap.address_of(&mac)), [2, 3].map(|it| Some([192, 0, 2, it].into())));
+    });
+}
+
+#[test]
 fn a_mirror_counts_tagged_frames_for_another_mac() {
     in_namespace(|| {
         let port = Port { mac: OTHER, vlan: Some(7), ..port(Role::Neighbour) };

@@ -33,16 +33,31 @@ fn only_what_the_router_would_take_counts_as_passed() {
 }
 
 #[test]
-fn a_packet_counts_for_its_longest_prefix() {
+fn a_packet_counts_for_every_prefix_that_contains_it() {
     let [outer, inner, six] =
         ["203.0.0.0/16", "203.0.113.8/30", "2001:db8::/32"].map(|it| it.parse().expect("a prefix"));
     let ipv6 = [&[0x60, 0, 0, 0, 0, 8, 17, 64][..], &[1; 16], &[0x20, 1, 0xd, 0xb8], &[1; 12], &[0; 8]].concat();
     let frames = [packet(1, 0), ipv6.clone()].map(|packet| frame(MEMBER, FILTER, &[], &packet));
-    for (prefixes, packets) in
-        [([outer, inner, six], vec![]), ([inner, outer, six], vec![packet(1, 0)]), ([six, outer, inner], vec![ipv6])]
-    {
+    for (prefixes, packets) in [
+        ([outer, inner, six], vec![packet(1, 0)]),
+        ([inner, outer, six], vec![packet(1, 0)]),
+        ([six, outer, inner], vec![ipv6]),
+    ] {
         assert_counted(&observe(port(Role::Neighbour), &prefixes, &frames).counters, Role::Neighbour, &packets);
     }
+}
+
+#[test]
+fn a_survey_counts_what_goes_to_each_prefixs_own_instances() {
+    let [outer, elsewhere] = ["203.0.0.0/16", "198.51.100.0/24"].map(|it| it.parse().expect("a prefix"));
+    let mut observer = Observer::new(port(Role::Neighbour));
+    [(prefix(), FILTER), (outer, OTHER), (elsewhere, FILTER)].iter().for_each(|it| observer.survey.add(it.0, it.1));
+    for to in [FILTER, FILTER, OTHER, [2; 6]] {
+        let bytes = &frame(MEMBER, to, &[], &packet(1, 0));
+        observer.observe(&Frame { bytes, time: Duration::ZERO, stripped_tag: 0, offloaded: false });
+    }
+    let counted = [(prefix(), (FILTER, 2)), (outer, (OTHER, 1)), (elsewhere, (FILTER, 0))];
+    assert_eq!(observer.survey.into_packets(), counted.map(|(prefix, count)| (prefix, [count].into())).into());
 }
 
 #[test]
