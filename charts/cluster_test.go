@@ -40,9 +40,12 @@ func TestCluster(t *testing.T) {
 			}
 			for _, workload := range workloads(t, objects) {
 				err := cluster.Admit(t, namespace, workload.Spec.Template, workload.Spec.VolumeClaimTemplates)
-				if example == "member-host" {
+				switch example {
+				case "member-host":
 					assert.ErrorContains(t, err, "hostNetwork=true")
-				} else {
+				case "member-filter":
+					assert.ErrorContains(t, err, "NET_RAW")
+				default:
 					assert.NoError(t, err, "%s: %s", example, workload.Name)
 				}
 			}

@@ -26,7 +26,7 @@ func TestTheAgentAcceptsItsConfiguration(t *testing.T) {
 		output, _ := exec.Command(charttest.Built(t, "ixward-agent"), "--check", "--config", filepath.Join(folder, "agent.yaml")).CombinedOutput()
 		return string(output)
 	}
-	for _, example := range []charttest.Example{"member-host", "member-multus", "member-gateway"} {
+	for _, example := range []charttest.Example{"member-host", "member-multus", "member-gateway", "member-filter"} {
 		assert.Contains(t, check(example), "is valid", example)
 	}
 	every := "filters.disabled={path-length,as-set,first-as,next-hop,bogon-asn,transit-free,aspa,only-to-customer}"

@@ -21,13 +21,18 @@ import (
 
 var (
 	update   = flag.Bool("update", false, "rewrite the golden files")
-	examples = []charttest.Example{"exchange", "partner", "member-host", "member-multus", "member-gateway"}
+	examples = []charttest.Example{"exchange", "partner", "exchange-fleet", "member-host", "member-multus", "member-gateway", "member-filter"}
 )
 
 func TestGolden(t *testing.T) {
 	random := regexp.MustCompile(`(?m)^(  (?:password|tls\.crt|tls\.key|ca\.crt):) \S+$`)
 	for _, example := range examples {
-		text, err := example.Template("ix")
+		var flags []string
+		if example == "exchange-fleet" {
+			// The rest is nearly the exchange's.
+			flags = []string{"--show-only", "templates/filter-fleet*", "--show-only", "templates/network-policies.yaml"}
+		}
+		text, err := example.Template("ix", flags...)
 		require.NoError(t, err)
 		text = random.ReplaceAllString(text, "$1 RANDOM")
 		path := "testdata/" + string(example) + ".golden"
@@ -82,6 +87,15 @@ func TestRefusals(t *testing.T) {
 		{"exchange", "peeringLANs={192.0.2.0}", "/peeringLANs/0"},
 		{"partner", "routeServer.selection.load.maxAge=1m", "is for the exchange"},
 		{"partner", "oidc.jwksURI=http://id.example/keys", "/oidc/jwksURI"},
+		{"partner", "filterFleet.endpoint=filter.partner.example:443", "filterFleet is for the exchange"},
+		{"exchange-fleet", "filterFleet.endpoint=", "needs filterFleet.endpoint"},
+		{"exchange-fleet", "filterFleet.endpoint=192.0.2.1:443", "filterFleet.endpoint must be a DNS name"},
+		{"exchange-fleet", "filterFleet.endpoint=pair-2.rs.exchange.example:443", "clashes with rs.exchange.example"},
+		{"exchange-fleet", "routeServer.endpoint=slot-2.filter.exchange.example:443", "clashes with slot-2"},
+		{"exchange-fleet", "filterFleet.slots[0].addresses={192.0.2.200/24}", "not valid ipv4"},
+		{"member-host", "filter.audit.interface=eth1", "would trust no filter"},
+		{"member-host", "bgp.neighbours[0].address=192.0.2.1,bgp.neighbours[0].flowspec=true", "needs filter.attestation"},
+		{"member-filter", "filter.attestation.measurements={abc}", "/filter/attestation/measurements/0"},
 		{"member-host", "keySecret=", "required: keySecret"},
 		{"member-host", "partner.rootKey=" + exchangeKey, "both shares"},
 		{"member-host", "network.mode=service", "'host', 'multus'"},
@@ -127,7 +141,11 @@ func TestEveryPodIsConfined(t *testing.T) {
 	for _, example := range examples {
 		for _, workload := range workloads(t, example.Render(t, "ix")) {
 			pod, name := workload.Spec.Template.Spec, workload.Name
-			assert.True(t, *pod.SecurityContext.RunAsNonRoot, name)
+			var added []corev1.Capability
+			if example == "member-filter" {
+				added = append(added, "NET_RAW")
+			}
+			assert.Equal(t, added == nil, *pod.SecurityContext.RunAsNonRoot, name)
 			assert.Equal(t, corev1.SeccompProfileTypeRuntimeDefault, pod.SecurityContext.SeccompProfile.Type, name)
 			assert.Equal(t, name == "ixward-operator", *pod.AutomountServiceAccountToken, name)
 			assert.NotNil(t, pod.Containers[0].ReadinessProbe, name)
@@ -135,7 +153,7 @@ func TestEveryPodIsConfined(t *testing.T) {
 				assert.Equal(t, &corev1.SecurityContext{
 					AllowPrivilegeEscalation: new(false),
 					ReadOnlyRootFilesystem:   new(true),
-					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: added},
 				}, container.SecurityContext, name)
 				assert.Len(t, container.Resources.Requests, 2, name)
 			}

@@ -67,6 +67,9 @@ bgp:
   #     source: 192.0.2.101    # optional; the address to dial from
   #     hops: 1                # optional; with `gtsm`
   #     gtsm: true             # optional, like gracefulRestart and role; for this neighbour alone
+  #     flowspec: true         # optional; turn its FlowSpec routes into filter rules, which needs `filter`
+  # A detector such as FastNetMon is one more, with `flowspec: true` and `families: []`, and optionally its `asn` or
+  # `ibgp: true`.
   neighbours: []
 
 # The import policy, as docs/import-policy.md writes it. An upgrade that changes only this restarts nothing.
@@ -88,6 +91,21 @@ shadow:
   # With any, the agent sends the router nothing, and compares its table with theirs. Each is written like a
   # neighbour, without gracefulRestart and role.
   classicServers: []
+
+# An address of the pod or its node that does not lie behind the peering port. The agent dials the operators from it,
+# so that it can start a filter while a flood fills the port.
+controlAddress: ""
+
+# The DDoS filter, for a victim and for a neighbour that audits. Contracts and evidence are kept on the volume of
+# `persistence`.
+filter:
+  # Which enclaves to trust, as docs/attestation.md writes it. The filter is off while this is empty.
+  #   measurements: [0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef]
+  attestation: {}
+  # The audit, as docs/audit.md writes it. With an interface, the agent runs as root with the capability NET_RAW alone,
+  # which needs the Pod Security level `privileged`.
+  #   interface: eth1        # of the node with `host`, or of the pod with `multus`; it sees the port's traffic
+  audit: {}
 
 # How long routes outlive the loss of the route servers.
 staleTime: 15m

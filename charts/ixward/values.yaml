@@ -141,6 +141,55 @@ routeServer:
     antiAffinity:
       - component: route-server
 
+# The verifiable DDoS filter, at the exchange alone. docs/filter-fleet.md says what the nodes need.
+filterFleet:
+  # What members dial for placement: filter.exchange.example:443. Slot N has slot-N.filter.exchange.example:443. These
+  # lead to Envoy. Setting it replaces Envoy's pods, so you may want to set it before you need a fleet.
+  endpoint: ""
+  # The places on the peering LAN in which an instance may run. With none, there is no fleet.
+  #   - {number: 0, addresses: [192.0.2.200, "2001:db8::200"]}
+  #   - {number: 1, addresses: [192.0.2.201], mac: "02:00:5e:00:53:01"}    # mac needs port.attachment
+  slots: []
+  # How many instances run when there is no demand.
+  minInstances: 1
+  # The most that demand may start. 0 means one for each slot. An update may use one further slot.
+  maxInstances: 0
+  # What one instance can filter.
+  gigabitsPerSecond: 10
+  # Required with slots. One of:
+  #   sgx: {pccs: "https://pccs.example.net:8081"}     # and `ca`, in PEM, unless the system's roots vouch for it
+  #   simulated: true                                  # for a trial: it protects nothing from the exchange
+  enclave: {}
+  # Required with slots. One of the first two, with any of the rest:
+  #   sriov: {resource: intel.com/peering_lan}         # and hugepages and hugepageSize, both 1Gi by default
+  #   interface: peering                               # a kernel device, for a trial; needs one of the next two
+  #   attachment: peering-lan                          # a Multus NetworkAttachmentDefinition
+  #   hostNetwork: true
+  #   queues: 1
+  #   mtu: 1500
+  port: {}
+  # An instance's CPU and memory. Empty guarantees it two whole CPUs for each queue, and one more.
+  resources: {}
+  # As routeServer.scheduling. The labels and devices that `enclave` and `port` need are added.
+  scheduling: {}
+  # Let the operator list the nodes, so that the status can name the label or resource that they lack. It takes a
+  # ClusterRole.
+  readNodes: true
+  placement:
+    # Its volume for the directory, the quotas and unsent records. None of this can change after the install.
+    persistence:
+      # Without a volume, a new pod waits for the registry.
+      enabled: true
+      # The size to claim.
+      size: 1Gi
+      # Empty means the cluster's default class.
+      storageClass: ""
+    # Requests and limits.
+    resources:
+      requests: {cpu: 100m, memory: 128Mi}
+    # As routeServer.scheduling.
+    scheduling: {}
+
 registry:
   # The registry keeps all its state in PostgreSQL, so any number works.
   replicas: 2

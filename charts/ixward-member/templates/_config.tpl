@@ -38,6 +38,17 @@ directory:
 {{- with $v.filters }}
 filters: {{ include "ixward-member.settings" . }}
 {{- end }}
+{{- with $v.controlAddress }}
+control-address: {{ quote . }}
+{{- end }}
+{{- with $v.filter.attestation }}
+filter:
+  attestation: {{ toJson . }}
+  state: /var/lib/ixward/filter
+  {{- with $v.filter.audit }}
+  audit: {{ toJson . }}
+  {{- end }}
+{{- end }}
 bgp:
   listen:
     {{- range $v.bgp.addresses }}

@@ -1,5 +1,6 @@
 {{- $v := .Values }}
 {{- $host := eq $v.network.mode "host" }}
+{{- $taps := hasKey $v.filter.audit "interface" }}
 {{- $files := dict "agent.yaml" (include "ixward-member.config" .) }}
 {{- range $role := list "exchange" "partner" }}
 {{- with (get $v $role).ca }}
@@ -59,11 +60,13 @@ spec:
                   matchLabels:
                     {{- include "ixward-member.port" . | nindent 20 }}
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
+        {{- /* An added capability would not reach a process that is not root. */}}
+        runAsNonRoot: {{ not $taps }}
+        runAsUser: {{ $taps | ternary 0 65532 }}
         runAsGroup: 65532
         fsGroup: 65532
-        fsGroupChangePolicy: OnRootMismatch
+        # The last pod may have written the volume as the other user.
+        fsGroupChangePolicy: Always
         seccompProfile: {type: RuntimeDefault}
         {{- if not $host }}
         # An added capability would not reach a process that is not root.
@@ -103,7 +106,7 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            capabilities: {drop: [ALL]{{ if $taps }}, add: [NET_RAW]{{ end }}}
           volumeMounts:
             - {name: config, mountPath: /etc/ixward, readOnly: true}
             - {name: state, mountPath: /var/lib/ixward}

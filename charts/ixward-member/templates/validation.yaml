@@ -31,3 +31,13 @@
 {{- if not (or $v.bgp.routerID (regexMatch "(^| )[0-9.]+( |$)" (join " " $v.bgp.addresses))) }}
 {{- fail "set bgp.routerID: bgp.addresses has no IPv4 address to take it from" }}
 {{- end }}
+{{- if not $v.filter.attestation.measurements }}
+{{- if or $v.filter.attestation $v.filter.audit }}
+{{- fail "filter.attestation.measurements is empty, so the agent would trust no filter: list the enclave builds that you accept" }}
+{{- end }}
+{{- range $v.bgp.neighbours }}
+{{- if .flowspec }}
+{{- fail (printf "the neighbour %s has flowspec: true, which needs filter.attestation to carry its flows out" .address) }}
+{{- end }}
+{{- end }}
+{{- end }}

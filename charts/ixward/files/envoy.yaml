@@ -2,6 +2,7 @@
 {{- $limit := $v.envoy.rateLimit }}
 {{- $connections := int $v.envoy.maxConnections }}
 {{- $server := include "ixward.host" $v.routeServer.endpoint }}
+{{- $fleet := include "ixward.host" $v.filterFleet.endpoint }}
 {{- $type := "type.googleapis.com/envoy.extensions" -}}
 node: {id: ixward-envoy, cluster: ixward}
 # The admin interface can stop Envoy, so only the `monitoring` listener's two paths lead to it.
@@ -28,7 +29,14 @@ static_resources:
       filter_chains:
         # Every pair that there can be, because a change here would end the sessions of all.
         {{- range until 16 }}
-        - {{ include "ixward.pairChain" (list $server .) | fromYaml | toJson }}
+        {{- $pair := printf "pair-%d" . }}
+        - {{ include "ixward.passThrough" (list $pair (eq . 0 | ternary $server (printf "%s.%s" $pair $server))) | fromYaml | toJson }}
+        {{- end }}
+        {{- if $fleet }}
+        - {{ include "ixward.passThrough" (list "placement" $fleet) | fromYaml | toJson }}
+        {{- range until 64 }}
+        - {{ include "ixward.passThrough" (list (printf "slot-%d" .) (printf "slot-%d.%s" . $fleet)) | fromYaml | toJson }}
+        {{- end }}
         {{- end }}
         - name: registry
           transport_socket_connect_timeout: 10s
@@ -93,7 +101,7 @@ static_resources:
                       domains: ["*"]
                       routes:
                         # A watch may be silent for days. Pings find the dead ones.
-                        {{- range list "RegistryService/WatchDirectory" "PeerService/Follow" }}
+                        {{- range list "RegistryService/WatchDirectory" "RegistryService/WatchAdmission" "PeerService/Follow" }}
                         - match: {path: /ixward.registry.v1.{{ . }}}
                           route: {cluster: registry, timeout: 0s, idle_timeout: 0s}
                         {{- end }}
@@ -182,6 +190,13 @@ static_resources:
     {{- range until 16 }}
     {{- $cluster := list $ (printf "pair-%d" .) (printf "ixward-route-server.%s.svc" $.Release.Namespace) (add 7179 .) }}
     - {{ include "ixward.cluster" $cluster | fromYaml | toJson }}
+    {{- end }}
+    {{- if $fleet }}
+    - {{ include "ixward.cluster" (list . "placement" (printf "ixward-placement.%s.svc" .Release.Namespace) 7444) | fromYaml | toJson }}
+    {{- range until 64 }}
+    {{- $cluster := list $ (printf "slot-%d" .) (printf "ixward-filter.%s.svc" $.Release.Namespace) (add 7443 .) }}
+    - {{ include "ixward.cluster" $cluster | fromYaml | toJson }}
+    {{- end }}
     {{- end }}
     - {{- include "ixward.cluster" (list . "registry" (printf "ixward-registry.%s.svc" .Release.Namespace) 8443) | nindent 6 }}
       typed_extension_protocol_options:

@@ -5,3 +5,4 @@ registry:
   endpoint: ixward-registry.{{ .Release.Namespace }}.svc:8443
   name: ixward-registry
   tls-folder: /etc/ixward/internal
+placement: ixward-placement.{{ .Release.Namespace }}.svc:9179

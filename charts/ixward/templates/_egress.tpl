@@ -15,3 +15,10 @@ to:
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The same for a URL. */}}
+{{- define "ixward.egressToURL" -}}
+{{- $url := urlParse . }}
+{{- $port := regexMatch ":[0-9]+$" $url.host | ternary "" (eq $url.scheme "https" | ternary ":443" ":80") }}
+{{- include "ixward.egress" (print $url.host $port) }}
+{{- end }}

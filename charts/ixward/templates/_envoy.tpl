@@ -43,17 +43,17 @@ circuit_breakers:
     - {max_connections: {{ $most }}, max_pending_requests: {{ $most }}, max_requests: {{ mul $most 100 }}}
 {{- end }}
 
-{{/* Passes a pair's sessions through. Takes pair 0's host and a pair's number. */}}
-{{- define "ixward.pairChain" -}}
-{{- $name := printf "pair-%d" (last .) -}}
+{{/* Passes sessions through to a cluster. Takes its name, and the host that clients ask for. */}}
+{{- define "ixward.passThrough" -}}
+{{- $name := first . -}}
 name: {{ $name }}
 filter_chain_match:
-  server_names: [{{ eq (last .) 0 | ternary (first .) (printf "%s.%s" $name (first .)) | quote }}]
+  server_names: [{{ last . | quote }}]
 filters:
   - name: envoy.filters.network.tcp_proxy
     typed_config:
       "@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
-      stat_prefix: pair_{{ last . }}
+      stat_prefix: {{ replace "-" "_" $name }}
       cluster: {{ $name }}
       # Both ends find a dead session by their own keepalives.
       idle_timeout: 0s

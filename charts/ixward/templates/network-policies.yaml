@@ -9,6 +9,15 @@
 {{- if not .Values.postgresql.externalSecret }}
 {{- $_ := set $doors "postgresql" (dict "port" 5432 "from" (list "registry")) }}
 {{- end }}
+{{- $fleet := .Values.filterFleet }}
+{{- $hostNetwork := dig "hostNetwork" false $fleet.port }}
+{{- $behindEnvoy := list "registry" "route-server" }}
+{{- if $fleet.slots }}
+{{- $_ := set $doors "filter" (dict "port" 7443 "from" (list "envoy")) }}
+{{- /* No selector matches an instance on its node's network. Placement admits only the directory's keys. */}}
+{{- $_ := set $doors "placement" (dict "port" 7444 "from" (ternary list (list "envoy" "filter") $hostNetwork)) }}
+{{- $behindEnvoy = concat $behindEnvoy (list "placement" "filter") }}
+{{- end }}
 {{- range $component, $door := $doors }}
 ---
 apiVersion: networking.k8s.io/v1
@@ -35,23 +44,33 @@ spec:
     - ports: [{port: 9179}]
       from: {{ toJson $.Values.networkPolicy.monitoringFrom }}
     {{- end }}
+    {{- if eq $component "placement" }}
+    {{- /* For the demand. */}}
+    - ports: [{port: 9179}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "ixward.selector" (list $ "operator") | nindent 14 }}
+    {{- end }}
   {{- if eq $component "postgresql" }}
   policyTypes: [Ingress, Egress]
   {{- else if eq $component "envoy" }}
   policyTypes: [Ingress, Egress]
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53}]
-    {{- range list "registry" "route-server" }}
+    {{- range $behindEnvoy }}
     - ports: [{port: {{ (get $doors .).port }}}]
+      {{- if not (and (eq . "filter") $hostNetwork) }}
       to:
         - podSelector:
             matchLabels:
               {{- include "ixward.selector" (list $ .) | nindent 14 }}
+      {{- end }}
     {{- end }}
     {{- if $.Values.oidc.issuer }}
     - ports: [{port: {{ (include "ixward.jwks" $ | fromYaml).port }}}]
     {{- end }}
-  {{- else if eq $component "route-server" }}
+  {{- else if has $component (list "route-server" "filter" "placement") }}
   policyTypes: [Ingress, Egress]
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53}]
@@ -65,13 +84,22 @@ spec:
           podSelector:
             matchLabels:
               {{- include "ixward.selector" (list $ "envoy") | nindent 14 }}
+    {{- if eq $component "filter" }}
+    - ports: [{port: {{ $doors.placement.port }}}]
+      to:
+        - podSelector:
+            matchLabels:
+              {{- include "ixward.selector" (list $ "placement") | nindent 14 }}
+    {{- with dig "sgx" "pccs" "" $fleet.enclave }}
+    - {{- include "ixward.egressToURL" . | nindent 6 }}
+    {{- end }}
+    {{- else if eq $component "route-server" }}
     {{- range $.Values.routeServer.rpki.caches }}
     - {{- include "ixward.egress" . | nindent 6 }}
     {{- end }}
     {{- with dig "load" "prometheus" "url" "" $.Values.routeServer.selection }}
-    {{- $url := urlParse . }}
-    {{- $port := regexMatch ":[0-9]+$" $url.host | ternary "" (eq $url.scheme "https" | ternary ":443" ":80") }}
-    - {{- include "ixward.egress" (print $url.host $port) | nindent 6 }}
+    - {{- include "ixward.egressToURL" . | nindent 6 }}
+    {{- end }}
     {{- end }}
   {{- else }}
   {{- /* The rest dial the API server, a database or an OIDC issuer, at addresses that the chart cannot know. */}}

@@ -8,20 +8,7 @@ spec:
   side: {{ eq $v.role "exchange" | ternary "A" "B" }}
   pairs: {{ int $v.routeServer.pairs }}
   endpoint: {{ quote $v.routeServer.endpoint }}
-  {{- range $role := list "exchange" "partner" }}
-  {{- $operator := get $v $role }}
-  {{ $role }}:
-    rootKey: {{ quote $operator.rootKey }}
-    registry: {{ quote $operator.registry }}
-    {{- with $operator.ca }}
-    ca: {{ quote . }}
-    {{- end }}
-  {{- end }}
-  image: {{ include "ixward.image" $server }}
-  imagePullPolicy: {{ $v.image.pullPolicy }}
-  {{- with $v.image.pullSecrets }}
-  imagePullSecrets: {{ toJson . }}
-  {{- end }}
+  {{- include "ixward.resourceSpec" $server | nindent 2 }}
   staleTime: {{ quote $v.routeServer.staleTime }}
   restartGrace: {{ quote $v.routeServer.restartGrace }}
   maxBacklog: {{ quote $v.routeServer.maxBacklog }}
@@ -36,10 +23,4 @@ spec:
   {{- end }}
   resources: {{ toJson $v.routeServer.resources }}
   scheduling: {{ toJson $v.routeServer.scheduling }}
-  {{- if $v.routeServer.persistence.enabled }}
-  storage:
-    size: {{ quote $v.routeServer.persistence.size }}
-    {{- with $v.routeServer.persistence.storageClass }}
-    storageClassName: {{ quote . }}
-    {{- end }}
-  {{- end }}
+  {{- include "ixward.storage" $v.routeServer.persistence | trim | nindent 2 }}

@@ -18,8 +18,8 @@
 {{- fail (printf "these values are required: %s" (join ", " $missing)) }}
 {{- end }}
 
-{{- range $name, $endpoint := dict "exchange.registry" $v.exchange.registry "partner.registry" $v.partner.registry "routeServer.endpoint" $v.routeServer.endpoint }}
-{{- if not (regexMatch "^([a-z0-9][-a-z0-9]*[.])*[a-z][-a-z0-9]*:[1-9][0-9]{0,4}$" $endpoint) }}
+{{- range $name, $endpoint := dict "exchange.registry" $v.exchange.registry "partner.registry" $v.partner.registry "routeServer.endpoint" $v.routeServer.endpoint "filterFleet.endpoint" $v.filterFleet.endpoint }}
+{{- if and $endpoint (not (regexMatch "^([a-z0-9][-a-z0-9]*[.])*[a-z][-a-z0-9]*:[1-9][0-9]{0,4}$" $endpoint)) }}
 {{- fail (printf "%s must be a DNS name in lower case and a port, such as host.example.net:443, not %q" $name $endpoint) }}
 {{- end }}
 {{- end }}
@@ -44,6 +44,21 @@
 {{- range initial $hosts }}
 {{- if eq (regexReplaceAll "^pair-[0-9]+[.]" . "") (last $hosts) }}
 {{- fail (printf "a registry may not be called %s: the names pair-N under routeServer.endpoint lead to the route servers" .) }}
+{{- end }}
+{{- end }}
+{{- $fleet := $v.filterFleet }}
+{{- if and (eq $v.role "partner") (or $fleet.endpoint $fleet.slots) }}
+{{- fail "filterFleet is for the exchange: the directory takes a fleet from it alone" }}
+{{- end }}
+{{- if and $fleet.slots (not (and $fleet.endpoint $fleet.enclave $fleet.port)) }}
+{{- fail "filterFleet.slots needs filterFleet.endpoint, filterFleet.enclave and filterFleet.port" }}
+{{- end }}
+{{- with include "ixward.host" $fleet.endpoint }}
+{{- $own := . }}
+{{- range $hosts }}
+{{- if eq (regexReplaceAll "^slot-[0-9]+[.]" . "") (regexReplaceAll "^pair-[0-9]+[.]" $own "") }}
+{{- fail (printf "filterFleet.endpoint clashes with %s: Envoy tells them apart by name, so the fleet needs its own" .) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- range $v.routeServer.rpki.caches }}

@@ -17,7 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "ixward.io", Version: "v1alpha1"}
 
 // AddToScheme registers this API's resources.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &RouteServer{}, &RouteServerList{})
+	scheme.AddKnownTypes(GroupVersion, &RouteServer{}, &RouteServerList{}, &FilterFleet{}, &FilterFleetList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -64,6 +64,9 @@ type PairStatus struct {
 	HandOverUntil *metav1.Time `json:"handOverUntil,omitempty"`
 }
 
+// Conditions are those of the status.
+func (s *RouteServer) Conditions() *[]metav1.Condition { return &s.Status.Conditions }
+
 // RouteServerStatus is what the operator last saw.
 type RouteServerStatus struct {
 	// The generation that the conditions describe.

@@ -1,4 +1,4 @@
-// Command ixward-operator runs the route server that its namespace's RouteServer describes.
+// Command ixward-operator runs what its namespace's RouteServer and FilterFleet describe.
 package main
 
 import (

@@ -18,6 +18,8 @@ type Config struct {
 	// Monitoring is the address for /metrics and /healthz.
 	Monitoring string   `json:"monitoring"`
 	Registry   Registry `json:"registry"`
+	// Placement is the host and port at which the placement of a FilterFleet states its demand.
+	Placement string `json:"placement"`
 }
 
 // LoadConfig reads and checks a configuration file.
@@ -39,6 +41,7 @@ func LoadConfig(path string) (Config, error) {
 		{"registry.endpoint", config.Registry.Endpoint},
 		{"registry.name", config.Registry.Name},
 		{"registry.tls-folder", config.Registry.TLSFolder},
+		{"placement", config.Placement},
 	} {
 		if field[1] == "" {
 			return config, fmt.Errorf("%s: %s is required", path, field[0])

@@ -1,9 +1,9 @@
 package controller
 
 import (
-	"crypto/ed25519"
 	"encoding/base64"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
@@ -28,6 +28,7 @@ import (
 
 func TestOperator(t *testing.T) {
 	log.SetLogger(logr.Discard())
+	demandInterval = 500 * time.Millisecond
 	cluster := charttest.StartCluster(t)
 	for name, test := range map[string]func(*domain){
 		"runs a server":                    runsAServer,
@@ -44,6 +45,13 @@ func TestOperator(t *testing.T) {
 		"reports what Kubernetes refuses":  reportsWhatKubernetesRefuses,
 		"hands over to a waiting operator": handsOver,
 		"touches nothing else":             touchesNothingElse,
+		"runs a fleet":                     runsAFleet,
+		"says why no node fits":            saysWhyNoNodeFits,
+		"scales a fleet":                   scalesAFleet,
+		"updates a fleet":                  updatesAFleet,
+		"keeps a removed slot listed":      keepsARemovedSlotListed,
+		"refuses a fleet":                  refusesAFleet,
+		"fleet validation":                 validatesAFleet,
 		"validation":                       validates,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,7 +94,7 @@ func runsAServer(d *domain) {
 	assert.EqualValues(d, 1, workload.Generation, "the operator wrote without need")
 
 	d.setImage("next", 1)
-	d.awaitNoPod(0)
+	d.awaitNoPod(specs.Pair(0))
 	d.await(v1alpha1.Available, "RollingOut")
 	assert.Equal(d, "next", d.runPod(0, v1alpha1.ServerServing).Spec.Containers[0].Image)
 	d.await(v1alpha1.Available, "Listening")
@@ -124,10 +132,11 @@ func repairsDrift(d *domain) {
 }
 
 func keepsAKey(d *domain) {
-	public, private, err := ed25519.GenerateKey(nil)
+	secret, err := specs.NewKey(nil)
 	require.NoError(d, err)
-	secret, err := specs.KeySecret(d.namespace, 0, private)
+	public, err := specs.PublicKey(secret)
 	require.NoError(d, err)
+	secret.Name = specs.Pair(0).KeySecretName()
 	d.create(secret)
 	server := d.start()
 	assert.Equal(d, base64.StdEncoding.EncodeToString(public), server.Status.Pairs[0].PublicKey)

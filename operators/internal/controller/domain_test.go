@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -29,13 +30,14 @@ type domain struct {
 	objects   charttest.Objects
 	config    Config
 	registry  *registry
+	placement *placement
 }
 
 func newDomain(t *testing.T, cluster *charttest.Cluster) *domain {
 	d := &domain{T: t, cluster: cluster, namespace: cluster.Namespace(t), registry: &registry{partnerPairs: v1alpha1.MaxPairs}}
-	d.objects = charttest.Example("exchange").Render(t, d.namespace)
+	d.objects = charttest.Example("exchange-fleet").Render(t, d.namespace)
 	for _, object := range d.objects {
-		if kind := object.GetKind(); kind == "Role" || kind == "RoleBinding" {
+		if kind := object.GetKind(); strings.Contains(kind, "Role") {
 			require.NoError(t, cluster.Create(t.Context(), object))
 		}
 	}
@@ -54,6 +56,7 @@ func newDomain(t *testing.T, cluster *charttest.Cluster) *domain {
 	registryv1.RegisterRegistryServiceServer(server, d.registry)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
+	d.startPlacement()
 	return d
 }
 

@@ -1,4 +1,4 @@
-// Package controller keeps a namespace's route servers running, and listed with its registry.
+// Package controller keeps a namespace's route servers and filter fleet running, and listed with its registry.
 package controller
 
 import (
@@ -34,19 +34,22 @@ import (
 const operatorName = "ixward-operator"
 
 // Run serves until ctx ends, and reconciles while it holds the namespace's lease.
-func Run(ctx context.Context, cluster *rest.Config, config Config) error {
+func Run(ctx context.Context, server *rest.Config, config Config) error {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
-	operator, err := manager.New(cluster, manager.Options{
+	operator, err := manager.New(server, manager.Options{
 		Scheme: scheme,
 		// But for StatefulSets, the Role allows a list or a watch only if it asks for a name.
 		Cache: cache.Options{
 			DefaultNamespaces:    map[string]cache.Config{config.Namespace: {}},
 			DefaultFieldSelector: named(v1alpha1.RouteServerName),
-			ByObject:             map[client.Object]cache.ByObject{&appsv1.StatefulSet{}: {Field: fields.Everything()}},
+			ByObject: map[client.Object]cache.ByObject{
+				&appsv1.StatefulSet{}:   {Field: fields.Everything()},
+				&v1alpha1.FilterFleet{}: {Field: named(v1alpha1.FilterFleetName)},
+			},
 		},
 		Client: client.Options{
 			FieldOwner: operatorName,
@@ -72,17 +75,13 @@ func Run(ctx context.Context, cluster *rest.Config, config Config) error {
 	})
 	watches := builder.ControllerManagedBy(operator).
 		For(&v1alpha1.RouteServer{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WithOptions(controller.Options{
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, confirmInterval),
-			// Run may be called again in one process.
-			SkipNameValidation: new(true),
-		})
+		WithOptions(options())
 	for _, kind := range []client.Object{&corev1.ConfigMap{}, &corev1.Service{}, &appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}} {
 		watches = watches.Watches(kind, toServer)
 	}
 	// A watch can ask for only one name, so each key has its own.
 	for pair := range specs.Pair(v1alpha1.MaxPairs) {
-		key, err := cache.New(cluster, cache.Options{
+		key, err := cache.New(server, cache.Options{
 			HTTPClient:           operator.GetHTTPClient(),
 			Mapper:               operator.GetRESTMapper(),
 			DefaultNamespaces:    map[string]cache.Config{config.Namespace: {}},
@@ -97,15 +96,40 @@ func Run(ctx context.Context, cluster *rest.Config, config Config) error {
 		watches = watches.WatchesRawSource(source.Kind[client.Object](key, &corev1.Secret{}, toServer))
 	}
 	err = watches.Complete(&reconciler{
-		client:   operator.GetClient(),
-		events:   operator.GetEventRecorder(operatorName),
+		cluster:  cluster{operator.GetClient(), operator.GetEventRecorder(operatorName)},
 		side:     config.Side,
 		registry: config.Registry,
 	})
 	if err != nil {
 		return err
 	}
+	if err := addFleet(operator, config); err != nil {
+		return err
+	}
 	return operator.Start(ctx)
+}
+
+// addFleet watches only the resource, and caches nothing else: its reconciler runs every few seconds for the demand,
+// and a stale object would let a second instance be stopped.
+func addFleet(operator manager.Manager, config Config) error {
+	direct, err := client.New(operator.GetConfig(), client.Options{
+		HTTPClient: operator.GetHTTPClient(), Scheme: operator.GetScheme(), Mapper: operator.GetRESTMapper(), FieldOwner: operatorName,
+	})
+	if err != nil {
+		return err
+	}
+	return builder.ControllerManagedBy(operator).
+		For(&v1alpha1.FilterFleet{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithOptions(options()).
+		Complete(&fleetReconciler{cluster: cluster{direct, operator.GetEventRecorder(operatorName)}, config: config})
+}
+
+func options() controller.Options {
+	return controller.Options{
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, confirmInterval),
+		// Run may be called again in one process.
+		SkipNameValidation: new(true),
+	}
 }
 
 func named(name string) fields.Selector {

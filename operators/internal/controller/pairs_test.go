@@ -75,17 +75,17 @@ func givesEachPairItsOwn(d *domain) {
 func updatesOnePairAtATime(d *domain) {
 	d.startServing(2)
 	d.setImage("broken", 2)
-	d.awaitNoPod(1)
+	d.awaitNoPod(specs.Pair(1))
 	d.runPod(1, v1alpha1.ServerUnpaired)
 	d.awaitMessage(v1alpha1.Available, "pair 0 waits until pair 1 is serving")
 	d.await(v1alpha1.Serving, "Degraded")
 
 	d.setImage("mended", 2)
-	d.awaitNoPod(1)
+	d.awaitNoPod(specs.Pair(1))
 	d.awaitMessage(v1alpha1.Available, "pair 0 waits until the server of pair 1 is up")
-	require.NoError(d, d.read(podOf(0)))
+	require.NoError(d, d.read(podOf(specs.Pair(0))))
 	d.runPod(1, v1alpha1.ServerServing)
-	d.awaitNoPod(0)
+	d.awaitNoPod(specs.Pair(0))
 	d.runPod(0, v1alpha1.ServerServing)
 	d.await(v1alpha1.Available, "Listening")
 }
@@ -101,14 +101,14 @@ func scalesDownOnePairAtATime(d *domain) {
 	d.runPod(0, v1alpha1.ServerServing)
 	d.awaitMessage(v1alpha1.Registered, "pair 1 waits until the agents have left pair 2")
 	assert.Equal(d, 2, told())
-	require.NoError(d, d.read(workloadOf(2)))
+	require.NoError(d, d.read(workloadOf(specs.Pair(2))))
 
 	twoMinutesPass := client.RawPatch(types.JSONPatchType, []byte(`[{"op": "replace", "path": "/status/pairs/2/handOverUntil", "value": "2000-01-01T00:00:00Z"}]`))
 	require.NoError(d, d.cluster.Status().Patch(d.Context(), d.named(&v1alpha1.RouteServer{}), twoMinutesPass))
 	assert.Len(d, d.await(v1alpha1.Registered, "Listed").Status.Pairs, 2)
 	assert.Equal(d, 1, told())
-	assert.True(d, apierrors.IsNotFound(d.read(workloadOf(2))))
-	require.NoError(d, d.read(workloadOf(1)))
+	assert.True(d, apierrors.IsNotFound(d.read(workloadOf(specs.Pair(2)))))
+	require.NoError(d, d.read(workloadOf(specs.Pair(1))))
 
 	for index, pair := range d.scale(3).Status.Pairs {
 		assert.Equal(d, keys[index].PublicKey, pair.PublicKey)

@@ -2,16 +2,13 @@ package controller
 
 import (
 	"context"
-	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -28,8 +25,7 @@ const (
 )
 
 type reconciler struct {
-	client   client.Client
-	events   events.EventRecorder
+	cluster
 	side     v1alpha1.Side
 	registry Registry
 }
@@ -46,7 +42,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	before := server.DeepCopy()
 	failure := r.converge(ctx, &server)
 	if failure != nil {
-		halt(&server, failure)
+		halt(&server, failure, progress)
 	}
 	err := r.report(ctx, before, &server)
 	if apierrors.IsConflict(err) {
@@ -123,13 +119,9 @@ func (r *reconciler) applyServers(
 			continue
 		}
 		pair := specs.Pair(status.Pair)
-		secret, err := r.keySecret(ctx, server, pair)
+		key, err := r.key(ctx, server, pair.KeySecretName(), pair.Labels())
 		if err != nil {
-			return nil, nil, refusal{"KeyUnavailable", err}
-		}
-		key, err := specs.PublicKey(secret)
-		if err != nil {
-			return nil, nil, refusal{"KeyInvalid", fmt.Errorf("%w: replace it, or delete it to get a new key", err)}
+			return nil, nil, err
 		}
 		status.PublicKey, status.Endpoint = base64.StdEncoding.EncodeToString(key), pair.Endpoint(server.Spec.Endpoint)
 		listing = append(listing, &registryv1.RouteServer{Pair: uint32(pair), Key: key, Endpoint: status.Endpoint})
@@ -137,25 +129,4 @@ func (r *reconciler) applyServers(
 		objects = append(objects, workloads[status.Pair])
 	}
 	return listing, workloads, r.apply(ctx, server, objects...)
-}
-
-// keySecret makes a key only if there is no Secret. A create, unlike an apply, fails rather than replace one.
-func (r *reconciler) keySecret(ctx context.Context, server *v1alpha1.RouteServer, pair specs.Pair) (*corev1.Secret, error) {
-	secret := &corev1.Secret{}
-	err := r.client.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: pair.KeySecretName()}, secret)
-	if !apierrors.IsNotFound(err) {
-		return secret, err
-	}
-	_, key, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return nil, err
-	}
-	if secret, err = specs.KeySecret(server.Namespace, pair, key); err != nil {
-		return nil, err
-	}
-	if err := r.client.Create(ctx, secret); err != nil {
-		return nil, err
-	}
-	r.event(server, secret, corev1.EventTypeNormal, "KeyCreated", "made a key in the Secret "+secret.Name)
-	return secret, nil
 }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
+	directoryv1 "ixward/proto/go/directory/v1"
 	registryv1 "ixward/proto/go/registry/v1"
 )
 
@@ -28,26 +29,42 @@ type Registry struct {
 }
 
 // replaceServers tells the registry of all this operator's servers, and returns what the directory has.
-// Each call makes its own connection, so renewed certificates count at once.
-func (r Registry) replaceServers(ctx context.Context, servers []*registryv1.RouteServer) (*registryv1.ReplaceRouteServersResponse, error) {
+func (r Registry) replaceServers(ctx context.Context, servers []*registryv1.RouteServer) (answer *registryv1.ReplaceRouteServersResponse, err error) {
+	err = r.tell(ctx, "the servers", func(ctx context.Context, registry registryv1.RegistryServiceClient) (err error) {
+		answer, err = registry.ReplaceRouteServers(ctx, &registryv1.ReplaceRouteServersRequest{Servers: servers})
+		return err
+	})
+	return answer, err
+}
+
+// setFleet tells the registry of the filter fleet, or with nil that there is none, and says if the directory agrees.
+func (r Registry) setFleet(ctx context.Context, fleet *directoryv1.FilterFleet) (listed bool, err error) {
+	err = r.tell(ctx, "the fleet", func(ctx context.Context, registry registryv1.RegistryServiceClient) error {
+		answer, err := registry.SetFilterFleet(ctx, &registryv1.SetFilterFleetRequest{Fleet: fleet})
+		listed = answer.GetListed()
+		return err
+	})
+	return listed, err
+}
+
+// tell makes each call on its own connection, so renewed certificates count at once.
+func (r Registry) tell(ctx context.Context, what string, call func(context.Context, registryv1.RegistryServiceClient) error) error {
 	config, err := r.tlsConfig()
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the operator's certificates: %w", err)
+		return fmt.Errorf("cannot read the operator's certificates: %w", err)
 	}
 	connection, err := grpc.NewClient("passthrough:///"+r.Endpoint, grpc.WithTransportCredentials(credentials.NewTLS(config)))
 	if err != nil {
-		return nil, fmt.Errorf("cannot dial the registry at %s: %w", r.Endpoint, err)
+		return fmt.Errorf("cannot dial the registry at %s: %w", r.Endpoint, err)
 	}
 	defer func() { _ = connection.Close() }()
 
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
-	request := &registryv1.ReplaceRouteServersRequest{Servers: servers}
-	response, err := registryv1.NewRegistryServiceClient(connection).ReplaceRouteServers(ctx, request)
-	if err != nil {
-		return nil, fmt.Errorf("the registry at %s did not take the servers: %s", r.Endpoint, status.Convert(err).Message())
+	if err := call(ctx, registryv1.NewRegistryServiceClient(connection)); err != nil {
+		return fmt.Errorf("the registry at %s did not take %s: %s", r.Endpoint, what, status.Convert(err).Message())
 	}
-	return response, nil
+	return nil
 }
 
 func (r Registry) tlsConfig() (*tls.Config, error) {

@@ -15,13 +15,12 @@ import (
 )
 
 // routineReasons make a condition false, and are no cause for a warning.
-var routineReasons = []string{"RollingOut", "AwaitingDirectory", "ScalingDown"}
+var routineReasons = []string{"RollingOut", "AwaitingDirectory", "ScalingDown", "Starting", "ScalingUp"}
 
 // report writes the status, and then an event for each change in it.
 func (r *reconciler) report(ctx context.Context, before, server *v1alpha1.RouteServer) error {
 	server.Status.ObservedGeneration = server.Generation
-	// With the lock, a stale cache can neither hide a change nor repeat its event.
-	if err := r.client.Status().Patch(ctx, server, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := r.writeStatus(ctx, before, server); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	for _, old := range before.Status.Pairs {
@@ -32,8 +31,17 @@ func (r *reconciler) report(ctx context.Context, before, server *v1alpha1.RouteS
 			}
 		}
 	}
-	for _, condition := range server.Status.Conditions {
-		old := meta.FindStatusCondition(before.Status.Conditions, condition.Type)
+	return nil
+}
+
+// writeStatus also makes an event of each condition whose reason has changed.
+func (r *cluster) writeStatus(ctx context.Context, before, owner resource) error {
+	// With the lock, a stale cache can neither hide a change nor repeat its event.
+	if err := r.client.Status().Patch(ctx, owner, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	for _, condition := range *owner.Conditions() {
+		old := meta.FindStatusCondition(*before.Conditions(), condition.Type)
 		if condition.Status == metav1.ConditionUnknown || old != nil && old.Reason == condition.Reason {
 			continue
 		}
@@ -41,12 +49,12 @@ func (r *reconciler) report(ctx context.Context, before, server *v1alpha1.RouteS
 		if condition.Status == metav1.ConditionTrue || slices.Contains(routineReasons, condition.Reason) {
 			severity = corev1.EventTypeNormal
 		}
-		r.event(server, nil, severity, condition.Reason, condition.Message)
+		r.event(owner, nil, severity, condition.Reason, condition.Message)
 	}
 	return nil
 }
 
-func (r *reconciler) event(server *v1alpha1.RouteServer, related runtime.Object, severity, reason, note string) {
+func (r *cluster) event(owner resource, related runtime.Object, severity, reason, note string) {
 	// The API server refuses a note of more than 1,024 bytes.
-	r.events.Eventf(server, related, severity, reason, "Reconcile", "%.900s", note)
+	r.events.Eventf(owner, related, severity, reason, "Reconcile", "%.900s", note)
 }

@@ -18,6 +18,7 @@ import (
 	"ixward/charts/charttest"
 	"ixward/operators/api/v1alpha1"
 	"ixward/operators/internal/specs"
+	directoryv1 "ixward/proto/go/directory/v1"
 	registryv1 "ixward/proto/go/registry/v1"
 )
 
@@ -28,6 +29,7 @@ type registry struct {
 	servers      []string
 	partnerPairs uint32
 	failure      error
+	fleet        *directoryv1.FilterFleet
 }
 
 func (r *registry) ReplaceRouteServers(
@@ -61,16 +63,22 @@ func (r *registry) told() string {
 
 // The rest plays the StatefulSet controller and the kubelet, which this cluster lacks.
 
-func workloadOf(pair specs.Pair) *appsv1.StatefulSet {
+// A place is a pair or a slot.
+type place interface {
+	Name() string
+	PodName() string
+}
+
+func workloadOf(pair place) *appsv1.StatefulSet {
 	return &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: pair.Name()}}
 }
 
-func podOf(pair specs.Pair) *corev1.Pod {
+func podOf(pair place) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: pair.PodName()}}
 }
 
 // notice has a StatefulSet's status catch up with its spec.
-func (d *domain) notice(pair specs.Pair) *appsv1.StatefulSet {
+func (d *domain) notice(pair place) *appsv1.StatefulSet {
 	workload := workloadOf(pair)
 	require.NoError(d, d.read(workload))
 	status := fmt.Sprintf(`{"status": {"replicas": 1, "observedGeneration": %d, "updateRevision": "r%[1]d"}}`, workload.Generation)
@@ -80,11 +88,17 @@ func (d *domain) notice(pair specs.Pair) *appsv1.StatefulSet {
 
 // runPod makes a pair's pod if there is none, and brings it to a state.
 func (d *domain) runPod(pair specs.Pair, state v1alpha1.ServerState) *corev1.Pod {
+	return d.runPodIn(pair, state)
+}
+
+func (d *domain) runPodIn(pair place, state v1alpha1.ServerState) *corev1.Pod {
 	workload, pod := d.notice(pair), podOf(pair)
 	if apierrors.IsNotFound(d.read(pod)) {
 		pod.Labels, pod.Spec = workload.Spec.Template.Labels, workload.Spec.Template.Spec
 		pod.Labels[appsv1.StatefulSetRevisionLabel] = workload.Status.UpdateRevision
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "state"})
+		for _, claim := range workload.Spec.VolumeClaimTemplates {
+			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name})
+		}
 		d.create(pod)
 	}
 	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse}
@@ -106,7 +120,7 @@ func (d *domain) setImage(image string, pairs specs.Pair) {
 	}
 }
 
-func (d *domain) awaitNoPod(pair specs.Pair) {
+func (d *domain) awaitNoPod(pair place) {
 	d.Helper()
 	charttest.Eventually(d.T, func(t *assert.CollectT) { assert.True(t, apierrors.IsNotFound(d.read(podOf(pair)))) })
 }

@@ -2,13 +2,11 @@ package controller
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ixward/operators/api/v1alpha1"
 )
@@ -86,34 +84,4 @@ func name(pairs []string) string {
 func isSettled(server *v1alpha1.RouteServer) bool {
 	pending := func(kind string) bool { return !meta.IsStatusConditionTrue(server.Status.Conditions, kind) }
 	return len(server.Status.Pairs) == int(server.Spec.Pairs) && !slices.ContainsFunc(progress, pending)
-}
-
-// refusal is an error with a reason of its own in the condition Reconciled.
-type refusal struct {
-	reason string
-	error
-}
-
-// halt says why the operator went no further. Whatever runs is left as it is.
-func halt(server *v1alpha1.RouteServer, failure error) {
-	refused := refusal{reason: "ApplyFailed"}
-	errors.As(failure, &refused)
-	set(server, v1alpha1.Reconciled, false, refused.reason, failure.Error())
-	for _, kind := range progress {
-		setStatus(server, kind, metav1.ConditionUnknown, "NotReconciled", "see the condition Reconciled")
-	}
-}
-
-func set(server *v1alpha1.RouteServer, kind string, holds bool, reason, message string) {
-	status := metav1.ConditionFalse
-	if holds {
-		status = metav1.ConditionTrue
-	}
-	setStatus(server, kind, status, reason, message)
-}
-
-func setStatus(server *v1alpha1.RouteServer, kind string, status metav1.ConditionStatus, reason, message string) {
-	meta.SetStatusCondition(&server.Status.Conditions, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: server.Generation,
-	})
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"ixward/operators/api/v1alpha1"
@@ -26,15 +27,7 @@ func Config(server *v1alpha1.RouteServer) (*corev1.ConfigMap, error) {
 		"monitoring":    fmt.Sprintf("[::]:%d", monitoringPort),
 		"stale-time":    spec.StaleTime,
 		"restart-grace": spec.RestartGrace,
-		"directory": section{
-			"exchange-key": spec.Exchange.RootKey,
-			"partner-key":  spec.Partner.RootKey,
-			"accepted":     stateFolder + "/directory.accepted",
-			"registries": []section{
-				section{"endpoint": spec.Exchange.Registry, "ca": files.add("exchange-ca.crt", spec.Exchange.CA)}.given(),
-				section{"endpoint": spec.Partner.Registry, "ca": files.add("partner-ca.crt", spec.Partner.CA)}.given(),
-			},
-		},
+		"directory":     directory(spec.Exchange, spec.Partner, files),
 		"filters": section{
 			"off":               spec.Filters.Disabled,
 			"ipv4-lengths":      spec.Filters.IPv4Lengths,
@@ -50,12 +43,28 @@ func Config(server *v1alpha1.RouteServer) (*corev1.ConfigMap, error) {
 	if rpki := spec.RPKI; rpki != nil {
 		settings["rpki"] = section{"caches": rpki.Caches, "expire-after": rpki.ExpireAfter, "frozen-after": rpki.FrozenAfter}.given()
 	}
+	return configMap(ownedBy(server), settings, files)
+}
+
+func configMap(metadata metav1.ObjectMeta, settings section, files folder) (*corev1.ConfigMap, error) {
 	text, err := yaml.Marshal(settings.given())
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the servers' configuration: %w", err)
+		return nil, fmt.Errorf("cannot write the configuration of %s: %w", metadata.Name, err)
 	}
 	files[configFile] = string(text)
-	return &corev1.ConfigMap{ObjectMeta: ownedBy(server), Data: files}, nil
+	return &corev1.ConfigMap{ObjectMeta: metadata, Data: files}, nil
+}
+
+func directory(exchange, partner v1alpha1.Operator, files folder) section {
+	return section{
+		"exchange-key": exchange.RootKey,
+		"partner-key":  partner.RootKey,
+		"accepted":     stateFolder + "/directory.accepted",
+		"registries": []section{
+			section{"endpoint": exchange.Registry, "ca": files.add("exchange-ca.crt", exchange.CA)}.given(),
+			section{"endpoint": partner.Registry, "ca": files.add("partner-ca.crt", partner.CA)}.given(),
+		},
+	}
 }
 
 func selection(spec *v1alpha1.Selection, files folder) section {

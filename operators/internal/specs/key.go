@@ -12,17 +12,27 @@ import (
 
 const keyFile = "server.key"
 
-// KeySecret holds a server's key. It has no owner, so that it outlives the RouteServer and the Helm release.
-func KeySecret(namespace string, pair Pair, key ed25519.PrivateKey) (*corev1.Secret, error) {
+// NewKey makes a server's key, in a Secret that has yet to be named.
+func NewKey(labels map[string]string) (*corev1.Secret, error) {
+	_, key, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	text, err := encodeKey(key)
+	return lasting(labels, keyFile, text), err
+}
+
+func encodeKey(key any) ([]byte, error) {
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode the key: %w", err)
 	}
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: pair.KeySecretName(), Namespace: namespace, Labels: pair.labels()},
-		Immutable:  new(true),
-		Data:       map[string][]byte{keyFile: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})},
-	}, nil
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), nil
+}
+
+// lasting is a Secret with no owner, so that it outlives the resource and the Helm release.
+func lasting(labels map[string]string, file string, content []byte) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Immutable: new(true), Data: map[string][]byte{file: content}}
 }
 
 // PublicKey reads the public half from a key's Secret.

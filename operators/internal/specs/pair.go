@@ -37,7 +37,8 @@ func (p Pair) Endpoint(first v1alpha1.Endpoint) string {
 // label is the pair as a DNS label, and as the name of its port.
 func (p Pair) label() string { return fmt.Sprint("pair-", int(p)) }
 
-func (p Pair) labels() map[string]string {
+// Labels are on all that belongs to the server.
+func (p Pair) Labels() map[string]string {
 	all := labels()
 	all[pairLabel] = strconv.Itoa(int(p))
 	return all

@@ -1,4 +1,5 @@
-// Package specs builds the Kubernetes objects that run an operator's route servers. It needs no cluster.
+// Package specs builds the Kubernetes objects that run an operator's route servers and filter fleet. It needs
+// no cluster.
 package specs
 
 import (
@@ -24,15 +25,19 @@ func labels() map[string]string {
 }
 
 func ownedBy(server *v1alpha1.RouteServer) metav1.ObjectMeta {
+	return child(server, "RouteServer", server.Name, labels())
+}
+
+func child(owner metav1.Object, kind, name string, labels map[string]string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Name:      server.Name,
-		Namespace: server.Namespace,
-		Labels:    labels(),
+		Name:      name,
+		Namespace: owner.GetNamespace(),
+		Labels:    labels,
 		OwnerReferences: []metav1.OwnerReference{{
 			APIVersion: v1alpha1.GroupVersion.String(),
-			Kind:       "RouteServer",
-			Name:       server.Name,
-			UID:        server.UID,
+			Kind:       kind,
+			Name:       owner.GetName(),
+			UID:        owner.GetUID(),
 			Controller: new(true),
 		}},
 	}
@@ -67,12 +72,16 @@ func Budget(server *v1alpha1.RouteServer) *policyv1.PodDisruptionBudget {
 	if len(pairs) > 0 {
 		selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: pairLabel, Operator: metav1.LabelSelectorOpIn, Values: pairs}}
 	}
+	return budget(ownedBy(server), selector, max(len(pairs)-1, 0))
+}
+
+func budget(metadata metav1.ObjectMeta, selector *metav1.LabelSelector, keep int) *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
-		ObjectMeta: ownedBy(server),
+		ObjectMeta: metadata,
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector: selector,
 			// Not maxUnavailable, which forgets a StatefulSet while it has no pod.
-			MinAvailable:               new(intstr.FromInt(max(len(pairs)-1, 0))),
+			MinAvailable:               new(intstr.FromInt(keep)),
 			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
 	}

@@ -114,14 +114,15 @@ func TestStateIsOnAClaimOrElseInThePod(t *testing.T) {
 }
 
 func TestKeySecret(t *testing.T) {
-	public, private, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	secret, err := KeySecret("ix", 0, private)
+	secret, err := NewKey(nil)
 	require.NoError(t, err)
 	assert.Empty(t, secret.OwnerReferences)
 	read, err := PublicKey(secret)
 	require.NoError(t, err)
-	assert.Equal(t, public, read)
+	block, _ := pem.Decode(secret.Data[keyFile])
+	private, err := x509.ParsePKCS8PrivateKey(block.Bytes)
+	require.NoError(t, err)
+	assert.Equal(t, private.(ed25519.PrivateKey).Public(), read)
 
 	other, err := ecdh.X25519().GenerateKey(rand.Reader)
 	require.NoError(t, err)
