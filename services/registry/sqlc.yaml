@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: internal/store/migrations
-    queries: internal/store/queries.sql
+    queries: [internal/store/queries.sql, internal/store/contracts.sql]
     gen:
       go:
         package: db
@@ -14,3 +14,6 @@ sql:
           - {db_type: asn, go_type: uint32}
           - {db_type: prefix_limit, go_type: uint32}
           - {db_type: timestamptz, go_type: time.Time}
+          - {column: quotas.contracts, go_type: {type: uint32, pointer: true}}
+          - {column: quotas.rules, go_type: {type: uint32, pointer: true}}
+          - {column: quotas.reserve, go_type: {type: float64, pointer: true}}

@@ -18,7 +18,7 @@ type metrics struct {
 }
 
 func newMetrics(registerer prometheus.Registerer) metrics {
-	factory := promauto.With(prometheus.WrapRegistererWithPrefix("ixward_placement_", registerer))
+	factory := promauto.With(registerer)
 	gauge := func(name, help string) prometheus.GaugeOpts { return prometheus.GaugeOpts{Name: name, Help: help} }
 	return metrics{
 		duration:  factory.NewHistogram(prometheus.HistogramOpts{Name: "round_seconds", Help: "The time that a round takes."}),

@@ -5,31 +5,30 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	pb "ixward/proto/go/placement/v1"
-	"ixward/services/placement/internal/config"
-	"ixward/services/placement/internal/keys"
-	"ixward/services/placement/internal/members"
+	"ixward/services/internal/keys"
 	"ixward/services/placement/internal/plan"
 	"ixward/services/placement/internal/rounds"
+	"ixward/services/placement/internal/upstream"
 )
 
 // Service is safe for concurrent use.
 type Service struct {
 	pb.UnsafePlacementServiceServer
-	instanceKeys []keys.Key
-	members      *members.Follower
-	metrics      metrics
-	log          *slog.Logger
+	pb.UnsafeDemandServiceServer
+	registry *upstream.Registry
+	metrics  metrics
+	log      *slog.Logger
 
 	mutex   sync.Mutex
 	rounds  *rounds.Rounds
 	filters map[string]*pb.Filter
+	reports map[uint32]reported
 	// The open stream of each member, by position, and of each instance, by ID.
 	sessions map[any]*session
 	latest   *round
@@ -39,31 +38,35 @@ type Service struct {
 type round struct {
 	rounds.Orders
 	filters    map[string]*pb.Filter
+	reports    map[uint32]reported
 	superseded chan struct{}
 }
 
 // New makes a service that gives orders once Run is called.
-func New(c config.Config, follower *members.Follower, registerer prometheus.Registerer, log *slog.Logger) (*Service, error) {
-	planner, err := plan.New(c.Alpha)
+func New(alpha float64, registry *upstream.Registry, registerer prometheus.Registerer, log *slog.Logger) (*Service, error) {
+	planner, err := plan.New(alpha)
 	if err != nil {
 		return nil, err
 	}
-	quota := func(member uint32) rounds.Quota { return c.QuotaOf(follower.List().ASNs[member]) }
 	return &Service{
-		instanceKeys: c.InstanceKeys, members: follower, metrics: newMetrics(registerer), log: log,
-		rounds: rounds.New(time.Now(), planner, quota), filters: map[string]*pb.Filter{}, sessions: map[any]*session{},
-		latest: &round{superseded: make(chan struct{})},
+		registry: registry, metrics: newMetrics(registerer), log: log,
+		rounds: rounds.New(time.Now(), planner, policy{registry}), filters: map[string]*pb.Filter{}, sessions: map[any]*session{},
+		reports: map[uint32]reported{}, latest: &round{superseded: make(chan struct{})},
 	}, nil
 }
 
 // Admits says whether a key may connect.
 func (s *Service) Admits(key keys.Key) bool {
-	_, member := s.members.List().Positions[key]
-	return member || slices.Contains(s.instanceKeys, key)
+	list := s.registry.List()
+	_, member := list.Positions[key]
+	return member || list.HostKeys[key]
 }
 
-// Run makes a round each second until ctx ends. It calls ready after each one while there is a directory.
+// Run makes a round each second until ctx ends. It starts once there is a directory, and calls ready after each.
 func (s *Service) Run(ctx context.Context, ready func()) {
+	var recording sync.WaitGroup
+	defer recording.Wait()
+	recording.Go(func() { s.record(ctx) })
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -72,8 +75,9 @@ func (s *Service) Run(ctx context.Context, ready func()) {
 			return
 		case <-ticker.C:
 		}
-		s.round()
-		if s.members.List().Version > 0 {
+		// No instance can join without a directory, so the time to hear them starts with it.
+		if s.registry.List().Version > 0 {
+			s.round()
 			ready()
 		}
 	}
@@ -98,7 +102,7 @@ func (s *Service) round() {
 		}
 	}
 	previous := s.latest
-	s.latest = &round{orders, maps.Clone(s.filters), make(chan struct{})}
+	s.latest = &round{orders, maps.Clone(s.filters), maps.Clone(s.reports), make(chan struct{})}
 	close(previous.superseded)
 	s.metrics.record(s.latest, time.Since(now))
 }

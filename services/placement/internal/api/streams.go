@@ -5,8 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"net"
-	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -16,19 +14,18 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "ixward/proto/go/placement/v1"
-	"ixward/services/placement/internal/keys"
+	"ixward/services/internal/keys"
 )
 
 const (
 	protocol = 1
 	// A stream's reports are read no faster than this, so that one caller cannot keep the rounds busy.
-	reportGap   = 100 * time.Millisecond
-	maxEndpoint = 260
+	reportGap = 100 * time.Millisecond
 )
 
 // Member serves a member's agent.
 func (s *Service) Member(stream grpc.BidiStreamingServer[pb.MemberRequest, pb.MemberResponse]) error {
-	key, list := caller(stream.Context()), s.members.List()
+	key, list := caller(stream.Context()), s.registry.List()
 	position, listed := list.Positions[key]
 	unlisted := status.Errorf(codes.PermissionDenied, "the key %s is not a member's in the directory, or is revoked", key)
 	if !listed {
@@ -38,20 +35,21 @@ func (s *Service) Member(stream grpc.BidiStreamingServer[pb.MemberRequest, pb.Me
 		return status.Errorf(codes.Unavailable, "placement's directory, version %d, has expired", list.Version)
 	}
 	take := func(request *pb.MemberRequest) (any, error) {
-		if _, listed := s.members.List().Positions[key]; !listed {
+		if _, listed := s.registry.List().Positions[key]; !listed {
 			return nil, unlisted
 		}
-		report, err := agentReport(position, request)
+		report, byPrefix, err := agentReport(position, request)
 		if err == nil {
 			err = s.rounds.Agent(time.Now(), report)
 		}
 		if err != nil {
 			return nil, status.Error(codes.InvalidArgument, err.Error())
 		}
+		s.reports[position] = byPrefix
 		return position, nil
 	}
 	return converse(s, stream, take, func(r *round, _ any) (*pb.MemberResponse, error) {
-		if _, listed := s.members.List().Positions[key]; !listed {
+		if _, listed := s.registry.List().Positions[key]; !listed {
 			return nil, unlisted
 		}
 		return r.forMember(position), nil
@@ -61,20 +59,18 @@ func (s *Service) Member(stream grpc.BidiStreamingServer[pb.MemberRequest, pb.Me
 // Instance serves the host of a filter instance.
 func (s *Service) Instance(stream grpc.BidiStreamingServer[pb.InstanceRequest, pb.InstanceResponse]) error {
 	key := caller(stream.Context())
-	if !slices.Contains(s.instanceKeys, key) {
-		return status.Errorf(codes.PermissionDenied, "the key %s is not among placement's instance-keys", key)
-	}
 	var first, warned string
 	take := func(request *pb.InstanceRequest) (any, error) {
 		id := hex.EncodeToString(request.Id)
 		if first == "" {
 			first = id
 		}
-		switch host, port, _ := net.SplitHostPort(request.Endpoint); {
+		host := s.registry.List().Host(request.Endpoint)
+		switch {
+		case host.Key != key:
+			return nil, status.Errorf(codes.PermissionDenied, "the directory lists no filter host at %.64q with the key %s", request.Endpoint, key)
 		case len(request.Id) != len(keys.Key{}) || id != first:
 			return nil, status.Error(codes.InvalidArgument, "an instance's ID must be 32 bytes, and the same throughout a stream")
-		case host == "" || port == "" || len(request.Endpoint) > maxEndpoint:
-			return nil, status.Errorf(codes.InvalidArgument, "the endpoint %.64q is not a host and a port", request.Endpoint)
 		}
 		report, err := instanceReport(request)
 		if err != nil {
@@ -88,7 +84,7 @@ func (s *Service) Instance(stream grpc.BidiStreamingServer[pb.InstanceRequest, p
 			warned = warning.Error()
 			s.log.Warn("an instance reports an invalid figure", "instance", id, "error", warning)
 		}
-		s.filters[id] = &pb.Filter{Id: request.Id, Endpoint: request.Endpoint, Key: key[:]}
+		s.filters[id] = &pb.Filter{Id: request.Id, Endpoint: host.Endpoint, Key: key[:]}
 		return id, nil
 	}
 	return converse(s, stream, take, func(r *round, id any) (*pb.InstanceResponse, error) { return r.forInstance(id.(string)), nil })
@@ -97,7 +93,7 @@ func (s *Service) Instance(stream grpc.BidiStreamingServer[pb.InstanceRequest, p
 func caller(ctx context.Context) (key keys.Key) {
 	if from, ok := peer.FromContext(ctx); ok {
 		if info, ok := from.AuthInfo.(credentials.TLSInfo); ok {
-			key, _ = keys.Peer(info.State)
+			key = keys.Certified(info.State.PeerCertificates)
 		}
 	}
 	return key

@@ -13,13 +13,17 @@ import (
 	"ixward/services/placement/internal/rounds"
 )
 
+const contractIDBytes = 16
+
 var problems = map[pb.Problem]error{
-	pb.Problem_PROBLEM_INVALID:     plan.ErrInvalid,
-	pb.Problem_PROBLEM_TOO_LARGE:   plan.ErrTooLarge,
-	pb.Problem_PROBLEM_FULL:        plan.ErrFull,
-	pb.Problem_PROBLEM_STUCK:       plan.ErrStuck,
-	pb.Problem_PROBLEM_QUOTA:       rounds.ErrQuota,
-	pb.Problem_PROBLEM_UNCONFIRMED: rounds.ErrUnconfirmed,
+	pb.Problem_PROBLEM_INVALID:      plan.ErrInvalid,
+	pb.Problem_PROBLEM_TOO_LARGE:    plan.ErrTooLarge,
+	pb.Problem_PROBLEM_FULL:         plan.ErrFull,
+	pb.Problem_PROBLEM_STUCK:        plan.ErrStuck,
+	pb.Problem_PROBLEM_QUOTA:        rounds.ErrQuota,
+	pb.Problem_PROBLEM_UNCONFIRMED:  rounds.ErrUnconfirmed,
+	pb.Problem_PROBLEM_STOPPED:      errStopped,
+	pb.Problem_PROBLEM_UNAUTHORISED: errUnauthorised,
 }
 
 func problem(err error) pb.Problem {
@@ -42,13 +46,17 @@ func parsePrefix(text string) (netip.Prefix, error) {
 // moment keeps a far date from overflowing into the past.
 func moment(seconds uint64) time.Time { return time.Unix(int64(min(seconds, 1<<40)), 0) }
 
-func agentReport(position uint32, request *pb.MemberRequest) (rounds.AgentReport, error) {
-	report := rounds.AgentReport{Member: position, Obeyed: rounds.Serial(request.Obeyed)}
+func agentReport(position uint32, request *pb.MemberRequest) (rounds.AgentReport, reported, error) {
+	report, byPrefix := rounds.AgentReport{Member: position, Obeyed: rounds.Serial(request.Obeyed)}, reported{}
 	for _, each := range request.Contracts {
 		prefix, err := parsePrefix(each.Prefix)
 		if err != nil {
-			return report, err
+			return report, nil, err
 		}
+		if len(each.Id) != contractIDBytes {
+			return report, nil, fmt.Errorf("the contract for %s needs an ID of %d bytes", prefix, contractIDBytes)
+		}
+		byPrefix[prefix] = each
 		contract := rounds.Contract{Prefix: prefix, Rules: int(each.Rules), Reserve: each.Reserve, Expires: moment(each.Expires)}
 		for _, id := range each.Avoid {
 			contract.Avoid = append(contract.Avoid, hex.EncodeToString(id))
@@ -58,7 +66,7 @@ func agentReport(position uint32, request *pb.MemberRequest) (rounds.AgentReport
 		}
 		report.Contracts = append(report.Contracts, contract)
 	}
-	return report, nil
+	return report, byPrefix, nil
 }
 
 func instanceReport(request *pb.InstanceRequest) (rounds.InstanceReport, error) {

@@ -10,11 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ixward/services/placement/internal/config"
-	"ixward/services/placement/internal/rounds"
 )
 
 const least = `key: placement.key
-instance-keys: [jF+9pjwdvBUQgbKm/c11qfMv3zetUBI3MGkPecLYTe8=]
 registry: {endpoint: "registry.example:443"}
 `
 
@@ -24,29 +22,21 @@ func load(t *testing.T, text string) (config.Config, error) {
 	return config.Load(path)
 }
 
-func TestQuotasOverrideOnlyWhatTheySet(t *testing.T) {
-	text := least + "quota: {slices: 8}\nquotas:\n  AS64500: {rules: 0}\n  64501: {reserve-gbps: 40}\n"
-	c, err := load(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
+func TestAFileSavedOnWindowsHasTheDefaults(t *testing.T) {
+	c, err := load(t, "\ufeff"+strings.ReplaceAll(least, "\n", "\r\n"))
 	require.NoError(t, err)
-	assert.Equal(t, rounds.Quota{Slices: 8, Rules: 0, Reserve: 1.25e9}, c.QuotaOf(64500))
-	assert.Equal(t, rounds.Quota{Slices: 8, Rules: 10_000, Reserve: 5e9}, c.QuotaOf(64501))
-	assert.Equal(t, rounds.Quota{Slices: 8, Rules: 10_000, Reserve: 1.25e9}, c.QuotaOf(64502))
+	assert.Equal(t, []string{":7444", "registry.example:443"}, []string{c.Listen, c.Registry.Endpoint})
+	assert.Equal(t, c.State+".key", c.Key)
 }
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, message := range map[string]string{
-		"":                                            "key is missing",
-		"key: a":                                      "instance-keys is missing",
-		"instance-keys: [abc]":                        "not a public key",
-		strings.Replace(least, ":443", "", 1):         "a host and a port",
-		least + "alfa: 1":                             "field alfa not found",
-		least + "alpha: 0":                            "alpha is 0",
-		least + "quotas: {AS1: {rule: 1}}":            "field rule not found",
-		least + "quota: {rules: -1}":                  "line 4",
-		least + "quota: {reserve-gbps: .nan}":         "reserve-gbps is NaN",
-		least + "quotas: {ASN1: {}}":                  `"ASN1" is not an AS number`,
-		least + "quotas: {AS1: {reserve-gbps: -1}}":   "AS1: reserve-gbps is -1",
-		least + "quotas: {AS1: {}, 1: {slices: 100}}": "AS1 is listed twice",
+		"":                                    "key is missing",
+		strings.Replace(least, ":443", "", 1): "a host and a port",
+		least + "alfa: 1":                     "field alfa not found",
+		least + "alpha: 0":                    "alpha is 0",
+		least + "quota: {rules: 1}":           "field quota not found",
+		least + "state: ''":                   "state must name",
 	} {
 		_, err := load(t, text)
 		assert.ErrorContains(t, err, message)

@@ -1,163 +1,113 @@
-// Package members follows the directory, to know whose key is whose. It believes the exchange's own registry and checks
-// no signatures: members do not trust placement, and each enclave checks them for itself.
+// Package members reads the directory, to know whose key and whose prefix is whose. It believes the exchange's own
+// registry and checks no signatures: members do not trust placement, and each enclave checks them for itself.
 package members
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
-	"os"
-	"sync/atomic"
+	"net/netip"
+	"slices"
+	"strings"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	directorypb "ixward/proto/go/directory/v1"
-	registrypb "ixward/proto/go/registry/v1"
-	"ixward/services/placement/internal/keys"
+	pb "ixward/proto/go/directory/v1"
+	"ixward/services/internal/keys"
 )
 
-const (
-	watchProtocol = 1
-	format        = 1
-	maxWatchBytes = 65 << 20
-	retryAfter    = 2 * time.Second
-)
+const format = 1
 
-// List is one version of the directory, less the revoked keys. It never changes.
+// List is one version of the directory. It never changes, and its zero value stands for none.
 type List struct {
-	// 0 while there is no directory.
 	Version uint64
 	Expires time.Time
-	// Each member's position by its key, and its AS number by its position.
+	// Each member's position by its key, less the revoked keys.
 	Positions map[keys.Key]uint32
-	ASNs      map[uint32]uint32
+	// By position.
+	Ports    map[uint32]Port
+	HostKeys map[keys.Key]bool
+
+	// By endpoint in lower case.
+	hosts map[string]Host
+	// For each AS, the outermost of its authorised prefixes, in order.
+	authorised map[uint32][]netip.Prefix
 }
 
-// Follower is safe for concurrent use.
-type Follower struct {
-	path string
-	log  *slog.Logger
-	list atomic.Pointer[List]
+// Port is a member.
+type Port struct {
+	ASN uint32
+	// Its first.
+	Address netip.Addr
 }
 
-// Open starts from the copy in a file, if there is one, so that a filter can start while the registry is down.
-func Open(path string, log *slog.Logger) (*Follower, error) {
-	f := &Follower{path: path, log: log}
-	f.list.Store(&List{})
-	stored, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return f, nil
-	} else if err != nil {
+// Host is a place in which an instance may run.
+type Host struct {
+	Endpoint string
+	Key      keys.Key
+}
+
+// Read fails only for what is not a directory at all.
+func Read(signed *pb.SignedDirectory) (*List, error) {
+	if signed.Format != format {
+		return nil, fmt.Errorf("the directory has format %d, and placement reads %d", signed.Format, format)
+	}
+	var directory pb.Directory
+	if err := proto.Unmarshal(signed.Directory, &directory); err != nil {
 		return nil, err
 	}
-	var signed directorypb.SignedDirectory
-	if err = proto.Unmarshal(stored, &signed); err == nil {
-		err = f.accept(&signed)
+	list := &List{
+		Version: directory.Version, Expires: time.Unix(int64(directory.Expires), 0),
+		Positions: map[keys.Key]uint32{}, Ports: map[uint32]Port{}, HostKeys: map[keys.Key]bool{},
+		hosts: map[string]Host{}, authorised: map[uint32][]netip.Prefix{},
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged, so delete it: %w", path, err)
-	}
-	return f, nil
-}
-
-// List is the newest.
-func (f *Follower) List() *List { return f.list.Load() }
-
-// Follow watches a registry until ctx ends.
-func (f *Follower) Follow(ctx context.Context, dial func() (*grpc.ClientConn, error)) {
-	for warned := ""; ; {
-		err := f.watch(ctx, dial, func() { warned = "" })
-		if ctx.Err() == nil && err.Error() != warned {
-			f.log.Warn("cannot follow the registry, so the last directory stays in use", "version", f.List().Version, "error", err)
-			warned = err.Error()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(retryAfter):
-		}
-	}
-}
-
-func (f *Follower) watch(ctx context.Context, dial func() (*grpc.ClientConn, error), works func()) error {
-	conn, err := dial()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	request := &registrypb.WatchDirectoryRequest{Protocol: watchProtocol, Version: f.List().Version}
-	stream, err := registrypb.NewRegistryServiceClient(conn).WatchDirectory(ctx, request, grpc.MaxCallRecvMsgSize(maxWatchBytes))
-	if err != nil {
-		return err
-	}
-	for {
-		response, err := stream.Recv()
-		if err != nil {
-			return err
-		}
-		if response.Directory == nil {
-			continue
-		}
-		if err := f.accept(response.Directory); err != nil {
-			return err
-		}
-		works()
-		f.log.Info("following the directory", "version", f.List().Version, "members", len(f.List().Positions))
-		if err := f.save(response.Directory); err != nil {
-			f.log.Error("cannot keep a copy of the directory, so a restart will need the registry", "error", err)
-		}
-	}
-}
-
-func (f *Follower) accept(signed *directorypb.SignedDirectory) error {
-	if signed.Format != format {
-		return fmt.Errorf("the directory has format %d, and placement reads %d", signed.Format, format)
-	}
-	var directory directorypb.Directory
-	if err := proto.Unmarshal(signed.Directory, &directory); err != nil {
-		return err
-	}
-	if known := f.List().Version; directory.Version < known {
-		return fmt.Errorf("the directory went back from version %d to %d", known, directory.Version)
-	}
-	revoked := map[string]bool{}
-	for _, each := range signed.Statements {
-		var statement directorypb.Statement
-		if err := proto.Unmarshal(each.Statement, &statement); err != nil {
-			return err
-		}
-		for _, key := range statement.GetRevocation().GetKeys() {
-			revoked[string(key)] = true
-		}
-	}
-	list := &List{directory.Version, time.Unix(int64(directory.Expires), 0), map[keys.Key]uint32{}, map[uint32]uint32{}}
 	for _, member := range directory.Members {
-		list.ASNs[member.Position] = member.Asn
-		if len(member.Key) == len(keys.Key{}) && !revoked[string(member.Key)] {
-			list.Positions[keys.Key(member.Key)] = member.Position
+		if key, err := keys.Parse(member.Key); err == nil && len(member.Addresses) > 0 {
+			address, _ := netip.AddrFromSlice(member.Addresses[0])
+			list.Positions[key], list.Ports[member.Position] = member.Position, Port{member.Asn, address}
 		}
 	}
-	f.list.Store(list)
-	return nil
+	for _, host := range directory.FilterFleet.GetHosts() {
+		if key, err := keys.Parse(host.Server.GetKey()); err == nil {
+			list.HostKeys[key], list.hosts[strings.ToLower(host.Server.Endpoint)] = true, Host{host.Server.Endpoint, key}
+		}
+	}
+	for _, authorisation := range directory.Authorisations {
+		list.authorised[authorisation.Asn] = outermost(authorisation.Prefixes)
+	}
+	for _, each := range signed.Statements {
+		var statement pb.Statement
+		if err := proto.Unmarshal(each.Statement, &statement); err != nil {
+			return nil, err
+		}
+		for _, raw := range statement.GetRevocation().GetKeys() {
+			key, _ := keys.Parse(raw)
+			delete(list.Positions, key)
+		}
+	}
+	return list, nil
 }
 
-// save replaces the copy in one step, so that a crash cannot leave half of it.
-func (f *Follower) save(signed *directorypb.SignedDirectory) error {
-	encoded, err := proto.Marshal(signed)
-	if err != nil {
-		return err
+func outermost(ranges []*pb.PrefixRange) (outer []netip.Prefix) {
+	prefixes := make([]netip.Prefix, len(ranges))
+	for index, each := range ranges {
+		address, _ := netip.AddrFromSlice(each.Address)
+		prefixes[index] = netip.PrefixFrom(address, int(each.Length))
 	}
-	file, err := os.Create(f.path + ".new")
-	if err != nil {
-		return err
+	slices.SortFunc(prefixes, netip.Prefix.Compare)
+	for _, prefix := range prefixes {
+		if len(outer) == 0 || !outer[len(outer)-1].Overlaps(prefix) {
+			outer = append(outer, prefix)
+		}
 	}
-	_, err = file.Write(encoded)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), f.path)
+	return outer
 }
+
+// Authorises says whether a prefix lies within one that an AS may announce, which is what an enclave asks too.
+func (l *List) Authorises(asn uint32, prefix netip.Prefix) bool {
+	outer := l.authorised[asn]
+	index, found := slices.BinarySearchFunc(outer, prefix, netip.Prefix.Compare)
+	return found || index > 0 && outer[index-1].Contains(prefix.Addr())
+}
+
+// Host is the zero value unless the endpoint is listed.
+func (l *List) Host(endpoint string) Host { return l.hosts[strings.ToLower(endpoint)] }

@@ -34,7 +34,12 @@ type contract struct {
 	// Until when it keeps away from each instance on which an install timed out.
 	shunned map[string]time.Time
 
-	invalid, overQuota, unplaced error
+	// Those whose prefixes overlap its own.
+	rivals []*contract
+	// When a round last found it free of any ban.
+	unbanned time.Time
+
+	banned, invalid, overQuota, unplaced error
 }
 
 // replica is a slice's grant on one instance.
@@ -79,6 +84,13 @@ func (r *Rounds) review(now time.Time, c *contract) {
 		c.awaited = now
 	}
 	c.stalled = now.Sub(c.awaited) > Patience || now.Sub(c.member.heard) > Patience
+	if c.banned = r.policy.Ban(now, c.slice); c.banned == nil || c.unbanned.IsZero() {
+		c.unbanned = now
+	}
+	if c.banned != nil {
+		c.target, c.steer = plan.Placement{}, nil
+		return
+	}
 	// Until the agent has had orders from this run, or while it ignores them, its own steering is what counts.
 	if c.ordered == 0 || c.stalled {
 		r.follow(c)
@@ -131,12 +143,12 @@ func (r *Rounds) follow(c *contract) {
 
 // request is what the planner is asked. A contract that runs nowhere is not placed until its agent can install it.
 func (c *contract) request() (plan.Slice, bool) {
-	if c.ended || c.allowed == nil || c.stalled && len(c.steer) == 0 {
+	if c.ended || c.banned != nil || c.allowed == nil || c.stalled && len(c.steer) == 0 {
 		return plan.Slice{}, false
 	}
 	return plan.Slice{
 		Rules: c.allowed.rules, Rate: max(c.allowed.reserve, c.load.planned), Pinned: c.stalled, Previous: c.target,
-		Avoid: slices.AppendSeq(slices.Clip(c.asked.Avoid), maps.Keys(c.shunned)),
+		Avoid: slices.AppendSeq(append(c.barred(), c.asked.Avoid...), maps.Keys(c.shunned)),
 	}, true
 }
 
@@ -158,6 +170,8 @@ func (r *Rounds) advance(now time.Time, c *contract) {
 		c.ordered, c.sent = r.serial, c.steer
 	}
 
+	// An agent cannot keep a banned slice by ignoring its orders.
+	heeded := !c.ended && now.Sub(c.unbanned) <= Patience
 	for id, replica := range c.copies {
 		if ready(id) || !names(c.target.Shares, id) {
 			replica.since = now
@@ -166,7 +180,7 @@ func (r *Rounds) advance(now time.Time, c *contract) {
 			replica.steered = r.serial
 		}
 		// Orders that steer to it may yet be obeyed, until the agent confirms later ones.
-		if !c.ended && (replica.steered != 0 && c.member.obeyed <= replica.steered || names(c.asked.Steering, id) && r.holds(c, id)) {
+		if heeded && (replica.steered != 0 && c.member.obeyed <= replica.steered || names(c.asked.Steering, id) && r.holds(c, id)) {
 			replica.used = now
 		}
 		if !names(c.target.Shares, id) && now.Sub(replica.used) > Linger {
@@ -176,8 +190,8 @@ func (r *Rounds) advance(now time.Time, c *contract) {
 }
 
 func (c *contract) assignment() Assignment {
-	a := Assignment{Prefix: c.slice.Prefix, Rules: c.target.Rules, Steer: c.steer, Problem: cmp.Or(c.invalid, c.overQuota, c.unplaced)}
-	if c.stalled {
+	a := Assignment{Prefix: c.slice.Prefix, Rules: c.target.Rules, Steer: c.steer, Problem: cmp.Or(c.banned, c.invalid, c.overQuota, c.unplaced)}
+	if c.stalled && c.banned == nil {
 		a.Problem = ErrUnconfirmed
 	}
 	for _, share := range slices.Concat(c.target.Shares, c.steer) {

@@ -67,8 +67,8 @@ type Orders struct {
 	Demand      plan.Demand
 	// Instances with more traffic than bandwidth.
 	Overloaded []string
-	// Draining instances that hold nothing, and can be stopped.
-	Drained []string
+	// Instances that are to stop, and those of them that hold nothing and can.
+	Draining, Drained []string
 }
 
 // Grant lets a member install a slice on an instance.

@@ -44,7 +44,7 @@ func (r *Rounds) applyQuotas() {
 		used[c.slice.Member].add(c.allowed, 1)
 	}
 	for _, c := range r.byAge {
-		if c.overQuota = nil; c.ended || c.invalid != nil {
+		if c.overQuota = nil; c.ended || c.banned != nil || c.invalid != nil {
 			continue
 		}
 		before, asked := used[c.slice.Member], &allowance{c.asked.Rules, c.asked.Reserve}
@@ -54,7 +54,7 @@ func (r *Rounds) applyQuotas() {
 		after := *before
 		after.add(c.allowed, -1)
 		after.add(asked, 1)
-		if c.overQuota = r.quota(c.slice.Member).admit(*before, after); c.overQuota == nil {
+		if c.overQuota = r.policy.Quota(c.slice.Member).admit(*before, after); c.overQuota == nil {
 			c.allowed, *before = asked, after
 		}
 	}

@@ -4,6 +4,8 @@ package rounds
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -25,10 +27,17 @@ const (
 	SpareAfter = 5 * time.Minute
 )
 
+// Policy says what members may have. It is asked anew in each round.
+type Policy interface {
+	Quota(member uint32) Quota
+	// Ban is why a slice must not run at all, or nil. Unlike a quota, it ends one that runs.
+	Ban(now time.Time, slice Slice) error
+}
+
 // Rounds is not safe for concurrent use.
 type Rounds struct {
 	planner plan.Planner
-	quota   func(member uint32) Quota
+	policy  Policy
 
 	listening, previous time.Time
 	first, serial       Serial
@@ -56,12 +65,12 @@ type member struct {
 	contracts map[Slice]*contract
 }
 
-// New starts with no knowledge of the fleet.
-func New(now time.Time, planner plan.Planner, quota func(member uint32) Quota) *Rounds {
+// New starts with no knowledge of the fleet. It listens from its first round on.
+func New(now time.Time, planner plan.Planner, policy Policy) *Rounds {
 	// Serials start at the time, so that one from before a restart is not taken for a confirmation.
 	first := Serial(now.UnixNano())
 	return &Rounds{
-		planner: planner, quota: quota, listening: now, previous: now, first: first, serial: first - 1,
+		planner: planner, policy: policy, first: first, serial: first - 1,
 		instances: map[string]*instance{}, members: map[uint32]*member{},
 	}
 }
@@ -84,6 +93,7 @@ func (r *Rounds) Round(now time.Time) (Orders, bool) {
 		r.review(now, c)
 	}
 	r.applyQuotas()
+	r.findRivals()
 
 	p := r.replan()
 	for _, c := range r.byAge {
@@ -116,7 +126,14 @@ func (r *Rounds) replan() plan.Plan {
 	}
 	p := r.planner.Plan(r.fleet(), wanted)
 	for index, c := range planned {
-		c.target, c.unplaced = p.Outcomes[index].Placement, p.Outcomes[index].Problem
+		// One that collides stays as it is for this round, and avoids its rival in the next.
+		if outcome := p.Outcomes[index]; !c.collides(outcome.Placement) {
+			c.target, c.unplaced = outcome.Placement, outcome.Problem
+		}
+		if errors.Is(c.unplaced, plan.ErrFull) && len(c.target.Shares) == 0 && len(c.barred()) > 0 {
+			c.unplaced = fmt.Errorf("%w (it cannot share an instance with a slice that overlaps it)", c.unplaced)
+			c.supersede()
+		}
 	}
 	return p
 }
@@ -161,10 +178,14 @@ func (r *Rounds) orders(p plan.Plan) Orders {
 		}
 	}
 	for id, i := range r.instances {
+		if i.Draining {
+			orders.Draining = append(orders.Draining, id)
+		}
 		if i.Draining && len(i.holdings)+len(orders.Grants[id]) == 0 {
 			orders.Drained = append(orders.Drained, id)
 		}
 	}
+	slices.Sort(orders.Draining)
 	slices.Sort(orders.Drained)
 	return orders
 }

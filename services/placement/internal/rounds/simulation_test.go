@@ -3,11 +3,14 @@ package rounds_test
 import (
 	"flag"
 	"fmt"
+	"net/netip"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"ixward/services/placement/internal/rounds"
 )
 
 var seeds = flag.Int("seeds", 18, "how many histories to simulate")
@@ -17,6 +20,12 @@ func (w *world) disturb() {
 	f, a := w.filters[random.IntN(len(w.filters))], w.agents[random.IntN(len(w.agents))]
 	c := w.sign(random.IntN(len(w.agents)), 1+random.IntN(150), random.ExpFloat64())
 	c.Expires = w.now.Add(time.Duration(5+random.IntN(200)) * time.Second)
+	// Some overlap, each with another member's.
+	if prefix := netip.MustParsePrefix("10.0.0.0/8"); random.IntN(4) == 0 && !slices.ContainsFunc(w.contracts(), func(other *contract) bool {
+		return other.slice == rounds.Slice{Member: c.slice.Member, Prefix: prefix}
+	}) {
+		c.Prefix, c.slice.Prefix = prefix, prefix
+	}
 	all := w.contracts()
 	c = all[random.IntN(len(all))]
 	switch random.IntN(12) {
@@ -50,7 +59,7 @@ func (w *world) disturb() {
 }
 
 // Every step of a world checks that no traffic is steered to an instance that lacks the slice, that no orders name a
-// dead instance, and that grants fit in memory.
+// dead instance, and that grants fit in memory and do not overlap.
 func TestRoundsAreSafeUnderFaultsAndThenSettle(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -25,6 +25,7 @@ type world struct {
 	random  *rand.Rand
 	now     time.Time
 	quota   rounds.Quota
+	banned  map[rounds.Slice]bool
 	rounds  *rounds.Rounds
 	orders  rounds.Orders
 	filters []*filter
@@ -81,6 +82,7 @@ func (w *world) drain(l *link) {
 
 func newWorld(t *testing.T, seed, filters int) *world {
 	w := &world{t: t, random: plantest.Random(seed), now: time.Unix(1e9, 0), quota: rounds.Quota{Slices: 100, Rules: 1e6, Reserve: 100 * gigabit}}
+	w.banned = map[rounds.Slice]bool{}
 	for range filters {
 		w.addFilter()
 	}
@@ -92,7 +94,18 @@ func newWorld(t *testing.T, seed, filters int) *world {
 func (w *world) restart() {
 	planner, err := plan.New(1)
 	require.NoError(w.t, err)
-	w.rounds = rounds.New(w.now, planner, func(uint32) rounds.Quota { return w.quota })
+	w.rounds = rounds.New(w.now, planner, w)
+}
+
+func (w *world) Quota(uint32) rounds.Quota { return w.quota }
+
+var errBanned = errors.New("banned")
+
+func (w *world) Ban(_ time.Time, slice rounds.Slice) error {
+	if w.banned[slice] {
+		return errBanned
+	}
+	return nil
 }
 
 func (w *world) addFilter() {
@@ -199,8 +212,10 @@ func (w *world) checkOrders() {
 	}
 	for id, grants := range w.orders.Grants {
 		var rules int
-		for _, grant := range grants {
+		for index, grant := range grants {
 			rules += grant.Rules
+			overlaps := func(other rounds.Grant) bool { return other.Slice.Prefix.Overlaps(grant.Slice.Prefix) }
+			require.False(w.t, slices.ContainsFunc(grants[:index], overlaps), "%s is granted slices that overlap", id)
 		}
 		require.LessOrEqual(w.t, rules, w.filter(id).Rules, "%s is granted more than its memory", id)
 	}

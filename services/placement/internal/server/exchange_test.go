@@ -15,19 +15,23 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	directorypb "ixward/proto/go/directory/v1"
 	registrypb "ixward/proto/go/registry/v1"
+	"ixward/services/internal/keys"
 	"ixward/services/placement/internal/config"
-	"ixward/services/placement/internal/keys"
+	"ixward/services/placement/internal/keytls"
 	"ixward/services/placement/internal/server"
 )
 
@@ -43,28 +47,33 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// exchange is a placement, and a stand-in for its registry that lists two members.
+// exchange is a placement, and a stand-in for its registry that lists two members and two filter hosts.
 type exchange struct {
 	registrypb.UnimplementedRegistryServiceServer
-	t                   *testing.T
-	folder              string
-	own, host           tls.Certificate
-	members             [2]tls.Certificate
-	registry            *grpc.Server
-	published           chan *directorypb.SignedDirectory
+	t         *testing.T
+	folder    string
+	own, host tls.Certificate
+	members   [2]tls.Certificate
+	registry  *grpc.Server
+	published chan *directorypb.SignedDirectory
+	decided   chan *registrypb.WatchAdmissionResponse
+	recorded  chan *registrypb.ContractRecord
+	// It takes no records.
+	down                atomic.Bool
 	address, monitoring string
 	stop                func()
 }
 
 func newExchange(t *testing.T) *exchange {
 	e := &exchange{t: t, folder: t.TempDir(), published: make(chan *directorypb.SignedDirectory, 2)}
+	e.decided, e.recorded = make(chan *registrypb.WatchAdmissionResponse, 1), make(chan *registrypb.ContractRecord, 1000)
 	e.own, e.host, e.members = e.key("placement"), e.key("host"), [2]tls.Certificate{e.key("first"), e.key("second")}
 	secret := e.key("registry").PrivateKey.(ed25519.PrivateKey)
 	template := &x509.Certificate{IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(time.Hour)}
 	certificate := must(x509.CreateCertificate(rand.Reader, template, template, secret.Public(), secret))
 	e.write("ca.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
 	identity := tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: secret}
-	e.registry = grpc.NewServer(grpc.Creds(credentials.NewTLS(keys.Server(identity, func(key keys.Key) bool { return key == keys.Own(e.own) }))))
+	e.registry = grpc.NewServer(grpc.Creds(credentials.NewTLS(keytls.Server(identity, func(key keys.Key) bool { return key == keytls.Own(e.own) }))))
 	registrypb.RegisterRegistryServiceServer(e.registry, e)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = e.registry.Serve(listener) }()
@@ -72,10 +81,8 @@ func newExchange(t *testing.T) *exchange {
 
 	e.write("placement.yaml", fmt.Appendf(nil, `
 key: placement.key
-instance-keys: [%q]
 registry: {endpoint: %q, ca: ca.crt}
-quotas: {AS64501: {rules: 5}}
-`, keys.Own(e.host), listener.Addr()))
+`, listener.Addr()))
 	return e
 }
 
@@ -86,7 +93,7 @@ func (e *exchange) write(name string, data []byte) {
 func (e *exchange) key(name string) tls.Certificate {
 	_, secret, _ := ed25519.GenerateKey(nil)
 	e.write(name+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(secret))}))
-	return must(keys.Load(filepath.Join(e.folder, name+".key")))
+	return must(keytls.Load(filepath.Join(e.folder, name+".key")))
 }
 
 func (e *exchange) WatchDirectory(_ *registrypb.WatchDirectoryRequest, stream grpc.ServerStreamingServer[registrypb.WatchDirectoryResponse]) error {
@@ -102,11 +109,41 @@ func (e *exchange) WatchDirectory(_ *registrypb.WatchDirectoryRequest, stream gr
 	}
 }
 
+func (e *exchange) WatchAdmission(_ *registrypb.WatchAdmissionRequest, stream grpc.ServerStreamingServer[registrypb.WatchAdmissionResponse]) error {
+	for {
+		select {
+		case decided := <-e.decided:
+			if err := stream.Send(decided); err != nil {
+				return err
+			}
+		case <-stream.Context().Done():
+			return nil
+		}
+	}
+}
+
+func (e *exchange) RecordContracts(_ context.Context, request *registrypb.RecordContractsRequest) (*registrypb.RecordContractsResponse, error) {
+	if e.down.Load() {
+		return nil, status.Error(codes.Unavailable, "down")
+	}
+	for _, record := range request.Records {
+		e.recorded <- record
+	}
+	return &registrypb.RecordContractsResponse{}, nil
+}
+
 func (e *exchange) publish(lasts time.Duration, revoked ...keys.Key) {
 	directory := &directorypb.Directory{Version: 1, Expires: uint64(time.Now().Add(lasts).Unix())}
 	for position, member := range e.members {
-		key := keys.Own(member)
-		directory.Members = append(directory.Members, &directorypb.Member{Position: uint32(position), Asn: 64500 + uint32(position), Key: key[:]})
+		key := keytls.Own(member)
+		directory.Members = append(directory.Members, &directorypb.Member{Position: uint32(position), Asn: 64500 + uint32(position), Key: key[:], Addresses: [][]byte{{10, 0, 0, byte(position)}}})
+		prefixes := []*directorypb.PrefixRange{{Address: []byte{192, 0, 2, 0}, Length: 24}}
+		directory.Authorisations = append(directory.Authorisations, &directorypb.Authorisation{Asn: 64500 + uint32(position), Prefixes: prefixes})
+	}
+	directory.FilterFleet = &directorypb.FilterFleet{}
+	for _, endpoint := range []string{"a.example:7443", "b.example:7443"} {
+		host := &directorypb.Server{Key: keytls.Own(e.host).Bytes(), Endpoint: endpoint}
+		directory.FilterFleet.Hosts = append(directory.FilterFleet.Hosts, &directorypb.FilterHost{Server: host})
 	}
 	signed := &directorypb.SignedDirectory{Format: 1, Directory: must(proto.Marshal(directory))}
 	for _, key := range revoked {
@@ -132,8 +169,8 @@ func (e *exchange) dial(as tls.Certificate) *grpc.ClientConn {
 	conn := must(grpc.NewClient("passthrough:///"+e.address, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
 		Certificates: []tls.Certificate{as}, InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			key, _ := keys.Peer(state)
-			assert.Equal(e.t, keys.Own(e.own), key)
+			key := keys.Certified(state.PeerCertificates)
+			assert.Equal(e.t, keytls.Own(e.own), key)
 			return nil
 		},
 	}))))

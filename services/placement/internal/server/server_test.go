@@ -21,8 +21,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "ixward/proto/go/placement/v1"
+	registrypb "ixward/proto/go/registry/v1"
+	"ixward/services/internal/keys"
 	"ixward/services/placement/internal/config"
-	"ixward/services/placement/internal/keys"
+	"ixward/services/placement/internal/keytls"
 	"ixward/services/placement/internal/server"
 )
 
@@ -32,11 +34,18 @@ func (e *exchange) healthy() bool {
 	return must(healthpb.NewHealthClient(conn).Check(e.t.Context(), &healthpb.HealthCheckRequest{})).Status == healthpb.HealthCheckResponse_SERVING
 }
 
+func (e *exchange) demand() (*pb.GetDemandResponse, error) {
+	conn := must(grpc.NewClient("passthrough:///"+e.monitoring, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	defer conn.Close()
+	return pb.NewDemandServiceClient(conn).GetDemand(e.t.Context(), &pb.GetDemandRequest{})
+}
+
 func running(t *testing.T) *exchange {
 	t.Parallel()
 	e := newExchange(t)
 	e.start()
 	require.False(t, e.healthy(), "it is ready with no directory")
+	refused[*pb.GetDemandResponse](t, codes.Unavailable, "not yet heard")(e.demand())
 	e.publish(time.Hour)
 	require.Eventually(t, e.healthy, patience, poll)
 	return e
@@ -51,7 +60,7 @@ func instance(name byte) *pb.InstanceRequest {
 }
 
 func contract() *pb.MemberRequest {
-	return &pb.MemberRequest{Protocol: 1, Contracts: []*pb.Contract{{Prefix: "192.0.2.0/24", Rules: 10, Expires: math.MaxUint64}}}
+	return &pb.MemberRequest{Protocol: 1, Contracts: []*pb.Contract{{Id: make([]byte, 16), Prefix: "192.0.2.0/24", Rules: 10, Expires: math.MaxUint64}}}
 }
 
 // peers are agents and instances, whose state is under one lock.
@@ -119,10 +128,14 @@ func TestAContractIsPlacedSurvivesARestartAndLeavesADeadInstance(t *testing.T) {
 		}
 		filter := assignment.Install[slices.IndexFunc(assignment.Install, func(f *pb.Filter) bool { return bytes.Equal(f.Id, hosts[on].Id) })]
 		assert.Equal(t, hosts[on].Endpoint, filter.Endpoint)
-		assert.Equal(t, keys.Own(e.host), keys.Key(filter.Key))
+		assert.Equal(t, keytls.Own(e.host), keys.Key(filter.Key))
 		return assert.Equal(t, "192.0.2.0/24", hosts[on].Holdings[0].Prefix)
 	})
 	assert.Contains(t, e.metrics(), "ixward_placement_contracts 1\n")
+	require.Eventually(t, func() bool {
+		loads := must(e.demand()).Instances
+		return len(loads) == 2 && loads[on].Endpoint == hosts[on].Endpoint && loads[on].Slices == 1 && loads[1-on].Slices == 0
+	}, patience, poll)
 
 	e.registry.Stop()
 	e.stop()
@@ -161,6 +174,7 @@ func refused[T any](t *testing.T, code codes.Code, text string) func(T, error) {
 
 func TestCallersAndReportsAreChecked(t *testing.T) {
 	e := running(t)
+	e.decided <- &registrypb.WatchAdmissionResponse{Quotas: []*registrypb.Quota{{Asn: 64501, Rules: new(uint32(5))}}}
 	asMember := func(as tls.Certificate, report *pb.MemberRequest) (any, error) {
 		return answer(e.client(as).Member(t.Context()))(report)
 	}
@@ -173,10 +187,11 @@ func TestCallersAndReportsAreChecked(t *testing.T) {
 	refused[any](t, codes.PermissionDenied, "not a member's")(asMember(e.host, contract()))
 	refused[any](t, codes.FailedPrecondition, "speaks protocol 2")(asMember(e.members[0], &pb.MemberRequest{Protocol: 2}))
 	refused[any](t, codes.InvalidArgument, `"here" is not a prefix`)(asMember(e.members[0], &pb.MemberRequest{Protocol: 1, Contracts: []*pb.Contract{{Prefix: "here"}}}))
+	refused[any](t, codes.InvalidArgument, "an ID of 16 bytes")(asMember(e.members[0], &pb.MemberRequest{Protocol: 1, Contracts: []*pb.Contract{{Prefix: "::/0"}}}))
 	refused[any](t, codes.ResourceExhausted, "larger than max")(asMember(e.members[0], &pb.MemberRequest{Contracts: []*pb.Contract{{Avoid: [][]byte{make([]byte, 1<<20)}}}}))
-	refused[any](t, codes.PermissionDenied, "instance-keys")(asInstance(e.members[0], func(*pb.InstanceRequest) {}))
+	refused[any](t, codes.PermissionDenied, "lists no filter host")(asInstance(e.members[0], func(*pb.InstanceRequest) {}))
 	refused[any](t, codes.InvalidArgument, "32 bytes")(asInstance(e.host, func(r *pb.InstanceRequest) { r.Id = nil }))
-	refused[any](t, codes.InvalidArgument, "a host and a port")(asInstance(e.host, func(r *pb.InstanceRequest) { r.Endpoint = "a" }))
+	refused[any](t, codes.PermissionDenied, `no filter host at "c.example:7443"`)(asInstance(e.host, func(r *pb.InstanceRequest) { r.Endpoint = "c.example:7443" }))
 	refused[any](t, codes.InvalidArgument, "carries NaN")(asInstance(e.host, func(r *pb.InstanceRequest) { r.Bandwidth = math.NaN() }))
 
 	for index, problem := range []pb.Problem{pb.Problem_PROBLEM_FULL, pb.Problem_PROBLEM_QUOTA} {
@@ -186,6 +201,7 @@ func TestCallersAndReportsAreChecked(t *testing.T) {
 		p.until(t, func() bool { return got == problem })
 	}
 	assert.Contains(t, e.metrics(), "ixward_placement_instances_missing 1\n")
+	assert.EqualValues(t, 1, must(e.demand()).Missing)
 	assert.Contains(t, e.metrics(), `ixward_placement_contract_problems{problem="quota"} 1`)
 }
 
@@ -204,7 +220,7 @@ func TestAStreamEndsWhenItIsReplacedOrItsKeyIsRevoked(t *testing.T) {
 	}
 	older, newer := open(), open()
 	refused[*pb.MemberResponse](t, codes.Aborted, "newer stream")(end(older))
-	e.publish(-time.Hour, keys.Own(e.members[0]))
+	e.publish(-time.Hour, keytls.Own(e.members[0]))
 	refused[*pb.MemberResponse](t, codes.PermissionDenied, "revoked")(end(newer))
 	refused[*pb.MemberResponse](t, codes.Unavailable, "has expired")(answer(e.client(e.members[1]).Member(t.Context()))(contract()))
 }
@@ -214,7 +230,11 @@ func TestUnusableFilesAreNamed(t *testing.T) {
 		"not an unencrypted Ed25519 key": func(e *exchange) { e.write("placement.key", []byte("key")) },
 		"open to every user":             func(e *exchange) { require.NoError(t, os.Chmod(filepath.Join(e.folder, "placement.key"), 0o644)) },
 		"no certificate in PEM":          func(e *exchange) { e.write("ca.crt", nil) },
-		"is damaged":                     func(e *exchange) { e.write("placement.directory", []byte("directory")) },
+		"is damaged": func(e *exchange) {
+			require.NoError(t, os.Mkdir(filepath.Join(e.folder, "placement"), 0o700))
+			e.write("placement/directory", []byte("directory"))
+		},
+		"state must be a folder": func(e *exchange) { e.write("placement", nil) },
 	} {
 		e := newExchange(t)
 		spoil(e)

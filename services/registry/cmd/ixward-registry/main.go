@@ -2,53 +2,20 @@
 package main
 
 import (
-	"context"
-	"flag"
-	"fmt"
 	"log/slog"
-	"net"
-	"os"
-	"os/signal"
-	"syscall"
 
+	"ixward/services/internal/program"
 	"ixward/services/registry/internal/config"
 	"ixward/services/registry/internal/server"
 )
 
 func main() {
-	path := flag.String("config", "", "the configuration `file`")
-	flag.Parse()
-	if *path == "" || flag.NArg() != 0 {
-		fmt.Fprintln(os.Stderr, "usage: ixward-registry --config FILE")
-		os.Exit(2)
-	}
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	if err := run(*path, log); err != nil {
-		log.Error("the registry cannot run", "error", err)
-		os.Exit(1)
-	}
-}
-
-func run(path string, log *slog.Logger) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	c, err := config.Load(path)
-	if err != nil {
-		return err
-	}
-	registry, err := server.New(c, log)
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", c.Listen)
-	if err != nil {
-		return err
-	}
-	var monitoring net.Listener
-	if c.Monitoring != "" {
-		if monitoring, err = net.Listen("tcp", c.Monitoring); err != nil {
-			return err
+	program.Main("ixward-registry", func(path string, log *slog.Logger) (program.Server, program.Addresses, error) {
+		c, err := config.Load(path)
+		if err != nil {
+			return nil, program.Addresses{}, err
 		}
-	}
-	return registry.Run(ctx, listener, monitoring)
+		registry, err := server.New(c, log)
+		return registry, c.Addresses, err
+	})
 }

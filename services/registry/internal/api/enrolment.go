@@ -159,7 +159,7 @@ func (s *Service) GetEnrolment(ctx context.Context, _ *pb.GetEnrolmentRequest) (
 func (s *Service) RotateKey(ctx context.Context, request *pb.RotateKeyRequest) (*pb.RotateKeyResponse, error) {
 	old := callerOf(ctx).Key
 	key, err := directory.ParseKey(request.NewKey)
-	if err != nil || key == old || !key.Accepts(old, request.Proof) {
+	if err != nil || key == old || !directory.TakesOver(key, old, request.Proof) {
 		return nil, invalid("the proof is not a new key's signature on this rotation")
 	}
 	var response pb.RotateKeyResponse

@@ -42,7 +42,7 @@ const (
 // Service serves gRPC over net/http, which lets it refuse a caller before reading the request, and give each method a
 // size limit of its own.
 type Service struct {
-	pb.UnimplementedRegistryServiceServer
+	pb.UnsafeRegistryServiceServer
 
 	store         *store.Store
 	authenticator identity.Authenticator

@@ -2,8 +2,13 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
+	"math"
 	"sort"
+	"strconv"
+
+	"ixward/services/registry/internal/store"
 )
 
 type pageRequest interface {
@@ -42,6 +47,36 @@ func page[T any](request pageRequest, items []T, order func(T) string, visible f
 		taken = append(taken, item)
 	}
 	return taken, "", nil
+}
+
+// scope is a page of numbered rows in the database. It asks for one row more, to learn whether the page is the last.
+type scope struct {
+	Before   int64
+	Everyone bool
+	ASNs     []int64
+	Most     int32
+}
+
+// newestFirst keeps to the members that the caller sees, and to one of them unless asn is 0.
+func newestFirst(ctx context.Context, request pageRequest, asn uint32) (scope, error) {
+	who := callerOf(ctx)
+	query := scope{math.MaxInt64, who.sees(0), store.Numbers[int64](who.ASNs), int32(pageSize(request) + 1)}
+	if asn != 0 {
+		if err := within(ctx, asn); err != nil {
+			return query, err
+		}
+		query.Everyone, query.ASNs = false, []int64{int64(asn)}
+	}
+	if request.GetPageToken() != "" {
+		last, err := lastSeen(request)
+		if err == nil {
+			query.Before, err = strconv.ParseInt(last, 10, 64)
+		}
+		if err != nil {
+			return query, errPageToken
+		}
+	}
+	return query, nil
 }
 
 func everything[T any](T) bool { return true }

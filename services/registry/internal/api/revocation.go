@@ -13,9 +13,16 @@ import (
 
 const maxReasonBytes = 500
 
+func checkReason(reason string) error {
+	if len(reason) > maxReasonBytes || !directory.Printable(reason) {
+		return invalid("a reason must have at most %d bytes and no control characters", maxReasonBytes)
+	}
+	return nil
+}
+
 func (s *Service) RevokeKey(ctx context.Context, request *pb.RevokeKeyRequest) (*pb.RevokeKeyResponse, error) {
-	if len(request.Reason) > maxReasonBytes || !directory.Printable(request.Reason) {
-		return nil, invalid("a reason must have at most %d bytes and no control characters", maxReasonBytes)
+	if err := checkReason(request.Reason); err != nil {
+		return nil, err
 	}
 	var response pb.RevokeKeyResponse
 	err := s.write(ctx, func(tx *store.Tx) error {

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,30 +120,17 @@ func (s *Service) WhoAmI(ctx context.Context, _ *pb.WhoAmIRequest) (*pb.WhoAmIRe
 }
 
 func (s *Service) ListAuditEvents(ctx context.Context, request *pb.ListAuditEventsRequest) (*pb.ListAuditEventsResponse, error) {
-	who, size := callerOf(ctx), pageSize(request)
-	query := db.ListAuditEventsParams{Before: math.MaxInt64, Everyone: who.sees(0), ASNs: store.Numbers[int64](who.ASNs), Most: int32(size + 1)}
-	if request.Asn != 0 {
-		if err := within(ctx, request.Asn); err != nil {
-			return nil, err
-		}
-		query.Everyone, query.ASNs = false, []int64{int64(request.Asn)}
-	}
-	if request.PageToken != "" {
-		last, err := lastSeen(request)
-		if err == nil {
-			query.Before, err = strconv.ParseInt(last, 10, 64)
-		}
-		if err != nil {
-			return nil, errPageToken
-		}
+	query, err := newestFirst(ctx, request, request.Asn)
+	if err != nil {
+		return nil, err
 	}
 	queries, err := s.store.Queries()
 	if err != nil {
 		return nil, err
 	}
-	rows, err := queries.ListAuditEvents(ctx, query)
+	rows, err := queries.ListAuditEvents(ctx, db.ListAuditEventsParams(query))
 	var response pb.ListAuditEventsResponse
-	if len(rows) > size {
+	if size := pageSize(request); len(rows) > size {
 		rows, response.NextPageToken = rows[:size], pageToken(strconv.FormatInt(rows[size-1].ID, 10))
 	}
 	for _, row := range rows {

@@ -2,28 +2,25 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
-
+	"ixward/services/internal/keys"
+	"ixward/services/internal/program"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/document"
 )
 
 // Config is the file. See docs/registry.md.
 type Config struct {
+	program.Addresses `yaml:",inline"`
+
 	Role              string         `yaml:"role"`
-	Listen            string         `yaml:"listen"`
-	Monitoring        string         `yaml:"monitoring"`
 	DatabaseURL       string         `yaml:"database-url"`
 	RouteServerASN    ASN            `yaml:"route-server-asn"`
 	PeeringLANs       []netip.Prefix `yaml:"peering-lans"`
@@ -77,28 +74,17 @@ type OIDC struct {
 
 // Load reads and checks a file. Relative paths in it start at its folder.
 func Load(path string) (Config, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
+	c := Config{Addresses: program.Addresses{Listen: ":8443"}}
+	if err := program.ReadConfig(path, &c); err != nil {
 		return Config{}, err
-	}
-	c := Config{Listen: ":8443"}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&c); err != nil && !errors.Is(err, io.EOF) {
-		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
 	c.DatabaseURL = cmp.Or(c.DatabaseURL, os.Getenv("IXWARD_DATABASE_URL"))
 	if err := c.validate(); err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
-	files := []*string{&c.RootKey, &c.TLS.Certificate, &c.TLS.Key, &c.TLS.CA, &c.Peer.CA, &c.OIDC.CA}
+	program.Resolve(path, &c.RootKey, &c.TLS.Certificate, &c.TLS.Key, &c.TLS.CA, &c.Peer.CA, &c.OIDC.CA)
 	for index := range c.PreviousRootKeys {
-		files = append(files, &c.PreviousRootKeys[index])
-	}
-	for _, file := range files {
-		if *file != "" && !filepath.IsAbs(*file) {
-			*file = filepath.Join(filepath.Dir(path), *file)
-		}
+		program.Resolve(path, &c.PreviousRootKeys[index])
 	}
 	return c, nil
 }
@@ -152,16 +138,14 @@ func (c Config) Operator() (directory.Operator, error) {
 	}
 	seen := map[directory.Key]bool{c.Peer.RootKey: true}
 	for index, path := range append(slices.Clip(c.PreviousRootKeys), c.RootKey) {
-		text, err := os.ReadFile(path)
+		secret, err := keys.ReadSecret(path)
 		if err != nil {
 			return operator, err
 		}
 		if index > 0 {
 			operator.Previous = append(operator.Previous, operator.Signer)
 		}
-		if operator.Signer, err = directory.ParseSigner(text); err != nil {
-			return operator, fmt.Errorf("%s: %w", path, err)
-		}
+		operator.Signer = directory.NewSigner(secret)
 		if seen[operator.Signer.Public] {
 			return operator, fmt.Errorf("%s: the key is also the other operator's, or is listed twice", path)
 		}

@@ -5,14 +5,10 @@ package directory
 import (
 	"crypto"
 	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
-	"errors"
 	"slices"
-	"strings"
 
 	pb "ixward/proto/go/directory/v1"
+	"ixward/services/internal/keys"
 )
 
 // Each precedes the signed bytes, so that a signature made for one purpose cannot count for another.
@@ -40,56 +36,23 @@ func (s Side) Other() Side { return 1 - s }
 func (s Side) String() string { return [2]string{"exchange", "partner"}[s] }
 
 // Key is a public Ed25519 key. The zero value stands for none.
-type Key [ed25519.PublicKeySize]byte
+type Key = keys.Key
 
 // ParseKey reads the 32 raw bytes.
-func ParseKey(raw []byte) (Key, error) {
-	if len(raw) != len(Key{}) || Key(raw).IsZero() {
-		return Key{}, errors.New("a key must be the 32 bytes of an Ed25519 public key")
-	}
-	return Key(raw), nil
-}
-
-// IsZero says that there is no key.
-func (k Key) IsZero() bool { return k == Key{} }
-
-// Bytes is the raw key, or nil for none.
-func (k Key) Bytes() []byte {
-	if k.IsZero() {
-		return nil
-	}
-	return k[:]
-}
+func ParseKey(raw []byte) (Key, error) { return keys.Parse(raw) }
 
 // RawKeys is the bytes of each key.
-func RawKeys(keys []Key) [][]byte {
-	return convert(keys, Key.Bytes)
+func RawKeys(list []Key) [][]byte {
+	return convert(list, Key.Bytes)
 }
 
-// Compare orders keys by their bytes.
-func (k Key) Compare(other Key) int { return slices.Compare(k[:], other[:]) }
-
-func (k Key) String() string { return base64.StdEncoding.EncodeToString(k[:]) }
-
-// UnmarshalText reads base64. Its error does not quote the text, which may be a secret pasted by mistake.
-func (k *Key) UnmarshalText(text []byte) error {
-	raw, err := base64.StdEncoding.DecodeString(strings.TrimSpace(string(text)))
-	if err == nil {
-		*k, err = ParseKey(raw)
-	}
-	if err != nil {
-		return errors.New("not a public key: expected the 44 characters that `ixward key show` prints")
-	}
-	return nil
+// TakesOver says whether proof shows that the holder of a key takes over from old.
+func TakesOver(key, old Key, proof []byte) bool {
+	return signed(key, rotationDomain, slices.Concat(old[:], key[:]), proof)
 }
 
-// Accepts says whether proof shows that the holder of k takes over from old.
-func (k Key) Accepts(old Key, proof []byte) bool {
-	return k.signed(rotationDomain, slices.Concat(old[:], k[:]), proof)
-}
-
-func (k Key) signed(domain string, message, signature []byte) bool {
-	return ed25519.Verify(k[:], append([]byte(domain), message...), signature)
+func signed(key Key, domain string, message, signature []byte) bool {
+	return ed25519.Verify(key[:], append([]byte(domain), message...), signature)
 }
 
 // Signer is a secret Ed25519 key. It is behind a function so that no format verb can print it.
@@ -100,18 +63,7 @@ type Signer struct {
 
 // NewSigner wraps a secret key.
 func NewSigner(secret ed25519.PrivateKey) Signer {
-	return Signer{Key(secret[ed25519.SeedSize:]), func() ed25519.PrivateKey { return secret }}
-}
-
-// ParseSigner reads PKCS#8 in PEM.
-func ParseSigner(text []byte) (Signer, error) {
-	if block, _ := pem.Decode([]byte(strings.TrimPrefix(string(text), "\ufeff"))); block != nil {
-		key, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if secret, ok := key.(ed25519.PrivateKey); ok {
-			return NewSigner(secret), nil
-		}
-	}
-	return Signer{}, errors.New("not an unencrypted Ed25519 key in PEM: make one with `ixward key new`")
+	return Signer{keys.Of(secret), func() ed25519.PrivateKey { return secret }}
 }
 
 // TLSKey is the key for a handshake. TLS signs nothing that starts like one of the domains.

@@ -93,7 +93,7 @@ func (p *Publication) signaturesOn(content []byte, known [2]*pb.Signature, offer
 // signatureBy finds a key's signature on an encoded directory, if it holds.
 func signatureBy(key Key, content []byte, signatures []*pb.Signature) *pb.Signature {
 	index := slices.IndexFunc(signatures, func(s *pb.Signature) bool { return bytes.Equal(s.GetKey(), key[:]) })
-	if index < 0 || !key.signed(directoryDomain, content, signatures[index].Signature) {
+	if index < 0 || !signed(key, directoryDomain, content, signatures[index].Signature) {
 		return nil
 	}
 	return &pb.Signature{Key: key[:], Signature: signatures[index].Signature}

@@ -94,7 +94,7 @@ func parseStatement(message *pb.SignedStatement) (parsed statement, err error) {
 func (s statement) isSuccession() bool { return !s.next.IsZero() }
 
 func (s statement) genuine() bool {
-	return s.signer.signed(statementDomain, s.signed.Statement, s.signed.Signature.Signature)
+	return signed(s.signer, statementDomain, s.signed.Statement, s.signed.Signature.Signature)
 }
 
 func (s statement) covers(other statement) bool {

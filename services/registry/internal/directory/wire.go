@@ -15,8 +15,8 @@ import (
 	"ixward/services/registry/internal/irr"
 )
 
-// lastExpiry is the last second of the year 9999.
-const lastExpiry = 253_402_300_799
+// LastSecond is the last second of the year 9999.
+const LastSecond = 253_402_300_799
 
 // Marshal encodes a message whose text is known to be UTF-8, which is all that could go wrong.
 func Marshal(message proto.Message) []byte {
@@ -78,7 +78,7 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 	if err := bounded.Unmarshal(rest, &message, 12*MaxWidth+4*MaxFilterHosts); err != nil {
 		return nil, err
 	}
-	if message.Expires > lastExpiry {
+	if message.Expires > LastSecond {
 		return nil, errors.New("it expires after the year 9999")
 	}
 	d := &Directory{

@@ -2,7 +2,6 @@
 package identity
 
 import (
-	"crypto/ed25519"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
@@ -17,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"ixward/services/internal/keys"
 	"ixward/services/registry/internal/directory"
 )
 
@@ -74,12 +74,7 @@ func (a Authenticator) Identify(request *http.Request) (Identity, error) {
 	if a.certifies(chain, a.ControllerName) {
 		return Identity{Controller: true}, nil
 	}
-	if len(chain) > 0 {
-		if key, ok := chain[0].PublicKey.(ed25519.PublicKey); ok {
-			return Identity{Key: directory.Key(key)}, nil
-		}
-	}
-	return Identity{}, nil
+	return Identity{Key: keys.Certified(chain)}, nil
 }
 
 // certifies says whether the domain's CA gave exactly this name to a client.

@@ -50,6 +50,8 @@ func TestEveryMethodRefusesThoseItShould(t *testing.T) {
 	o := p.partner
 	o.useIssuer(people)
 	w := p.start()
+	placement, host := newKey(), newKey()
+	must(p.exchange.SetFilterFleet(t.Context(), fleetOf(placement, host, 1)))
 	victim, neighbour, revoked := p.join(64501, "192.0.2.1"), p.join(64502, "192.0.2.2"), p.join(64503, "192.0.2.3")
 	o.revoke(revoked)
 	w.untilListed(victim, neighbour)
@@ -78,11 +80,13 @@ func TestEveryMethodRefusesThoseItShould(t *testing.T) {
 		{"reader", o.dial(o.addUser(pb.Role_ROLE_READ_ONLY).certificate()), ctx},
 		{"reader", o.dial(), people.signIn(ctx, "reader@example.net", nil)},
 		{"server", o.dial(p.exchange.routeServer.certificate()), ctx},
+		{"placement", o.dial(placement.certificate()), ctx},
+		{"host", o.dial(host.certificate()), ctx},
 		{"controller", o.dial(issue(&o.ca, "ixward-controller")), ctx},
 		{"exchange", o.dial(p.exchange.root.certificate()), ctx},
 	}
 	// Each request is aimed at the victim. Those named get past the rules, though the request may fail for another reason.
-	const address, watchers, users = "192.0.2.1", "neighbour-key neighbour-admin reader server", "neighbour-admin reader"
+	const address, watchers, users = "192.0.2.1", "neighbour-key neighbour-admin reader server placement host", "neighbour-admin reader"
 	expectations := map[protoreflect.Name]struct {
 		request  proto.Message
 		admitted string
@@ -118,6 +122,17 @@ func TestEveryMethodRefusesThoseItShould(t *testing.T) {
 		"UpdateMember":        {&pb.UpdateMemberRequest{Asn: 64501, Gateway: new(true)}, ""},
 		"SetClassic":          {&pb.SetClassicRequest{Address: address}, ""},
 		"GetStatus":           {&pb.GetStatusRequest{}, watchers},
+		"SetFilterFleet":      {&pb.SetFilterFleetRequest{}, "controller"},
+		"GetFilterFleet":      {&pb.GetFilterFleetRequest{}, "reader controller"},
+		"RecordContracts":     {&pb.RecordContractsRequest{}, "placement"},
+		"ListContracts":       {&pb.ListContractsRequest{}, users},
+		"GetContract":         {&pb.GetContractRequest{}, users},
+		"StopContract":        {&pb.StopContractRequest{}, ""},
+		"ResumeContract":      {&pb.ResumeContractRequest{}, ""},
+		"SetQuota":            {&pb.SetQuotaRequest{}, ""},
+		"DeleteQuota":         {&pb.DeleteQuotaRequest{}, ""},
+		"ListQuotas":          {&pb.ListQuotasRequest{}, users},
+		"WatchAdmission":      {&pb.WatchAdmissionRequest{}, "placement"},
 		"Follow":              {&pb.FollowRequest{}, "exchange"},
 		"Sync":                {&pb.SyncRequest{}, "exchange"},
 		"Sign":                {&pb.SignRequest{}, "exchange"},

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	directorypb "ixward/proto/go/directory/v1"
+	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/pgtest"
 )
 
@@ -53,4 +54,13 @@ func TestADatabaseOfTheFirstSchemaKeepsItsData(t *testing.T) {
 		o.listRouteServer()
 		equal(t, "events for listing the server that it had", len(o.events()), before)
 	})
+
+	placement := newKey()
+	must(p.exchange.SetFilterFleet(t.Context(), fleetOf(placement, newKey())))
+	w.until(func() bool { return w.FilterFleet != nil })
+	d := desk{p.exchange, p.exchange.as(placement)}
+	d.record(record(1, 1, "198.51.100.0/24"))
+	must(d.StopContract(t.Context(), &pb.StopContractRequest{Number: 1, Reason: "a test"}))
+	must(d.SetQuota(t.Context(), &pb.SetQuotaRequest{Quota: &pb.Quota{Asn: 64501, Rules: new(uint32(1))}}))
+	equal(t, "stop", d.contract(1).Stop.Reason, "a test")
 }

@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	"ixward/services/internal/certificates"
+	"ixward/services/internal/program"
 	"ixward/services/registry/internal/api"
 	"ixward/services/registry/internal/config"
 	"ixward/services/registry/internal/directory"
@@ -46,18 +46,17 @@ func New(c config.Config, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{lead: func(context.Context) {}, health: health.NewServer(), metrics: prometheus.NewRegistry(), log: log}
-	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s := &Server{lead: func(context.Context) {}, health: health.NewServer(), metrics: program.NewMetrics(), log: log}
 	var failures [4]error
-	s.certificate, failures[0] = config.Certificate(log, c.TLS.Certificate, c.TLS.Key)
+	s.certificate, failures[0] = certificates.Pair(log, c.TLS.Certificate, c.TLS.Key)
 	authenticator := identity.Authenticator{ProxyName: c.ProxyName, ControllerName: c.ControllerName}
-	authenticator.CA, failures[1] = config.Authorities(log, c.TLS.CA)
+	authenticator.CA, failures[1] = certificates.Authorities(log, c.TLS.CA)
 	if c.OIDC.Issuer != "" {
 		authenticator.Issuer = &identity.Issuer{URL: c.OIDC.Issuer, Audience: c.OIDC.Audience, Log: log}
-		authenticator.Issuer.CA, failures[2] = config.Authorities(log, c.OIDC.CA)
+		authenticator.Issuer.CA, failures[2] = certificates.Authorities(log, c.OIDC.CA)
 	}
 	exchange := &link.Exchange{Endpoint: c.Peer.Endpoint, Log: log}
-	exchange.CA, failures[3] = config.Authorities(log, c.Peer.CA)
+	exchange.CA, failures[3] = certificates.Authorities(log, c.Peer.CA)
 	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}
@@ -93,7 +92,7 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 		}))
 	})
 	if monitoring != nil {
-		group.Go(func() error { return s.serve(ctx, s.monitor(), monitoring) })
+		group.Go(func() error { return s.serve(ctx, program.Monitor(s.metrics, s.health, grpc.NewServer()), monitoring) })
 	}
 	return group.Wait()
 }
@@ -106,15 +105,6 @@ func (s *Server) becomeReady(ctx context.Context, empty *store.View) {
 		s.health.Resume()
 	case <-ctx.Done():
 	}
-}
-
-func (s *Server) monitor() http.Handler {
-	checks := grpc.NewServer()
-	healthpb.RegisterHealthServer(checks, s.health)
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
-	mux.Handle("POST /"+healthpb.Health_ServiceDesc.ServiceName+"/", checks)
-	return mux
 }
 
 func (s *Server) serve(ctx context.Context, handler http.Handler, listener net.Listener) error {

@@ -106,6 +106,9 @@ func (s *Store) load(ctx context.Context, q *db.Queries, old *View) (*View, erro
 	if view.Users, err = loadUsers(ctx, q); err != nil {
 		return nil, err
 	}
+	if err := view.loadAdmission(ctx, q); err != nil {
+		return nil, err
+	}
 	own := &view.Claims[s.Operator.Side]
 	if own.PortClaims, err = view.loadPortClaims(ctx, q); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	pb "ixward/proto/go/registry/v1"
+	"ixward/services/internal/admission"
 	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/roster"
@@ -20,6 +21,9 @@ type View struct {
 	Former      map[directory.Key]Former
 	Publication *directory.Publication
 	Claims      [2]cosign.Claims
+	// The quotas, with all of the default first, and the stops. Admission is an index of them.
+	Decided   *pb.WatchAdmissionResponse
+	Admission admission.Rules
 	// This operator's claims, and what it has of the other's.
 	OwnPorts, OwnPrefixes   Encoded
 	PeerPorts, PeerPrefixes []byte

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -18,6 +19,69 @@ import (
 var (
 	ErrBatchAlreadyClosed = errors.New("batch already closed")
 )
+
+const addContracts = `-- name: AddContracts :batchexec
+INSERT INTO contracts (asn, position, id, prefix, address, started)
+SELECT $1::asn, $2::bigint, $3::bytea, $4::cidr, $5::inet, $6::timestamptz
+WHERE NOT EXISTS (
+    SELECT FROM contracts AS c WHERE c.asn = $1 AND c.position = $2 AND c.id = $3 AND c.prefix = $4
+)
+ON CONFLICT DO NOTHING
+`
+
+type AddContractsBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type AddContractsParams struct {
+	ASN      uint32
+	Position int64
+	ID       []byte
+	Prefix   netip.Prefix
+	Address  netip.Addr
+	Started  time.Time
+}
+
+// It looks first, because a conflict would use up a number.
+func (q *Queries) AddContracts(ctx context.Context, arg []AddContractsParams) *AddContractsBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.ASN,
+			a.Position,
+			a.ID,
+			a.Prefix,
+			a.Address,
+			a.Started,
+		}
+		batch.Queue(addContracts, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &AddContractsBatchResults{br, len(arg), false}
+}
+
+func (b *AddContractsBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *AddContractsBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
 
 const addFormerKeys = `-- name: AddFormerKeys :batchexec
 INSERT INTO former_keys (key, asn, port_id) VALUES ($1, $2, $3) ON CONFLICT (key) DO NOTHING
@@ -66,6 +130,72 @@ func (b *AddFormerKeysBatchResults) Exec(f func(int, error)) {
 }
 
 func (b *AddFormerKeysBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
+const addViolations = `-- name: AddViolations :batchexec
+INSERT INTO violations (contract, asn, number, time, instances, lost, injected)
+SELECT c.number, c.asn, $1::bigint, $2::timestamptz, $3::bytea[], $4::bigint, $5::bigint
+FROM contracts AS c WHERE c.asn = $6 AND c.position = $7 AND c.id = $8 AND c.prefix = $9
+ON CONFLICT DO NOTHING
+`
+
+type AddViolationsBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type AddViolationsParams struct {
+	Number    int64
+	Time      time.Time
+	Instances [][]byte
+	Lost      int64
+	Injected  int64
+	ASN       uint32
+	Position  int64
+	ID        []byte
+	Prefix    netip.Prefix
+}
+
+func (q *Queries) AddViolations(ctx context.Context, arg []AddViolationsParams) *AddViolationsBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.Number,
+			a.Time,
+			a.Instances,
+			a.Lost,
+			a.Injected,
+			a.ASN,
+			a.Position,
+			a.ID,
+			a.Prefix,
+		}
+		batch.Queue(addViolations, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &AddViolationsBatchResults{br, len(arg), false}
+}
+
+func (b *AddViolationsBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *AddViolationsBatchResults) Close() error {
 	b.closed = true
 	return b.br.Close()
 }
@@ -178,6 +308,90 @@ func (b *PutMembersBatchResults) Exec(f func(int, error)) {
 }
 
 func (b *PutMembersBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
+const reviseContracts = `-- name: ReviseContracts :batchexec
+UPDATE contracts SET
+    revision = $1, address = $2, rules = $3, reserve = $4,
+    standby = $5, expires = $6, ended = $7, ending = $8,
+    instances = $9, problem = $10, verified = GREATEST(verified, $11),
+    violated = GREATEST(violated, $12), unverified = GREATEST(unverified, $13)
+WHERE asn = $14 AND position = $15 AND id = $16 AND prefix = $17 AND revision < $1
+`
+
+type ReviseContractsBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type ReviseContractsParams struct {
+	Revision   int64
+	Address    netip.Addr
+	Rules      int64
+	Reserve    float64
+	Standby    bool
+	Expires    time.Time
+	Ended      pgtype.Timestamptz
+	Ending     int32
+	Instances  []string
+	Problem    string
+	Verified   int64
+	Violated   int64
+	Unverified int64
+	ASN        uint32
+	Position   int64
+	ID         []byte
+	Prefix     netip.Prefix
+}
+
+func (q *Queries) ReviseContracts(ctx context.Context, arg []ReviseContractsParams) *ReviseContractsBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.Revision,
+			a.Address,
+			a.Rules,
+			a.Reserve,
+			a.Standby,
+			a.Expires,
+			a.Ended,
+			a.Ending,
+			a.Instances,
+			a.Problem,
+			a.Verified,
+			a.Violated,
+			a.Unverified,
+			a.ASN,
+			a.Position,
+			a.ID,
+			a.Prefix,
+		}
+		batch.Queue(reviseContracts, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &ReviseContractsBatchResults{br, len(arg), false}
+}
+
+func (b *ReviseContractsBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *ReviseContractsBatchResults) Close() error {
 	b.closed = true
 	return b.br.Close()
 }

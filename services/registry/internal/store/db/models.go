@@ -21,6 +21,28 @@ type AuditEvent struct {
 	Detail string
 }
 
+type Contract struct {
+	Number     int64
+	ASN        uint32
+	Position   int64
+	ID         []byte
+	Prefix     netip.Prefix
+	Revision   int64
+	Address    netip.Addr
+	Rules      int64
+	Reserve    float64
+	Standby    bool
+	Started    time.Time
+	Expires    time.Time
+	Ended      pgtype.Timestamptz
+	Ending     int32
+	Instances  []string
+	Problem    string
+	Verified   int64
+	Violated   int64
+	Unverified int64
+}
+
 type FormerKey struct {
 	Key    []byte
 	ASN    uint32
@@ -36,6 +58,13 @@ type Port struct {
 	Key       []byte
 	Placed    bool
 	Moved     bool
+}
+
+type Quota struct {
+	ASN       uint32
+	Contracts *uint32
+	Rules     *uint32
+	Reserve   *float64
 }
 
 type Roa struct {
@@ -58,8 +87,27 @@ type State struct {
 	ProposedVersion int64
 }
 
+type StopsInForce struct {
+	ASN      uint32
+	Prefix   netip.Prefix
+	Contract int64
+	Reason   string
+	Until    pgtype.Timestamptz
+}
+
 type User struct {
 	Name string
 	Role int32
 	ASNs []int64
+}
+
+type Violation struct {
+	Contract  int64
+	Number    int64
+	ASN       uint32
+	Arrival   pgtype.Int8
+	Time      time.Time
+	Instances [][]byte
+	Lost      int64
+	Injected  int64
 }

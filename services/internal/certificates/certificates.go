@@ -1,4 +1,5 @@
-package config
+// Package certificates reads TLS certificates, and reads them again when they are renewed.
+package certificates
 
 import (
 	"bytes"
@@ -13,8 +14,8 @@ import (
 	"time"
 )
 
-// Certificate gives the key pair in two files, as they are now.
-func Certificate(log *slog.Logger, certificate, key string) (func() *tls.Certificate, error) {
+// Pair gives the key pair in two files, as they are now.
+func Pair(log *slog.Logger, certificate, key string) (func() *tls.Certificate, error) {
 	return reloading(log, []string{certificate, key}, func(files [][]byte) (*tls.Certificate, error) {
 		pair, err := tls.X509KeyPair(files[0], files[1])
 		return &pair, err
