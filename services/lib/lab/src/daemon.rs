@@ -73,6 +73,11 @@ impl Daemon {
         timeout(PATIENCE, waiting).await.with_context(|| self.complaint(failure))?
     }
 
+    /// Whether it runs, and the end of its log.
+    pub(crate) fn report(&self) -> String {
+        self.complaint(if self.pid().is_some() { "is running" } else { "is not running" })
+    }
+
     fn complaint(&self, what: &str) -> String {
         let log = fs::read(&self.log).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);

@@ -57,6 +57,7 @@ impl Exchange {
             authorisations,
             peering_lans,
             blackhole_next_hops,
+            filter_fleet: None,
         };
         let root_keys = Side::BOTH.map(|_| SecretKey::generate());
         let directory = watch::Sender::new(publish(&servers, &root_keys, roster, None)?);

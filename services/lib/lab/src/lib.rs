@@ -5,6 +5,8 @@
 
 mod daemon;
 mod exchange;
+mod filter;
+mod irr;
 mod layout;
 mod locate;
 mod process;
@@ -17,6 +19,8 @@ use std::path::Path;
 
 use anyhow::Context;
 pub use exchange::Exchange;
+pub use filter::{FilterExchange, FilterPlace, Fleet, Tenant, on_lan};
+pub use irr::irr_answers;
 use ixward_directory::Side;
 pub use layout::{Layout, Port};
 pub use locate::{program, shared_data};

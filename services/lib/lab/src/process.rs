@@ -63,7 +63,7 @@ impl Drop for Process {
 }
 
 #[allow(unsafe_code, reason = "the parent-death signal can be set only between fork and exec")]
-fn die_with_parent(command: &mut Command) {
+pub(crate) fn die_with_parent(command: &mut Command) {
     let parent = getpid();
     let arm = move || {
         set_parent_process_death_signal(Some(Signal::KILL))?;

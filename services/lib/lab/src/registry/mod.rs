@@ -22,8 +22,8 @@ use crate::{Port, Servers, domain};
 pub struct Registries {
     registries: [Registry; 2],
     postgres: Postgres,
-    folder: PathBuf,
-    listen: IpAddr,
+    pub(crate) folder: PathBuf,
+    pub(crate) listen: IpAddr,
 }
 
 impl Registries {

@@ -33,7 +33,7 @@ pub struct Registry {
     /// Its configuration. A change counts from the next start.
     pub config: Value,
     pub(super) root_key: PublicKey,
-    daemon: Daemon,
+    pub(crate) daemon: Daemon,
     admin: SecretKey,
     _port: ReservedPort,
 }
