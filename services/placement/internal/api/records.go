@@ -18,7 +18,7 @@ const (
 	maxRefused = 64
 	// What is read of a contract's violations, and recorded of a list of instances.
 	maxViolations = 16
-	maxInstances  = 32
+	maxInstances  = plan.MaxCopies
 )
 
 // reported is an agent's last report. It never changes.

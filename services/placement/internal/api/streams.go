@@ -147,6 +147,10 @@ func converse[In, Out any, R request[In]](
 	if err := receive(); err != nil {
 		return outcome(err)
 	}
+	// A client may hold its next report until it has the headers, and would count as silent by the first round.
+	if err := stream.SendHeader(nil); err != nil {
+		return err
+	}
 	go func() {
 		for ctx.Err() == nil {
 			time.Sleep(reportGap)

@@ -129,6 +129,8 @@ func (a *search) vary(layout []piece) ([]piece, bool) {
 		layout[index].on = j
 	case kind < 4:
 		layout = slices.Insert(layout, index, piece{chosen.slice, part{on: j}})
+		first := slices.IndexFunc(layout, func(p piece) bool { return p.slice == chosen.slice })
+		return layout, copies(layout[first:]) <= MaxCopies
 	case kind < 8:
 		other := &layout[a.random.IntN(len(layout))]
 		if !allowed(chosen.slice, other.on) || !allowed(other.slice, chosen.on) {

@@ -9,7 +9,9 @@ import (
 // Limits, far above any fleet. They keep sums exact enough that one absurd value cannot drown the others.
 const (
 	MaxInstances = 4096
-	MaxRules     = 100_000_000
+	// MaxCopies is the most instances that a roster can name.
+	MaxCopies = 32
+	MaxRules  = 100_000_000
 	// MaxRate is 100 Tb/s in bytes a second.
 	MaxRate = 100e12 / 8
 )

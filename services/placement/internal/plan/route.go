@@ -48,6 +48,11 @@ func (f *fleet) spread(s int, kept []part, need size, aim aim) ([]part, float64)
 	if need.rate = left; left == 0 {
 		return parts, 0
 	}
+	// The caller may yet add the instance that it is relieving.
+	most := MaxCopies - 1 - len(parts)
+	if most <= 0 {
+		return parts, left
+	}
 	if j, ok := f.cheapest(s, need, aim); ok {
 		return append(parts, part{j, left}), 0
 	}
@@ -58,6 +63,7 @@ func (f *fleet) spread(s int, kept []part, need size, aim aim) ([]part, float64)
 		}
 	}
 	slices.SortStableFunc(rooms, func(a, b part) int { return cmp.Compare(b.rate, a.rate) })
+	rooms = rooms[:min(most, len(rooms))]
 	var found float64
 	for count, room := range rooms {
 		if found += room.rate; found >= left*(1-tolerance) {

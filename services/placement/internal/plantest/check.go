@@ -78,6 +78,8 @@ func account(fleet map[string]*usage, slice plan.Slice, outcome plan.Outcome) er
 		return errors.New("it was refused with no reason")
 	case len(outcome.Shares) == 0:
 		return nil
+	case len(outcome.Shares) > plan.MaxCopies:
+		return fmt.Errorf("it has %d copies, more than a roster can name", len(outcome.Shares))
 	case math.Abs(weight(outcome.Shares)-1) > rounding:
 		return fmt.Errorf("its weights add up to %g", weight(outcome.Shares))
 	case outcome.Problem == nil && (outcome.Rules != slice.Rules || outcome.Rate != slice.Rate):

@@ -96,3 +96,11 @@ func TestAWiderContractTakesOverFromAnEndedOneAtOnce(t *testing.T) {
 	w.run(rounds.Linger)
 	w.requireAtRest()
 }
+
+func TestAFloodSpreadsNoWiderThanARoster(t *testing.T) {
+	w, c, _ := started(t, plan.MaxCopies+8)
+	c.traffic = 350 * gigabit
+	w.run(settle)
+	assert.Len(t, c.Steering, plan.MaxCopies)
+	assert.NotEmpty(t, w.orders.Overloaded)
+}

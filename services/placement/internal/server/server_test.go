@@ -225,6 +225,16 @@ func TestAStreamEndsWhenItIsReplacedOrItsKeyIsRevoked(t *testing.T) {
 	refused[*pb.MemberResponse](t, codes.Unavailable, "has expired")(answer(e.client(e.members[1]).Member(t.Context()))(contract()))
 }
 
+// The first round is seconds away, and by then finds an instance that has reported once silent.
+func TestHeadersDoNotWaitForOrders(t *testing.T) {
+	e := running(t)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	stream := must(e.client(e.host).Instance(ctx))
+	require.NoError(t, stream.Send(instance('a')))
+	assert.NotNil(t, must(stream.Header()))
+}
+
 func TestUnusableFilesAreNamed(t *testing.T) {
 	for message, spoil := range map[string]func(*exchange){
 		"not an unencrypted Ed25519 key": func(e *exchange) { e.write("placement.key", []byte("key")) },
