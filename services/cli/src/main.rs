@@ -3,9 +3,11 @@
 mod agent;
 mod audit;
 mod check;
+mod contract;
 mod directory;
 mod enrol;
 mod filter;
+mod fleet;
 mod key;
 mod lab;
 mod load;
@@ -13,6 +15,7 @@ mod login;
 mod member;
 mod output;
 mod policy;
+mod quota;
 mod registry;
 mod server;
 mod socket;
@@ -36,7 +39,7 @@ enum Command {
     /// Check a member's import policy
     #[command(subcommand)]
     Policy(policy::Command),
-    /// Try rules for the DDoS filter
+    /// Have the exchange drop a flood before it reaches a port, and audit that
     #[command(subcommand)]
     Filter(filter::Command),
     /// Enrol a port's key with both operators, or replace it
@@ -49,6 +52,12 @@ enum Command {
     Member(member::Arguments),
     /// Manage who may use a registry
     User(user::Arguments),
+    /// List members' filter contracts at the exchange's registry, or stop one
+    Contract(contract::Arguments),
+    /// Manage how much of the filter fleet members may use
+    Quota(quota::Arguments),
+    /// List the filter fleet in the directory
+    Fleet(fleet::Arguments),
     /// Show who changed what at a registry, newest first
     Audit(audit::Arguments),
     /// Show what a route server knows, or list it in the directory
@@ -78,12 +87,15 @@ async fn main() -> ExitCode {
         Command::Status(arguments) => agent::status::run(arguments).await,
         Command::Shadow(arguments) => agent::shadow::run(arguments).await,
         Command::Policy(command) => policy::run(command),
-        Command::Filter(command) => filter::run(command),
+        Command::Filter(command) => filter::run(command).await,
         Command::Enrol(arguments) => enrol::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
         Command::Login(arguments) => login::run(arguments),
         Command::Member(arguments) => member::run(arguments).await,
         Command::User(arguments) => user::run(arguments).await,
+        Command::Contract(arguments) => contract::run(arguments).await,
+        Command::Quota(arguments) => quota::run(arguments).await,
+        Command::Fleet(arguments) => fleet::run(arguments).await,
         Command::Audit(arguments) => audit::run(arguments).await,
         Command::Server(command) => server::run(command).await,
         Command::Key(command) => key::run(command),

@@ -86,7 +86,7 @@ func (r *Registry) keep(ctx context.Context, dial func() (*grpc.ClientConn, erro
 		conn, err := dial()
 		if err == nil {
 			err = do(ctx, pb.NewRegistryServiceClient(conn), func() { up.Set(1); warned = "" })
-			conn.Close()
+			_ = conn.Close() // It fails only if it is closed already.
 		}
 		if up.Set(0); ctx.Err() == nil && err.Error() != warned {
 			r.log.Warn("a call to the registry fails, so "+consequence, "error", err)

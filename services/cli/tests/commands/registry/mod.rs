@@ -2,6 +2,7 @@
 
 mod check;
 mod coexistence;
+mod contracts;
 mod enrolment;
 mod members;
 mod oidc;
@@ -103,7 +104,7 @@ impl Site {
     }
 
     /// Enrols member `n` with `NAME.key`, and waits until its agent is in session.
-    fn join(&self, name: &str, n: u8) -> Agent {
+    fn join(&self, name: &str, n: u8) -> Process {
         let section = self.desk.run(&self.enrol(name, &format!("{} --wait", self.tokens(n))));
         let agent = self.agent(name, &section);
         self.await_session(name);
@@ -111,13 +112,13 @@ impl Site {
     }
 
     /// Starts an agent with `NAME.key`, `NAME.yaml`, `NAME.sock` and `NAME.log`, for which no router comes.
-    fn agent(&self, name: &str, section: &str) -> Agent {
+    fn agent(&self, name: &str, section: &str) -> Process {
         let config = self.desk.path(&format!("{name}.yaml"));
         let bgp = "{listen: ['127.0.0.1:0'], neighbours: [{address: 127.0.0.2}]}";
         let rest = format!("key: {name}.key\nsocket: {name}.sock\nmonitoring: 127.0.0.1:0\nbgp: {bgp}\n");
         fs::write(&config, format!("{section}  accepted: {name}.accepted\n{rest}")).unwrap();
         let log = File::create(self.desk.path(&format!("{name}.log"))).unwrap();
-        Agent(Command::new(program("ixward-agent").unwrap()).arg("--config").arg(config).stderr(log).spawn().unwrap())
+        Process(Command::new(program("ixward-agent").unwrap()).arg("--config").arg(config).stderr(log).spawn().unwrap())
     }
 
     #[track_caller]
@@ -142,9 +143,9 @@ impl Site {
     }
 }
 
-struct Agent(Child);
+struct Process(Child);
 
-impl Drop for Agent {
+impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
