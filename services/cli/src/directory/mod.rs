@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ixward_directory::{Directory, Error, Operators, PublicKey, SignedDirectory};
 use ixward_service::{read_directory, read_key, write_directory};
 
+pub use self::roster::read_fleet;
 use self::{
     difference::{Difference, differences},
     report::{Listing, Summary},

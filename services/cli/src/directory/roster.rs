@@ -141,11 +141,32 @@ impl TryFrom<String> for PortAddress {
     }
 }
 
+fn server(entry: ServerEntry) -> Server {
+    Server { key: entry.key, endpoint: entry.endpoint.trim().to_ascii_lowercase() }
+}
+
+fn addresses(list: Vec<PortAddress>) -> Vec<IpAddr> {
+    list.into_iter().map(|address| address.0).collect()
+}
+
+fn fleet(entry: FleetEntry) -> FilterFleet {
+    let hosts = entry.hosts.into_iter().map(|host| FilterHost {
+        server: server(ServerEntry { endpoint: host.endpoint, key: host.key }),
+        addresses: addresses(host.addresses),
+    });
+    FilterFleet { placement: server(entry.placement), hosts: hosts.collect() }
+}
+
+/// Reads a file that holds what a roster has under `filter-fleet`.
+pub fn read_fleet(path: &Path) -> Result<FilterFleet> {
+    let fleet = fleet(load_config(path)?);
+    check_endpoints(fleet.servers()).with_context(|| path.display().to_string())?;
+    Ok(fleet)
+}
+
 pub fn read_roster(path: &Path) -> Result<Roster> {
     let file: RosterFile = load_config(path)?;
-    let server = |entry: ServerEntry| Server { key: entry.key, endpoint: entry.endpoint.trim().to_ascii_lowercase() };
     let name = |name: Option<String>| name.unwrap_or_default().trim().to_owned();
-    let addresses = |list: Vec<PortAddress>| list.into_iter().map(|address| address.0).collect();
     let pairs = file
         .pairs
         .into_iter()
@@ -163,14 +184,6 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         name: name(port.name),
         addresses: addresses(port.addresses),
     });
-    let host = |HostEntry { endpoint, key, addresses: listed }| FilterHost {
-        server: server(ServerEntry { endpoint, key }),
-        addresses: addresses(listed),
-    };
-    let filter_fleet = file.filter_fleet.map(|fleet| FilterFleet {
-        placement: server(fleet.placement),
-        hosts: fleet.hosts.into_iter().map(host).collect(),
-    });
     let mut roster = Roster {
         route_server_asn: file.route_server_asn.0,
         pairs: pairs.collect(),
@@ -179,7 +192,7 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         authorisations: file.authorisations.into_iter().map(Authorisation::from).collect(),
         peering_lans: file.peering_lans,
         blackhole_next_hops: addresses(file.blackhole_next_hops),
-        filter_fleet,
+        filter_fleet: file.filter_fleet.map(fleet),
     };
     roster.authorisations.sort_by_key(|entry| entry.asn);
     check(&roster).with_context(|| path.display().to_string())?;
@@ -196,9 +209,12 @@ fn check(roster: &Roster) -> Result<()> {
     if let Some(entry) = roster.authorisations.iter().find(|entry| !asns.contains(&entry.asn)) {
         bail!("AS{} has an authorisation, but is neither a member nor a classic port", entry.asn);
     }
-    let is_wildcard = |server: &&Server| server.host().parse().is_ok_and(|host: IpAddr| host.is_unspecified());
     let fleet = roster.filter_fleet.iter().flat_map(FilterFleet::servers);
-    if let Some(server) = roster.pairs.iter().flat_map(|pair| &pair.servers).chain(fleet).find(is_wildcard) {
+    check_endpoints(roster.pairs.iter().flat_map(|pair| &pair.servers).chain(fleet))
+}
+
+fn check_endpoints<'a>(mut servers: impl Iterator<Item = &'a Server>) -> Result<()> {
+    if let Some(server) = servers.find(|server| server.host().parse().is_ok_and(|host: IpAddr| host.is_unspecified())) {
         bail!("the endpoint {} is an address to listen on: write the one that members dial", server.endpoint);
     }
     Ok(())

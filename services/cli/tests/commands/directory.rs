@@ -230,3 +230,38 @@ fn a_slip_in_the_roster_is_named() {
     desk.fails(&format!("{BUILD} --valid-for 9000years"), "9999");
     assert!(!desk.path("directory.bin").exists());
 }
+
+#[test]
+fn the_filter_fleet_is_built_shown_and_compared() {
+    let desk = Desk::enrolled();
+    desk.publish();
+    let fleet = "\
+filter-fleet:
+  placement: {endpoint: placement.example:1, key: <c>}
+  hosts:
+    - {endpoint: Filter2.example:1, key: <d>, addresses: [2001:db8::202, 192.0.2.202]}
+    - {endpoint: filter1.example:1, key: <d>, addresses: [192.0.2.201]}
+";
+    let whole = format!("{ROSTER}{fleet}");
+    desk.write_roster(&whole);
+    let hosts = ["adds the filter host filter1.example:1", "adds the filter host filter2.example:1"];
+    assert_eq!(desk.json(BUILD)["changes"], json!(["adds placement at placement.example:1", hosts[0], hosts[1]]));
+    desk.run(&format!("{SIGN} exchange.key"));
+    let shown = desk.json("directory show directory.bin");
+    assert_eq!(shown["filter_fleet"]["hosts"][1]["addresses"], json!(["192.0.2.202", "2001:db8::202"]));
+    assert!(
+        desk.run("directory show directory.bin").contains(&desk.with_keys("filter1.example:1  <d>  192.0.2.201\n"))
+    );
+    for (from, to, objection) in [
+        ("192.0.2.201", "192.0.2.203", "the addresses of the filter host filter1.example:1"),
+        ("<c>", "<spare>", "the key of placement"),
+        ("<d>", "<spare>", "the key of the filter host filter2.example:1"),
+        (fleet, "", "placement at placement.example:1 is in the directory, but not in the roster"),
+        ("192.0.2.201", "192.0.2.1", "the address 192.0.2.1 is listed twice"),
+        ("placement.example", "0.0.0.0", "is an address to listen on"),
+    ] {
+        desk.write_roster(&whole.replace(from, to));
+        let errors = desk.fails(&format!("{SIGN} partner.key"), "roster.yaml");
+        assert!(errors.contains(objection), "{errors}");
+    }
+}

@@ -53,7 +53,7 @@ impl AgentService for Agent {
             endpoint: endpoint.into(),
             ..Default::default()
         };
-        let up = agent::ServerStatus { connected: true, ..server("A", "a:1") };
+        let up = agent::ServerStatus { connected: true, in_band: true, ..server("A", "a:1") };
         let down = agent::ServerStatus { error: "refused".into(), ..server("B", "b:1") };
         let counts = agent::GetStatusResponse { held_routes: 5, stale_routes: 4, ..Default::default() };
         Ok(agent::GetStatusResponse { member: member(), directory_version: 3, servers: vec![up, down], ..counts }
@@ -158,7 +158,8 @@ fn a_list_of_any_length_is_one_table_or_array() {
     let (desk, _runtime) = serving();
     assert_eq!(desk.json("routes 198.51.100.7/24")[0]["prefix"], "198.51.100.0/24");
     let announced = json!([{
-        "prefix": "203.0.113.0/24", "path_id": 0, "allowed": 7, "denied": 1, "refusals": [], "next_hop": "192.0.2.1",
+        "prefix": "203.0.113.0/24", "path_id": 0, "allowed": 7, "denied": 1, "steered": false, "refusals": [],
+        "next_hop": "192.0.2.1",
         "as_path": "64500 64510", "origin": "igp", "med": null, "communities": ["0:64501", "1:2:3"],
     }]);
     assert_eq!(desk.json("routes --announced"), announced);
@@ -179,7 +180,7 @@ Pairs        0 of 1 up
 SELECT-BEST  not running
 
 PAIR  SERVER  ENDPOINT  STATE
-0     A       a:1       connected, but it has no link to the other server
+0     A       a:1       connected, but it has no link to the other server (in band: the control address does not reach it)
 0     B       b:1       not connected: refused
 ";
     assert_eq!(desk.run("status"), status);

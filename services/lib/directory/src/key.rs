@@ -12,6 +12,7 @@ use zeroize::Zeroizing;
 
 const PEM_LABEL: &str = "PRIVATE KEY";
 const CHANNEL_DOMAIN: &[u8] = b"ixward filter channel 1\0";
+const AUDIT_DOMAIN: &[u8] = b"ixward kept audit 1\0";
 const ROSTER_DOMAIN: &[u8] = b"ixward roster 1\0";
 
 /// Why a key could not be read. No variant quotes its input, which may be a secret.
@@ -78,6 +79,11 @@ impl SecretKey {
         self.sign(&[ROSTER_DOMAIN, roster].concat())
     }
 
+    /// Vouches for a kept report of the member's own audit.
+    pub fn sign_audit(&self, report: &[u8]) -> Vec<u8> {
+        self.sign(&[AUDIT_DOMAIN, report].concat())
+    }
+
     pub(crate) fn sign(&self, message: &[u8]) -> Vec<u8> {
         self.0.sign(message).to_bytes().to_vec()
     }
@@ -101,6 +107,11 @@ impl PublicKey {
     /// Checks [`SecretKey::sign_roster`].
     pub fn has_signed_roster(&self, roster: &[u8], signature: &[u8]) -> bool {
         self.has_signed(&[ROSTER_DOMAIN, roster].concat(), signature)
+    }
+
+    /// Checks [`SecretKey::sign_audit`].
+    pub fn has_signed_audit(&self, report: &[u8], signature: &[u8]) -> bool {
+        self.has_signed(&[AUDIT_DOMAIN, report].concat(), signature)
     }
 
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {

@@ -45,7 +45,7 @@ pub(crate) fn encode(directory: &Directory) -> Bytes {
         classic_ports: classic_ports.collect(),
         peering_lans: directory.peering_lans().iter().map(encode_lan).collect(),
         blackhole_next_hops: directory.blackhole_next_hops().iter().map(encode_address).collect(),
-        filter_fleet: directory.filter_fleet().map(encode_fleet),
+        filter_fleet: directory.filter_fleet().map(Into::into),
     };
     message.encode_to_vec().into()
 }
@@ -62,7 +62,7 @@ pub(crate) fn decode(bytes: Bytes) -> Result<Directory, Error> {
         classic_ports: message.classic_ports.into_iter().map(decode_classic_port).collect::<Result<_, _>>()?,
         peering_lans: peering_lans.collect::<Result<_, _>>()?,
         blackhole_next_hops: decode_addresses(&message.blackhole_next_hops)?,
-        filter_fleet: message.filter_fleet.map(decode_fleet).transpose()?,
+        filter_fleet: message.filter_fleet.map(FilterFleet::try_from).transpose()?,
         members: message.members.into_iter().map(decode_member).collect::<Result<_, _>>()?,
         authorisations: message.authorisations.into_iter().map(decode_authorisation).collect::<Result<_, _>>()?,
     };
@@ -78,19 +78,25 @@ fn decode_pair(pair: proto::ServerPair) -> Result<ServerPair, Error> {
     Ok(ServerPair { id: pair.id, servers: [decode_server(pair.server_a)?, decode_server(pair.server_b)?] })
 }
 
-fn encode_fleet(fleet: &FilterFleet) -> proto::FilterFleet {
-    let hosts = fleet.hosts.iter().map(|host| proto::FilterHost {
-        server: encode_server(&host.server),
-        addresses: host.addresses.iter().map(encode_address).collect(),
-    });
-    proto::FilterFleet { placement: encode_server(&fleet.placement), hosts: hosts.collect() }
+impl From<&FilterFleet> for proto::FilterFleet {
+    fn from(fleet: &FilterFleet) -> Self {
+        let hosts = fleet.hosts.iter().map(|host| proto::FilterHost {
+            server: encode_server(&host.server),
+            addresses: host.addresses.iter().map(encode_address).collect(),
+        });
+        Self { placement: encode_server(&fleet.placement), hosts: hosts.collect() }
+    }
 }
 
-fn decode_fleet(fleet: proto::FilterFleet) -> Result<FilterFleet, Error> {
-    let hosts = fleet.hosts.into_iter().map(|host| {
-        Ok(FilterHost { server: decode_server(host.server)?, addresses: decode_addresses(&host.addresses)? })
-    });
-    Ok(FilterFleet { placement: decode_server(fleet.placement)?, hosts: hosts.collect::<Result<_, Error>>()? })
+impl TryFrom<proto::FilterFleet> for FilterFleet {
+    type Error = Error;
+
+    fn try_from(fleet: proto::FilterFleet) -> Result<Self, Error> {
+        let hosts = fleet.hosts.into_iter().map(|host| {
+            Ok(FilterHost { server: decode_server(host.server)?, addresses: decode_addresses(&host.addresses)? })
+        });
+        Ok(Self { placement: decode_server(fleet.placement)?, hosts: hosts.collect::<Result<_, Error>>()? })
+    }
 }
 
 fn encode_server(Server { key, endpoint }: &Server) -> Option<proto::Server> {

@@ -58,14 +58,14 @@ impl Columns {
     /// The route as the gateway announces it to the classic server, given the XOR of the two classic shares.
     ///
     /// A long list of recipients is spread over several paths, of which each client is allowed one. There is no
-    /// path for a route that is too long for that. Where `next_hop` gives an AS another one, the clients are divided
+    /// path for a route that is too long for that. If there is a `next_hop` for each AS, the clients are divided
     /// over paths in the same way. AS 0 stands for those that the directory does not list.
     pub fn paths(
         &self,
         joined: &[u8],
         route: &Attributes,
         route_server_asn: u32,
-        next_hop: impl Fn(u32) -> Option<IpAddr>,
+        next_hop: Option<impl Fn(u32) -> IpAddr>,
     ) -> Vec<Attributes> {
         let mut columns = vec![None; self.width() as usize];
         for (column, treatment) in ExportVector::recipients(joined, self.width()).into_iter().flatten() {
@@ -74,17 +74,18 @@ impl Columns {
         // The announcer chose what it sealed, and must not set the policy twice.
         let route = policy::without_control_communities(route, route_server_asn);
         let room = ATTRIBUTE_BYTES.saturating_sub(route.as_bytes().len()) / size_of::<LargeCommunity>();
+        let paths = |route: &Attributes, columns: &[_]| -> Vec<_> {
+            let lists = self.lists(columns, room, route_server_asn);
+            lists.into_iter().map(|list| route.with_large_communities(list)).collect()
+        };
+        let Some(next_hop) = next_hop else { return paths(&route, &columns) };
 
         let mut groups = BTreeMap::new();
         for (column, treatment) in columns.iter().enumerate().filter(|(_, treatment)| treatment.is_some()) {
             let asn = self.classic.get(column).copied().filter(|_| room >= ROOM_TO_SPLIT).unwrap_or(0);
             groups.entry(next_hop(asn)).or_insert_with(|| vec![None; columns.len()])[column] = *treatment;
         }
-        let paths = groups.into_iter().flat_map(|(next_hop, columns)| {
-            let route = next_hop.map_or_else(|| route.clone(), |next_hop| route.with_next_hop(next_hop));
-            self.lists(&columns, room, route_server_asn).into_iter().map(move |list| route.with_large_communities(list))
-        });
-        paths.collect()
+        groups.into_iter().flat_map(|(next_hop, columns)| paths(&route.with_next_hop(next_hop), &columns)).collect()
     }
 
     /// The fewest communities that give each column its treatment, in lists of at most `room`.

@@ -10,7 +10,8 @@ use std::{
 
 use ixward_directory::{PublicKey, SecretKey, Server};
 use ixward_transport::{
-    Error, MAX_CONNECTIONS_PER_KEY, bind_local, caller, connect, connect_local, describe, serve, serve_local,
+    ControlPath, Error, MAX_CONNECTIONS_PER_KEY, bind_local, caller, connect, connect_local, describe, serve,
+    serve_local,
 };
 use tokio::{
     io::AsyncWriteExt,
@@ -180,4 +181,27 @@ async fn a_stale_socket_is_replaced_but_no_other_file() {
     fs::write(&file, "kept").unwrap();
     assert!(bind_local(&file).unwrap_err().to_string().contains("not a socket"));
     assert_eq!(fs::read_to_string(&file).unwrap(), "kept");
+}
+
+#[tokio::test]
+async fn the_control_address_is_tried_first_and_then_the_ordinary_path() {
+    let server = Running::start().await;
+    let key = &server.members[0];
+    let path = |address: &str| ControlPath::from(address.parse().ok());
+    // The last two cannot be dialled from: one is of the other family, and one is not this machine's.
+    for (address, in_band) in [("", false), ("127.0.0.9", false), ("::1", true), ("192.0.2.9", true)] {
+        let connection = path(address).connect_narrow(key, &server.record).await.unwrap();
+        assert_eq!(connection.in_band, in_band, "{address}");
+        call(connection.channel).await.unwrap();
+        assert_eq!(path(address).without_fallback().connect(key, &server.record).await.is_err(), in_band);
+    }
+}
+
+#[tokio::test]
+async fn a_port_where_nothing_listens_is_told_from_other_failures() {
+    let (server, closed) = (Running::start().await, tokio::net::TcpSocket::new_v4().unwrap());
+    closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let nobody = Server { endpoint: closed.local_addr().unwrap().to_string(), ..server.record.clone() };
+    assert!(connect(&server.members[0], &nobody).await.unwrap_err().is_refused());
+    assert!(!connect(&SecretKey::generate(), &server.record).await.unwrap_err().is_refused());
 }

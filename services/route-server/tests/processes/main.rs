@@ -5,6 +5,7 @@
 mod access;
 mod lab;
 mod memory;
+mod out_of_band;
 mod raw;
 mod redundancy;
 mod routes;

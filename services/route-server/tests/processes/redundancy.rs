@@ -12,12 +12,12 @@ use crate::lab::{ROUTE_SERVER_ASN, exchange, members, nlri, port, quiesce, route
 
 const ROUTES: u32 = 500;
 
-fn announce_all(announcer: &Member) {
+pub fn announce_all(announcer: &Member) {
     (0..ROUTES).for_each(|index| announcer.announce(nlri(index), &route(0)).unwrap());
 }
 
 /// Ends if one of the first `ROUTES` prefixes is ever without a route.
-fn watch(receiver: &Member) -> JoinHandle<()> {
+pub fn watch(receiver: &Member) -> JoinHandle<()> {
     let (receiver, mut changes) = (receiver.clone(), receiver.subscribe());
     let is_held = move |prefix: &_| *prefix >= nlri(ROUTES).prefix || receiver.routes(prefix).len() == 1;
     tokio::spawn(async move { while changes.next(1000).await.iter().all(&is_held) {} })

@@ -3,6 +3,7 @@
 mod announced;
 mod export;
 mod received;
+mod steering;
 
 use std::{fs, net::IpAddr, time::Duration};
 

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod authorisations;
+mod fleet;
 mod keys;
 mod layout;
 mod rules;

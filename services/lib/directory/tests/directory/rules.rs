@@ -37,7 +37,7 @@ fn no_key_or_address_is_shared() {
         |r| r.pairs[0].servers[0].key = r.pairs[0].servers[1].key,
         "server A of pair 0 and server B of pair 0 have the same key",
     );
-    assert_refused(|r| r.pairs[0].servers[1].endpoint = "A.example.net:7179".into(), "two route servers");
+    assert_refused(|r| r.pairs[0].servers[1].endpoint = "A.example.net:7179".into(), "two servers");
     for address in ["10.0.0.1", "10.0.0.2", "::ffff:10.0.0.1"] {
         assert_refused(|r| r.members[1].addresses.push(address.parse().unwrap()), "listed twice");
     }

@@ -124,6 +124,9 @@ fn a_root_key_is_followed_to_the_end_of_its_chain_and_never_back() {
     }
     verifier.offer(&file(2, [exchange, third], &[]), UNIX_EPOCH).unwrap();
     assert_eq!((counting(&verifier), verifier.operators().partner), (vec![1, 2, 3], third.public()));
+    let root_keys = verifier.directory().unwrap().root_keys().clone();
+    assert_eq!(root_keys.exchange, [exchange.public()]);
+    assert_eq!(root_keys.partner, [first, second, third].map(SecretKey::public));
 }
 
 #[test]

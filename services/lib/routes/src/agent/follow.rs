@@ -67,11 +67,13 @@ impl Agent {
         }
     }
 
-    /// For a gateway: the next hop of a held route for each classic AS, where it is not simply the route's.
-    pub(super) fn classic_next_hops(&self, prefix: &IpNet, route: &Route) -> impl Fn(u32) -> Option<IpAddr> {
-        let roster = self.steering(prefix, route).and_then(Result::ok).map(|steering| steering.roster);
-        let (family, by_hand) = (route.attributes.next_hop(), self.steered_at_classic_server(*prefix, route));
-        move |asn| roster.map_or(by_hand, |roster| self.instance_for(asn, roster, family).ok())
+    /// For a gateway: the next hop of a held route for each classic AS, if the route is steered.
+    pub(super) fn classic_next_hops(&self, prefix: &IpNet, route: &Route) -> Option<impl Fn(u32) -> IpAddr> {
+        let (roster, common) = match self.steering(prefix, route) {
+            Some(Ok(Steering { roster, next_hop })) => (Some(roster), next_hop),
+            _ => (None, self.steered_at_classic_server(*prefix, route)?),
+        };
+        Some(move |asn| roster.and_then(|roster| self.instance_for(asn, roster, common).ok()).unwrap_or(common))
     }
 
     /// The filter host that the route's AS names on its own classic session. With the partner down, the gateway still

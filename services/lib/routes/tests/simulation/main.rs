@@ -14,4 +14,5 @@ mod network;
 mod privacy;
 mod redundancy;
 mod site;
+mod steering;
 mod world;
