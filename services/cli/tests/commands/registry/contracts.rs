@@ -55,7 +55,6 @@ impl Site {
 }
 
 /// What a member reports to placement, and the last answer.
-
 struct Talk {
     report: MemberRequest,
     assignments: Vec<Assignment>,
