@@ -2,6 +2,7 @@
 
 mod evidence;
 mod exchange;
+mod hash;
 mod honest;
 mod packets;
 mod reports;

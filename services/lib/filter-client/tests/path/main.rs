@@ -6,4 +6,5 @@ mod authority;
 mod exchange;
 mod floods;
 mod operator;
+mod tampering;
 mod traffic;

@@ -41,12 +41,16 @@ pub struct Verifier {
 
 impl Verifier {
     pub fn new(neighbour: Option<Mac>, instance: Instance, rules: &RuleSet) -> Self {
+        Self::tolerating(0.0, neighbour, instance, rules)
+    }
+
+    pub fn tolerating(loss_budget: f64, neighbour: Option<Mac>, instance: Instance, rules: &RuleSet) -> Self {
         let scope = Scope { prefix: protected(), neighbour };
         let terms = Terms {
             scope,
             roster: vec![instance],
             attestation: Vec::new(),
-            loss_budget: 0.0,
+            loss_budget,
             max_delay: Duration::from_millis(10),
             deadline: Duration::from_secs(1),
         };
