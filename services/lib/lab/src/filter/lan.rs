@@ -16,7 +16,9 @@ const BRIDGE: &str = "
     ip link set lo up
     ip link add fabric up type bridge mcast_snooping 0
     attach() {
-        ip link add name $1 address $2 type veth peer name $1-port
+        # DPDK numbers a port's fanout group pid ^ ifindex, which must differ between instances.
+        index=$((${index:-0} + 4096))
+        ip link add name $1 index $index address $2 type veth peer name $1-port
         ethtool -K $1 tx off tso off gso off >/dev/null
         ip link set $1-port addrgenmode none
         ip link set $1-port master fabric up
