@@ -119,7 +119,8 @@ impl Rosters {
     ) -> Option<Result<&Roster, Ignored>> {
         let carriers = self.carriers.get(&(prefix, announcer))?.iter().filter(|carrier| count(carrier.handle));
         let judged = carriers.map(|carrier| {
-            let known = &self.known[&announcer][carrier.roster.as_ref().map_err(|reason| *reason)?];
+            let encoded = carrier.roster.as_ref().map_err(|reason| *reason)?;
+            let known = &self.known[&announcer][encoded];
             known.verdict.map(|()| known.signed.roster())
         });
         judged.max_by_key(|roster| roster.ok().map(recency))
