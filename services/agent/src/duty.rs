@@ -1,9 +1,9 @@
 //! What a BGP session is for.
 
-use ixward_bgp::{Restart, Role, Settings};
+use ixward_bgp::{Families, Restart, Role, Settings};
 use ixward_member::Member;
 
-use crate::config::{NeighbourConfig, RoleUse};
+use crate::config::{Flowspec, NeighbourConfig, RoleUse};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Duty {
@@ -15,6 +15,8 @@ pub enum Duty {
     Shadow,
     /// The agent is the gateway, and relays routes to and from a classic route server.
     Relay,
+    /// The agent takes FlowSpec from the member's detector, and no route passes either way.
+    Detect,
 }
 
 impl Duty {
@@ -24,7 +26,11 @@ impl Duty {
 
     /// What the neighbour is called in the log.
     pub fn peer(self) -> &'static str {
-        if self.faces_router() { "the router" } else { "the classic route server" }
+        match self {
+            Self::Serve | Self::Listen => "the router",
+            Self::Shadow | Self::Relay => "the classic route server",
+            Self::Detect => "the detector",
+        }
     }
 }
 
@@ -34,12 +40,27 @@ impl NeighbourConfig {
         self.duty.faces_router() && self.role != RoleUse::None
     }
 
+    /// What the session is for, in words.
+    pub fn carried(&self) -> String {
+        match (self.duty, self.flowspec) {
+            (_, None) => self.families.to_string(),
+            (Duty::Detect, Some(Flowspec { is_internal: true, .. })) => "FlowSpec over iBGP".into(),
+            (Duty::Detect, _) => "FlowSpec over eBGP".into(),
+            _ => format!("{} and FlowSpec", self.families),
+        }
+    }
+
     pub fn session_settings(&self, member: &Member, is_restarting: bool) -> Settings {
         let (route_server, own) = (member.directory().route_server_asn(), member.record().asn);
         let (local_asn, peer_asn, role) = match self.duty {
             Duty::Serve | Duty::Listen => (route_server, own, Some(Role::RouteServer)),
             Duty::Shadow => (own, route_server, Some(Role::Client)),
             Duty::Relay => (own, route_server, None),
+            Duty::Detect => {
+                let detector = self.asn.unwrap_or(own);
+                let is_internal = self.flowspec.is_some_and(|flowspec| flowspec.is_internal);
+                (if is_internal { detector } else { route_server }, detector, None)
+            }
         };
         Settings {
             local_asn,
@@ -47,7 +68,7 @@ impl NeighbourConfig {
             router_id: self.router_id,
             hold_time: self.hold_time,
             families: self.families,
-            flowspec: ixward_bgp::Families::NONE,
+            flowspec: if self.flowspec.is_some() { Families::BOTH } else { Families::NONE },
             role: role.filter(|_| self.role != RoleUse::None),
             requires_role: self.role == RoleUse::Strict,
             requires_add_path: self.duty == Duty::Relay,

@@ -51,8 +51,10 @@ impl Intake {
             stale_until: None,
             fault_lines: Throttle::default(),
         };
-        if config.duty == Duty::Shadow {
-            intake.release();
+        match config.duty {
+            Duty::Shadow => intake.release(),
+            Duty::Detect => intake.await_only(Families::NONE),
+            Duty::Serve | Duty::Listen | Duty::Relay => {}
         }
         intake
     }
@@ -62,6 +64,9 @@ impl Intake {
     }
 
     pub fn begin(&mut self, Negotiated { inbound, restart, .. }: Negotiated) {
+        if inbound.families == Families::NONE {
+            return;
+        }
         let preserved = restart.map_or(Families::NONE, |restart| restart.preserved.intersection(inbound.families));
         self.drop_stale(Families::BOTH.without(preserved));
         self.table.with(|table| (table.encoding, table.awaited) = (Some(inbound), inbound.families));

@@ -14,6 +14,8 @@ use tracing::info;
 
 use crate::config::NeighbourConfig;
 use crate::connection::{Connection, Loss};
+use crate::duty::Duty;
+use crate::flowspec::Feed;
 use crate::intake::Intake;
 use crate::lifecycle::{Progress, Stop};
 use crate::metrics::Metrics;
@@ -37,6 +39,7 @@ pub struct Neighbour {
     metrics: Metrics,
     progress: watch::Receiver<Progress>,
     intake: Intake,
+    feed: Option<Feed>,
     /// Oldest first. While there is a peering, its connection is the first.
     connections: Vec<Connection>,
     peering: Option<Peering>,
@@ -53,6 +56,7 @@ impl Neighbour {
         metrics: Metrics,
         progress: watch::Receiver<Progress>,
         intake: Intake,
+        feed: Option<Feed>,
     ) -> Self {
         let (connections, peering, dialling, closing, throttle) = Default::default();
         Self {
@@ -61,6 +65,7 @@ impl Neighbour {
             metrics,
             progress,
             intake,
+            feed,
             connections,
             peering,
             dialling,
@@ -73,8 +78,8 @@ impl Neighbour {
     pub async fn run(mut self, mut accepted: mpsc::Receiver<TcpStream>) -> Self {
         self.dial(Duration::ZERO);
         loop {
-            let has_room = self.connections.iter().all(Connection::has_room);
-            let export = self.peering.as_mut().filter(|_| has_room).map(|peering| peering.outlet.next());
+            let may_send = self.config.duty != Duty::Detect && self.connections.iter().all(Connection::has_room);
+            let export = self.peering.as_mut().filter(|_| may_send).map(|peering| peering.outlet.next());
             let timer = self.intake.deadline().map(|deadline| tokio::time::sleep_until(deadline.into()));
             let steps = (!self.connections.is_empty())
                 .then(|| select_all(self.connections.iter_mut().map(|connection| connection.step().boxed())));
@@ -144,7 +149,10 @@ impl Neighbour {
         self.connections.push(Connection::new(stream, settings, is_dialled));
         let may_restart =
             |negotiated: Negotiated| negotiated.restart.is_some_and(|offer| offer.families != Families::NONE);
-        if self.peering.as_ref().is_some_and(|peering| !may_restart(peering.negotiated)) {
+        // A detector is treated as a router that may restart: its flows must not wait for a dead session's hold timer.
+        if self.config.duty != Duty::Detect
+            && self.peering.as_ref().is_some_and(|peering| !may_restart(peering.negotiated))
+        {
             self.cease(1, Cease::Collision);
         } else if self.connections.len() > MAX_CONNECTIONS {
             self.cease(usize::from(self.connections[0].is_confirmed), Cease::Collision);
@@ -164,7 +172,12 @@ impl Neighbour {
                     self.establish(index, negotiated);
                     index = 0;
                 }
-                (Ok(Some(Event::Update { update, message })), _) => self.intake.update(update, &message),
+                (Ok(Some(Event::Update { mut update, message })), _) => {
+                    if let Some(feed) = &mut self.feed {
+                        feed.update(std::mem::take(&mut update.flows));
+                    }
+                    self.intake.update(update, &message);
+                }
                 (Ok(Some(Event::Refresh(family))), Some(peering)) => peering.outlet.refresh(family),
                 (Ok(Some(Event::Refresh(_))), None) => unreachable!("only an established session asks for routes"),
             }
@@ -203,6 +216,7 @@ impl Neighbour {
         info!(
             router_id = %peer_id,
             families = %outbound.families,
+            flowspec = %inbound.flowspec,
             hold_time = hold_time.as_secs(),
             four_byte_asns = outbound.asn_width == AsnWidth::Four,
             add_path_from_router = %inbound.add_path,
@@ -214,6 +228,7 @@ impl Neighbour {
         self.metrics.established.set(1);
         self.metrics.sessions.inc();
         self.intake.begin(negotiated);
+        self.feed.iter_mut().for_each(|feed| feed.begin(inbound.flowspec));
         let (member, metrics, progress) = (self.member.clone(), self.metrics.clone(), self.progress.clone());
         self.peering =
             Some(Peering { negotiated, outlet: Outlet::new(&self.config, outbound, member, metrics, progress) });
@@ -230,9 +245,13 @@ impl Neighbour {
             let kept = self.intake.end(peering.negotiated.restart.filter(|_| loss.may_be_restart()));
             self.metrics.established.set(0);
             self.metrics.advertised_routes.set(0);
+            self.feed.iter().for_each(|feed| feed.end(&loss));
             let (peer, fate) =
                 (self.config.duty.peer(), if kept == 0 { "withdrawn" } else { "kept while it restarts" });
-            warn_throttled!(self.throttle, kept, "BGP session ended, so {peer}'s routes are {fate}: {loss}");
+            match self.config.duty {
+                Duty::Detect => warn_throttled!(self.throttle, "BGP session with {peer} ended: {loss}"),
+                _ => warn_throttled!(self.throttle, kept, "BGP session ended, so {peer}'s routes are {fate}: {loss}"),
+            }
         } else {
             warn_throttled!(self.throttle, "BGP connection closed before it became a session: {loss}");
         }

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use ixward_bgp::{Families, Family};
 use serde::Deserialize;
 
-use super::neighbour::{Entry, NeighbourConfig, RoleUse};
+use super::neighbour::{Entry, Flowspec, NeighbourConfig, RoleUse};
 use crate::duty::Duty;
 
 const BGP_PORT: u16 = 179;
@@ -17,6 +17,9 @@ const BGP_PORT: u16 = 179;
 const DEFAULT_HOLD_TIME: Duration = Duration::from_secs(90);
 /// As in BIRD and FRR.
 const DEFAULT_RESTART_TIME: Duration = Duration::from_secs(120);
+/// Long enough for the filter to clear the port, and for a router that backs off to return.
+const DEFAULT_FLOWSPEC_STALE_TIME: Duration = Duration::from_secs(15 * 60);
+const LONGEST_FLOWSPEC_STALE_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -29,6 +32,8 @@ pub struct Section {
     graceful_restart: Option<bool>,
     #[serde(default, with = "humantime_serde")]
     restart_time: Option<Duration>,
+    #[serde(default, with = "humantime_serde")]
+    flowspec_stale_time: Option<Duration>,
     role: Option<RoleUse>,
     gtsm: Option<bool>,
     #[serde(alias = "neighbors")]
@@ -64,8 +69,8 @@ impl Section {
         let own_duty = if shadowed.is_some() { Duty::Listen } else { Duty::Serve };
         let mut checked: Vec<NeighbourConfig> = Vec::new();
         for (entries, duty) in [(&self.neighbours[..], own_duty), (shadowed.unwrap_or_default(), Duty::Shadow)] {
-            let versions: Families =
-                entries.iter().map(|entry| Family::of_address(entry.address.to_canonical())).collect();
+            let routers = entries.iter().filter(|entry| !entry.is_detector());
+            let versions: Families = routers.map(|entry| Family::of_address(entry.address.to_canonical())).collect();
             for entry in entries {
                 let neighbour = self.check(entry, duty, versions == Families::BOTH, folder);
                 let neighbour = neighbour.with_context(|| format!("neighbour {}", entry.address))?;
@@ -83,7 +88,8 @@ impl Section {
         ensure!(!address.is_unspecified() && !address.is_multicast(), "that is not the address of a router");
         // A family is left out only where a neighbour of its own IP version is there to carry it.
         let families = entry.families().unwrap_or(if is_dual { own_family.into() } else { Families::BOTH });
-        ensure!(families != Families::NONE, "`families` is empty: list ipv4, ipv6 or both");
+        let flowspec = self.flowspec(entry, duty)?;
+        let duty = if entry.is_detector() { Duty::Detect } else { duty };
 
         let dials = entry.dial.unwrap_or(duty == Duty::Shadow);
         let is_alike = |other: &IpAddr| Family::of_address(*other) == own_family;
@@ -105,15 +111,39 @@ impl Section {
             address,
             password: entry.password(folder)?,
             families,
+            flowspec,
+            asn: entry.asn.map(|asn| asn.0),
             router_id: self.router_id()?,
             hold_time: self.hold_time()?,
             dial: dials.then(|| entry.port.map_or(BGP_PORT, NonZeroU16::get)),
             source: entry.source.or_else(|| local.find(|local| address.is_loopback() || !local.is_loopback())),
-            graceful_restart: entry.graceful_restart.or(self.graceful_restart).unwrap_or(true),
+            graceful_restart: duty != Duty::Detect && entry.graceful_restart.or(self.graceful_restart).unwrap_or(true),
             restart_time: self.restart_time()?,
             role: entry.role.or(section.and_then(|section| section.role)).unwrap_or_default(),
             least_ttl: if gtsm { u8::MAX - (entry.hops.map_or(1, NonZeroU8::get) - 1) } else { 0 },
         })
+    }
+
+    fn flowspec(&self, entry: &Entry, duty: Duty) -> anyhow::Result<Option<Flowspec>> {
+        if entry.is_detector() {
+            ensure!(
+                entry.flowspec,
+                "`families` is empty: list ipv4, ipv6 or both, or set `flowspec: true` for a detector"
+            );
+            ensure!(
+                entry.role.is_none() && entry.graceful_restart != Some(true),
+                "a detector has no `role` or `graceful-restart`: its flows are kept for bgp.flowspec-stale-time"
+            );
+        } else {
+            ensure!(
+                entry.asn.is_none() && entry.ibgp.is_none(),
+                "`asn` and `ibgp` are for a detector, which has `families: []`: the directory gives a router's AS"
+            );
+        }
+        ensure!(!entry.flowspec || duty != Duty::Shadow, "FlowSpec is not taken from a classic route server");
+        let stale_time = self.flowspec_stale_time.unwrap_or(DEFAULT_FLOWSPEC_STALE_TIME);
+        ensure!(stale_time <= LONGEST_FLOWSPEC_STALE_TIME, "bgp.flowspec-stale-time must be from 0s to 24h");
+        Ok(entry.flowspec.then_some(Flowspec { stale_time, is_internal: entry.ibgp == Some(true) }))
     }
 
     pub fn restart_time(&self) -> anyhow::Result<Duration> {

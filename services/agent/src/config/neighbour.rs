@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use ixward_bgp::{Families, Family};
+use ixward_directory::Asn;
 use serde::Deserialize;
 
 use super::{Password, present};
@@ -20,6 +21,10 @@ pub struct Entry {
     password: Option<String>,
     password_file: Option<PathBuf>,
     families: Option<Vec<FamilyName>>,
+    #[serde(default)]
+    pub flowspec: bool,
+    pub asn: Option<Asn>,
+    pub ibgp: Option<bool>,
     pub dial: Option<bool>,
     pub port: Option<NonZeroU16>,
     pub source: Option<IpAddr>,
@@ -32,6 +37,10 @@ pub struct Entry {
 impl Entry {
     pub fn families(&self) -> Option<Families> {
         self.families.as_ref().map(|names| names.iter().map(|name| name.0).collect())
+    }
+
+    pub fn is_detector(&self) -> bool {
+        self.families() == Some(Families::NONE)
     }
 
     pub fn password(&self, folder: &Path) -> anyhow::Result<Option<Password>> {
@@ -85,12 +94,24 @@ impl TryFrom<String> for RoleUse {
     }
 }
 
+/// How a neighbour's flows are taken.
+#[derive(Clone, Copy)]
+pub struct Flowspec {
+    /// How long they outlast their session.
+    pub stale_time: Duration,
+    /// Whether the agent speaks as the detector's AS, and not as the route server's.
+    pub is_internal: bool,
+}
+
 /// All that is configured about the session with one neighbour.
 pub struct NeighbourConfig {
     pub duty: Duty,
     pub address: IpAddr,
     pub password: Option<Password>,
     pub families: Families,
+    pub flowspec: Option<Flowspec>,
+    /// A detector's AS, if it is not the member's.
+    pub asn: Option<u32>,
     pub router_id: Ipv4Addr,
     pub hold_time: u16,
     /// The port to dial, if the agent does not only listen.
