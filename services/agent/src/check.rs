@@ -14,12 +14,18 @@ pub fn run(path: &Path) -> anyhow::Result<()> {
     let (mut config, name) = (Config::load(path)?, path.display());
     let key = ixward_service::read_key(&config.key)?.public();
     config.import_policy.take().map(PolicyFile::open).transpose()?;
+    let filter = match &config.filter {
+        Some(_) if config.instance > 0 => Some("It ignores `filter`, as a port's second agent.".into()),
+        filter => filter.as_ref().map(ixward_protection::Config::describe).transpose()?,
+    };
+    let print_filter = || filter.iter().for_each(|line| println!("{line}"));
     let Source::File(file) = config.directory.source(&config.folder)? else {
         match config.check_is_one_router() {
             Ok(()) => print!("{name} is valid."),
             Err(error) => print!("{name} is valid for a gateway alone: {error}."),
         }
         println!(" To check its registries: ixward check --config {name}");
+        print_filter();
         return Ok(());
     };
     let directory = ixward_service::read_directory(&file)?
@@ -38,11 +44,13 @@ pub fn run(path: &Path) -> anyhow::Result<()> {
             Duty::Listen => (format!("In shadow mode the agent speaks as AS{server}, and sends no route, to"), own),
             Duty::Shadow => (format!("It listens as AS{own} to"), server),
             Duty::Relay => (format!("The gateway speaks as AS{own} to"), server),
+            Duty::Detect => (format!("It takes FlowSpec alone, as AS{server} unless over iBGP, from"), own),
         };
         println!("{heading}:");
         for neighbour in neighbours {
-            println!("  AS{peer} at {} for {}", neighbour.address, neighbour.families);
+            println!("  AS{} at {} for {}", neighbour.asn.unwrap_or(peer), neighbour.address, neighbour.carried());
         }
     }
+    print_filter();
     Ok(())
 }

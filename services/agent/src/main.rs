@@ -4,6 +4,7 @@ mod check;
 mod config;
 mod connection;
 mod duty;
+mod flowspec;
 mod gateway;
 mod import_policy;
 mod intake;
@@ -24,11 +25,12 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use clap::Parser;
-use futures::future::{join, join_all, join3};
+use futures::future::{OptionFuture, join, join_all, join4};
 use ixward_member::{Member, Settings};
-use ixward_service::Monitoring;
+use ixward_protection::{Protection, add_refusal};
+use ixward_service::{Monitoring, watch_directory_by};
 use prometheus_client::registry::Registry;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -36,6 +38,7 @@ use tracing::{Instrument, error, info, info_span};
 
 use crate::config::Config;
 use crate::duty::Duty;
+use crate::flowspec::Flows;
 use crate::import_policy::PolicyFile;
 use crate::intake::Intake;
 use crate::lifecycle::{FirstTables, Stop};
@@ -55,7 +58,7 @@ struct Arguments {
     /// The configuration file.
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// Check the configuration, the key, the import policy and any directory file, and exit without changing anything.
+    /// Check the configuration, the key, the import policy, stored contracts and any directory file. Change nothing.
     #[arg(long)]
     check: bool,
 }
@@ -85,25 +88,32 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let local = ixward_transport::bind_local(&config.socket)?;
     let monitoring = Monitoring::bind(config.monitoring).await?;
     let directory = tokio::select! {
-        directory = ixward_service::watch_directory(&config.directory, &config.folder, &key) => directory?,
+        directory = watch_directory_by(config.control_path, &config.directory, &config.folder, &key) => directory?,
         _ = &mut stop => return Ok(()),
     };
     if let Some(record) = directory.borrow().member_by_key(&key.public()) {
         config.settle(record.gateway).with_context(|| path.display().to_string())?;
     }
 
-    let Config { stale_time, filters, instance, restart_time, neighbours: configs, .. } = config;
+    let Config { control_path, stale_time, filters, filter, instance, restart_time, neighbours: configs, .. } = config;
     let is_graceful = configs.iter().any(|config| config.graceful_restart && config.duty != Duty::Shadow);
-    let member = Member::start(Settings { key, directory, stale_time, filters, instance, awaits_router: is_graceful })?;
+    let defaults = Settings::new(key.clone(), directory);
+    let settings = Settings { control_path, stale_time, filters, instance, awaits_router: is_graceful, ..defaults };
+    let member = Member::start(settings)?;
     let mut registry = Registry::with_prefix("ixward_agent");
     member.register_metrics(&mut registry);
     if let Some(policy) = policy {
         policy.follow(member.clone(), reloads, &mut registry)?;
     }
+    let protect = |config| Protection::start(config, member.clone(), key, restart_time, &mut registry);
+    let protection = filter.filter(|_| instance == 0).map(protect).transpose()?;
     let (progress, starting) = lifecycle::progress(member.ready(), restart_time, stale_time);
     let (tables, refusals) = (Tables::new(configs.len()), Refusals::new(&mut registry));
     let shadow = Shadow::new(&configs, member.clone(), tables.clone());
-    let background = join3(starting, refusals.clone().follow(member.refusals()), shadow.report(&mut registry));
+    let flows = Flows::new(&mut registry);
+    let following = OptionFuture::from(protection.clone().map(|it| flows.clone().follow(member.clone(), it)));
+    let background =
+        join4(starting, following, refusals.clone().follow(member.refusals()), shadow.report(&mut registry));
 
     let (mut neighbours, mut doors, first_tables) = (JoinSet::new(), HashMap::new(), FirstTables::new(member.clone()));
     for (index, config) in configs.into_iter().enumerate() {
@@ -112,18 +122,26 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         let metrics = Metrics::new(&mut registry, address);
         let table = tables.claim(index, config.duty, member.clone(), metrics.clone(), refusals.clone());
         let intake = Intake::new(&config, table, first_tables.share(), metrics.clone());
-        let neighbour = Neighbour::new(config, member.clone(), metrics, progress.clone(), intake);
+        let feed = flows.feed(&config);
+        let neighbour = Neighbour::new(config, member.clone(), metrics, progress.clone(), intake, feed);
         neighbours.spawn(neighbour.run(connections).instrument(info_span!("bgp", neighbour = %address)));
     }
     first_tables.release();
     let accepting = listener::accept(listeners, doors, metrics::refused_connections(&mut registry));
 
     let api = shadow.add_service(member.api());
+    let api = match &protection {
+        Some(protection) => protection.add_services(api),
+        None if instance == 0 => add_refusal(api, "the agent's configuration has no `filter` section"),
+        None => add_refusal(api, "this is a port's second agent, and only the first holds contracts"),
+    };
+    let protection_failed = OptionFuture::from(protection.as_ref().map(Protection::failed));
     let (stop, outcome) = tokio::select! {
         (never, _) = join(accepting, background) => match never {},
         outcome = ixward_transport::serve_local(local, api) => (Stop::Restart, outcome.map_err(Into::into)),
         outcome = monitoring.serve(registry, member.ready()) => (Stop::Restart, outcome),
         Some(Err(error)) = neighbours.join_next() => (Stop::Restart, Err(error).context("a neighbour's task failed")),
+        Some(()) = protection_failed => (Stop::Restart, Err(anyhow!("the contracts' thread failed"))),
         stop = stop => (stop, Ok(())),
     };
     let keeps_routes = stop == Stop::Restart && is_graceful;
@@ -132,6 +150,9 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     join_all(neighbours.join_all().await.into_iter().map(|neighbour| neighbour.stop(stop))).await;
     if keeps_routes {
         member.leave().await;
+    }
+    if let Some(protection) = protection {
+        protection.close(stop == Stop::ForGood).await;
     }
     outcome
 }

@@ -4,7 +4,7 @@ mod bgp;
 mod neighbour;
 mod password;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,8 +12,9 @@ use anyhow::{Context, bail, ensure};
 use ixward_bgp::Families;
 use ixward_member::DEFAULT_STALE_TIME;
 use ixward_service::DirectoryConfig;
+use ixward_transport::ControlPath;
 use ixward_vetting::Filters;
-pub use neighbour::{NeighbourConfig, RoleUse};
+pub use neighbour::{Flowspec, NeighbourConfig, RoleUse};
 pub use password::Password;
 use serde::{Deserialize, Deserializer};
 
@@ -28,6 +29,7 @@ struct File {
     directory: DirectoryConfig,
     socket: Option<PathBuf>,
     monitoring: Option<SocketAddr>,
+    control_address: Option<IpAddr>,
     #[serde(default, with = "humantime_serde")]
     stale_time: Option<Duration>,
     #[serde(default)]
@@ -38,6 +40,8 @@ struct File {
     bgp: bgp::Section,
     #[serde(default, deserialize_with = "present")]
     shadow: Option<Shadow>,
+    #[serde(default, deserialize_with = "present")]
+    filter: Option<ixward_protection::Config>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,10 +63,12 @@ pub struct Config {
     pub directory: DirectoryConfig,
     pub socket: PathBuf,
     pub monitoring: Option<SocketAddr>,
+    pub control_path: ControlPath,
     pub stale_time: Duration,
     pub instance: u8,
     pub filters: Filters,
     pub import_policy: Option<PathBuf>,
+    pub filter: Option<ixward_protection::Config>,
     pub restart_time: Duration,
     pub listen: Vec<SocketAddr>,
     pub neighbours: Vec<NeighbourConfig>,
@@ -76,6 +82,10 @@ impl Config {
 
     fn check(file: File, folder: &Path) -> anyhow::Result<Self> {
         ensure!(file.instance < 2, "`instance` is 0, or 1 for a port's second agent");
+        ensure!(
+            file.control_address.is_none_or(|address| !address.is_unspecified() && !address.is_multicast()),
+            "`control-address` must be one of this machine's own addresses"
+        );
         let shadowed = file.shadow.as_ref().map(|shadow| &shadow.classic_servers[..]);
         let config = Self {
             folder: folder.into(),
@@ -83,14 +93,21 @@ impl Config {
             directory: file.directory,
             socket: folder.join(file.socket.unwrap_or(DEFAULT_SOCKET.into())),
             monitoring: file.monitoring,
+            control_path: file.control_address.into(),
             stale_time: file.stale_time.unwrap_or(DEFAULT_STALE_TIME),
             instance: file.instance,
             filters: file.filters,
             import_policy: file.import_policy.map(|policy| folder.join(policy)),
+            filter: file.filter.map(|filter| filter.check(folder)).transpose()?,
             restart_time: file.bgp.restart_time()?,
             neighbours: file.bgp.neighbours(shadowed, folder)?,
             listen: file.bgp.listen(),
         };
+        if let Some(sender) = config.neighbours.iter().find(|neighbour| neighbour.flowspec.is_some()) {
+            let sender = format!("neighbour {} has `flowspec: true`", sender.address);
+            ensure!(config.filter.is_some(), "{sender}, but there is no `filter` section to carry its flows out");
+            ensure!(config.instance == 0, "{sender}, but a port's second agent holds no contracts");
+        }
         for family in Families::BOTH.iter() {
             let carriers = || config.neighbours.iter().filter(|neighbour| neighbour.families.contains(family));
             let shadowed = carriers().filter(|neighbour| neighbour.duty == Duty::Shadow).count();
@@ -107,6 +124,7 @@ impl Config {
         if !is_gateway {
             return self.check_is_one_router();
         }
+        ensure!(self.filter.is_none(), "this key is a gateway's, which has no prefix to protect: remove `filter`");
         for neighbour in &mut self.neighbours {
             ensure!(
                 neighbour.duty == Duty::Serve,

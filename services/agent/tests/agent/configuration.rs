@@ -27,6 +27,7 @@ async fn families_default_to_both_unless_each_ip_version_has_a_neighbour() {
 async fn each_mistake_is_named() {
     let lab = Lab::start().await;
     let with = |neighbours: &str| format!("{{listen: [127.0.0.2], neighbours: [{neighbours}]}}");
+    let filter = |keys: &str| format!("\nfilter: {{attestation: {{measurements: [{}]}}, {keys}}}", "ab".repeat(32));
     let beside = |keys: &str| format!("{{{keys}, neighbours: [{{address: 127.0.0.1}}]}}");
     for (bgp, cause) in [
         (with(""), "bgp.neighbours is empty"),
@@ -51,6 +52,10 @@ async fn each_mistake_is_named() {
         (with("{address: 127.0.0.1, hops: 2}"), "needs `gtsm: true`"),
         (with("{address: 127.0.0.1, dial: true, source: '::1'}"), "`source` must be an ipv4 address"),
         (with("{address: 127.0.0.1}") + "\ninstance: 2", "`instance` is 0, or 1"),
+        (with("{address: 127.0.0.1}") + "\ncontrol-address: 0.0.0.0", "one of this machine's own addresses"),
+        (with("{address: 127.0.0.1}") + "\nfilter:", "no filter would be trusted"),
+        (with("{address: 127.0.0.1}") + &filter("on-steering: absent"), "`filter.on-steering`: cannot find"),
+        (with("{address: 127.0.0.1}") + &filter("on-steering: key"), "is not an executable file"),
         (with("{address: 127.0.0.1}") + "\nshadow:", "shadow.classic-servers is empty"),
         (with("{address: 127.0.0.1}") + "\nshadow: {classic-servers: [{address: 127.0.0.1}]}", "listed twice"),
     ] {

@@ -2,6 +2,8 @@
 
 mod configuration;
 mod connections;
+mod contracts;
+mod flowspec;
 mod gateway;
 mod harness;
 mod policy;
@@ -9,3 +11,4 @@ mod restart;
 mod router;
 mod routes;
 mod shadow;
+mod steering;

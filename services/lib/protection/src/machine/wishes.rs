@@ -1,0 +1,61 @@
+//! From the book and the flows to a contract for each protected prefix.
+
+use std::collections::BTreeSet;
+
+use ipnet::IpNet;
+
+use super::contract::Wish;
+use super::port::outermost;
+use super::rules::{Part, Source};
+use super::{Contract, Machine, Time};
+
+impl Machine {
+    /// Gives every contract its wish and its rules, and makes those that are missing.
+    pub(super) fn compose(&mut self, now: Time) {
+        let asked: BTreeSet<_> = self.book.prefixes().into_iter().chain(self.flows.homes()).collect();
+        // A contract keeps its prefix while anything in it is asked for, since a narrower slice could be installed
+        // only after the wider one had gone.
+        let has_use = |prefix: &IpNet| asked.range(prefix..).next().is_some_and(|inner| prefix.contains(inner));
+        let is_live = |it: &&Contract| it.wish.until().is_some() || !it.replicas.is_empty();
+        let kept = self.contracts.values().filter(is_live).map(|contract| contract.prefix).filter(has_use);
+        let mut wanted: BTreeSet<_> = outermost(asked.iter().copied().chain(kept)).into_iter().collect();
+        for &prefix in &wanted {
+            self.contracts.entry(prefix).or_insert_with(|| Contract::new(prefix, &mut self.rng));
+        }
+
+        // One that merges into a wider contract goes on filtering until that one does.
+        let is_ahead = |narrow: &IpNet| {
+            let wider = wanted.range(..narrow).next_back().filter(|wide| wide.contains(narrow));
+            wider.map(|wide| &self.contracts[wide].steering).is_some_and(|it| !(it.is_filtering() && it.is_confirmed()))
+        };
+        let filtering = self.contracts.values().filter(|contract| contract.steering.is_filtering());
+        let merging: Vec<_> = filtering.map(|contract| contract.prefix).filter(is_ahead).collect();
+        self.is_stale = !merging.is_empty();
+        wanted.extend(merging);
+
+        for prefix in self.contracts.keys().copied().collect::<Vec<_>>() {
+            let (wish, parts) = if wanted.contains(&prefix) { self.wish(prefix) } else { Default::default() };
+            self.change(prefix, |contract| contract.want(wish, parts, now));
+        }
+    }
+
+    fn wish(&self, prefix: IpNet) -> (Wish, Vec<Part>) {
+        let (mut wish, mut parts) = (Wish::default(), Vec::new());
+        for (&scope, order) in self.book.applied_to(prefix) {
+            wish.filter_until = wish.filter_until.max(Some(order.expires));
+            wish.reserve = wish.reserve.max(order.reserve);
+            parts.push(Part { source: Source::Applied(scope), rules: order.what.0.clone() });
+        }
+        for order in self.book.standing_by_in(prefix) {
+            wish.standby_until = wish.standby_until.max(Some(order.expires));
+            (wish.room, wish.reserve) = (wish.room.max(order.what), wish.reserve.max(order.reserve));
+        }
+        if self.flows.protect(prefix) {
+            wish.filter_until = wish.filter_until.max(Some(self.flows.lease));
+        }
+        if wish.filter_until.is_some() {
+            parts.extend(self.flows.touching(prefix));
+        }
+        (wish, parts)
+    }
+}

@@ -1,0 +1,91 @@
+//! `ContractService`.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream::BoxStream};
+use ipnet::IpNet;
+use ixward_proto::agent::contract_service_server::{ContractService, ContractServiceServer};
+use ixward_proto::agent::{
+    ApplyRulesRequest, ApplyRulesResponse, ListContractsRequest, ListContractsResponse, StopContractsRequest,
+    StopContractsResponse, WatchContractsRequest, WatchContractsResponse,
+};
+use ixward_rules::{MAX_FILE_BYTES, RuleSet, Target};
+use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
+use tokio_stream::wrappers::WatchStream;
+use tonic::{Request, Response, Status, service::Routes};
+
+use super::{Answer, Message, Protection};
+use crate::machine::Application;
+
+/// Adds a `ContractService` that refuses every call with `reason`, for an agent that holds no contracts.
+pub fn add_refusal(routes: Routes, reason: &'static str) -> Routes {
+    add_service(routes, Err(reason))
+}
+
+pub(super) fn add_service(routes: Routes, protection: Result<Protection, &'static str>) -> Routes {
+    routes.add_service(ContractServiceServer::new(Api(protection)).max_decoding_message_size(MAX_FILE_BYTES))
+}
+
+struct Api(Result<Protection, &'static str>);
+
+impl Api {
+    fn protection(&self) -> Result<&Protection, Status> {
+        self.0.as_ref().map_err(|&reason| Status::failed_precondition(reason))
+    }
+
+    async fn ask<T>(&self, message: impl FnOnce(Answer<T>) -> Message) -> Result<T, Status> {
+        let (answer, answered) = oneshot::channel();
+        // If the thread has ended, the answer's sender goes with the message.
+        let _ = self.protection()?.context.messages.send(message(answer)).await;
+        answered.await.map_err(|_| Status::unavailable("the agent is stopping"))?
+    }
+}
+
+fn parse(prefixes: &[String]) -> Result<Vec<IpNet>, Status> {
+    let parse = |text: &String| text.parse().map_err(|_| Status::invalid_argument(format!("{text:?} is not a prefix")));
+    prefixes.iter().map(parse).collect()
+}
+
+fn texts(prefixes: Vec<IpNet>) -> Vec<String> {
+    prefixes.iter().map(ToString::to_string).collect()
+}
+
+#[tonic::async_trait]
+impl ContractService for Api {
+    type WatchContractsStream = BoxStream<'static, Result<WatchContractsResponse, Status>>;
+
+    async fn apply_rules(&self, request: Request<ApplyRulesRequest>) -> Result<Response<ApplyRulesResponse>, Status> {
+        let ApplyRulesRequest { rules, seconds, prefixes, standby, reserve } = request.into_inner();
+        let decode = move || RuleSet::decode(&rules).and_then(|rules| rules.check(Target::Filter).map(|()| rules));
+        let rules = spawn_blocking(decode).await.map_err(|error| Status::internal(error.to_string()))?;
+        let rules = rules.map_err(|cause| Status::invalid_argument(cause.to_string()))?;
+        let lifetime = (seconds > 0).then(|| Duration::from_secs(seconds));
+        let application = Application { rules, lifetime, prefixes: parse(&prefixes)?, standby, reserve };
+        let prefixes = texts(self.ask(|answer| Message::Apply(application, answer)).await?);
+        Ok(Response::new(ApplyRulesResponse { prefixes }))
+    }
+
+    async fn stop_contracts(
+        &self,
+        request: Request<StopContractsRequest>,
+    ) -> Result<Response<StopContractsResponse>, Status> {
+        let (prefixes, standby) = (parse(&request.get_ref().prefixes)?, request.get_ref().standby);
+        let prefixes = texts(self.ask(|answer| Message::Stop { prefixes, standby, answer }).await?);
+        Ok(Response::new(StopContractsResponse { prefixes }))
+    }
+
+    async fn list_contracts(
+        &self,
+        _: Request<ListContractsRequest>,
+    ) -> Result<Response<ListContractsResponse>, Status> {
+        self.ask(Message::List).await.map(Response::new)
+    }
+
+    async fn watch_contracts(
+        &self,
+        _: Request<WatchContractsRequest>,
+    ) -> Result<Response<Self::WatchContractsStream>, Status> {
+        Ok(Response::new(WatchStream::new(self.protection()?.status.clone()).map(Ok).boxed()))
+    }
+}

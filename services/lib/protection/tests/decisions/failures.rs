@@ -1,0 +1,155 @@
+//! What each failure may and may not do to a contract.
+
+use ixward_audit::{Findings, Outcome};
+use ixward_filter_client::Refusal;
+use ixward_protection::machine::{Event, LONG_SILENCE};
+use ixward_proto::agent::ContractState;
+use ixward_proto::placement::Problem;
+
+use crate::lifetime::TWO;
+use crate::world::{NTP, PREFIX, World, application, fleet, net};
+
+#[track_caller]
+fn assert_problem(world: &World, state: ContractState, text: &str) {
+    let contract = world.contract();
+    assert!(contract.state() == state && contract.problem.contains(text), "{contract:?}");
+}
+
+fn stays_on(index: usize) -> impl Fn(&World) {
+    move |world| assert_eq!(world.steered_to(), Some(index))
+}
+
+fn violate(world: &mut World, index: usize) {
+    let findings = Findings { packets: 1000, lost: 9, injected: 0, tolerated: 5, in_doubt: 0, smallest_forgery: 1 };
+    let event = Event::Audited(net(PREFIX), vec![world.instances[index].id], Outcome::Violated(findings));
+    world.machine.hear(event, world.now);
+}
+
+#[test]
+fn a_dead_or_restarted_instance_leaves_the_roster_even_without_placement() {
+    for fail in [|world: &mut World| world.instances[0].is_up = false, |world: &mut World| world.restart_instance(0)] {
+        let mut world = World::filtering(2);
+        world.placement_is_up = false;
+        fail(&mut world);
+        world.run(1);
+        assert!(world.rosters.is_empty());
+        world.run(20);
+        assert_problem(&world, ContractState::Starting, "placement cannot be reached: it is down");
+        world.placement_is_up = true;
+        world.run(3);
+        assert!(world.contract().settled && world.steered_to().is_some());
+    }
+}
+
+#[test]
+fn silence_counts_only_without_placement_and_while_the_route_servers_answer() {
+    let mut world = World::filtering(1);
+    world.instances[0].is_silent = true;
+    world.run_with(300, stays_on(0));
+
+    // A full port: nothing answers, or the route servers only now and then.
+    world.placement_is_up = false;
+    for _ in 0..10 {
+        world.servers_are_up = false;
+        world.run_with(60, stays_on(0));
+        world.servers_are_up = true;
+        world.run_with(LONG_SILENCE.as_secs() - 2, stays_on(0));
+    }
+    world.run(3);
+    assert!(world.rosters.is_empty());
+    world.instances[0].is_silent = false;
+    world.run(1);
+    assert_eq!(world.steered_to(), Some(0));
+}
+
+#[test]
+fn a_slice_stays_until_its_withdrawal_is_confirmed() {
+    let mut world = World::filtering(1);
+    world.servers_are_up = false;
+    world.stop(&[], false).unwrap();
+    world.run(600);
+    assert_problem(&world, ContractState::Ending, "the route servers have not confirmed");
+    world.servers_are_up = true;
+    world.run(32);
+    assert!(world.contracts().is_empty() && world.instances[0].slices.is_empty());
+}
+
+#[test]
+fn an_untrusted_instance_is_avoided_and_named_when_there_is_no_other() {
+    let mut world = World::new(2);
+    world.instances[0].is_untrusted = true;
+    world.apply(application(NTP, 3600)).unwrap();
+    world.run_with(5, |world| assert_eq!(world.contract().problem, ""));
+    assert_eq!(world.steered_to(), Some(1));
+    world.instances[1].is_up = false;
+    world.run(5);
+    assert_problem(&world, ContractState::Refused, "filter-0.example:7443: a wrong measurement");
+}
+
+#[test]
+fn stale_collateral_does_not_end_what_runs() {
+    let mut world = World::filtering(1);
+    world.instances[0].is_untrusted = true;
+    world.run_with(300, stays_on(0));
+}
+
+#[test]
+fn a_host_outside_the_directory_is_neither_dialled_nor_steered_to() {
+    let mut world = World::filtering(2);
+    world.instances[0].is_up = false;
+    world.machine.set_fleet(fleet(1));
+    world.run_with(10, |world| assert!(!world.machine.work(world.now).contains_key(&world.instances[1].id)));
+    assert_problem(&world, ContractState::Refused, "filter-1.example:7443: the directory lists no such host");
+}
+
+#[test]
+fn a_violation_moves_a_contract_and_never_ends_it() {
+    let mut world = World::filtering(2);
+    violate(&mut world, 0);
+    world.run_with(5, |world| assert!(world.steered_to().is_some()));
+    violate(&mut world, 1);
+    world.restart_agent();
+    world.run_with(60, stays_on(1));
+    assert_problem(&world, ContractState::Filtering, "an audit of filter-1.example:7443 found a violation");
+    let audits = world.machine.report(world.now).contracts.remove(0).audits.unwrap();
+    assert_eq!((audits.violated, audits.violations[1].number, audits.violations[1].lost), (2, 2, 9));
+    world.instances[1].is_up = false;
+    world.run(5);
+    world.run_with(60, stays_on(0));
+}
+
+#[test]
+fn rules_that_are_refused_leave_the_old_ones_in_force_even_on_another_instance() {
+    let no_room = |world: &mut World| world.placement.limit = Some(1);
+    let too_slow = |world: &mut World| world.instances[0].declines = Some(Refusal::TooSlow(2000));
+    for (refuse, cause) in [(no_room as fn(&mut World), "there is no room"), (too_slow, "could take 2000 steps")] {
+        let mut world = World::filtering(2);
+        refuse(&mut world);
+        world.apply(application(TWO, 3600)).unwrap();
+        world.run_with(5, |world| assert_eq!(world.rules(), application(NTP, 1).rules));
+        assert_problem(&world, ContractState::Filtering, cause);
+        assert!(!world.contract().settled);
+        violate(&mut world, 0);
+        world.run_with(10, |world| assert_eq!(world.rules(), application(NTP, 1).rules));
+        (world.placement.limit, world.instances[0].declines) = (None, None);
+        world.run(60);
+        assert!(world.contract().settled && world.rules() == application(TWO, 1).rules);
+        assert_eq!(world.contract().problem, "");
+    }
+}
+
+#[test]
+fn a_full_fleet_offers_blackholing_and_a_staff_stop_gives_its_reason() {
+    let mut world = World::new(1);
+    world.placement.limit = Some(0);
+    world.apply(application(NTP, 3600)).unwrap();
+    world.run(4);
+    assert_problem(&world, ContractState::Refused, "announce it as a /32 with the BLACKHOLE community");
+    world.placement.limit = None;
+    world.run(3);
+    assert_eq!(world.steered_to(), Some(0));
+    world.placement.verdict = Some((Problem::Stopped, "see ticket 4711"));
+    world.run(60);
+    assert_problem(&world, ContractState::Stopped, "see ticket 4711");
+    assert!(world.rosters.is_empty());
+}
