@@ -3,7 +3,7 @@
 use std::array;
 
 use ixward_packet::{Family, Header};
-use ixward_rules::{Invalid, RuleSet};
+use ixward_rules::RuleSet;
 
 use crate::{
     BURST,
@@ -23,9 +23,6 @@ pub enum Error {
     /// They need more than the limit.
     #[error("the rules need more than the {0} bytes of memory that they may have")]
     Memory(usize),
-    /// One has an action that the filter lacks.
-    #[error(transparent)]
-    Action(#[from] Invalid),
 }
 
 /// Rules compiled for [`RuleSet::first_match`] at speed. Threads may share it.

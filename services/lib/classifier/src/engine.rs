@@ -2,7 +2,7 @@
 
 use aes::Block;
 use ixward_packet::Header;
-use ixward_rules::{Action, RuleSet, Share, Target};
+use ixward_rules::{Action, RuleSet, Share};
 
 use crate::{BURST, Classifier, Error, NO_MATCH, sampler::Sampler};
 
@@ -32,7 +32,6 @@ const SAMPLE: u32 = 2;
 impl Engine {
     /// Compiles `rules` into at most `memory_limit` bytes. Whoever knows `sampling_key` can tell which flows will pass.
     pub fn new(rules: &RuleSet, sampling_key: [u8; 16], memory_limit: usize) -> Result<Self, Error> {
-        rules.check(Target::Filter)?;
         let classifier = Classifier::compile(rules, memory_limit)?;
         let (sampler, mut shares) = (Sampler::new(sampling_key), Vec::new());
         let actions = rules.rules().iter().map(|rule| match rule.action {
@@ -41,7 +40,7 @@ impl Engine {
                 shares.push((share, sampler.seed(rule)));
                 SAMPLE + shares.len() as u32 - 1
             }
-            _ => PASS,
+            Action::Pass => PASS,
         });
         let actions = actions.chain([PASS]).collect();
         shares.shrink_to_fit();

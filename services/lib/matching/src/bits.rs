@@ -1,8 +1,8 @@
 //! A packet's header as the bits that masks select from.
 
-use std::ops::{BitAnd, BitOr};
+use std::ops::{BitAnd, BitOr, BitXor};
 
-use ixward_packet::{Family, Fragment, Header, protocol};
+use ixward_packet::{Family, Header};
 use serde::{Deserialize, Serialize};
 
 /// Three AES blocks. A mask costs the first, and each other one in which it has a bit.
@@ -22,13 +22,11 @@ pub enum Field {
     Dscp,
     TcpFlags,
     Fragment,
-    /// 1 for TCP or UDP with its header, so that a rule with ports and no protocol needs no row for each.
-    HasPorts,
 }
 
 impl Field {
     /// Every field.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 9] = [
         Self::Source,
         Self::Destination,
         Self::Protocol,
@@ -38,8 +36,22 @@ impl Field {
         Self::Dscp,
         Self::TcpFlags,
         Self::Fragment,
-        Self::HasPorts,
     ];
+
+    /// As in a rule file.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Source => "source",
+            Self::Destination => "destination",
+            Self::Protocol => "protocol",
+            Self::SourcePort => "source-port",
+            Self::DestinationPort => "destination-port",
+            Self::Length => "length",
+            Self::Dscp => "dscp",
+            Self::TcpFlags => "tcp-flags",
+            Self::Fragment => "fragment",
+        }
+    }
 
     /// Its number of bits.
     pub fn width(self, family: Family) -> u32 {
@@ -56,7 +68,6 @@ impl Field {
             (Self::TcpFlags, _) => (0, 40, 8),
             (Self::Dscp, _) => (0, 48, 6),
             (Self::Fragment, _) => (0, 54, 2),
-            (Self::HasPorts, _) => (0, 56, 1),
             (Self::Source, Family::V4) => (0, 64, 32),
             (Self::Destination, Family::V4) => (0, 96, 32),
             (Self::Length, Family::V4) => (1, 0, 16),
@@ -71,7 +82,6 @@ impl Bits {
     /// All of a packet's fields.
     #[inline]
     pub fn of(header: &Header) -> Self {
-        let has_ports = matches!(header.protocol, protocol::TCP | protocol::UDP) && header.fragment != Fragment::Later;
         let fill = |family| {
             Self::default()
                 .with(family, Field::Source, header.source)
@@ -83,7 +93,6 @@ impl Bits {
                 .with(family, Field::Dscp, header.dscp.into())
                 .with(family, Field::TcpFlags, header.tcp_flags.into())
                 .with(family, Field::Fragment, header.fragment as u128)
-                .with(family, Field::HasPorts, has_ports.into())
         };
         match header.family {
             Family::V4 => fill(Family::V4),
@@ -99,6 +108,23 @@ impl Bits {
         let ones = u128::MAX >> (128 - width);
         self.0[word] = self.0[word] & !(ones << shift) | (value & ones) << shift;
         self
+    }
+
+    /// How many bits are set.
+    pub fn count(self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// Every choice of the bits that are set.
+    pub fn subsets(self) -> impl Iterator<Item = Self> + Clone {
+        std::iter::successors(Some(Self::default()), move |&(mut subset)| {
+            // Counting, with the carry passed over the bits that are not set.
+            let is_new = subset.0.iter_mut().zip(self.0).any(|(word, all)| {
+                *word = word.wrapping_sub(all) & all;
+                *word != 0
+            });
+            is_new.then_some(subset)
+        })
     }
 
     /// A field's value.
@@ -121,5 +147,13 @@ impl BitOr for Bits {
 
     fn bitor(self, other: Self) -> Self {
         Self([0, 1, 2].map(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl BitXor for Bits {
+    type Output = Self;
+
+    fn bitxor(self, other: Self) -> Self {
+        Self([0, 1, 2].map(|word| self.0[word] ^ other.0[word]))
     }
 }

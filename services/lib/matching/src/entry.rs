@@ -25,6 +25,11 @@ const BATCH_TOKENS: usize = 1 << 17;
 const BURST: usize = 64;
 const TOKENS_HEADER: usize = 12;
 
+/// The most packets in a batch, when each has so many tokens.
+pub fn batch_packets(masks: usize) -> usize {
+    BATCH_PACKETS.min(BATCH_TOKENS / masks)
+}
+
 /// Where a datagram goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Recipient {
@@ -74,7 +79,7 @@ impl Entry {
             hash: Hash::new(),
             batch: Batch { lane, first: 0 },
             batch_began: None,
-            batch_packets: BATCH_PACKETS.min(BATCH_TOKENS / setup.masks.len()),
+            batch_packets: batch_packets(setup.masks.len()),
             serial: 0,
             counts: HashTable::new(),
             sent_tokens: 0,

@@ -17,7 +17,7 @@ mod window;
 
 pub use bits::{Bits, Field};
 pub use client::{Client, ClientCounts};
-pub use entry::{BATCH_TIME, Entry, Recipient};
+pub use entry::{BATCH_TIME, Entry, Recipient, batch_packets};
 pub use link::{DATAGRAM_OVERHEAD, Epoch, MAX_DATAGRAM, Rejected};
 pub use pipeline::Pipeline;
 pub use processor::{Processor, ProcessorCounts};

@@ -92,6 +92,11 @@ pub struct Header {
 }
 
 impl Header {
+    /// Whether it is TCP or UDP, and has that header.
+    pub fn has_ports(&self) -> bool {
+        matches!(self.protocol, protocol::TCP | protocol::UDP) && self.fragment != Fragment::Later
+    }
+
     /// The source as an address.
     pub fn source_address(&self) -> IpAddr {
         self.family.address(self.source)

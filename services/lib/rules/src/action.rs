@@ -1,8 +1,8 @@
 //! What a rule does with the packets that it matches.
 
-use std::{fmt, net::IpAddr};
+use std::fmt;
 
-/// What a rule does. Whatever that is, no later rule sees the packet.
+/// What a rule of the filter does. Whatever that is, no later rule sees the packet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Action {
     /// Forward it.
@@ -10,38 +10,8 @@ pub enum Action {
     Pass,
     /// Discard it.
     Drop,
-    /// Discard this share of the flows, and forward the rest. For the filter only.
+    /// Discard this share of the flows, and forward the rest.
     DropShare(Share),
-    /// Forward it in this VLAN. For SplitBox only.
-    Vlan(u16),
-    /// Forward it to somewhere else. For SplitBox only.
-    Rewrite {
-        /// The new destination address.
-        destination: Option<IpAddr>,
-        /// The new destination port.
-        destination_port: Option<u16>,
-    },
-}
-
-/// The service that is to carry rules out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// The DDoS filter.
-    Filter,
-    /// The private firewall.
-    SplitBox,
-}
-
-impl Action {
-    /// Says why `target` cannot do this, if it cannot.
-    pub fn check(&self, target: Target) -> Result<(), &'static str> {
-        match (self, target) {
-            (Self::Vlan(_), Target::Filter) => Err("vlan is for SplitBox only: the filter passes or drops"),
-            (Self::Rewrite { .. }, Target::Filter) => Err("rewrite is for SplitBox only: the filter passes or drops"),
-            (Self::DropShare(_), Target::SplitBox) => Err("dropping a share of the flows is for the filter only"),
-            _ => Ok(()),
-        }
-    }
 }
 
 impl fmt::Display for Action {
@@ -50,8 +20,6 @@ impl fmt::Display for Action {
             Self::Pass => f.write_str("pass"),
             Self::Drop => f.write_str("drop"),
             Self::DropShare(share) => write!(f, "drop {}", share.fraction()),
-            Self::Vlan(id) => write!(f, "vlan {id}"),
-            Self::Rewrite { .. } => f.write_str("rewrite"),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Without the feature `file` this crate holds the model and its wire form, and runs in an enclave.
 
 mod action;
+mod chain;
 #[cfg(feature = "file")]
 mod file;
 mod ranges;
@@ -13,7 +14,8 @@ mod shape;
 mod unreachable;
 mod wire;
 
-pub use action::{Action, Share, Target};
+pub use action::{Action, Share};
+pub use chain::{Chain, Effect, Function, Limit, MAX_FUNCTIONS, MAX_POOL, Step, Unit};
 #[cfg(feature = "file")]
 pub use file::{FileError, MAX_FILE_BYTES};
 pub use ranges::Ranges;

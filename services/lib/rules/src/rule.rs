@@ -98,7 +98,7 @@ impl Rule {
             set.as_ref().is_none_or(|set| present && set.contains(value))
         };
         let carries = |protocol| header.protocol == protocol && header.fragment != Fragment::Later;
-        let has_ports = carries(protocol::TCP) || carries(protocol::UDP);
+        let has_ports = header.has_ports();
         holds(self.source, header.source_address())
             && holds(self.destination, header.destination_address())
             && field(&self.protocol, true, header.protocol.into())

@@ -5,7 +5,7 @@ use std::fmt;
 use ipnet::IpNet;
 use ixward_packet::Header;
 
-use crate::{Action, Rule, Target, rule::NUMBERS};
+use crate::{Rule, rule::NUMBERS};
 
 /// The most rules in a set.
 pub const MAX_RULES: usize = 250_000;
@@ -74,13 +74,6 @@ impl RuleSet {
     /// The rules, in order.
     pub fn rules(&self) -> &[Rule] {
         &self.rules
-    }
-
-    /// Refuses an action that `target` cannot carry out.
-    pub fn check(&self, target: Target) -> Result<(), Invalid> {
-        (1..).zip(&self.rules).try_for_each(|(number, rule)| {
-            rule.action.check(target).map_err(|cause| Invalid::Field { number, field: "action", cause: cause.into() })
-        })
     }
 
     /// The slice for `prefix`: the rules that [touch](Rule::touches) it, which judge packets to it as the whole set does.
@@ -162,17 +155,5 @@ fn check(rule: &Rule) -> Result<(), (&'static str, String)> {
         };
         return Err((field, cause));
     }
-    let cause = match rule.action {
-        Action::Vlan(id) if !(1..=4094).contains(&id) => format!("vlan {id} is not from 1 to 4094"),
-        Action::Rewrite { destination: None, destination_port: None } => {
-            "rewrite needs a destination or a destination-port".into()
-        }
-        Action::Rewrite { destination: Some(new), .. }
-            if rule.source.iter().chain(&rule.destination).any(|net| net.addr().is_ipv4() != new.is_ipv4()) =>
-        {
-            format!("rewrite cannot change a packet's version of IP to that of {new}")
-        }
-        _ => return Ok(()),
-    };
-    Err(("action", cause))
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt};
 use ixward_packet::{Family, Fragment, protocol};
 use smallvec::SmallVec;
 
-use crate::{Contradiction, Label, Prefix, Ranges, Rule, RuleSet, Shape};
+use crate::{Contradiction, Function, Label, Prefix, Ranges, Rule, RuleSet, Shape};
 
 /// The steps that the search may take at once, and how many more each rule earns. They keep its time linear.
 const FIRST_STEPS: usize = 20_000_000;
@@ -55,13 +55,19 @@ impl fmt::Display for Unreachable {
 impl RuleSet {
     /// The rules that contradict themselves, or lie wholly within one earlier rule in each family.
     pub fn unreachable(&self) -> Findings {
+        self.unreachable_behind(|_| true)
+    }
+
+    /// Likewise, if only the rules at some indices take every packet that meets their conditions.
+    fn unreachable_behind(&self, takes_all: impl Fn(usize) -> bool) -> Findings {
         let mut findings = Findings::default();
         let mut earlier = [Family::V4, Family::V6].map(|family| (family, Index::new()));
         let mut steps = FIRST_STEPS;
         for (index, rule) in self.rules().iter().enumerate() {
             steps += STEPS_FOR_EACH_RULE;
             let [v4, v6] = earlier.each_mut().map(|(family, earlier)| {
-                rule.shape(*family).map(|shape| earlier.cover_or_add(index, shape, &mut steps))
+                rule.shape(*family)
+                    .map(|shape| earlier.cover_or_add(takes_all(index).then_some(index), shape, &mut steps))
             });
             findings.unchecked += usize::from(steps == 0);
             let reason = match (v4, v6) {
@@ -74,6 +80,13 @@ impl RuleSet {
             findings.rules.push(Unreachable { rule: self.label(index), reason });
         }
         findings
+    }
+}
+
+impl Function {
+    /// As [`RuleSet::unreachable`]. A rule with `established` hides no other.
+    pub fn unreachable(&self) -> Findings {
+        self.conditions.unreachable_behind(|index| self.steps[index].established.is_none())
     }
 }
 
@@ -106,13 +119,13 @@ impl Index {
         Self { nodes: vec![Node::default()], edges: HashMap::new(), shapes: Vec::new() }
     }
 
-    /// The index of a rule that covers `shape`. If there is none, `shape` is kept for later searches.
-    fn cover_or_add(&mut self, index: usize, shape: Shape, steps: &mut usize) -> Option<usize> {
+    /// The index of a rule that covers `shape`. If there is none, one with an `index` is kept for later searches.
+    fn cover_or_add(&mut self, index: Option<usize>, shape: Shape, steps: &mut usize) -> Option<usize> {
         let hull = |set: &Ranges| set.hull().map_or(Prefix::around(0, 16), |(low, high)| Prefix::spanning(low, high));
         let (ports, length) = ([&shape.source_port, &shape.destination_port].map(hull), hull(&shape.length));
         let path = [shape.source, shape.destination, ports[0], ports[1], length];
         let cover = self.search(0, &path, &shape, steps);
-        if cover.is_none() {
+        if let (None, Some(index)) = (cover, index) {
             let end = path.into_iter().fold(0, |node, prefix| self.child(node, prefix));
             self.nodes[end].shapes.push(self.shapes.len());
             self.shapes.push((index, shape));

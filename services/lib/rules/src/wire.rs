@@ -58,12 +58,6 @@ fn put_rule(out: &mut Vec<u8>, rule: &Rule) {
         Action::Pass => out.push(0),
         Action::Drop => out.push(1),
         Action::DropShare(share) => out.extend([2].into_iter().chain(share.0.to_be_bytes())),
-        Action::Vlan(id) => out.extend([3].into_iter().chain(id.to_be_bytes())),
-        Action::Rewrite { destination, destination_port } => {
-            out.push(4);
-            put_optional(out, destination, put_address);
-            put_optional(out, destination_port, |out, port| out.extend(port.to_be_bytes()));
-        }
     }
     put_optional(out, rule.name.as_ref(), |out, name| out.extend([name.len() as u8].into_iter().chain(name.bytes())));
 }
@@ -116,11 +110,6 @@ impl Input<'_> {
             0 => Action::Pass,
             1 => Action::Drop,
             2 => Action::DropShare(Share(self.take().map(u32::from_be_bytes).filter(|&it| it <= Share::WHOLE)?)),
-            3 => Action::Vlan(self.number()?),
-            4 => Action::Rewrite {
-                destination: self.optional(Self::address)?,
-                destination_port: self.optional(Self::number)?,
-            },
             _ => return None,
         };
         rule.name = self.optional(|input| {

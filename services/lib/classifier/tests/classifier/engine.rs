@@ -1,8 +1,8 @@
 //! Verdicts.
 
-use ixward_classifier::{Engine, Error, Verdict};
+use ixward_classifier::{Engine, Verdict};
 use ixward_packet::{Family, Fragment, Header};
-use ixward_rules::{Action, RuleSet, Target};
+use ixward_rules::{Action, RuleSet};
 use rand::{SeedableRng, rngs::StdRng};
 
 use crate::random;
@@ -16,7 +16,7 @@ fn judge(rules: &RuleSet, key: u8, headers: &[Header]) -> Vec<Verdict> {
 }
 
 fn drops(rules: &str, key: u8, flow: impl Fn(u16) -> Header) -> Vec<bool> {
-    let rules = RuleSet::parse(&format!("rules: [{rules}]"), Target::Filter).unwrap();
+    let rules = RuleSet::parse(&format!("rules: [{rules}]")).unwrap();
     let headers: Vec<_> = (0..FLOWS as u16).map(flow).collect();
     judge(&rules, key, &headers).iter().map(|verdict| !verdict.passes).collect()
 }
@@ -81,10 +81,4 @@ fn a_draw_follows_the_key_and_the_conditions_alone() {
     }
     assert!(!drops("action: {drop: 0}, action: drop", 1, udp).contains(&true));
     assert!(!drops("action: {drop: 1}", 1, udp).contains(&false));
-}
-
-#[test]
-fn an_action_of_splitbox_is_refused() {
-    let rules = RuleSet::parse("rules: [action: {vlan: 5}]", Target::SplitBox).unwrap();
-    assert!(matches!(Engine::new(&rules, [0; 16], usize::MAX), Err(Error::Action(_))));
 }

@@ -5,9 +5,9 @@ use super::{
     values::{self, is_word, quoted},
     yaml::{Node, Value},
 };
-use crate::{Action, Rule, Target, TcpFlags, rule::NUMBERS, set::check_name};
+use crate::{Action, Rule, TcpFlags, rule::NUMBERS, set::check_name};
 
-const FIELDS: [&str; 13] = [
+const FIELDS: [&str; 14] = [
     "name",
     "source",
     "destination",
@@ -20,6 +20,7 @@ const FIELDS: [&str; 13] = [
     "icmp-type",
     "icmp-code",
     "dscp",
+    "established",
     "action",
 ];
 /// A merged rule may itself merge another, and so on.
@@ -30,7 +31,7 @@ type Known<'n, 'a, const N: usize> = [Option<(usize, &'n Node<'a>)>; N];
 
 pub(super) struct Fields<'n, 'a> {
     line: usize,
-    values: Known<'n, 'a, 13>,
+    values: Known<'n, 'a, 14>,
 }
 
 /// The name of a rule that has a mistake.
@@ -41,14 +42,24 @@ pub(super) fn name(rule: &Node) -> Option<String> {
 
 impl<'n, 'a> Fields<'n, 'a> {
     pub fn of(rule: &'n Node<'a>) -> Result<Self, Mistake> {
-        Ok(Self { line: rule.line, values: known(rule, FIELDS, MAX_MERGES)? })
+        Ok(Self { line: rule.line, values: known(rule, FIELDS)? })
     }
 
     pub fn line(&self, field: &str) -> usize {
         self.get(field).map_or(self.line, |(line, _)| line)
     }
 
-    pub fn rule(&self, target: Target) -> Result<Rule, Mistake> {
+    /// As a rule of the filter.
+    pub fn rule(&self) -> Result<Rule, Mistake> {
+        if let Some((line, _)) = self.get("established") {
+            return Err(Mistake::new(line, "established: it is for SplitBox only: the filter keeps no state"));
+        }
+        let conditions = self.conditions()?;
+        Ok(Rule { action: self.action(action)?, ..conditions })
+    }
+
+    /// The name, and the conditions that both services have.
+    pub fn conditions(&self) -> Result<Rule, Mistake> {
         let mut rule = Rule {
             name: match self.get("name") {
                 Some((_, Node { value: Value::Null, .. })) => None,
@@ -64,9 +75,12 @@ impl<'n, 'a> Fields<'n, 'a> {
         for ((field, greatest), set) in NUMBERS.into_iter().zip(rule.numbers_mut()) {
             *set = self.condition(field, |node| values::ranges(node, field, greatest))?;
         }
-        let missing = || Mistake::new(self.line, "action: it is missing: add `action: pass` or `action: drop`");
-        rule.action = self.read("action", |node| action(node, target))?.ok_or_else(missing)?;
         Ok(rule)
+    }
+
+    pub fn action<T>(&self, read: impl Fn(&Node) -> Result<T, Mistake>) -> Result<T, Mistake> {
+        let missing = || Mistake::new(self.line, "action: it is missing: add `action: pass` or `action: drop`");
+        self.read("action", read)?.ok_or_else(missing)
     }
 
     fn get(&self, field: &str) -> Option<(usize, &'n Node<'a>)> {
@@ -81,7 +95,7 @@ impl<'n, 'a> Fields<'n, 'a> {
     }
 
     /// A field in which `any` is the same as leaving it out.
-    fn condition<T>(&self, field: &str, read: impl Fn(&Node) -> Result<T, Mistake>) -> Result<Option<T>, Mistake> {
+    pub fn condition<T>(&self, field: &str, read: impl Fn(&Node) -> Result<T, Mistake>) -> Result<Option<T>, Mistake> {
         match self.get(field).map(|(_, node)| &node.value) {
             Some(Value::Text(text)) if is_word(text, "any") => Ok(None),
             _ => self.read(field, read),
@@ -89,7 +103,11 @@ impl<'n, 'a> Fields<'n, 'a> {
     }
 }
 
-fn known<'n, 'a, const N: usize>(
+pub(super) fn known<'n, 'a, const N: usize>(node: &'n Node<'a>, keys: [&str; N]) -> Result<Known<'n, 'a, N>, Mistake> {
+    with_merges(node, keys, MAX_MERGES)
+}
+
+fn with_merges<'n, 'a, const N: usize>(
     node: &'n Node<'a>,
     keys: [&str; N],
     merges: usize,
@@ -109,7 +127,7 @@ fn known<'n, 'a, const N: usize>(
         if name == "<<" {
             let merges = merges.checked_sub(1).ok_or_else(|| mistake(format!("more than {MAX_MERGES} nested `<<`")))?;
             for base in value.entries() {
-                merged.iter_mut().zip(known(base, keys, merges)?).for_each(|(kept, new)| *kept = kept.or(new));
+                merged.iter_mut().zip(with_merges(base, keys, merges)?).for_each(|(kept, new)| *kept = kept.or(new));
             }
             continue;
         }
@@ -122,7 +140,7 @@ fn known<'n, 'a, const N: usize>(
     Ok(std::array::from_fn(|index| own[index].or(merged[index])))
 }
 
-fn one<T>(node: &Node, read: impl Fn(&str) -> Result<T, String>) -> Result<T, Mistake> {
+pub(super) fn one<T>(node: &Node, read: impl Fn(&str) -> Result<T, String>) -> Result<T, Mistake> {
     node.text().and_then(read).map_err(|cause| Mistake::new(node.line, cause))
 }
 
@@ -134,42 +152,29 @@ fn prefix(node: &Node) -> Result<ipnet::IpNet, Mistake> {
 }
 
 fn tcp_flags(node: &Node) -> Result<TcpFlags, Mistake> {
-    let [set, clear] = known(node, ["set", "clear"], MAX_MERGES)?.map(|it| it.map_or(Ok(0), |it| values::flags(it.1)));
+    let [set, clear] = known(node, ["set", "clear"])?.map(|it| it.map_or(Ok(0), |it| values::flags(it.1)));
     match (set?, clear?) {
         (0, 0) => Err(Mistake::new(node.line, "it names no flag: write {set: [syn], clear: [ack]}, or leave it out")),
         (set, clear) => Ok(TcpFlags { set, clear }),
     }
 }
 
-fn action(node: &Node, target: Target) -> Result<Action, Mistake> {
-    let choices = match target {
-        Target::Filter => "pass, drop and {drop: SHARE}",
-        Target::SplitBox => "pass, drop, {vlan: ID} and {rewrite: {destination: ADDRESS, destination-port: PORT}}",
+fn action(node: &Node) -> Result<Action, Mistake> {
+    const CHOICES: &str = "pass, drop and {drop: SHARE}";
+    let unknown = |word: &str| match ["vlan", "rewrite", "limit"].into_iter().find(|other| is_word(word, other)) {
+        Some(other) => format!("{other} is for SplitBox only: the filter passes or drops"),
+        None => format!("there is no action {}: the actions are {CHOICES}", quoted(word)),
     };
-    let unknown = |word: &str| format!("there is no action {}: the actions are {choices}", quoted(word));
-    let number = |text: &str| values::number(text, u16::MAX);
-    let action = match node.pairs() {
+    match node.pairs() {
         None => one(node, |word| match word {
             _ if is_word(word, "pass") => Ok(Action::Pass),
             _ if is_word(word, "drop") => Ok(Action::Drop),
             _ => Err(unknown(word)),
-        })?,
+        }),
         Some([[key, value]]) => match key.text().unwrap_or_default() {
-            word if is_word(word, "drop") => Action::DropShare(one(value, values::share)?),
-            word if is_word(word, "vlan") => Action::Vlan(one(value, number)?),
-            word if is_word(word, "rewrite") => {
-                let [address, port] = known(value, ["destination", "destination-port"], MAX_MERGES)?;
-                Action::Rewrite {
-                    destination: address.map(|(_, node)| one(node, values::address)).transpose()?,
-                    destination_port: port.map(|(_, node)| one(node, number)).transpose()?,
-                }
-            }
-            word => return Err(Mistake::new(key.line, unknown(word))),
+            word if is_word(word, "drop") => one(value, values::share).map(Action::DropShare),
+            word => Err(Mistake::new(key.line, unknown(word))),
         },
-        Some(_) => {
-            return Err(Mistake::new(node.line, format!("a rule takes one of {choices} (a decimal mark is a point)")));
-        }
-    };
-    action.check(target).map_err(|cause| Mistake::new(node.line, cause))?;
-    Ok(action)
+        Some(_) => Err(Mistake::new(node.line, format!("a rule takes one of {CHOICES} (a decimal mark is a point)"))),
+    }
 }

@@ -1,12 +1,13 @@
 //! The rule file, in YAML or in JSON, which is YAML too.
 
+mod chain;
 mod fields;
 mod values;
 mod yaml;
 
 use yaml::{Start, Stream};
 
-use crate::{Invalid, Label, RuleSet, Target};
+use crate::{Invalid, Label, Rule, RuleSet};
 
 /// The largest rule file.
 pub const MAX_FILE_BYTES: usize = 128 << 20;
@@ -61,44 +62,72 @@ impl From<Mistake> for FileError {
 }
 
 impl RuleSet {
-    /// Reads a rule file for `target`, and stops at the first mistake.
-    pub fn parse(text: &str, target: Target) -> Result<Self, FileError> {
-        if text.len() > MAX_FILE_BYTES {
-            return Err(FileError::TooLarge);
-        }
-        let mut stream = Stream::new(text)?;
+    /// Reads a rule file for the filter, and stops at the first mistake.
+    pub fn parse(text: &str) -> Result<Self, FileError> {
         let mut set = None;
-        let (line, start) = stream.next()?.ok_or(FileError::Empty)?;
-        match start.kind {
-            yaml::Kind::Map => {}
-            _ if start.is_null() => return Err(FileError::Empty),
-            _ if text.trim_start().starts_with("//") => {
-                return Err(Mistake::new(line, "`//` does not start a comment: `#` does").into());
-            }
-            _ => return Err(Mistake::new(line, "the file must start with `rules:`, above the list of rules").into()),
-        }
-        while let Some((line, start)) = stream.next()? {
-            let key = stream.node(line, start)?;
-            match key.text().map_err(|cause| Mistake::new(line, cause))? {
-                key if !key.eq_ignore_ascii_case("rules") => {
-                    let cause = format!("{} cannot stand at the top level: only `rules` can", values::quoted(key));
-                    return Err(Mistake::new(line, cause).into());
-                }
-                _ if set.is_some() => return Err(Mistake::new(line, "`rules` is given twice").into()),
-                _ => set = Some(read_rules(&mut stream, target)?),
-            }
-        }
-        while let Some((line, start)) = stream.next()? {
-            if !start.is_null() {
-                return Err(Mistake::new(line, "a second document starts here: put all rules in one list").into());
-            }
-        }
+        read_file(text, ["rules"], |_, _, stream| {
+            read_rules(stream, |fields| fields.rule()).map(|read| set = Some(read))
+        })?;
         set.ok_or(FileError::Empty)
     }
 }
 
+/// Reads the file's one document as [`read_keys`] does.
+fn read_file<const N: usize>(
+    text: &str,
+    keys: [&'static str; N],
+    read: impl FnMut(&str, usize, &mut Stream) -> Result<(), FileError>,
+) -> Result<[Option<usize>; N], FileError> {
+    if text.len() > MAX_FILE_BYTES {
+        return Err(FileError::TooLarge);
+    }
+    let mut stream = Stream::new(text)?;
+    let (line, start) = stream.next()?.ok_or(FileError::Empty)?;
+    match start.kind {
+        yaml::Kind::Map => {}
+        _ if start.is_null() => return Err(FileError::Empty),
+        _ if text.trim_start().starts_with("//") => {
+            return Err(Mistake::new(line, "`//` does not start a comment: `#` does").into());
+        }
+        _ => return Err(Mistake::new(line, "the file must start with `rules:`, above the list of rules").into()),
+    }
+    let given = read_keys(&mut stream, keys, "at the top level", read)?;
+    while let Some((line, start)) = stream.next()? {
+        if !start.is_null() {
+            return Err(Mistake::new(line, "a second document starts here: put all rules in one list").into());
+        }
+    }
+    Ok(given)
+}
+
+/// Has `read` take the value of each key of the map that has started, and gives the line of each key that was there.
+fn read_keys<const N: usize>(
+    stream: &mut Stream,
+    keys: [&'static str; N],
+    place: &str,
+    mut read: impl FnMut(&str, usize, &mut Stream) -> Result<(), FileError>,
+) -> Result<[Option<usize>; N], FileError> {
+    let mut given = [None; N];
+    while let Some((line, start)) = stream.next()? {
+        let key = stream.node(line, start)?;
+        let key = key.text().map_err(|cause| Mistake::new(line, cause))?;
+        let Some(index) = keys.iter().position(|known| values::is_word(key, known)) else {
+            let cause = format!("{} cannot stand {place}: only `{}` can", values::quoted(key), keys.join("`, `"));
+            return Err(Mistake::new(line, cause).into());
+        };
+        if given[index].replace(line).is_some() {
+            return Err(Mistake::new(line, format!("`{}` is given twice", keys[index])).into());
+        }
+        read(keys[index], line, stream)?;
+    }
+    Ok(given)
+}
+
 /// Holds one rule's YAML at a time.
-fn read_rules(stream: &mut Stream, target: Target) -> Result<RuleSet, FileError> {
+fn read_rules(
+    stream: &mut Stream,
+    mut read: impl FnMut(&fields::Fields) -> Result<Rule, Mistake>,
+) -> Result<RuleSet, FileError> {
     let mut set = RuleSet::default();
     match stream.next()? {
         Some((_, Start { kind: yaml::Kind::List, .. })) => {}
@@ -115,7 +144,7 @@ fn read_rules(stream: &mut Stream, target: Target) -> Result<RuleSet, FileError>
         let number = set.rules().len() + 1;
         let node = stream.node(line, start).map_err(|mistake| mistake.in_rule(number, None))?;
         let fields = fields::Fields::of(&node).map_err(|mistake| mistake.in_rule(number, fields::name(&node)))?;
-        let pushed = fields.rule(target).and_then(|rule| {
+        let pushed = read(&fields).and_then(|rule| {
             set.push(rule).map_err(|invalid| match invalid {
                 Invalid::Field { field, cause, .. } => Mistake::new(fields.line(field), format!("{field}: {cause}")),
                 limit => Mistake::new(line, limit),

@@ -73,6 +73,19 @@ pub(super) fn number(text: &str, greatest: u16) -> Result<u16, String> {
     number.ok().filter(|&number| number <= greatest).ok_or_else(wrong)
 }
 
+pub(super) fn truth(text: &str) -> Result<bool, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" => Ok(true),
+        "false" | "no" => Ok(false),
+        _ => Err(format!("{} is neither true nor false", quoted(text))),
+    }
+}
+
+pub(super) fn amount(text: &str) -> Result<f64, String> {
+    let amount = text.parse().ok().filter(|&amount| amount > 0.0 && amount <= 1e10);
+    amount.ok_or_else(|| format!("{} is not a number above 0 and up to 1e10, without a unit or commas", quoted(text)))
+}
+
 pub(super) fn share(text: &str) -> Result<Share, String> {
     let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent.trim_end(), 100.0));
     let share = number.parse().ok().and_then(|number: f64| Share::new(number / whole));

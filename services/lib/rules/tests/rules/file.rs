@@ -1,6 +1,6 @@
 //! The rule file.
 
-use ixward_rules::{Action, FileError, Fragments, Ranges, Rule, RuleSet, Share, Target, TcpFlags};
+use ixward_rules::{Action, FileError, Fragments, Ranges, Rule, RuleSet, Share, TcpFlags};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::dropping;
@@ -21,7 +21,7 @@ rules:
 ";
 
 fn parse(text: &str) -> Result<RuleSet, FileError> {
-    RuleSet::parse(text, Target::Filter)
+    RuleSet::parse(text)
 }
 
 #[test]
@@ -112,25 +112,6 @@ fn a_mistake_is_named_with_its_rule_line_and_field() {
     ] {
         let error = parse(&FILE.replace(from, to)).unwrap_err().to_string();
         assert!(error.starts_with(message), "{error}");
-    }
-}
-
-#[test]
-fn splitbox_has_its_own_actions() {
-    let action = |text: &str| {
-        let rules = RuleSet::parse(&format!("rules: [{{source: 10.0.0.1, action: {text}}}]"), Target::SplitBox);
-        rules.map(|set| set.rules()[0].action).map_err(|error| error.to_string())
-    };
-    assert_eq!(action("{vlan: 100}"), Ok(Action::Vlan(100)));
-    let rewrite = Action::Rewrite { destination: "10.0.0.2".parse().ok(), destination_port: Some(80) };
-    assert_eq!(action("{rewrite: {destination: 10.0.0.2, destination-port: 80}}"), Ok(rewrite));
-    for (text, cause) in [
-        ("{drop: 0.5}", "for the filter only"),
-        ("{vlan: 4095}", "not from 1 to 4094"),
-        ("{rewrite: {}}", "needs a destination"),
-        ("{rewrite: {destination: '::1'}}", "version of IP"),
-    ] {
-        assert!(action(text).unwrap_err().contains(cause), "{text}");
     }
 }
 

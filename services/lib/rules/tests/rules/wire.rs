@@ -1,6 +1,6 @@
 //! The encoding.
 
-use ixward_rules::{Invalid, MAX_RULES, RuleSet, Target};
+use ixward_rules::{Invalid, MAX_RULES, RuleSet};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::{dropping, random};
@@ -17,9 +17,7 @@ fn the_bytes_of_a_rule_are_fixed() {
 #[test]
 fn damaged_bytes_are_refused_or_are_the_encoding_of_another_set() {
     let rng = &mut StdRng::seed_from_u64(1);
-    let splitbox = "rules: [action: {vlan: 7}, action: {rewrite: {destination: '::1', destination-port: 80}}]";
-    let mut sets: Vec<_> = (0..300).map(|_| random::rules(3, 0.8, rng)).collect();
-    sets.push(RuleSet::parse(splitbox, Target::SplitBox).unwrap());
+    let sets: Vec<_> = (0..300).map(|_| random::rules(3, 0.8, rng)).collect();
     let mut accepted = 0;
     for set in sets {
         assert_eq!(RuleSet::decode(&set.encode()).as_ref(), Ok(&set));

@@ -1,0 +1,144 @@
+//! Compiled chains, run through every party, against the chain read in clear.
+
+#![cfg(test)]
+
+#[path = "../../../rules/tests/rules/random.rs"]
+mod random;
+#[path = "../../../classifier/tests/classifier/workload.rs"]
+#[expect(dead_code, reason = "the classifier's benchmarks use the rest")]
+mod workload;
+
+use std::time::Instant;
+
+use ixward_firewall::{Chain, Error, Program, compile, decide};
+use ixward_lab::shared_data;
+use ixward_matching::Pipeline;
+use ixward_packet::{Family, Header};
+use ixward_rules::{Effect, Function, Limit, Rule, RuleSet, Step, Unit};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+const SEED: [u8; 32] = [7; 32];
+
+fn compiled(text: &str) -> Result<Program, Error> {
+    compile(&Chain::parse(text).unwrap(), &SEED)
+}
+
+fn check(chain: &Chain, program: &Program, headers: &[Header], rng: &mut StdRng) {
+    let packets: Vec<_> = headers.iter().map(|&header| (header, &[0x45][..])).collect();
+    for processors in [2, 3] {
+        let numbers = Pipeline::new(&program.table, processors, rng).unwrap().judge(&packets, Instant::now());
+        assert_eq!(numbers.len(), headers.len());
+        for (header, number) in headers.iter().zip(numbers) {
+            let verdict = &program.verdicts[number as usize];
+            assert_eq!(verdict.new, decide(chain, header, false), "{header:?}");
+            assert_eq!(verdict.established, decide(chain, header, true), "{header:?}");
+        }
+    }
+}
+
+fn step(rule: &Rule, rng: &mut StdRng) -> Step {
+    let inside = std::iter::repeat_with(|| random::header(rng));
+    let is_of_family =
+        |it: &Header| rule.destination.is_some_and(|net| net.addr().is_ipv4() == (it.family == Family::V4));
+    let pool = inside.take(2).filter(is_of_family).map(|header| header.destination_address()).collect();
+    let effect = match rng.random_range(0..7) {
+        0 => Effect::Drop,
+        1 => Effect::Vlan(rng.random_range(1..5)),
+        2 => Effect::Limit(Limit { unit: Unit::Packets, rate: 10, burst: 1 }),
+        3 | 4 => Effect::Rewrite { pool, port: rng.random_bool(0.5).then_some(53) },
+        _ => Effect::Pass,
+    };
+    Step { established: rng.random_bool(0.15).then(|| rng.random()), effect }
+}
+
+#[test]
+fn random_chains_equal_the_reference() {
+    let mut checked = [0; 3];
+    for seed in 0..150 {
+        let (rng, length) = (&mut StdRng::seed_from_u64(seed), seed as usize % 3);
+        let function = |_| {
+            let conditions = random::rules([25, 7, 4][length], 0.5, rng);
+            let steps = conditions.rules().iter().map(|rule| step(rule, rng)).collect();
+            Function { name: None, conditions, steps, default_drops: rng.random_bool(0.3) }
+        };
+        let chain = Chain { functions: (0..=length).map(function).collect() };
+        let Ok(program) = compile(&chain, &SEED) else { continue };
+        let headers: Vec<_> = (0..1500).map(|_| random::header(rng)).collect();
+        check(&chain, &program, &headers, rng);
+        checked[length] += 1;
+    }
+    assert!(checked.iter().all(|&count| count >= 35), "{checked:?}");
+}
+
+#[test]
+fn a_range_matches_exactly_its_ports() {
+    let rng = &mut StdRng::seed_from_u64(1);
+    let chain = Chain::parse("rules: [{destination-port: [1-1022, 4097-65534], action: drop}]").unwrap();
+    let to = |destination_port| Header { protocol: 17, destination_port, ..Header::default() };
+    check(&chain, &compile(&chain, &SEED).unwrap(), &(0..=u16::MAX).map(to).collect::<Vec<_>>(), rng);
+}
+
+#[test]
+fn classbench_equals_the_reference() {
+    for name in ["acl1_1k", "fw1_1k", "acl1_10k", "fw1_10k"] {
+        let Some(path) = shared_data(&format!("classbench/{name}")) else { return };
+        let rng = &mut StdRng::seed_from_u64(2);
+        let conditions: RuleSet = workload::classbench(&std::fs::read_to_string(path).unwrap()).unwrap();
+        let headers: Vec<_> = (0..2000).map(|_| workload::matching(Family::V4, &conditions, rng)).collect();
+        let steps = conditions.rules().iter().map(|rule| Step { established: None, ..step(rule, rng) }).collect();
+        let chain = Chain { functions: vec![Function { name: None, conditions, steps, default_drops: true }] };
+        let began = Instant::now();
+        let program = compile(&chain, &SEED).unwrap_or_else(|error| panic!("{name}: {error}"));
+        println!("{name}: {} masks, {} rows, in {:?}", program.cost.masks, program.cost.rows, began.elapsed());
+        check(&chain, &program, &headers, rng);
+    }
+}
+
+#[test]
+fn near_masks_merge() {
+    let rules: Vec<_> = (20..=32).map(|length| format!("{{source: 10.{length}.0.0/{length}, action: drop}}")).collect();
+    let cost = compiled(&format!("rules: [{}]", rules.join(", "))).unwrap().cost;
+    assert_eq!(cost.masks, 4);
+    assert!(cost.rows < 200 && cost.to_string().contains("IPv4  source"), "{cost}");
+}
+
+#[test]
+fn masks_show_neither_values_nor_the_bounds_of_a_range() {
+    let masks = |source: &str, ports: &str| {
+        let rules = format!("rules: [{{source: {source}, action: pass}}, {{destination-port: {ports}, action: drop}}]");
+        compiled(&rules).unwrap().table.masks
+    };
+    for ports in ["4096-8191", "1024-65535", "1-65534", "6000-6063"] {
+        assert_eq!(masks("10.0.0.0/8", "100-200"), masks("127.0.0.0/8", ports));
+    }
+}
+
+#[test]
+fn decoys_stay_across_updates_and_differ_between_members() {
+    let decoys = |text: &str, seed| {
+        let shown = compile(&Chain::parse(text).unwrap(), seed).unwrap().cost.ipv4_masks.into_iter();
+        shown.filter(|mask| mask.decoy).map(|mask| mask.fields).collect::<Vec<_>>()
+    };
+    let (one, two) = (
+        "rules: [{dscp: 1, action: drop}]",
+        "rules: [{dscp: 2, action: drop}, {source: 10.0.0.0/31, length: 99, action: drop}]",
+    );
+    assert_eq!((decoys(one, &SEED).len(), decoys(two, &SEED).len()), (3, 2));
+    assert!(decoys(two, &SEED).iter().all(|decoy| decoys(one, &SEED).contains(decoy)));
+    assert_ne!(decoys(one, &SEED), decoys(one, &[8; 32]));
+}
+
+#[test]
+fn what_cannot_be_compiled_is_refused_with_its_cause() {
+    let split = "chain:\n- rules: [action: {rewrite: {destination: [10.0.0.1, 10.0.0.2]}}]\n\
+                 - rules: [{name: one, destination: 10.0.0.1, action: drop}]";
+    assert_eq!(compiled(split).unwrap_err(), Error::SplitPool("rule 1 (one) on line 3".into()));
+    let wide = "rules: [{source-port: 1-65534, destination-port: 1-65534, length: 21-65534, action: drop}]";
+    assert_eq!(compiled(wide).unwrap_err(), Error::Rows);
+    let function = |field: &str| {
+        let rules: Vec<_> = (1..2000).map(|port| format!("{{{field}: {port}, action: pass}}")).collect();
+        format!("rules: [{}]", rules.join(", "))
+    };
+    let product = format!("chain: [{}, {}]", function("source-port"), function("destination-port"));
+    assert_eq!(compiled(&product).unwrap_err(), Error::Rows);
+}
