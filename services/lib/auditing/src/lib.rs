@@ -1,5 +1,5 @@
 //! Runs a member's audits of the filter: of its own prefixes as their victim, and of what it sends to others' as their
-//! neighbour. See docs/audit.md.
+//! neighbour. See docs/auditing.md.
 
 mod audit;
 mod channels;

@@ -42,8 +42,9 @@ pub async fn run(shared: Arc<Shared>, audit: Arc<Audit>, tap: Arc<Tap>) {
         _held = None;
         let rounds = Rounds { shared: &shared, audit: &audit, tap: &tap, places, panel };
         rounds.run().await;
-        tap.forget(audit.subject.prefix);
         _held = Some(rounds.panel);
+        let (tap, prefix) = (tap.clone(), audit.subject.prefix);
+        blocking(move || tap.forget(prefix)).await;
     }
 }
 
