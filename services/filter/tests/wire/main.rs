@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod announcements;
 mod configuration;
 mod instance;
 mod network;
