@@ -7,9 +7,11 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use ixward_lab::program;
 use ixward_proto::agent::agent_service_client::AgentServiceClient;
-use ixward_proto::agent::{GetStatusRequest, GetStatusResponse};
+use ixward_proto::agent::audit_service_client::AuditServiceClient;
+use ixward_proto::agent::{Audit, GetStatusRequest, GetStatusResponse, ListAuditsRequest};
 use rustix::process::Signal;
 use tokio::runtime::Builder;
+use tonic::{Response, Status, transport::Channel};
 
 use crate::network::Host;
 use crate::process::{Daemon, output};
@@ -51,15 +53,29 @@ impl Agent {
 
     /// What it tells its operator.
     pub fn status(&self) -> Result<GetStatusResponse> {
-        Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let channel = ixward_transport::connect_local(&self.socket()).await?;
-            Ok(AgentServiceClient::new(channel).get_status(GetStatusRequest {}).await?.into_inner())
-        })
+        self.call(async |channel| AgentServiceClient::new(channel).get_status(GetStatusRequest {}).await)
+    }
+
+    /// Its audits of the filter.
+    pub(crate) fn audits(&self) -> Result<Vec<Audit>> {
+        Ok(self.call(async |channel| AuditServiceClient::new(channel).list_audits(ListAuditsRequest {}).await)?.audits)
+    }
+
+    fn call<T>(&self, request: impl AsyncFnOnce(Channel) -> Result<Response<T>, Status>) -> Result<T> {
+        Builder::new_current_thread()
+            .enable_all()
+            .build()?
+            .block_on(async { Ok(request(ixward_transport::connect_local(&self.socket()).await?).await?.into_inner()) })
     }
 
     /// Runs an `ixward` command, such as `routes --announced`, on its socket.
     pub fn ask(&self, command: &str) -> Result<String> {
         output(Command::new(program("ixward")?).args(command.split(' ')).arg("--socket").arg(self.socket()))
+    }
+
+    /// [`Self::ask`], for an answer in JSON.
+    pub fn ask_json(&self, command: &str) -> Result<serde_json::Value> {
+        Ok(serde_json::from_str(&self.ask(&format!("{command} --output json"))?)?)
     }
 
     /// All that it has logged, across restarts.

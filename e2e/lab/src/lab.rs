@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use ixward_directory::{PairId, Side};
-use ixward_lab::{Registries, Servers};
+use ixward_lab::{Fleet, Registries, Servers};
 use tokio::runtime::Runtime;
 
 use crate::agent::Agent;
@@ -19,6 +19,8 @@ use crate::router::{Peer, Profile, Router};
 pub struct Lab {
     /// In the order of joining. Until one starts on the classic route server, that is their position in the directory.
     pub members: Vec<Member>,
+    /// Placement and the filter instances, once they have been started.
+    pub fleet: Option<Fleet>,
     /// The route servers.
     pub servers: Servers,
     /// The registries, and their PostgreSQL.
@@ -29,7 +31,7 @@ pub struct Lab {
     pub folder: PathBuf,
 }
 
-/// A router and its agents, each on its own host.
+/// A router and its agents. Unless the router forwards, each has its own host.
 pub struct Member {
     /// The member's router.
     pub router: Router,
@@ -44,7 +46,8 @@ impl Lab {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let registries = runtime.block_on(operators::start_registries(folder))?;
         let servers = runtime.block_on(registries.start_pairs(pairs, [FILTERS; 2].map(String::from)))?;
-        let mut lab = Self { members: Vec::new(), servers, registries, runtime, folder: folder.to_owned() };
+        let mut lab =
+            Self { members: Vec::new(), fleet: None, servers, registries, runtime, folder: folder.to_owned() };
         if !profiles.is_empty() {
             lab.join(profiles)?;
         }
@@ -61,6 +64,9 @@ impl Lab {
             let folder = self.folder.join(profile.name.to_lowercase());
             fs::create_dir(&folder)?;
             let router = Router::new(profile.clone(), Host::attach(station)?, &folder);
+            if profile.forwards {
+                self.prepare_to_forward(&router)?;
+            }
             self.members.push(Member { router, agents: Vec::new() });
             if !profile.classic {
                 self.enrol_member(position)?;
@@ -78,8 +84,12 @@ impl Lab {
         let enrolled = self.enrol(&folder, port)?;
         let peers = [Peer::Agent, Peer::SecondAgent].into_iter().take(1 + usize::from(router.profile.second_agent));
         let agents = peers.enumerate().map(|(instance, peer)| {
-            let host = Host::attach(peer.station(port))?;
-            let config = format!("{enrolled}instance: {instance}\n{}", bgp_section(router, host.station));
+            let station = peer.station(port);
+            let (host, filter) = match router.profile.forwards {
+                true => (router.host.clone(), self.settle_agent(router, station)?),
+                false => (Host::attach(station)?, String::new()),
+            };
+            let config = format!("{enrolled}instance: {instance}\n{filter}{}", bgp_section(router, station));
             Ok(Agent::new(&folder, peer.name(), Some(host), config))
         });
         self.members[position].agents = agents.collect::<Result<_>>()?;

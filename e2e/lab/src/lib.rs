@@ -7,6 +7,7 @@
 
 mod agent;
 mod classic;
+mod filtering;
 mod irr;
 mod lab;
 mod network;
@@ -16,6 +17,7 @@ mod route;
 mod router;
 mod sandbox;
 mod speaker;
+mod traffic;
 mod wire;
 
 pub use agent::Agent;
@@ -28,4 +30,5 @@ pub use route::{Announcement, Route};
 pub use router::{Bird, CUSTOMER_ASN, Frr, GoBgp, Make, Peer, Profile, ROUTE_SERVER_ASN, Router};
 pub use sandbox::Sandbox;
 pub use speaker::{Greeting, Heard, Speaker};
+pub use traffic::{Stream, Transfer, captured, udp_flows};
 pub use wire::{Attribute, Parts};

@@ -1,17 +1,23 @@
 //! The peering LAN: a bridge with no route out, and a network namespace for each host on it.
 
 use std::ffi::OsStr;
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::{panic, thread};
 
 use anyhow::{Context, Result};
 use ipnet::IpNet;
+use ixward_directory::Mac;
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use crate::process::{Daemon, output};
 
 /// A host's number on the LAN: `n` has 192.0.2.n and 2001:db8::n.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Station(pub u8);
 
 impl Station {
@@ -23,6 +29,11 @@ impl Station {
     pub const CLASSIC: Self = Self(250);
     /// The gateway.
     pub const GATEWAY: Self = Self(240);
+
+    /// The filter instance with this index.
+    pub const fn filter(index: usize) -> Self {
+        Self(200 + index as u8)
+    }
 
     /// The LAN's prefixes, IPv4 first.
     pub fn lans() -> [IpNet; 2] {
@@ -48,6 +59,29 @@ impl Station {
     /// Its address in the family of `prefix`.
     pub fn address_for(self, prefix: IpNet) -> IpAddr {
         self.addresses()[usize::from(prefix.addr().is_ipv6())]
+    }
+
+    /// The one MAC that its port may use.
+    pub fn mac(self) -> Mac {
+        Mac([2, 0, 0, 0, 0, self.0])
+    }
+
+    /// The exchange's end of its cable, in the sandbox's own namespace.
+    pub fn port(self) -> String {
+        format!("port{}", self.0)
+    }
+
+    /// Has the exchange drop the frames from its port that meet a condition of nftables.
+    pub fn drop_frames(self, condition: &str) -> Result<()> {
+        let port = self.port();
+        let chain = format!("type filter hook ingress device {port} priority 0; {condition} drop;");
+        output(Command::new("nft").arg(format!("table netdev {port} {{ chain ingress {{ {chain} }}; }}"))).map(drop)
+    }
+
+    /// Puts its port on the bridge, for one MAC alone, as an exchange does.
+    pub(crate) fn admit(self) -> Result<()> {
+        self.drop_frames(&format!("ether saddr != {}", self.mac()))?;
+        output(Command::new("ip").args(["link", "set", &self.port(), "master", "lan", "up"])).map(drop)
     }
 
     /// Gives its addresses to the sandbox's own namespace, for a station that this process plays.
@@ -77,11 +111,12 @@ pub fn create_lan() -> Result<()> {
 }
 
 /// A network namespace with one link to the LAN.
+#[derive(Clone)]
 pub struct Host {
     /// Its place on the LAN.
     pub station: Station,
     /// An idle process, whose namespace this is.
-    keeper: Daemon,
+    keeper: Arc<Daemon>,
 }
 
 impl Host {
@@ -92,13 +127,59 @@ impl Host {
         let (input, echo) = keeper.0.stdin.as_mut().zip(keeper.0.stdout.as_mut()).context("no pipes to cat")?;
         input.write_all(&[0]).and_then(|()| echo.read_exact(&mut [0])).context("cannot make a network namespace")?;
 
-        let cable = format!("link add port{} master lan up type veth peer eth0 netns {}", station.0, keeper.0.id());
-        output(Command::new("ip").args(cable.split(' ')))?;
-        let host = Self { station, keeper };
+        let host = Self { station, keeper: keeper.into() };
+        host.cable(&station.port(), &format!("eth0 address {}", station.mac()))?;
+        station.admit()?;
         // FRR advertises the LAN once it uses IPv6 next hops for IPv4, and a host would then take another address.
-        output(host.command("sh").args(["-c", "echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_ra"]))?;
+        host.run("echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_ra")?;
         station.configure("eth0", || host.command("ip"))?;
         Ok(host)
+    }
+
+    fn cable(&self, hub_end: &str, own_end: &str) -> Result<()> {
+        let cable = format!("link add {hub_end} type veth peer {own_end} netns {}", self.keeper.0.id());
+        output(Command::new("ip").args(cable.split(' '))).map(drop)
+    }
+
+    /// Adds a link to the hub that is not on the LAN, and gives the address whose traffic takes it.
+    pub(crate) fn add_control_path(&self) -> Result<Ipv4Addr> {
+        let number = self.station.0;
+        let (link, [hub, own]) = (format!("control{number}"), [1, 2].map(|end| Ipv4Addr::new(10, 0, number, end)));
+        self.cable(&link, "eth1")?;
+        output(
+            Command::new("sh").args(["-ec", &format!("ip address add {hub}/30 dev {link}; ip link set {link} up")]),
+        )?;
+        self.run(&format!(
+            "ip address add {own}/30 dev eth1; ip link set eth1 up
+             ip route add default via {hub} table 100; ip rule add from {own} table 100"
+        ))?;
+        Ok(own)
+    }
+
+    /// Gives the host one more address, which is not on the LAN.
+    pub fn add_address(&self, address: IpAddr) -> Result<()> {
+        self.run(&format!("ip address replace {address} dev lo")).map(drop)
+    }
+
+    /// Where the host's kernel sends packets for an address.
+    pub fn next_hop(&self, address: IpAddr) -> Result<IpAddr> {
+        let routes: serde_json::Value = serde_json::from_str(&self.run(&format!("ip -json route get {address}"))?)?;
+        Ok(routes[0]["gateway"].as_str().with_context(|| format!("no next hop in {routes}"))?.parse()?)
+    }
+
+    /// Runs a shell script on this host.
+    pub fn run(&self, script: &str) -> Result<String> {
+        output(self.command("sh").args(["-ec", script]))
+    }
+
+    /// Opens a socket on this host. It stays there, whichever thread uses it.
+    pub(crate) fn open<T: Send>(&self, socket: impl FnOnce() -> io::Result<T> + Send) -> Result<T> {
+        let namespace = File::open(format!("/proc/{}/ns/net", self.keeper.0.id()))?;
+        let visit = || {
+            move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network))?;
+            socket()
+        };
+        Ok(thread::scope(|scope| scope.spawn(visit).join()).unwrap_or_else(|cause| panic::resume_unwind(cause))?)
     }
 
     /// One of the host's network counters, such as `TcpPassiveOpens`.

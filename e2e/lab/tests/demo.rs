@@ -77,6 +77,11 @@ fn a_kept_lab_answers_its_printed_commands_and_leaves_nothing_when_killed() -> R
     let cedar = kept.type_in("cedar")?;
     assert_eq!([cedar.matches("203.0.113.0/24").count(), cedar.matches("198.51.100.0/24").count()], [2, 0]);
 
+    let status = kept.type_in("filter status")?;
+    assert!(status.contains("filtering (simulated)") && status.contains("reflected DNS"), "{status}");
+    kept.type_in("filter stop")?;
+    assert!(!kept.type_in("filter status")?.contains("filtering"));
+
     kept.type_in("alder/bird")?;
     eventually("the new policy to reach Cedar's agent and router", || {
         ensure!(kept.type_in("cedar")?.matches("198.51.100.0/24").count() == 2, "it has not");
@@ -84,7 +89,7 @@ fn a_kept_lab_answers_its_printed_commands_and_leaves_nothing_when_killed() -> R
     })?;
 
     let folder = kept.folder.clone();
-    assert!(processes_with(&folder)? >= 15, "PostgreSQL, two registries, two servers, five agents and five routers");
+    assert!(processes_with(&folder)? >= 18, "PostgreSQL, registries, servers, the fleet, agents and routers");
     drop(kept);
     eventually("the lab to go", || {
         ensure!(processes_with(&folder)? == 0 && !Path::new(&folder).exists(), "it is still there");

@@ -1,5 +1,6 @@
 //! `make demo`: a small exchange at work, with all that it shows checked.
 
+mod attack;
 mod dump;
 mod page;
 mod stage;

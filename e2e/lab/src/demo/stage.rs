@@ -14,12 +14,13 @@ pub const CEDAR: usize = 2;
 pub const HAZEL: usize = 3;
 pub const MAPLE: usize = 4;
 pub const MEMBERS: [Profile; 5] = [
-    Profile::new("Alder", 64501, &Bird),
-    Profile::new("Birch", 64502, &Bird),
-    Profile::new("Cedar", 64503, &Bird),
-    Profile::new("Hazel", 64504, &Bird),
-    Profile::new("Maple", 65550, &Bird),
+    Profile::forwarding("Alder", 64501),
+    Profile::forwarding("Birch", 64502),
+    Profile::forwarding("Cedar", 64503),
+    Profile::forwarding("Hazel", 64504),
+    Profile::forwarding("Maple", 65550),
 ];
+pub const ALDERS_PREFIX: &str = "198.51.100.0/24";
 
 /// Whom a member wants a route to reach.
 #[derive(Clone, Copy)]
@@ -92,7 +93,9 @@ pub struct Stage {
 
 impl Stage {
     pub fn open(folder: &Path) -> Result<Self> {
-        let lab = Lab::start(folder, &MEMBERS, 1)?;
+        let mut lab = Lab::start(folder, &[], 1)?;
+        lab.start_fleet(1)?;
+        lab.join(&MEMBERS)?;
         lab.await_members()?;
         Ok(Self { lab, offers: Vec::new() })
     }

@@ -1,4 +1,4 @@
-//! The demo with routers: five members, four routes, a change of policy, a refusal and a crash.
+//! The demo with routers: five members, four routes, a change of policy, a refusal, a crash and a flood.
 
 use std::path::Path;
 
@@ -6,11 +6,11 @@ use anyhow::{Context, Result, ensure};
 use ixward_directory::Side;
 use ixward_e2e::{Bird, Lab, ROUTE_SERVER_ASN, Sandbox, eventually};
 
+use crate::attack::flood_alder;
 use crate::page::{self, checked, heading, say};
 use crate::stage::Policy::{Everyone, NotTo, OnlyTo};
-use crate::stage::{ALDER, BIRCH, CEDAR, HAZEL, MAPLE, MEMBERS, Offer, Stage};
+use crate::stage::{ALDER, ALDERS_PREFIX, BIRCH, CEDAR, HAZEL, MAPLE, MEMBERS, Offer, Stage};
 
-const ALDERS_PREFIX: &str = "198.51.100.0/24";
 /// For documentation (RFC 9637), and in no member's IRR data.
 const STRAY_PREFIX: &str = "3fff:bad::/48";
 
@@ -19,7 +19,7 @@ pub fn tell(folder: &Path, keep: bool) -> Result<()> {
     introduce();
     let mut stage = Stage::open(folder)?;
     checked(format!(
-        "Two route servers, {0} agents and {0} BIRD routers are up, on a LAN with no way out.",
+        "Two route servers, a filter, {0} agents and {0} BIRD routers are up, on a LAN with no way out.",
         MEMBERS.len()
     ));
     show_enrolment(&stage.lab)?;
@@ -27,6 +27,7 @@ pub fn tell(folder: &Path, keep: bool) -> Result<()> {
     narrow_a_policy(&mut stage)?;
     refuse_a_route(&mut stage)?;
     crash_a_server(&mut stage)?;
+    flood_alder(&stage.lab)?;
     if keep {
         invite(&stage.lab, folder);
         return stage.lab.runtime.block_on(stage.lab.servers.supervise(std::future::pending()));
@@ -142,6 +143,7 @@ fn ensure_only_cedar_lost_a_route(stage: &Stage) -> Result<()> {
 fn invite(lab: &Lab, folder: &Path) {
     let birdc = |member, command| format!("/usr/sbin/birdc -s $LAB/{member}/{} {command}", Bird::SOCKET);
     let agent = |member, options| format!("bin/ixward routes --socket $LAB/{member}/agent.sock{options}");
+    let filter = |command| format!("bin/ixward filter {command} --socket $LAB/alder/agent.sock");
     let [cedar, hazel] = [CEDAR, HAZEL].map(|member| MEMBERS[member].asn);
     let edit = format!("sed -i 's/(0, {cedar})/(0, {hazel})/' $LAB/alder/{}", Bird::CONFIG);
     let ixward = format!("sh $LAB/{} bin/ixward", Sandbox::ENTER);
@@ -153,6 +155,7 @@ fn invite(lab: &Lab, folder: &Path) {
         ("Whether all is well for Birch", vec![format!("{ixward} check --config $LAB/birch/agent.yaml")]),
         ("What Cedar's agent and router hold", vec![agent("cedar", ""), birdc("cedar", "show route all")]),
         ("What Alder announces, and to how many", vec![agent("alder", " --announced")]),
+        ("What the filter has dropped for Alder, and how to end that", vec![filter("status"), filter("stop --all")]),
         ("Have Alder deny Hazel in place of Cedar, then look again", vec![edit, birdc("alder", "configure")]),
     ];
     page::invite(&lab.servers, folder, commands);

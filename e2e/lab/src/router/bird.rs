@@ -7,8 +7,22 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 
-use super::{FALLBACK_PREFERENCE, FAMILIES, Make, Peer, Profile, RECORDING, Router, Session, family};
+use super::{FALLBACK_PREFERENCE, FAMILIES, Make, Peer, RECORDING, Router, Session, family};
 use crate::route::{Announcement, Route, parse_path};
+
+/// The LAN's own routes resolve the next hops from an agent on the same host.
+const FORWARDING: &str = r#"
+protocol direct { ipv4; ipv6; interface "eth0"; }
+protocol kernel { ipv4 { export where source = RTS_BGP; }; }
+protocol kernel { ipv6 { export where source = RTS_BGP; }; }
+"#;
+const TO_BILATERAL: &str = r#"
+filter to_bilateral {
+  if source != RTS_STATIC then reject;
+  include "*.next-hop";
+  accept;
+}
+"#;
 
 /// BIRD 2 or 3. Its sessions with the agent are the protocols `agent_ipv4` and `agent_ipv6`.
 pub struct Bird;
@@ -74,8 +88,15 @@ fn config(router: &Router) -> Result<String> {
     let id = router.host.station.ipv4();
     let mut text = format!("router id {id};\nlog stderr all;\nmrtdump \"{RECORDING}\";\nprotocol device {{}}\n");
 
+    if router.profile.forwards {
+        text += FORWARDING;
+    }
+    if router.profile.bilateral.is_some() {
+        text += TO_BILATERAL;
+    }
+
     // BIRD sends a MED to another AS only if the export filter sets it, so all attributes are set there.
-    text += "\nfilter to_exchange {\n  if source = RTS_BGP && proto !~ \"customer_*\" then reject;\n";
+    text += "\nfilter to_exchange {\n  if source != RTS_STATIC && proto !~ \"customer_*\" then reject;\n";
     for announcement in router.announcements.values() {
         writeln!(text, "  if net = {} then {{", announcement.prefix)?;
         writeln!(text, "    bgp_med = {};", announcement.med)?;
@@ -99,14 +120,22 @@ fn config(router: &Router) -> Result<String> {
         }
         text += "}\n";
     }
-    text.extend(router.sessions().map(|session| protocol(&router.profile, &session)));
+    text.extend(router.sessions().map(|session| protocol(router, &session)));
     Ok(text)
 }
 
-fn protocol(profile: &Profile, Session { peer, address, families, enabled }: &Session) -> String {
+fn protocol(Router { profile, host, .. }: &Router, Session { peer, address, families, enabled }: &Session) -> String {
     let mut lines = vec![format!("local as {};", profile.asn), format!("neighbor {address} as {};", peer.asn())];
     let mut channel = vec!["next hop self;".to_owned()];
-    if *peer == Peer::Customer {
+    if profile.forwards {
+        // The agent has port 179 of another address of this host.
+        lines.push(format!("local {}; strict bind;", host.station.address_for((*address).into())));
+        lines.extend((*peer == Peer::Agent).then(|| "multihop;".into()));
+    }
+    if let Peer::Bilateral(..) = peer {
+        lines.push("connect delay time 1; error wait time 1, 1;".into());
+        channel = vec!["import all; export filter to_bilateral;".into()];
+    } else if *peer == Peer::Customer {
         lines.push("passive;".into());
         channel.push("import all; export all;".into());
     } else {

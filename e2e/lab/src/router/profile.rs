@@ -1,6 +1,6 @@
 //! How a member's router and its agent are set up.
 
-use super::{CUSTOMER_ASN, Make, ROUTE_SERVER_ASN};
+use super::{Bird, CUSTOMER_ASN, Make, ROUTE_SERVER_ASN};
 use crate::network::Station;
 
 /// What to set a member's router up as.
@@ -32,6 +32,13 @@ pub struct Profile {
     pub second_agent: bool,
     /// Lines for the end of its agent's configuration. If they are indented, they continue the section `bgp`.
     pub agent_options: &'static str,
+    /// Whether the router carries traffic: it puts its routes in the kernel, and its agent runs on the same host, where
+    /// it can audit the filter. For BIRD only.
+    pub forwards: bool,
+    /// Whether its agent has a way to the operators that avoids the peering LAN.
+    pub control_path: bool,
+    /// A [`Peer::Bilateral`]. For BIRD only.
+    pub bilateral: Option<Peer>,
 }
 
 impl Profile {
@@ -51,13 +58,22 @@ impl Profile {
             classic: false,
             second_agent: false,
             agent_options: "",
+            forwards: false,
+            control_path: false,
+            bilateral: None,
         }
+    }
+
+    /// A BIRD that [forwards](Self::forwards).
+    pub const fn forwarding(name: &'static str, asn: u32) -> Self {
+        Self { forwards: true, ..Self::new(name, asn, &Bird) }
     }
 
     pub(crate) fn peers(&self) -> impl Iterator<Item = Peer> + use<> {
         let optional =
             [(self.second_agent, Peer::SecondAgent), (self.classic, Peer::Classic), (self.customer, Peer::Customer)];
-        [(true, Peer::Agent)].into_iter().chain(optional).filter_map(|(present, peer)| present.then_some(peer))
+        let peers = [(true, Peer::Agent)].into_iter().chain(optional);
+        peers.filter_map(|(present, peer)| present.then_some(peer)).chain(self.bilateral)
     }
 }
 
@@ -72,6 +88,8 @@ pub enum Peer {
     Classic,
     /// Its customer.
     Customer,
+    /// Another member's router, with its ASN.
+    Bilateral(Station, u32),
 }
 
 impl Peer {
@@ -84,6 +102,7 @@ impl Peer {
             Self::SecondAgent => Station(router.0 + 150),
             Self::Classic => Station::CLASSIC,
             Self::Customer => Station::HUB,
+            Self::Bilateral(station, _) => station,
         }
     }
 
@@ -93,10 +112,15 @@ impl Peer {
             Self::SecondAgent => "second",
             Self::Classic => "classic",
             Self::Customer => "customer",
+            Self::Bilateral(..) => "bilateral",
         }
     }
 
     pub(super) fn asn(self) -> u32 {
-        if self == Self::Customer { CUSTOMER_ASN } else { ROUTE_SERVER_ASN }
+        match self {
+            Self::Customer => CUSTOMER_ASN,
+            Self::Bilateral(_, asn) => asn,
+            _ => ROUTE_SERVER_ASN,
+        }
     }
 }

@@ -6,6 +6,7 @@ mod attributes;
 mod coexistence;
 mod customer;
 mod differential;
+mod filter;
 mod graceful;
 mod manual;
 mod paths;

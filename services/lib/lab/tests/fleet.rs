@@ -10,7 +10,7 @@ use ixward_filter_client::Trust;
 use ixward_lab::{FilterExchange, FilterPlace, Port, Tenant, on_lan};
 use ixward_proto::placement::placement_service_client::PlacementServiceClient;
 use ixward_proto::placement::{Contract, MemberRequest};
-use ixward_rules::{RuleSet, Target};
+use ixward_rules::RuleSet;
 use ixward_transport::ControlPath;
 use tempfile::TempDir;
 use tokio::sync::watch;
@@ -28,7 +28,7 @@ async fn obey(exchange: &FilterExchange, gone: Option<usize>) -> usize {
     let (directory, key, prefix) = (exchange.directory(), exchange.member_key(0), PREFIX.parse::<IpNet>().unwrap());
     let policy = serde_json::from_str(exchange.fleet.policy()).unwrap();
     let trust = Trust { policy, operators: directory.root_keys().clone() };
-    let rules = RuleSet::parse("rules: [{protocol: udp, action: drop}]", Target::Filter).unwrap();
+    let rules = RuleSet::parse("rules: [{protocol: udp, action: drop}]").unwrap();
     let expires = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + 600;
     let contract = Contract { id: vec![7; 16].into(), prefix: PREFIX.into(), rules: 1, expires, ..Contract::default() };
     let reports = watch::Sender::new(MemberRequest { protocol: 1, obeyed: 0, contracts: vec![contract] });

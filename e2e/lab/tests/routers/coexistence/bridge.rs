@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 use ixward_directory::Side;
-use ixward_e2e::{Agent, Classic, Client, Peer, Profile, Setup, Station, authorisation, eventually};
+use ixward_e2e::{Agent, Classic, Client, Lab, Peer, Profile, Setup, Station, authorisation, eventually};
 
 use crate::manual::example;
 use crate::scene::{Scene, stage};
@@ -16,6 +16,15 @@ pub struct Bridge {
 /// Gives `test` routers that are all on the classic server, and a gateway.
 pub fn beside_classic(profiles: &[Profile], test: impl FnOnce(&mut Scene, &mut Bridge) -> Result<()>) -> Result<()> {
     stage(&[], |scene| {
+        let profiles: Vec<_> = profiles.iter().map(|profile| Profile { classic: true, ..profile.clone() }).collect();
+        let mut bridge = Bridge::start(&mut scene.lab, &profiles)?;
+        test(scene, &mut bridge)
+    })
+}
+
+impl Bridge {
+    /// Gives a lab its first members, a classic server that would take each as a client, and a gateway.
+    pub fn start(lab: &mut Lab, profiles: &[Profile]) -> Result<Self> {
         let client =
             |(profile, number): (&Profile, u8)| Client { asn: profile.asn, station: Station(number), add_path: false };
         let setup = Setup {
@@ -25,21 +34,18 @@ pub fn beside_classic(profiles: &[Profile], test: impl FnOnce(&mut Scene, &mut B
             footer: example("footer.local")?.into(),
             ..Setup::default()
         };
-        let classic = Classic::start(&scene.lab.folder, Station::CLASSIC, &setup)?;
-        let profiles: Vec<_> = profiles.iter().map(|profile| Profile { classic: true, ..profile.clone() }).collect();
-        scene.lab.join(&profiles)?;
+        let classic = Classic::start(&lab.folder, Station::CLASSIC, &setup)?;
+        lab.join(profiles)?;
 
         for command in example("Both operators")?.lines() {
-            scene.lab.as_both_operators(command.strip_prefix("ixward ").context("not a command")?)?;
+            lab.as_both_operators(command.strip_prefix("ixward ").context("not a command")?)?;
         }
-        let mut gateway = scene.lab.enrol_gateway(example("The gateway's agent.yaml")?)?;
+        let mut gateway = lab.enrol_gateway(example("The gateway's agent.yaml")?)?;
         gateway.start()?;
-        scene.lab.await_members()?;
-        test(scene, &mut Bridge { gateway, classic })
-    })
-}
+        lab.await_members()?;
+        Ok(Self { gateway, classic })
+    }
 
-impl Bridge {
     /// Steps 1 and 3: the router then has every route twice.
     pub fn add_agent(&self, scene: &mut Scene, member: usize) -> Result<()> {
         scene.lab.enrol_member(member)?;

@@ -1,6 +1,6 @@
 //! Beside a classic route server, set up and operated as docs/coexistence.md says.
 
-mod bridge;
+pub mod bridge;
 mod other_forms;
 mod shadow;
 
