@@ -4,10 +4,11 @@ use std::{hint::black_box, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use ixward_classifier::{BURST, Classifier, NO_MATCH};
+use ixward_packet::Header;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::{
-    acl::{ALGORITHMS, Acl, Layout, Tuple},
+    acl::{ALGORITHMS, Acl, Layout, Offsets, address_bytes},
     figure::Figure,
     traffic::Traffic,
 };
@@ -18,16 +19,18 @@ const PASSES: usize = 5;
 const HOPELESS: f64 = 1.5;
 /// The flows that are also checked against the linear scan.
 const SCANNED: usize = 500;
+/// rte_acl loads four bytes where the protocol is.
+const TUPLE: Offsets = Offsets { protocol: 0, source: 4 };
 
 /// Measures rte_acl with each of `layouts` and each algorithm, and takes the fastest.
-pub fn run(name: &str, Traffic { rules, flows }: &Traffic, layouts: &[Layout]) -> Result<Figure> {
+pub fn run(name: &str, Traffic { family, rules, flows }: &Traffic, layouts: &[Layout]) -> Result<Figure> {
     let (classifier, compiling) = timed(|| Classifier::compile(rules, usize::MAX));
     let classifier = classifier?;
-    let tuples: Vec<_> = flows.iter().map(Tuple::from).collect();
+    let tuples: Vec<_> = flows.iter().flat_map(tuple).collect();
     let (mut our_rules, mut their_rules) = (vec![0; flows.len()], vec![0; flows.len()]);
     let (mut ours, mut theirs, mut their_best) = (f64::INFINITY, f64::INFINITY, None);
     for &layout in layouts {
-        let (acl, building) = timed(|| Acl::build(rules, layout));
+        let (acl, building) = timed(|| Acl::build(rules, *family, TUPLE, layout));
         let mut acl = acl?;
         for (algorithm, number) in ALGORITHMS {
             if !acl.select(number) {
@@ -56,15 +59,23 @@ pub fn run(name: &str, Traffic { rules, flows }: &Traffic, layouts: &[Layout]) -
     Ok(Figure::cost(name, ours, theirs, "ns", format!("rte_acl {} with {algorithm}, this run", env!("DPDK_VERSION"))))
 }
 
+/// As [`TUPLE`] describes it.
+fn tuple(flow: &Header) -> Vec<u8> {
+    let skipped = 16 - address_bytes(flow.family);
+    let [source, destination] = [flow.source, flow.destination].map(u128::to_be_bytes);
+    let ports = [flow.source_port, flow.destination_port].map(u16::to_be_bytes);
+    [&[flow.protocol, 0, 0, 0], &source[skipped..], &destination[skipped..], ports.as_flattened()].concat()
+}
+
 fn costs(nanoseconds: f64, memory: usize, building: Duration) -> String {
     format!("{nanoseconds:6.1} ns, {:6.1} MB, built in {:6.3} s", memory as f64 / 1e6, building.as_secs_f64())
 }
 
-/// Nanoseconds for each flow.
+/// Nanoseconds for each flow, which may be several of `T`.
 fn pass<T>(flows: &[T], rules: &mut [u32], classify: impl Fn(&[T], &mut [u32])) -> f64 {
-    let bursts = flows.chunks(BURST).zip(rules.chunks_mut(BURST));
+    let bursts = flows.chunks(flows.len() / rules.len() * BURST).zip(rules.chunks_mut(BURST));
     let ((), time) = timed(|| bursts.for_each(|(flows, rules)| classify(black_box(flows), rules)));
-    time.as_secs_f64() * 1e9 / flows.len() as f64
+    time.as_secs_f64() * 1e9 / rules.len() as f64
 }
 
 /// With the CPU time that this thread spent.

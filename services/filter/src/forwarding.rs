@@ -8,12 +8,14 @@ use anyhow::{Context, Result, ensure};
 use ixward_enclave::Mac;
 use ixward_forwarder::Forwarder;
 use ixward_packetio::Queue;
-use ixward_rings::{Backoff, Ring};
+use ixward_rings::Ring;
 
 use crate::metrics::Metrics;
 
 /// How long a stop waits for the enclave, which may be gone.
 const DRAIN: Duration = Duration::from_secs(1);
+/// The polls between two looks at the clock. They take 40 ms if there is no traffic.
+const POLLS: usize = 256;
 
 /// Dropping it forwards what the enclave still has, and waits for the threads.
 #[derive(Default)]
@@ -34,13 +36,21 @@ impl Forwarding {
         for (index, (queue, ring)) in queues.into_iter().zip(rings).enumerate() {
             let (stop, addresses, count) = (forwarding.stop.clone(), addresses.to_vec(), metrics.of_queue(index));
             let work = move || {
-                let (mut forwarder, mut backoff) = (Forwarder::new(queue, ring, mac, &addresses), Backoff::default());
+                let mut forwarder = Forwarder::new(queue, ring, mac, &addresses);
+                let mut announcements = (index == 0).then(Announcements::new);
                 while !stop.load(Relaxed) {
-                    backoff.after(count(forwarder.poll()));
+                    if announcements.as_mut().is_some_and(Announcements::is_due) {
+                        forwarder.announce();
+                    }
+                    for _ in 0..POLLS {
+                        let worked = count(forwarder.poll());
+                        forwarder.pause(worked);
+                    }
                 }
                 let deadline = Instant::now() + DRAIN;
                 while forwarder.is_waiting() && Instant::now() < deadline {
-                    backoff.after(count(forwarder.forward()));
+                    let worked = count(forwarder.forward());
+                    forwarder.pause(worked);
                 }
             };
             let thread = thread::Builder::new().name(format!("queue-{index}")).spawn(work);
@@ -52,6 +62,28 @@ impl Forwarding {
     pub fn check(&self) -> Result<()> {
         ensure!(!self.threads.iter().any(thread::JoinHandle::is_finished), "a thread for packets has failed");
         Ok(())
+    }
+}
+
+/// When an instance announces its MAC: three times a second apart, in case one is lost, and then once a minute.
+struct Announcements {
+    next: Instant,
+    made: u64,
+}
+
+impl Announcements {
+    fn new() -> Self {
+        Self { next: Instant::now(), made: 0 }
+    }
+
+    fn is_due(&mut self) -> bool {
+        let now = Instant::now();
+        if now < self.next {
+            return false;
+        }
+        self.made += 1;
+        self.next = now + Duration::from_secs(if self.made < 3 { 1 } else { 60 });
+        true
     }
 }
 

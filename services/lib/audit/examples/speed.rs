@@ -38,7 +38,8 @@ fn main() {
         print!("{name:>4} frames: the victim {one:.1} ns");
         for count in [16, 500] {
             let mixed: Vec<_> = packets.iter().map(|it| (&neighbours[rng.random_range(0..count)], *it)).collect();
-            let each = best(|| mixed.chunks(BURST).for_each(|burst| Tally::add_each(0, black_box(burst))));
+            let each =
+                best(|| mixed.chunks(BURST).for_each(|burst| Tally::add_each(0, black_box(burst).iter().copied())));
             print!(", {count} neighbours {each:.1} ns");
         }
         println!();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use aes::Block;
 use serde::{Deserialize, Serialize};
 
 use crate::prf::{BURST, Prf, tags};
@@ -21,7 +22,7 @@ pub(crate) const STRATA: usize = 20;
 pub struct Tally {
     role: Role,
     lanes: usize,
-    banks: Vec<Arc<Bank>>,
+    banks: Vec<Bank>,
 }
 
 /// A snapshot of the counters under one key, summed over the lanes.
@@ -50,19 +51,19 @@ impl Counters {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cell(#[serde(with = "postcard::fixint::le")] pub u32);
 
-/// The counters under one key. What a packet needs comes first, in two cache lines.
-#[repr(C, align(64))]
+/// The counters under one key.
+#[derive(Clone)]
 struct Bank {
-    lanes: Box<[Lane]>,
-    width: usize,
+    lanes: Arc<[Lane]>,
     serial: u64,
-    prf: Prf,
     key: KeyId,
 }
 
-/// Aligned so that two cores never write to one cache line.
-#[repr(align(64))]
+/// All that one writer needs for a packet, in a pair of cache lines that no other core writes to.
+#[repr(align(128))]
 struct Lane {
+    prf: Prf,
+    width: usize,
     packets: AtomicU64,
     cells: Box<[AtomicU32]>,
 }
@@ -79,7 +80,7 @@ impl Tally {
         let bank = |key: &AuditKey| {
             let id = key.id();
             let kept = self.banks.iter().find(|bank| bank.key == id).cloned();
-            kept.unwrap_or_else(|| Arc::new(Bank::new(key, self.role, self.lanes)))
+            kept.unwrap_or_else(|| Bank::new(key, self.role, self.lanes))
         };
         Self { banks: keys.iter().map(bank).collect(), ..*self }
     }
@@ -96,18 +97,35 @@ impl Tally {
 
     /// Counts whole IP packets, without Ethernet header or padding.
     pub fn add(&self, lane: usize, packets: &[&[u8]]) {
-        for bank in &self.banks {
-            packets.chunks(BURST).for_each(|burst| count(lane, burst.iter().map(|packet| (&**bank, *packet))));
+        let mut burst_tags = [Block::default(); BURST];
+        for lane in self.banks.iter().map(|bank| &bank.lanes[lane]) {
+            for burst in packets.chunks(BURST) {
+                tags(burst, |_| &lane.prf, &mut burst_tags);
+                burst_tags[..burst.len()].iter().for_each(|tag| increment(lane.cell(tag)));
+            }
+            lane.count(packets.len());
         }
     }
 
     /// Counts each packet in the tally beside it: [`Self::add`] for a burst that mixes verifiers.
-    pub fn add_each(lane: usize, packets: &[(&Tally, &[u8])]) {
-        for burst in packets.chunks(BURST) {
-            for key in 0..burst.iter().map(|(tally, _)| tally.banks.len()).max().unwrap_or(0) {
-                count(lane, burst.iter().filter_map(|(tally, packet)| Some((&**tally.banks.get(key)?, *packet))));
+    #[inline(always)]
+    pub fn add_each<'a>(lane: usize, packets: impl IntoIterator<Item = (&'a Tally, &'a [u8])>) {
+        let mut packets = packets.into_iter();
+        let Some(first) = packets.find(|(tally, _)| !tally.banks.is_empty()) else { return };
+        let (mut lanes, mut burst, mut count) = ([&first.0.banks[0].lanes[lane]; BURST], [&[][..]; BURST], 0);
+        let mut next = Some(first);
+        while let Some((tally, packet)) = next {
+            for bank in &tally.banks {
+                if count >= BURST {
+                    count_each(&lanes, &burst);
+                    count = 0;
+                }
+                (lanes[count], burst[count]) = (&bank.lanes[lane], packet);
+                count += 1;
             }
+            next = packets.next();
         }
+        count_each(&lanes, &burst[..count]);
     }
 
     /// The counters under each key. Each is read at some moment during the call, which is all that a verdict needs.
@@ -119,14 +137,14 @@ impl Tally {
 impl Bank {
     fn new(key: &AuditKey, role: Role, lanes: usize) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
-        let lane = |_| Lane { packets: 0.into(), cells: (0..role.cells()).map(|_| 0.into()).collect() };
-        let lanes = (0..lanes).map(lane).collect();
-        Self { prf: Prf::new(key), key: key.id(), serial: SERIAL.fetch_add(1, Relaxed), width: role.width(), lanes }
+        let cells = || (0..role.cells()).map(|_| 0.into()).collect();
+        let lane = |_| Lane { prf: Prf::new(key), width: role.width(), packets: 0.into(), cells: cells() };
+        Self { lanes: (0..lanes).map(lane).collect(), serial: SERIAL.fetch_add(1, Relaxed), key: key.id() }
     }
 
     fn snapshot(&self, role: Role) -> Counters {
         let mut sum = Counters { key: self.key, serial: self.serial, packets: 0, cells: vec![Cell(0); role.cells()] };
-        for lane in &self.lanes {
+        for lane in self.lanes.iter() {
             sum.packets += lane.packets.load(Relaxed);
             for (sum, cell) in sum.cells.iter_mut().zip(&lane.cells) {
                 sum.0 = sum.0.wrapping_add(cell.load(Relaxed));
@@ -136,18 +154,37 @@ impl Bank {
     }
 }
 
-/// Counts one burst.
-#[inline(always)]
-fn count<'a>(lane: usize, burst: impl Iterator<Item = (&'a Bank, &'a [u8])> + Clone) {
-    let tags = tags(burst.clone().map(|(bank, packet)| (&bank.prf, packet)));
-    for (tag, (bank, _)) in tags.iter().zip(burst) {
-        let (tag, Lane { packets, cells }) = (u128::from_le_bytes(tag.0) as u64, &bank.lanes[lane]);
+impl Lane {
+    #[inline(always)]
+    fn cell(&self, tag: &Block) -> &AtomicU32 {
+        let tag = u128::from_le_bytes(tag.0) as u64;
         let stratum = (tag | 1 << (STRATA - 1)).trailing_zeros() as usize;
-        let cell = &cells[stratum * bank.width + ((tag >> 32) as usize & (bank.width - 1))];
-        // With one writer, a load and a store do the work of a locked add.
-        cell.store(cell.load(Relaxed).wrapping_add(1), Relaxed);
-        packets.store(packets.load(Relaxed) + 1, Relaxed);
+        &self.cells[stratum * self.width + ((tag >> 32) as usize & (self.width - 1))]
     }
+
+    #[inline(always)]
+    fn count(&self, packets: usize) {
+        self.packets.store(self.packets.load(Relaxed) + packets as u64, Relaxed);
+    }
+}
+
+/// With one writer, a load and a store do the work of a locked add.
+#[inline(always)]
+fn increment(cell: &AtomicU32) {
+    cell.store(cell.load(Relaxed).wrapping_add(1), Relaxed);
+}
+
+/// Counts each packet in the lane at the same place.
+fn count_each(lanes: &[&Lane; BURST], packets: &[&[u8]]) {
+    let mut burst_tags = [Block::default(); BURST];
+    tags(packets, |place| &lanes[place % BURST].prf, &mut burst_tags);
+    // The cells are seldom in the nearest cache. In a loop of their own, the waits for them overlap.
+    let mut cells = [&lanes[0].cells[0]; BURST];
+    for ((cell, lane), tag) in cells.iter_mut().zip(lanes).zip(&burst_tags[..packets.len()]) {
+        *cell = lane.cell(tag);
+    }
+    cells[..packets.len()].iter().for_each(|cell| increment(cell));
+    lanes[..packets.len()].iter().for_each(|lane| lane.count(1));
 }
 
 impl Role {
@@ -186,7 +223,7 @@ mod tests {
         for length in 0..150 {
             let packets: Vec<(usize, [u8; 40])> = (0..length).map(|_| (rng.random_range(0..3), rng.random())).collect();
             let burst: Vec<_> = packets.iter().map(|(index, packet)| (&mixed[*index], &packet[..])).collect();
-            Tally::add_each(length % 2, &burst);
+            Tally::add_each(length % 2, burst);
             packets.iter().for_each(|(index, packet)| single[*index].add(0, &[packet]));
         }
         assert_eq!(mixed.each_ref().map(cells), single.each_ref().map(cells));

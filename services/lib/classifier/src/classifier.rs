@@ -6,12 +6,12 @@ use ixward_packet::{Family, Header};
 use ixward_rules::RuleSet;
 
 use crate::{
-    BURST,
+    BURST, accelerated,
     entry::Lists,
     expand::expand,
-    key::{V4, V6},
+    key::{Keys, V4, V6},
     plan::plan,
-    table::Table,
+    table::{Found, Table},
 };
 
 /// In place of a rule's index, for a packet that matches none.
@@ -92,9 +92,23 @@ impl<const A: usize> Tables<A> {
         Some(Self(tables))
     }
 
-    #[inline]
+    /// Each table is probed a turn early, so that its entries arrive while those of the one before are compared.
+    #[inline(never)]
     fn search(&self, headers: &[Header], rules: &mut [u32], lists: &Lists, mut best: [u32; BURST]) {
-        self.0.iter().for_each(|table| table.search(headers, &mut best, lists));
+        accelerated(
+            #[inline(always)]
+            || {
+                let (keys, mut found) = (Keys::of(headers), [Found::NONE; 2]);
+                for turn in 0..=self.0.len() {
+                    if let Some(table) = self.0.get(turn) {
+                        table.probe(&keys, &best, &mut found[turn % 2]);
+                    }
+                    if let Some(before) = turn.checked_sub(1) {
+                        self.0[before].compare(headers, &mut found[before % 2], &mut best, lists);
+                    }
+                }
+            },
+        );
         rules.copy_from_slice(&best[..rules.len()]);
     }
 

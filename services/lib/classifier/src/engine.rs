@@ -4,7 +4,7 @@ use aes::Block;
 use ixward_packet::Header;
 use ixward_rules::{Action, RuleSet, Share};
 
-use crate::{BURST, Classifier, Error, NO_MATCH, sampler::Sampler};
+use crate::{BURST, Classifier, Error, NO_MATCH, Places, sampler::Sampler};
 
 /// What becomes of a packet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub struct Verdict {
 /// Rules at work. A verdict depends on the header, the rules and the key alone. Threads may share it.
 pub struct Engine {
     classifier: Classifier,
-    /// For each rule, and once more for packets that match none: `PASS`, `DROP`, or `SAMPLE` plus an index in `shares`.
+    /// For each rule: `PASS`, `DROP`, or `SAMPLE` plus an index in `shares`.
     actions: Vec<u32>,
     /// Each with its rule's seed.
     shares: Vec<(Share, u128)>,
@@ -42,7 +42,7 @@ impl Engine {
             }
             Action::Pass => PASS,
         });
-        let actions = actions.chain([PASS]).collect();
+        let actions = actions.collect();
         shares.shrink_to_fit();
         let engine = Self { classifier, actions, shares, sampler };
         if engine.memory() <= memory_limit { Ok(engine) } else { Err(Error::Memory(memory_limit)) }
@@ -56,17 +56,31 @@ impl Engine {
         assert_eq!(headers.len(), verdicts.len());
         for (headers, verdicts) in headers.chunks(BURST).zip(verdicts.chunks_mut(BURST)) {
             let rules = &mut [NO_MATCH; BURST][..headers.len()];
-            self.classifier.classify(headers, rules);
-            let mut sampled = 0u64;
-            for (packet, (&rule, verdict)) in rules.iter().zip(&mut *verdicts).enumerate() {
-                let action = self.action(rule);
-                *verdict = Verdict { rule: (rule != NO_MATCH).then_some(rule), passes: action == PASS };
-                sampled |= u64::from(action >= SAMPLE) << packet;
-            }
-            if sampled != 0 {
-                self.sample(sampled, headers, rules, verdicts);
+            let (matched, passes) = self.judge_burst(headers, rules);
+            for (place, verdict) in verdicts.iter_mut().enumerate() {
+                *verdict = Verdict { rule: matched.has(place).then_some(rules[place]), passes: passes.has(place) };
             }
         }
+    }
+
+    /// Sets `rules` as [`Classifier::classify`] does. Returns the packets that match a rule, and those that pass.
+    ///
+    /// # Panics
+    /// If the slices differ in length, or are longer than [`BURST`].
+    pub fn judge_burst(&self, headers: &[Header], rules: &mut [u32]) -> (Places, Places) {
+        assert!(headers.len() <= BURST);
+        self.classifier.classify(headers, rules);
+        let matched = Places::of(rules.iter().map(|&rule| rule != NO_MATCH));
+        let (mut passes, mut sampled) = (Places::all(rules.len()), Places::default());
+        for place in matched {
+            let action = self.actions[rules[place] as usize];
+            passes.0 ^= u64::from(action == DROP) << place;
+            sampled.0 |= u64::from(action >= SAMPLE) << place;
+        }
+        if sampled.0 != 0 {
+            passes.0 ^= self.sample(sampled, headers, rules).0;
+        }
+        (matched, passes)
     }
 
     /// The bytes that it holds.
@@ -79,22 +93,15 @@ impl Engine {
         self.classifier.worst_steps()
     }
 
-    #[inline]
-    fn action(&self, rule: u32) -> u32 {
-        self.actions[(rule as usize).min(self.actions.len() - 1)]
-    }
-
-    /// Decides for the packets whose bit is set in `sampled`.
-    fn sample(&self, sampled: u64, headers: &[Header], rules: &[u32], verdicts: &mut [Verdict]) {
-        let bits = std::iter::successors(Some(sampled), |bits| Some(bits & (bits - 1)).filter(|&bits| bits != 0));
-        let packets = bits.map(|bits| bits.trailing_zeros() as usize);
-        let packets = packets.map(|packet| (packet, self.shares[(self.action(rules[packet]) - SAMPLE) as usize]));
-        let blocks = &mut [Block::default(); BURST][..sampled.count_ones() as usize];
-        for (block, (packet, (_, seed))) in blocks.iter_mut().zip(packets.clone()) {
-            *block = self.sampler.start(seed, &headers[packet]);
+    /// Those of `sampled` that their rule's share takes.
+    fn sample(&self, sampled: Places, headers: &[Header], rules: &[u32]) -> Places {
+        let packets =
+            sampled.map(|place| (place, self.shares[(self.actions[rules[place] as usize] - SAMPLE) as usize]));
+        let blocks = &mut [Block::default(); BURST][..sampled.count()];
+        for (block, (place, (_, seed))) in blocks.iter_mut().zip(packets.clone()) {
+            *block = self.sampler.start(seed, &headers[place]);
         }
-        for (draw, (packet, (share, _))) in self.sampler.finish(blocks).zip(packets) {
-            verdicts[packet].passes = !share.takes(draw);
-        }
+        let draws = self.sampler.finish(blocks).zip(packets);
+        Places(draws.fold(0, |taken, (draw, (place, (share, _)))| taken | u64::from(share.takes(draw)) << place))
     }
 }

@@ -25,7 +25,7 @@ pub struct Entry<const A: usize> {
 }
 
 impl<const A: usize> Entry<A> {
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, header: &Header, lists: &Lists) -> bool {
         let numbers = key::numbers(header);
         let excess: [u16; 8] = array::from_fn(|lane| {

@@ -4,6 +4,8 @@ use std::{array, ops::BitAnd};
 
 use ixward_packet::{Family, Header};
 
+use crate::BURST;
+
 /// The words that hold both addresses of each family. `A` is one of these throughout the crate.
 pub const V4: usize = 1;
 pub const V6: usize = 4;
@@ -45,28 +47,63 @@ impl<const A: usize> Key<A> {
     }
 
     #[inline]
-    pub fn of(header: &Header) -> Self {
+    fn of(header: &Header) -> Self {
         let [transport @ .., _, _] = numbers(header);
         let Self { addresses, transport } = Self::new(addresses(header.source, header.destination), transport);
         // No mask keeps the flags. With them, the word is one load.
         Self { addresses, transport: transport | u64::from(header.tcp_flags) << 56 }
     }
 
-    #[inline]
-    pub fn hash(self) -> u64 {
-        let addresses = match self.addresses[..] {
-            [a, b, c, d] => fold(a, b) ^ fold(c, d).rotate_left(23),
-            _ => self.addresses[0],
+    /// Multiply-shift over halves of words, since vectors have no wider product.
+    #[inline(always)]
+    pub fn hash(self) -> u32 {
+        let mix = |word: u64, factors: [u32; 2]| {
+            let [low, high] = [word as u32, (word >> 32) as u32].map(u64::from);
+            (low * u64::from(factors[0])).wrapping_add(high * u64::from(factors[1]))
         };
-        fold(addresses, self.transport)
+        let sum = (0..A)
+            .fold(mix(self.transport, FACTORS[V6]), |sum, at| sum.wrapping_add(mix(self.addresses[at], FACTORS[at])));
+        let product = u64::from((sum ^ sum >> 32) as u32) * 0x9e37_79b1;
+        (product ^ product >> 32) as u32
     }
 }
 
-/// The two halves of a wide product, mixed. The constants are digits of pi.
-#[inline]
-fn fold(a: u64, b: u64) -> u64 {
-    let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(b ^ 0xa409_3822_299f_31d1);
-    product as u64 ^ (product >> 64) as u64
+/// Digits of pi, made odd.
+const FACTORS: [[u32; 2]; V6 + 1] = [
+    [0x85a3_08d3, 0xa409_3823],
+    [0xec4e_6c89, 0xbe54_66cf],
+    [0xc0ac_29b7, 0xc97c_50dd],
+    [0xb547_0917, 0x9216_d5d9],
+    [0x8979_fb1b, 0xd131_0ba7],
+];
+
+/// The keys of a burst, word by word, so that the compiler hashes them in vectors.
+pub struct Keys<const A: usize> {
+    addresses: [[u64; BURST]; A],
+    transport: [u64; BURST],
+    count: usize,
+}
+
+impl<const A: usize> Keys<A> {
+    #[inline(always)]
+    pub fn of(headers: &[Header]) -> Self {
+        let mut keys = Self { addresses: [[0; BURST]; A], transport: [0; BURST], count: headers.len().min(BURST) };
+        for (place, key) in headers[..keys.count].iter().map(Key::<A>::of).enumerate() {
+            (0..A).for_each(|at| keys.addresses[at][place] = key.addresses[at]);
+            keys.transport[place] = key.transport;
+        }
+        keys
+    }
+
+    /// The hash of each key under `mask`.
+    #[inline(always)]
+    pub fn hashes<'a>(&self, mask: Key<A>, hashes: &'a mut [u32; BURST]) -> &'a [u32] {
+        for (place, hash) in hashes[..self.count].iter_mut().enumerate() {
+            let addresses = array::from_fn(|at| self.addresses[at][place]);
+            *hash = (Key { addresses, transport: self.transport[place] } & mask).hash();
+        }
+        &hashes[..self.count]
+    }
 }
 
 impl<const A: usize> BitAnd for Key<A> {

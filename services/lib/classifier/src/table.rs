@@ -5,9 +5,9 @@ use std::hint::select_unpredictable;
 use ixward_packet::Header;
 
 use crate::{
-    BURST,
+    BURST, Places,
     entry::{Entry, Lists},
-    key::Key,
+    key::{Key, Keys},
     plan::Group,
 };
 
@@ -27,6 +27,17 @@ pub struct Table<const A: usize> {
     entries: Box<[Entry<A>]>,
 }
 
+/// The packets that have an entry to be compared with.
+pub struct Found {
+    packets: Places,
+    /// Each one's entry, by its place.
+    entries: [u32; BURST],
+}
+
+impl Found {
+    pub const NONE: Self = Self { packets: Places(0), entries: [0; BURST] };
+}
+
 /// Thirty-two slots.
 #[derive(Clone, Copy, Default)]
 struct Word {
@@ -42,18 +53,15 @@ impl Word {
     }
 }
 
-/// The index of a key's word among `words`, and its bit there.
-#[inline]
-fn slot<const A: usize>(key: Key<A>, words: usize) -> (usize, u32) {
-    let hash = key.hash() >> 24;
-    ((hash / 32) as usize & (words - 1), hash as u32 % 32)
-}
-
 impl<const A: usize> Table<A> {
     /// `group` has at least one member.
     pub fn new(Group { mask, members }: Group<A>, all: &[Entry<A>]) -> Self {
         let size = (members.len() * SLOTS_FOR_AN_ENTRY / 32).next_power_of_two().max(LEAST_WORDS);
-        let slots: Vec<_> = members.iter().map(|member| slot(member.key & mask, size)).collect();
+        let slots: Vec<_> = members
+            .iter()
+            .map(|member| (member.key & mask).hash())
+            .map(|slot| ((slot as usize / 32) & (size - 1), slot % 32))
+            .collect();
         let mut words = vec![Word::default(); size];
         slots.iter().for_each(|&(word, bit)| words[word].used |= 1 << bit);
         let mut chains = 0;
@@ -85,34 +93,38 @@ impl<const A: usize> Table<A> {
         size_of::<Self>() + size_of_val(&*self.words) + size_of_val(&*self.entries)
     }
 
-    /// Lowers each packet's `best` to its first rule here. It must be 0 for a packet of the other family.
+    /// Lists the packets that find an entry, and starts to fetch those. `best` must be 0 for one of the other family.
     ///
     /// Whether a packet finds an entry, and whether that matches, is as good as random. So each stage lists the packets
     /// for the next without a branch, and their cache misses overlap.
-    #[inline(never)]
-    pub fn search(&self, headers: &[Header], best: &mut [u32; BURST], lists: &Lists) {
-        assert!(!self.words.is_empty() && headers.len() <= BURST);
+    #[inline(always)]
+    pub fn probe(&self, keys: &Keys<A>, best: &[u32; BURST], found: &mut Found) {
+        assert!(!self.words.is_empty());
         let (words, entries, mask, first_rule) = (&*self.words, &*self.entries, self.mask, self.first_rule);
-        // Each is a packet's index in the low bits, under its slot and later under its entry's index.
-        let (mut waiting, mut count) = ([0usize; BURST], 0);
-        for (packet, header) in headers.iter().enumerate() {
-            let (word, bit) = slot(Key::of(header) & mask, words.len());
-            waiting[count % BURST] = (word * 32 + bit as usize) * BURST + packet;
-            count += (words[word].used >> bit & u32::from(best[packet] > first_rule)) as usize;
+        let open = Places::of(best.iter().map(|&best| best > first_rule));
+        let word = |slot: u32| words[(slot as usize / 32) & (words.len() - 1)];
+        let slots = &mut [0; BURST];
+        let slots = keys.hashes(mask, slots);
+        let used = Places::of(slots.iter().map(|&slot| word(slot).used >> (slot % 32) & 1 != 0));
+        found.packets = Places(used.0 & open.0);
+        for packet in found.packets {
+            let entry = word(slots[packet]).rank(slots[packet] % 32);
+            prefetch(&entries[entry as usize]);
+            found.entries[packet] = entry;
         }
-        for waiting in &mut waiting[..count] {
-            let slot = *waiting / BURST;
-            let entry = words[slot / 32].rank(slot as u32 % 32) as usize;
-            prefetch(&entries[entry]);
-            *waiting = entry * BURST + *waiting % BURST;
-        }
-        while count > 0 {
-            for at in 0..std::mem::take(&mut count) {
-                let (packet, entry) = (waiting[at % BURST] % BURST, &entries[waiting[at % BURST] / BURST]);
+    }
+
+    /// Lowers the `best` of each packet that was found to its first rule here.
+    #[inline(always)]
+    pub fn compare(&self, headers: &[Header], found: &mut Found, best: &mut [u32; BURST], lists: &Lists) {
+        let (entries, mut packets) = (&*self.entries, found.packets);
+        while packets.0 != 0 {
+            for packet in std::mem::take(&mut packets) {
+                let entry = &entries[found.entries[packet] as usize];
                 let matches = entry.matches(&headers[packet], lists);
-                best[packet] = select_unpredictable(matches, entry.rule.min(best[packet]), best[packet]);
-                waiting[count % BURST] = entry.next as usize * BURST + packet;
-                count += usize::from((entry.next != 0) & (entry.rule < best[packet]));
+                let first = select_unpredictable(matches, entry.rule.min(best[packet]), best[packet]);
+                (best[packet], found.entries[packet]) = (first, entry.next);
+                packets.0 |= u64::from((entry.next != 0) & (entry.rule < first)) << packet;
             }
         }
     }

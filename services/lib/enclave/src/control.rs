@@ -154,7 +154,7 @@ impl Enclave {
 
     fn serve(&mut self, caller: Caller, call: Call) -> Result<Answer, Refusal> {
         let member = self.position(caller)?;
-        if !matches!(call, Call::Audit(_)) {
+        if matches!(call, Call::Apply(_) | Call::Stop(_)) {
             let newest = self.writers.entry(member).or_default();
             if caller.number < *newest {
                 return Err(Refusal::Superseded);
@@ -164,6 +164,7 @@ impl Enclave {
         match call {
             Call::Apply(application) => self.slices.apply(&self.directory, member, &application).map(|()| Answer::Done),
             Call::Stop(prefix) => self.slices.stop(member, prefix).map(|()| Answer::Done),
+            Call::Counts(prefix) => self.slices.counts(member, prefix).map(Answer::Counts),
             Call::Audit(request) => {
                 let request = Request::decode(&request).map_err(|cause| Refusal::Invalid(cause.to_string()))?;
                 let report = self.slices.audit(&self.directory, member, &request, self.instance)?;

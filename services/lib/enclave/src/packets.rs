@@ -1,10 +1,10 @@
-//! The packet side.
+//! The packet side. A burst goes through each stage as a whole, so that its cache misses overlap.
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use ixward_audit::{Mac, Tally};
-use ixward_classifier::{BURST, Verdict};
-use ixward_packet::{Header, parse};
+use ixward_classifier::{BURST, Places, accelerated};
+use ixward_packet::{Header, parse_into};
 
 use crate::{
     slice::{Slice, mac_bits},
@@ -12,22 +12,21 @@ use crate::{
 };
 
 /// Judges and counts the packets of one queue. It cannot be cloned, since its counters have one writer.
+// Aligned so that no other thread's data shares its cache lines.
+#[repr(align(128))]
 pub struct Core {
     index: usize,
     shared: Arc<Shared>,
-    /// Those of a burst's packets that have a slice.
     headers: [Header; BURST],
-    /// Those of one slice, when a burst has several.
+    /// Those of one slice, when it has only part of a burst.
     gathered: [Header; BURST],
 }
 
-/// A packet that has a slice.
-#[derive(Clone, Copy, Default)]
-struct Held<'a> {
-    frame: &'a [u8],
-    ip: &'a [u8],
-    place: u32,
-    slice: u32,
+/// The packets of one slice. All three have the same length.
+struct Packets<'a> {
+    frames: &'a [&'a [u8]],
+    ips: &'a [&'a [u8]],
+    headers: &'a [Header],
 }
 
 impl Core {
@@ -45,73 +44,99 @@ impl Core {
     pub fn judge(&mut self, frames: &[&[u8]], forward_to: &mut [Option<Mac>]) {
         assert!(frames.len() == forward_to.len() && frames.len() <= BURST);
         forward_to.fill(None);
+        let ips = &mut [&[][..]; BURST][..frames.len()];
+        let headers = &mut self.headers[..frames.len()];
+        let malformed = parse_all(frames, headers, ips);
+        let all = Places::all(frames.len());
+        let (mut left, mut misrouted) = (Places(all.0 & !malformed.0), 0);
+
         let table = self.shared.table(self.index);
-        let mut held = [Held::default(); BURST];
-        let (mut count, mut malformed) = (0, 0);
-        for (place, &frame) in (0..).zip(frames) {
-            let Ok(packet) = parse(frame) else {
-                malformed += 1;
+        while let Some(first) = left.first() {
+            let Some((bounds, slice)) = table.find(&headers[first]) else {
+                misrouted += 1;
+                left.next();
                 continue;
             };
-            if let Some(slice) = table.find(&packet.header) {
-                held[count] = Held { frame, ip: &frame[packet.ip], place, slice: slice as u32 };
-                self.headers[count] = packet.header;
+            if left == all && headers.iter().all(|header| bounds.hold(header)) {
+                let passes = judge_slice(self.index, slice, Packets { frames, ips, headers });
+                passes.for_each(|place| forward_to[place] = Some(slice.deliver_to));
+                break;
+            }
+            let (mut own_frames, mut own_ips, mut places, mut count) =
+                ([&[][..]; BURST], [&[][..]; BURST], [0; BURST], 0);
+            for place in left.filter(|&place| bounds.hold(&headers[place])) {
+                (own_frames[count], own_ips[count], places[count]) = (frames[place], ips[place], place as u8);
+                self.gathered[count] = headers[place];
                 count += 1;
+                left.0 &= !(1 << place);
             }
+            let own =
+                Packets { frames: &own_frames[..count], ips: &own_ips[..count], headers: &self.gathered[..count] };
+            let passes = judge_slice(self.index, slice, own);
+            passes.for_each(|at| forward_to[usize::from(places[at])] = Some(slice.deliver_to));
         }
-        if count < frames.len() {
-            self.shared.malformed.fetch_add(malformed, Relaxed);
-            self.shared.misrouted.fetch_add((frames.len() - count) as u64 - malformed, Relaxed);
-        }
-
-        let (held, headers) = (&held[..count], &self.headers[..count]);
-        let Some(first) = held.first() else { return };
-        if held.iter().all(|packet| packet.slice == first.slice) {
-            return judge_slice(self.index, &table.slices[first.slice as usize], held, headers, forward_to);
-        }
-        let mut group = [Held::default(); BURST];
-        let mut left = u64::MAX >> (BURST - count);
-        while left != 0 {
-            let (slice, mut size) = (held[left.trailing_zeros() as usize].slice, 0);
-            for (index, packet) in held.iter().enumerate().filter(|(_, packet)| packet.slice == slice) {
-                (group[size], self.gathered[size]) = (*packet, headers[index]);
-                size += 1;
-                left &= !(1 << index);
-            }
-            judge_slice(self.index, &table.slices[slice as usize], &group[..size], &self.gathered[..size], forward_to);
+        if malformed.0 != 0 || misrouted != 0 {
+            self.shared.malformed.fetch_add(malformed.count() as u64, Relaxed);
+            self.shared.misrouted.fetch_add(misrouted, Relaxed);
         }
     }
 }
 
-fn judge_slice(core: usize, slice: &Slice, packets: &[Held], headers: &[Header], forward_to: &mut [Option<Mac>]) {
-    slice.bytes.fetch_add(packets.iter().map(|packet| packet.frame.len() as u64).sum(), Relaxed);
+/// Returns the frames that do not parse.
+#[inline(never)]
+fn parse_all<'a>(frames: &[&'a [u8]], headers: &mut [Header], ips: &mut [&'a [u8]]) -> Places {
+    accelerated(
+        #[inline(always)]
+        || {
+            let mut malformed = Places::default();
+            for (place, ((frame, header), ip)) in frames.iter().zip(headers).zip(ips).enumerate() {
+                match parse_into(frame, header) {
+                    Some(packet) => *ip = packet,
+                    None => malformed.0 |= 1 << place,
+                }
+            }
+            malformed
+        },
+    )
+}
+
+/// Returns the packets that pass.
+#[inline(never)]
+fn judge_slice(core: usize, slice: &Slice, Packets { frames, ips, headers }: Packets) -> Places {
+    slice.bytes.fetch_add(frames.iter().map(|frame| frame.len() as u64).sum(), Relaxed);
     if !slice.neighbours.is_empty() {
-        count_for_neighbours(core, slice, packets);
+        count_for_neighbours(core, slice, frames, ips);
     }
-    let verdicts = &mut [Verdict::default(); BURST][..packets.len()];
-    slice.rules.engine.judge(headers, verdicts);
+    let rules = &mut [0; BURST][..headers.len()];
+    let (matched, passes) = slice.rules.engine.judge_burst(headers, rules);
 
-    let hits = &slice.rules.hits[core];
-    let (mut passed, mut count) = ([&[][..]; BURST], 0);
-    for (packet, verdict) in packets.iter().zip(verdicts) {
-        let hit = &hits[verdict.rule.map_or(slice.rules.count, |rule| rule as usize)];
-        hit.store(hit.load(Relaxed) + 1, Relaxed);
-        // No branch, because verdicts in a flood are hard to predict.
-        forward_to[packet.place as usize] = verdict.passes.then_some(slice.deliver_to);
-        passed[count] = packet.ip;
-        count += usize::from(verdict.passes);
+    let meters = &slice.rules.meters[core];
+    let mut unmatched = (ips.len(), ips.iter().map(|ip| ip.len()).sum::<usize>());
+    for place in matched {
+        meters[rules[place] as usize].add(1, ips[place].len());
+        unmatched = (unmatched.0 - 1, unmatched.1 - ips[place].len());
     }
+    meters[slice.rules.count].add(unmatched.0, unmatched.1);
+
+    let (mut passed, mut count, mut bytes) = ([&[][..]; BURST], 0, 0);
+    for (packet, place) in passed.iter_mut().zip(passes) {
+        *packet = ips[place];
+        count += 1;
+        bytes += packet.len();
+    }
+    meters[slice.rules.count + 1].add(count, bytes);
     slice.passed.add(core, &passed[..count]);
+    passes
 }
 
-fn count_for_neighbours(core: usize, slice: &Slice, packets: &[Held]) {
-    let (mut audited, mut count) = ([(&slice.passed, &[][..]); BURST], 0);
-    for packet in packets {
-        let source = packet.frame[6..].first_chunk().expect("a frame that parses has both MACs");
-        if let Some(neighbour) = slice.neighbours.get(&mac_bits(source)) {
-            audited[count] = (&neighbour.sent, packet.ip);
-            count += 1;
-        }
-    }
-    Tally::add_each(core, &audited[..count]);
+#[inline(never)]
+fn count_for_neighbours(core: usize, slice: &Slice, frames: &[&[u8]], ips: &[&[u8]]) {
+    let audited = frames.iter().zip(ips).filter_map(|(frame, &ip)| {
+        let source = frame[6..].first_chunk().expect("a frame that parses has both MACs");
+        Some((&slice.neighbours.get(&mac_bits(source))?.sent, ip))
+    });
+    accelerated(
+        #[inline(always)]
+        || Tally::add_each(core, audited),
+    );
 }

@@ -33,12 +33,14 @@ pub struct Welcome {
 /// What a member asks.
 #[derive(Serialize, Deserialize)]
 pub enum Call {
-    /// Installs a slice, or replaces the member's slice for the same prefix.
+    /// Installs a slice, or replaces the member's slice for the same prefix and those inside it.
     Apply(Application),
     /// Removes a slice, if it is there.
     Stop(IpNet),
     /// An encoded [`ixward_audit::Request`].
     Audit(Vec<u8>),
+    /// What the rules of the member's own slice have matched.
+    Counts(IpNet),
 }
 
 /// A protected prefix with the rules that touch it.
@@ -61,6 +63,32 @@ pub enum Answer {
     Done,
     /// For [`Call::Audit`].
     Report(SignedReport),
+    /// For [`Call::Counts`].
+    Counts(Counts),
+}
+
+/// What a slice's rules have matched since they were installed. Applying the same rules again resets nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// The hash of the rule set.
+    pub rules: [u8; 32],
+    /// For each rule, in the set's order, whether the packets passed or not.
+    pub matched: Vec<Volume>,
+    /// What matched no rule, and passed.
+    pub unmatched: Volume,
+    /// All that passed, whether it matched a rule or not.
+    pub passed: Volume,
+}
+
+/// An amount of traffic. Its encoding has a fixed width, so that an answer's length tells the host nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Volume {
+    /// How many packets.
+    #[serde(with = "postcard::fixint::le")]
+    pub packets: u64,
+    /// Their bytes, from the IP header on.
+    #[serde(with = "postcard::fixint::le")]
+    pub bytes: u64,
 }
 
 /// Why the enclave changed nothing.
@@ -84,7 +112,7 @@ pub enum Refusal {
     /// A packet belongs to one slice, or the audit of the other would miss it.
     #[error("it overlaps {0}, which the instance already holds")]
     Overlap(IpNet),
-    /// Only its owner may change a slice, or audit what passes.
+    /// Only its owner may change a slice, or learn what its rules do.
     #[error("the instance holds {0} for another member")]
     NotOwner(IpNet),
     /// It was never installed, or it was stopped or lost its grant, or the enclave has restarted.

@@ -10,7 +10,7 @@ use ixward_directory::{Directory, Position};
 use ixward_rules::RuleSet;
 use rustc_hash::FxHashMap;
 
-use crate::protocol::{Application, MAX_STEPS, Refusal};
+use crate::protocol::{Application, Counts, MAX_STEPS, Refusal, Volume};
 
 /// A change makes a new slice, which shares its counters with the old one. So no packet goes uncounted.
 #[derive(Clone)]
@@ -37,14 +37,31 @@ pub struct Rules {
     pub engine: Engine,
     pub hash: [u8; 32],
     pub count: usize,
-    /// For each core, the packets of each rule and then those of none.
-    pub hits: Vec<Box<[AtomicU64]>>,
+    /// For each core, what each rule has matched, then what none has, and last what has passed.
+    pub meters: Arc<[Box<[Meter]>]>,
 }
 
-/// A MAC as a key of [`Slice::neighbours`].
+/// A [`Volume`] that one core adds to.
+#[derive(Default)]
+#[repr(align(16))]
+pub struct Meter {
+    packets: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl Meter {
+    /// With one writer, a load and a store do the work of a locked add.
+    #[inline]
+    pub fn add(&self, packets: usize, bytes: usize) {
+        self.packets.store(self.packets.load(Relaxed) + packets as u64, Relaxed);
+        self.bytes.store(self.bytes.load(Relaxed) + bytes as u64, Relaxed);
+    }
+}
+
+/// A MAC as a key of [`Slice::neighbours`]. The bytes that differ most come lowest, where its hash mixes best.
 #[inline]
 pub fn mac_bits(&[a, b, c, d, e, f]: &Mac) -> u64 {
-    u64::from_le_bytes([a, b, c, d, e, f, 0, 0])
+    u64::from_be_bytes([0, 0, a, b, c, d, e, f])
 }
 
 /// What an audit takes with two keys, so that a rotation can never fail for lack of memory.
@@ -73,12 +90,12 @@ pub fn has_mac(directory: &Directory, position: Position, mac: Mac) -> bool {
 impl Slice {
     /// What its owner is charged.
     pub fn memory(&self) -> usize {
-        self.rules.engine.memory() + overhead(self.rules.count, self.rules.hits.len())
+        self.rules.engine.memory() + overhead(self.rules.count, self.rules.meters.len())
     }
 }
 
 fn overhead(rules: usize, cores: usize) -> usize {
-    size_of::<Slice>() + audit_memory(Role::Victim, cores) + (rules + 1) * cores * size_of::<AtomicU64>()
+    size_of::<Slice>() + audit_memory(Role::Victim, cores) + (rules + 2) * cores * size_of::<Meter>()
 }
 
 impl Rules {
@@ -90,19 +107,21 @@ impl Rules {
         }
         let count = set.rules().len();
         let Some(room) = room.checked_sub(overhead(count, cores)) else { return Err(no_room) };
-        let engine = Engine::new(&set, application.sampling_key, room).map_err(|cause| match cause {
-            Error::Memory(_) => no_room,
-            other => Refusal::Invalid(other.to_string()),
-        })?;
+        let engine = Engine::new(&set, application.sampling_key, room).map_err(|Error::Memory(_)| no_room)?;
         if engine.worst_steps() > MAX_STEPS {
             return Err(Refusal::TooSlow(engine.worst_steps()));
         }
-        let hits = (0..cores).map(|_| (0..=count).map(|_| 0.into()).collect()).collect();
-        Ok(Self { engine, hash: set.hash(), count, hits })
+        let meters = (0..cores).map(|_| (0..count + 2).map(|_| Meter::default()).collect()).collect();
+        Ok(Self { engine, hash: set.hash(), count, meters })
     }
 
-    /// The packets of a rule on all cores. Rule [`Self::count`] stands for none.
-    pub fn total(&self, rule: usize) -> u64 {
-        self.hits.iter().map(|core| core[rule].load(Relaxed)).sum()
+    /// Summed over the cores.
+    pub fn counts(&self) -> Counts {
+        let total = |rule: usize| Volume {
+            packets: self.meters.iter().map(|core| core[rule].packets.load(Relaxed)).sum(),
+            bytes: self.meters.iter().map(|core| core[rule].bytes.load(Relaxed)).sum(),
+        };
+        let passed = total(self.count + 1);
+        Counts { rules: self.hash, matched: (0..self.count).map(total).collect(), unmatched: total(self.count), passed }
     }
 }

@@ -9,7 +9,7 @@ use ixward_directory::{Directory, Position};
 
 use crate::{
     Grant, Load, Setup, SliceLoad,
-    protocol::{Application, Refusal},
+    protocol::{Application, Counts, Refusal},
     slice::{Neighbour, Rules, Slice, audit_memory, authorise, has_mac, mac_bits},
     table::{Shared, Table},
 };
@@ -32,18 +32,23 @@ impl Slices {
         let &Application { prefix, deliver_to, .. } = application;
         authorise(directory, owner, prefix, deliver_to)?;
         let old = self.owned(owner, prefix)?;
-        let overlaps = |held: &&IpNet| **held != prefix && (held.contains(&prefix) || prefix.contains(*held));
-        if let Some(&held) = self.by_prefix.keys().find(overlaps) {
-            return Err(Refusal::Overlap(held));
+        let overlaps = |held: &&Arc<Slice>| held.prefix.contains(&prefix) || prefix.contains(&held.prefix);
+        let replaced = || self.by_prefix.values().filter(overlaps);
+        if let Some(held) = replaced().find(|held| held.owner != owner || !prefix.contains(&held.prefix)) {
+            return Err(Refusal::Overlap(held.prefix));
         }
         let granted = self.grants.as_ref().map_or(Some(&usize::MAX), |grants| grants.get(&(owner, prefix)));
         let granted = *granted.ok_or(Refusal::NotGranted(prefix))?;
         let (room, no_room) = self.room(owner);
-        let room = room.saturating_add(old.map_or(0, Slice::memory));
-        let rules = Arc::new(Rules::compile(application, self.setup.cores, room, no_room)?);
+        let room = room.saturating_add(replaced().map(|held| held.memory()).sum());
+        let mut rules = Rules::compile(application, self.setup.cores, room, no_room)?;
         if rules.count > granted {
             return Err(Refusal::NotGranted(prefix));
         }
+        if let Some(old) = old.filter(|old| old.rules.hash == rules.hash) {
+            rules.meters = old.rules.meters.clone();
+        }
+        let rules = Arc::new(rules);
         let slice = match old {
             Some(old) => {
                 let rule_changes = old.rule_changes + u64::from(old.rules.hash != rules.hash);
@@ -55,6 +60,7 @@ impl Slices {
                 Slice { prefix, owner, deliver_to, rules, rule_changes: 0, bytes, passed, neighbours }
             }
         };
+        self.by_prefix.retain(|held, _| !prefix.contains(held));
         self.put(slice);
         Ok(())
     }
@@ -118,6 +124,10 @@ impl Slices {
         Ok(Report { instance, nonce, scope, rules, rule_changes, counters: tally.snapshot(), totals })
     }
 
+    pub fn counts(&self, owner: Position, prefix: IpNet) -> Result<Counts, Refusal> {
+        Ok(self.owned(owner, prefix)?.ok_or(Refusal::NoSlice(prefix))?.rules.counts())
+    }
+
     pub fn load(&self) -> Load {
         let slices = self.by_prefix.values().map(|slice| SliceLoad {
             member: slice.owner,
@@ -148,9 +158,10 @@ impl Slices {
     }
 
     fn totals(&self, rules: &Rules) -> Totals {
+        let Counts { matched, unmatched, .. } = rules.counts();
         Totals {
-            hits: (0..rules.count).map(|rule| rules.total(rule)).collect(),
-            unmatched: rules.total(rules.count),
+            hits: matched.iter().map(|volume| volume.packets).collect(),
+            unmatched: unmatched.packets,
             misrouted: self.shared.misrouted.load(Relaxed),
             malformed: self.shared.malformed.load(Relaxed),
         }

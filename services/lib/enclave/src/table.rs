@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, atomic::AtomicU64};
 
+use ipnet::IpNet;
 use ixward_packet::{Family, Header};
 
 use crate::slice::Slice;
@@ -9,29 +10,42 @@ use crate::slice::Slice;
 /// Slices with disjoint prefixes, IPv4 first and each family in the order of addresses.
 #[derive(Default)]
 pub struct Table {
-    pub slices: Vec<Arc<Slice>>,
-    /// The first and last address of each.
-    bounds: Vec<(u128, u128)>,
-    ipv4: usize,
+    slices: Vec<Arc<Slice>>,
+    bounds: Vec<Bounds>,
+}
+
+/// The addresses of a slice's prefix.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    family: Family,
+    first: u128,
+    mask: u128,
+}
+
+impl Bounds {
+    fn of(prefix: IpNet) -> Self {
+        let (family, first) = Family::split(prefix.network());
+        Self { family, first, mask: !Family::split(prefix.hostmask()).1 }
+    }
+
+    /// Whether a packet is addressed into the prefix.
+    #[inline]
+    pub fn hold(&self, header: &Header) -> bool {
+        (header.family == self.family) & (header.destination & self.mask == self.first)
+    }
 }
 
 impl Table {
     pub fn new(slices: Vec<Arc<Slice>>) -> Self {
-        let bits = |address| Family::split(address).1;
-        let bounds = slices.iter().map(|it| (bits(it.prefix.network()), bits(it.prefix.broadcast()))).collect();
-        Self { ipv4: slices.partition_point(|slice| slice.prefix.addr().is_ipv4()), bounds, slices }
+        Self { bounds: slices.iter().map(|slice| Bounds::of(slice.prefix)).collect(), slices }
     }
 
-    /// The index of the slice that a packet is addressed into.
+    /// The slice that a packet is addressed into.
     #[inline]
-    pub fn find(&self, header: &Header) -> Option<usize> {
-        let family = match header.family {
-            Family::V4 => 0..self.ipv4,
-            Family::V6 => self.ipv4..self.bounds.len(),
-        };
-        let bounds = &self.bounds[family.clone()];
-        let index = bounds.partition_point(|&(first, _)| first <= header.destination).checked_sub(1)?;
-        (header.destination <= bounds[index].1).then_some(family.start + index)
+    pub fn find(&self, header: &Header) -> Option<(Bounds, &Slice)> {
+        let place = (header.family as u8, header.destination);
+        let index = self.bounds.partition_point(|it| (it.family as u8, it.first) <= place).checked_sub(1)?;
+        self.bounds[index].hold(header).then(|| (self.bounds[index], &*self.slices[index]))
     }
 }
 

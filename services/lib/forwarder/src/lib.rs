@@ -4,8 +4,8 @@ mod resolution;
 
 use std::{collections::VecDeque, net::IpAddr};
 
-use ixward_packetio::{Frame, Queue, discard};
-use ixward_rings::{HostSide, Ring};
+use ixward_packetio::{Frame, Queue};
+use ixward_rings::{Backoff, HostSide, Ring};
 
 type Mac = [u8; 6];
 
@@ -30,27 +30,41 @@ pub struct Counts {
 pub struct Forwarder<'a> {
     queue: Queue,
     ring: HostSide<'a>,
+    backoff: Backoff,
     mac: Mac,
     addresses: &'a [IpAddr],
     /// The bursts that are in the ring, the oldest first.
     waiting: VecDeque<Vec<Frame>>,
     /// Empty bursts, kept for their memory.
     spare: Vec<Vec<Frame>>,
-    outgoing: Vec<Frame>,
-    unwanted: Vec<Frame>,
 }
 
 impl<'a> Forwarder<'a> {
     /// For an instance at `mac` and `addresses`.
     pub fn new(queue: Queue, ring: &'a Ring, mac: Mac, addresses: &'a [IpAddr]) -> Self {
-        let (waiting, spare, outgoing, unwanted) = Default::default();
-        Self { queue, ring: HostSide::new(ring), mac, addresses, waiting, spare, outgoing, unwanted }
+        let (backoff, waiting, spare) = Default::default();
+        Self { queue, ring: HostSide::new(ring), backoff, mac, addresses, waiting, spare }
     }
 
     /// Hands the enclave a burst, and forwards one that it has judged. While the ring is full, frames wait in the port.
+    #[inline]
     pub fn poll(&mut self) -> Counts {
         let received = if self.ring.is_full() { 0 } else { self.receive() };
         Counts { received, ..self.forward() }
+    }
+
+    /// Tells the LAN's routers the instance's MAC, since they keep that of the host's last instance for hours.
+    pub fn announce(&mut self) {
+        for &address in self.addresses {
+            self.say(&resolution::announcement(self.mac, address));
+        }
+    }
+
+    /// Follows each poll, and sleeps when there has been no work for a while.
+    #[inline]
+    pub fn pause(&mut self, worked: bool) {
+        // If it slept on a full ring, it and the enclave could sleep in turns while the port overflows.
+        if self.ring.is_full() { self.backoff.awake_after(worked) } else { self.backoff.after(worked) }
     }
 
     /// Whether frames are with the enclave.
@@ -59,26 +73,19 @@ impl<'a> Forwarder<'a> {
     }
 
     /// The second half of [`Self::poll`], to empty the ring before a stop.
+    #[inline]
     pub fn forward(&mut self) -> Counts {
-        let mut counts = Counts::default();
-        if let Some(verdicts) = self.ring.collect() {
-            let mut burst = self.waiting.pop_front().expect("each burst in the ring is here too");
-            for (mut frame, verdict) in burst.drain(..).zip(verdicts) {
-                if let Some(destination) = verdict {
-                    readdress(&mut frame, self.mac, destination);
-                    self.outgoing.push(frame);
-                    counts.passed += 1;
-                } else {
-                    self.unwanted.push(frame);
-                    counts.dropped += 1;
-                }
-            }
-            self.spare.push(burst);
+        let Some(verdicts) = self.ring.collect() else { return Counts::default() };
+        let mut burst = self.waiting.pop_front().expect("each burst in the ring is here too");
+        let (mut wanted, mut passed) = (0, 0);
+        for (place, destination) in verdicts {
+            readdress(&mut burst[place], self.mac, destination);
+            wanted |= 1 << place;
+            passed += 1;
         }
-        self.queue.send(&mut self.outgoing);
-        counts.unsent = self.outgoing.len();
-        self.unwanted.append(&mut self.outgoing);
-        discard(&mut self.unwanted);
+        let counts =
+            Counts { received: 0, passed, dropped: burst.len() - passed, unsent: self.queue.send(&mut burst, wanted) };
+        self.spare.push(burst);
         counts
     }
 
@@ -87,11 +94,13 @@ impl<'a> Forwarder<'a> {
         self.queue.receive(&mut burst);
         let received = burst.len();
         let (mac, addresses) = (self.mac, self.addresses);
-        let for_enclave = |frame: &[u8]| frame.first_chunk() == Some(&mac) && !resolution::asks(frame, addresses);
-        for mut frame in burst.extract_if(.., |frame| !for_enclave(frame.as_ref())) {
-            if let Some(answer) = resolution::answer(frame.as_ref(), mac, addresses) {
-                frame.replace(&answer);
-                self.outgoing.push(frame);
+        let for_enclave =
+            |frame: &Frame| frame.as_ref().first_chunk() == Some(&mac) && !resolution::asks(frame.as_ref(), addresses);
+        if !burst.iter().all(for_enclave) {
+            for frame in burst.extract_if(.., |frame| !for_enclave(frame)) {
+                if let Some(answer) = resolution::answer(frame.as_ref(), mac, addresses) {
+                    self.say(&answer);
+                }
             }
         }
         if burst.is_empty() {
@@ -101,6 +110,11 @@ impl<'a> Forwarder<'a> {
             self.waiting.push_back(burst);
         }
         received
+    }
+
+    /// If the port has no room, the frame is lost, and whoever needs it asks again.
+    fn say(&mut self, frame: &[u8]) {
+        self.queue.send(&mut Vec::from_iter(self.queue.new_frame(frame)), 1);
     }
 }
 

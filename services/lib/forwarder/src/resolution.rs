@@ -1,4 +1,4 @@
-//! Answers to ARP (RFC 826) and neighbour solicitations (RFC 4861), for untagged frames.
+//! Announcements, and answers to ARP (RFC 826) and neighbour solicitations (RFC 4861), for untagged frames.
 
 use std::net::{IpAddr, Ipv6Addr};
 
@@ -7,6 +7,8 @@ use internet_checksum::Checksum;
 use crate::{IPV6, Mac};
 
 const ARP: [u8; 2] = [0x08, 0x06];
+const REQUEST: [u8; 2] = [0, 1];
+const REPLY: [u8; 2] = [0, 2];
 /// Ethernet, IPv4, and their lengths.
 const ARP_KINDS: [u8; 6] = [0, 1, 8, 0, 6, 4];
 const ICMPV6: u8 = 58;
@@ -14,6 +16,7 @@ const SOLICITATION: u8 = 135;
 const ADVERTISEMENT: u8 = 136;
 const ROUTER_OVERRIDE: u8 = 0xa0;
 const SOLICITED: u8 = 0x40;
+const ALL_NODES_MAC: Mac = [0x33, 0x33, 0, 0, 0, 1];
 const ALL_NODES: Ipv6Addr = Ipv6Addr::new(0xff02, 0, 0, 0, 0, 0, 0, 1);
 
 fn at<const N: usize>(frame: &[u8], offset: usize) -> Option<[u8; N]> {
@@ -37,12 +40,25 @@ pub fn answer(frame: &[u8], mac: Mac, addresses: &[IpAddr]) -> Option<Vec<u8>> {
     match at(frame, 12)? {
         ARP => {
             let (sender, target) = (at::<10>(frame, 22)?, at::<4>(frame, 38)?);
-            let wanted = at(frame, 14)? == ARP_KINDS && at(frame, 20)? == [0, 1] && addresses.contains(&target.into());
-            wanted.then(|| [&asker[..], &mac, &ARP, &ARP_KINDS, &[0, 2], &mac, &target, &sender, &[0; 18]].concat())
+            let wanted = at(frame, 14)? == ARP_KINDS && at(frame, 20)? == REQUEST && addresses.contains(&target.into());
+            wanted.then(|| arp(asker, REPLY, mac, target, &sender))
         }
         IPV6 => advertise(frame, asker, mac, addresses),
         _ => None,
     }
+}
+
+/// Tells the whole LAN that `address` is at `mac` (RFC 5227, section 2.3; RFC 4861, section 7.2.6).
+pub fn announcement(mac: Mac, address: IpAddr) -> Vec<u8> {
+    match address {
+        IpAddr::V4(own) => arp([0xff; 6], REQUEST, mac, own.octets(), &[&[0; 6][..], &own.octets()].concat()),
+        IpAddr::V6(own) => advertisement(ALL_NODES_MAC, ALL_NODES.octets(), ROUTER_OVERRIDE, mac, own.octets()),
+    }
+}
+
+/// `target` is a MAC and an address. Zeros fill the frame to Ethernet's least length.
+fn arp(to: Mac, operation: [u8; 2], mac: Mac, address: [u8; 4], target: &[u8]) -> Vec<u8> {
+    [&to[..], &mac, &ARP, &ARP_KINDS, &operation, &mac, &address, target, &[0; 18]].concat()
 }
 
 fn advertise(frame: &[u8], asker: Mac, mac: Mac, addresses: &[IpAddr]) -> Option<Vec<u8>> {
@@ -55,15 +71,18 @@ fn advertise(frame: &[u8], asker: Mac, mac: Mac, addresses: &[IpAddr]) -> Option
         return None;
     }
     // Section 7.2.4. A node that checks for a duplicate of the address has none of its own yet.
-    let (to_mac, to, flags) = match source == [0; 16] {
-        true => ([0x33, 0x33, 0, 0, 0, 1], ALL_NODES.octets(), ROUTER_OVERRIDE),
-        false => (asker, source, ROUTER_OVERRIDE | SOLICITED),
-    };
+    Some(match source == [0; 16] {
+        true => announcement(mac, target.into()),
+        false => advertisement(asker, source, ROUTER_OVERRIDE | SOLICITED, mac, target),
+    })
+}
+
+fn advertisement(to_mac: Mac, to: [u8; 16], flags: u8, mac: Mac, target: [u8; 16]) -> Vec<u8> {
     let mut message = [&[ADVERTISEMENT, 0, 0, 0, flags, 0, 0, 0][..], &target, &[2, 1], &mac].concat();
     let sum = checksum(target, to, &message);
     message[2..4].copy_from_slice(&sum);
     let header = [0x60, 0, 0, 0, 0, message.len() as u8, ICMPV6, 255];
-    Some([&to_mac[..], &mac, &IPV6, &header, &target, &to, &message].concat())
+    [&to_mac[..], &mac, &IPV6, &header, &target, &to, &message].concat()
 }
 
 /// With the pseudo-header of RFC 8200, section 8.1.
@@ -107,5 +126,13 @@ mod tests {
         assert!(!asks(&solicitation([0x21; 16], [0x22; 16], [0x20; 16]), &addresses));
         let defence = answer(&solicitation([0; 16], [0x20; 16], [0x20; 16]), OWN, &addresses).unwrap();
         assert_eq!((at(&defence, 38), defence[58]), (Some(ALL_NODES.octets()), ROUTER_OVERRIDE));
+    }
+
+    /// A request for the address itself, so another holder of that address would answer it.
+    #[test]
+    fn an_ipv4_announcement_is_a_broadcast_request_from_and_for_the_address() {
+        let (address, frame) = ([192, 0, 2, 9], announcement(OWN, [192, 0, 2, 9].into()));
+        assert_eq!((at(&frame, 0), at(&frame, 22), at(&frame, 28)), (Some([0xff; 6]), Some(OWN), Some(address)));
+        assert!(answer(&frame, ASKER, &[address.into()]).is_some());
     }
 }

@@ -4,8 +4,10 @@
 
 #[cfg(feature = "capture")]
 pub mod capture;
+mod common;
 mod header;
 mod parse;
 
+pub use common::parse_into;
 pub use header::{Family, Fragment, Header, protocol};
 pub use parse::{MAX_EXTENSION_HEADERS, MAX_VLAN_TAGS, Malformed, Packet, Unparsed, parse};

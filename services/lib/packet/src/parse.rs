@@ -20,6 +20,14 @@ const AUTHENTICATION: u8 = 51;
 const DESTINATION_OPTIONS: u8 = 60;
 const SHIM6: u8 = 140;
 
+/// The least header of TCP and of UDP, and 0 for another protocol. To look it up costs no mispredicted branch.
+pub(crate) static PORT_HEADERS: [u8; 256] = {
+    let mut least = [0; 256];
+    least[protocol::TCP as usize] = 20;
+    least[protocol::UDP as usize] = 8;
+    least
+};
+
 /// A frame that holds an IP packet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Packet {
@@ -203,9 +211,9 @@ fn transport<B: Bytes>(frame: &B, mut header: Header, offset: usize, ip: Range<u
     if header.fragment == Fragment::Later {
         return Ok(Packet { header, ip });
     }
-    if matches!(header.protocol, protocol::TCP | protocol::UDP) {
+    if let least @ 1.. = PORT_HEADERS[usize::from(header.protocol)] {
         let is_tcp = header.protocol == protocol::TCP;
-        has(if is_tcp { 20 } else { 8 })?;
+        has(least.into())?;
         let ports = u32::from_be_bytes(*frame.at(offset)?);
         (header.source_port, header.destination_port) = ((ports >> 16) as u16, ports as u16);
         // UDP reads a byte too and discards it, so that a mix of the two costs no mispredicted branch.

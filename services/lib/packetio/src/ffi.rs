@@ -15,8 +15,8 @@ unsafe extern "C" {
     ) -> c_int;
     pub fn ixward_port_close(port: u16);
     pub fn ixward_port_missed(port: u16) -> u64;
+    pub fn ixward_new_frame(port: u16, bytes: *const u8, length: usize, frame: *mut Frame) -> bool;
     pub fn ixward_receive(port: u16, queue: u16, frames: *mut Frame) -> u16;
-    pub fn ixward_send(port: u16, queue: u16, frames: *const Frame, count: usize) -> u16;
-    pub fn ixward_free(frames: *const Frame, count: usize);
-    pub fn ixward_room(frame: &Frame) -> usize;
+    pub fn ixward_send(port: u16, queue: u16, frames: *const Frame, count: usize, wanted: u64) -> usize;
+    pub fn ixward_free(frame: &Frame);
 }

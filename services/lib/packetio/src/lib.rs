@@ -9,7 +9,7 @@ mod queue;
 
 pub use config::PortConfig;
 pub use port::{Opened, Port, open};
-pub use queue::{BURST, Frame, Queue, discard};
+pub use queue::{BURST, Frame, Queue};
 
 /// Why ports did not open. DPDK has usually logged more.
 #[derive(Debug, thiserror::Error)]

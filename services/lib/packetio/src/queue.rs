@@ -1,13 +1,11 @@
 //! Receiving and sending.
 
-use std::{ffi::c_void, mem, slice, sync::Arc};
+use std::{ffi::c_void, mem::MaybeUninit, slice, sync::Arc};
 
 use crate::{Port, ffi};
 
 /// The most frames that one [`Queue::receive`] gives. It is `BURST` in `shim.c`.
 pub const BURST: usize = 64;
-/// Tries in a row that send nothing, after which the port counts as stuck.
-const PATIENCE: u32 = 256;
 
 /// An Ethernet frame in one of DPDK's buffers, which it owns.
 #[repr(C)]
@@ -25,19 +23,6 @@ impl Frame {
     pub fn advance(&mut self, bytes: usize) {
         self.length = self.length.checked_sub(bytes).expect("the frame is long enough");
         self.data = self.data.wrapping_add(bytes);
-    }
-
-    /// Makes it another frame.
-    ///
-    /// # Panics
-    /// If that does not fit. A frame as it was received has room for 2,048 bytes.
-    pub fn replace(&mut self, bytes: &[u8]) {
-        // SAFETY: the frame owns its buffer, and the copy is checked to stay within that.
-        unsafe {
-            assert!(bytes.len() <= ffi::ixward_room(self));
-            self.data.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        }
-        self.length = bytes.len();
     }
 }
 
@@ -60,17 +45,7 @@ impl AsMut<[u8]> for Frame {
 impl Drop for Frame {
     fn drop(&mut self) {
         // SAFETY: the frame owns its buffer.
-        unsafe { ffi::ixward_free(self, 1) }
-    }
-}
-
-/// Empties `frames`, faster than by dropping each.
-#[inline]
-pub fn discard(frames: &mut Vec<Frame>) {
-    // SAFETY: each buffer is freed once, because the vector then forgets its frames.
-    unsafe {
-        ffi::ixward_free(frames.as_ptr(), frames.len());
-        frames.set_len(0);
+        unsafe { ffi::ixward_free(self) }
     }
 }
 
@@ -85,6 +60,16 @@ impl Queue {
         Self { port, index }
     }
 
+    /// A frame to send, unless the port has no buffer left or it is longer than one.
+    pub fn new_frame(&self, bytes: &[u8]) -> Option<Frame> {
+        let mut frame = MaybeUninit::uninit();
+        // SAFETY: the port is started, the shim only reads `bytes`, and it has filled the frame if it says so.
+        unsafe {
+            let made = ffi::ixward_new_frame(self.port.number, bytes.as_ptr(), bytes.len(), frame.as_mut_ptr());
+            made.then(|| frame.assume_init())
+        }
+    }
+
     /// Appends the frames that wait, up to [`BURST`].
     #[inline]
     pub fn receive(&mut self, frames: &mut Vec<Frame>) {
@@ -96,15 +81,19 @@ impl Queue {
         }
     }
 
-    /// Sends `frames` in order, and leaves in it those for which the port has no room.
+    /// Empties `frames`: sends those whose bit is set in `wanted`, in order, and frees the others. Returns how many the
+    /// port had no room for.
+    ///
+    /// # Panics
+    /// If there are more than [`BURST`].
     #[inline]
-    pub fn send(&mut self, frames: &mut Vec<Frame>) {
-        let mut failures = 0;
-        while !frames.is_empty() && failures < PATIENCE {
-            // SAFETY: no other thread has this queue. The frames that the port takes are forgotten below.
-            let sent = unsafe { ffi::ixward_send(self.port.number, self.index, frames.as_ptr(), frames.len()) };
-            frames.drain(..usize::from(sent)).for_each(mem::forget);
-            failures = if sent == 0 { failures + 1 } else { 0 };
+    pub fn send(&mut self, frames: &mut Vec<Frame>, wanted: u64) -> usize {
+        assert!(frames.len() <= BURST);
+        // SAFETY: no other thread has this queue. The shim takes every buffer, so the vector forgets its frames.
+        unsafe {
+            let unsent = ffi::ixward_send(self.port.number, self.index, frames.as_ptr(), frames.len(), wanted);
+            frames.set_len(0);
+            unsent
         }
     }
 }

@@ -6,6 +6,8 @@
 
 #define BURST 64
 #define DESCRIPTORS 4096
+/* Tries in a row that send nothing, after which the port counts as stuck. */
+#define PATIENCE 256
 #define POOL_CACHE 256
 /* For each queue, beside its descriptors: the frames that its caller may hold, and the pool's cache. */
 #define HELD 4096
@@ -36,6 +38,8 @@ int ixward_eal_init(int argc, char **argv)
 	return rte_eal_init(argc, argv) < 0 ? -rte_errno : 0;
 }
 
+static struct rte_mempool *pools[RTE_MAX_ETHPORTS];
+
 /* Returns the port's number, or a negative errno with the step that failed. */
 int ixward_port_open(const char *name, uint16_t queues, uint16_t mtu, uint8_t mac[6], const char **step)
 {
@@ -60,6 +64,7 @@ int ixward_port_open(const char *name, uint16_t queues, uint16_t mtu, uint8_t ma
 	snprintf(pool_name, sizeof pool_name, "port%u", port);
 	struct rte_mempool *pool = rte_pktmbuf_pool_create(pool_name, queues * (rx + tx + HELD), POOL_CACHE, 0, room, socket);
 	STEP("allocate buffers for", pool ? 0 : -rte_errno);
+	pools[port] = pool;
 	for (uint16_t queue = 0; queue < queues; queue++) {
 		STEP("make a receive queue on", rte_eth_rx_queue_setup(port, queue, rx, socket, NULL, pool));
 		STEP("make a transmit queue on", rte_eth_tx_queue_setup(port, queue, tx, socket, NULL));
@@ -84,6 +89,18 @@ uint64_t ixward_port_missed(uint16_t port)
 	return rte_eth_stats_get(port, &stats) == 0 ? stats.imissed : 0;
 }
 
+/* Copies bytes into a buffer of the port's, if it has one that they fit. */
+bool ixward_new_frame(uint16_t port, const uint8_t *bytes, size_t length, struct frame *frame)
+{
+	struct rte_mbuf *mbuf = rte_pktmbuf_alloc(pools[port]);
+	if (!mbuf || length > rte_pktmbuf_tailroom(mbuf)) {
+		rte_pktmbuf_free(mbuf);
+		return false;
+	}
+	*frame = (struct frame){mbuf, memcpy(rte_pktmbuf_mtod(mbuf, void *), bytes, length), length};
+	return true;
+}
+
 /* Fills up to BURST frames. */
 uint16_t ixward_receive(uint16_t port, uint16_t queue, struct frame *frames)
 {
@@ -102,32 +119,30 @@ uint16_t ixward_receive(uint16_t port, uint16_t queue, struct frame *frames)
 	return count;
 }
 
-/* Takes up to BURST frames, and returns how many. They are the first ones. */
-uint16_t ixward_send(uint16_t port, uint16_t queue, const struct frame *frames, size_t count)
+/* Sends those of up to BURST frames whose bit is set, and frees the others. Returns how many found no room. */
+size_t ixward_send(uint16_t port, uint16_t queue, const struct frame *frames, size_t count, uint64_t wanted)
 {
-	struct rte_mbuf *mbufs[BURST];
-	count = RTE_MIN(count, (size_t)BURST);
-	for (size_t i = 0; i < count; i++) {
-		struct rte_mbuf *mbuf = mbufs[i] = frames[i].mbuf;
+	struct rte_mbuf *outgoing[BURST], *unwanted[BURST];
+	size_t total = 0, sent = 0, dropped = 0;
+	/* No branch, because verdicts in a flood are hard to predict. */
+	for (size_t i = 0; i < count; i++, wanted >>= 1) {
+		struct rte_mbuf *mbuf = outgoing[total] = unwanted[dropped] = frames[i].mbuf;
 		mbuf->data_off = frames[i].data - (uint8_t *)mbuf->buf_addr;
 		mbuf->pkt_len = mbuf->data_len = frames[i].length;
+		total += wanted & 1;
+		dropped += ~wanted & 1;
 	}
-	return rte_eth_tx_burst(port, queue, mbufs, count);
+	for (int failures = 0; sent < total && failures < PATIENCE;) {
+		uint16_t taken = rte_eth_tx_burst(port, queue, outgoing + sent, total - sent);
+		sent += taken;
+		failures = taken ? 0 : failures + 1;
+	}
+	rte_pktmbuf_free_bulk(outgoing + sent, total - sent);
+	rte_pktmbuf_free_bulk(unwanted, dropped);
+	return total - sent;
 }
 
-void ixward_free(const struct frame *frames, size_t count)
+void ixward_free(const struct frame *frame)
 {
-	struct rte_mbuf *mbufs[BURST];
-	for (size_t done = 0, size; done < count; done += size) {
-		size = RTE_MIN(count - done, (size_t)BURST);
-		for (size_t i = 0; i < size; i++)
-			mbufs[i] = frames[done + i].mbuf;
-		rte_pktmbuf_free_bulk(mbufs, size);
-	}
-}
-
-/* The bytes from the frame's start to its buffer's end. */
-size_t ixward_room(const struct frame *frame)
-{
-	return (uint8_t *)frame->mbuf->buf_addr + frame->mbuf->buf_len - frame->data;
+	rte_pktmbuf_free(frame->mbuf);
 }

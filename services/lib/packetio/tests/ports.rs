@@ -4,7 +4,7 @@
 
 use std::thread;
 
-use ixward_packetio::{BURST, Error, PortConfig, discard, open};
+use ixward_packetio::{BURST, Error, PortConfig, open};
 
 #[test]
 fn each_queue_returns_every_buffer_that_it_takes() {
@@ -19,12 +19,13 @@ fn each_queue_returns_every_buffer_that_it_takes() {
                 for round in 0..6000 {
                     queue.receive(&mut frames);
                     assert_eq!((frames.len(), frames[0].as_ref().len()), (BURST, 70));
-                    frames[0].replace(&[1, 2, 3]);
+                    assert!(queue.new_frame(&[0; 3000]).is_none());
+                    frames[0] = queue.new_frame(&[1, 2, 3]).unwrap();
                     frames[0].advance(1);
                     assert_eq!(frames[0].as_ref(), [2, 3]);
                     match round % 3 {
-                        0 => queue.send(&mut frames),
-                        1 => discard(&mut frames),
+                        0 => assert_eq!(queue.send(&mut frames, u64::MAX), 0),
+                        1 => assert_eq!(queue.send(&mut frames, 0b101), 0),
                         _ => frames.clear(),
                     }
                     assert!(frames.is_empty());

@@ -1,8 +1,9 @@
 //! The host's side.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::{iter, slice};
 
-use crate::{BURST, JUDGED, MAX_FRAME, Ring, SLOTS, SUBMITTED, Verdict, slot};
+use crate::{AHEAD, BURST, LENGTH_WORDS, MAX_FRAME, Ring, SLOTS, slot, words};
 
 /// Submits bursts, and collects their verdicts in the same order.
 pub struct HostSide<'a> {
@@ -20,7 +21,8 @@ impl<'a> HostSide<'a> {
     /// Whether a burst must be collected before another is submitted.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.submitted - self.collected == SLOTS as u64
+        // One slot stays free, so that its lines can come back from the enclave's core before they are written.
+        self.submitted - self.collected == SLOTS as u64 - 1
     }
 
     /// Copies a burst into the ring.
@@ -30,41 +32,41 @@ impl<'a> HostSide<'a> {
     #[inline]
     pub fn submit(&mut self, frames: &[impl AsRef<[u8]>]) {
         assert!(!self.is_full() && frames.len() <= BURST);
-        let (slot, mut used) = (slot(self.ring, self.submitted), 0);
-        for frame in frames {
-            let frame = frame.as_ref();
-            let frame = &frame[..frame.len().min(MAX_FRAME)];
-            let (whole, rest) = frame.as_chunks();
-            let words = &slot.frames[used..][..1 + frame.len().div_ceil(8)];
-            words[0].store(frame.len() as u64, Relaxed);
-            for (word, bytes) in words[1..].iter().zip(whole) {
-                word.store(u64::from_le_bytes(*bytes), Relaxed);
-            }
-            if !rest.is_empty() {
-                let last = match frame.last_chunk() {
-                    Some(end) => u64::from_le_bytes(*end) >> (64 - 8 * rest.len()),
-                    None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
-                };
-                words[1 + whole.len()].store(last, Relaxed);
-            }
-            used += words.len();
-        }
-        slot.used.store(used as u64, Relaxed);
         self.submitted += 1;
-        self.ring[SUBMITTED].store(self.submitted, Release);
+        let [slot, next] = [0, 1].map(|ahead| slot(self.ring, self.submitted + ahead));
+        let mut used = LENGTH_WORDS;
+        for (four, word) in frames.chunks(4).zip(slot.content) {
+            let mut lengths = 0;
+            for (place, frame) in four.iter().map(AsRef::as_ref).enumerate() {
+                let frame = &frame[..frame.len().min(MAX_FRAME)];
+                words::write(&slot.content[used..], frame);
+                lengths |= (frame.len() as u64) << (16 * place);
+                used += frame.len().div_ceil(8);
+            }
+            word.store(lengths, Relaxed);
+        }
+        slot.count.store(frames.len() as u64, Relaxed);
+        slot.submitted.store(self.submitted, Release);
+        words::claim(slice::from_ref(next.submitted));
+        words::claim(&next.content[..used.min(AHEAD)]);
     }
 
-    /// The verdicts on the oldest burst, once they are there. Those beyond the burst's length mean nothing.
+    /// Once the oldest burst is judged, the place in it of each frame that passes, and the MAC that it goes to.
     #[inline]
-    pub fn collect(&mut self) -> Option<impl Iterator<Item = Verdict> + use<'_, 'a>> {
-        if self.collected == self.submitted || self.collected == self.ring[JUDGED].load(Acquire) {
+    pub fn collect(&mut self) -> Option<impl Iterator<Item = (usize, [u8; 6])> + use<'_, 'a>> {
+        let [slot, next] = [1, 2].map(|ahead| slot(self.ring, self.collected + ahead));
+        if self.collected == self.submitted || slot.judged.load(Acquire) != self.collected + 1 {
             return None;
         }
-        let slot = slot(self.ring, self.collected);
         self.collected += 1;
-        Some(slot.verdicts.iter().map(|word| {
-            let [mac @ .., forward, _] = word.load(Relaxed).to_le_bytes();
-            (forward != 0).then_some(mac)
+        words::prefetch(slice::from_ref(next.judged));
+        let [mut left, usual, exceptions] = [slot.passes, slot.usual, slot.exceptions].map(|word| word.load(Relaxed));
+        Some(iter::from_fn(move || {
+            let place = (left != 0).then(|| left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            let [mac @ .., _, _] =
+                if exceptions >> place & 1 == 0 { usual } else { slot.macs[place].load(Relaxed) }.to_le_bytes();
+            Some((place, mac))
         }))
     }
 }

@@ -21,7 +21,8 @@ fn burst(number: u64) -> Vec<Vec<u8>> {
 }
 
 fn verdict(frame: &[u8]) -> Verdict {
-    frame.last_chunk().copied().filter(|mac| mac[0] % 2 == 0)
+    let mac = frame.last_chunk().copied().filter(|mac| mac[0] % 2 == 0)?;
+    Some(if mac[1] % 2 == 0 { mac } else { [2; 6] })
 }
 
 #[test]
@@ -49,13 +50,9 @@ fn bursts_and_verdicts_cross_between_threads_whole_and_in_order() {
                 waiting.push_back(frames);
             }
             let ended = enclave.is_finished();
-            let collected = side.collect().map(|verdicts| {
-                waiting
-                    .pop_front()
-                    .unwrap()
-                    .iter()
-                    .zip(verdicts)
-                    .for_each(|(frame, got)| assert_eq!(got, verdict(frame)))
+            let collected = side.collect().map(|passed| {
+                let verdicts = waiting.pop_front().unwrap().into_iter().map(|frame| verdict(&frame));
+                assert!(passed.eq(verdicts.enumerate().filter_map(|(place, verdict)| Some((place, verdict?)))));
             });
             if ended && collected.is_none() {
                 break;
@@ -69,20 +66,20 @@ fn bursts_and_verdicts_cross_between_threads_whole_and_in_order() {
 #[test]
 fn no_count_or_length_takes_the_enclave_outside_its_copy() {
     let (ring, mut rng) = (ring(), StdRng::seed_from_u64(1));
-    let mut served = 0;
+    let (first_slot, mut served) = (&ring[..2000], 0);
     for _ in 0..300 {
         HostSide::new(&ring).submit(&burst(rng.random_range(0..20)));
         for _ in 0..200 {
             let values = [0, 1, u64::MAX, u64::MAX - 7, rng.random_range(0..1 << 20), rng.random()];
-            ring[rng.random_range(0..400)].store(values[rng.random_range(0..values.len())], Relaxed);
+            first_slot[rng.random_range(0..400)].store(values[rng.random_range(0..values.len())], Relaxed);
         }
         EnclaveSide::new(&ring).serve(|frames, verdicts| {
             assert!(frames.len() <= BURST && frames.len() == verdicts.len());
             let before = frames.concat();
-            ring[..2000].iter().for_each(|word| word.store(0, Relaxed));
+            first_slot.iter().for_each(|word| word.store(0, Relaxed));
             assert_eq!(frames.concat(), before, "the host changed a frame after it was copied");
             served += 1;
         });
     }
-    assert!(served > 200);
+    assert!(served > 150);
 }

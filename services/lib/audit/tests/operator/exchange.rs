@@ -215,7 +215,7 @@ impl Exchange {
         let core = self.now as usize % 2;
         let tally = |packet: &Packet, verifier: usize| &self.enclaves[packet.instance].tallies[verifier];
         let arrived: Vec<_> = packets.iter().map(|it| (tally(it, it.neighbour), &it.bytes[..])).collect();
-        Tally::add_each(core, &arrived);
+        Tally::add_each(core, arrived);
         packets.retain(|packet| passes(&packet.bytes));
         packets.iter().for_each(|packet| tally(packet, VICTIM).add(core, &[&packet.bytes]));
         for packet in packets {

@@ -76,7 +76,7 @@ fn bursts_of_mixed_lengths_and_keys_count_as_the_plain_mode_over_aes_says() {
         };
         let packets: Vec<(usize, _)> = (0..size / 2).map(&mut packet).collect();
         if is_mixed {
-            Tally::add_each(0, &Vec::from_iter(packets.iter().map(|(who, bytes)| (&verifiers[*who].0, &bytes[..]))));
+            Tally::add_each(0, packets.iter().map(|(who, bytes)| (&verifiers[*who].0, &bytes[..])));
         } else {
             verifiers[0].0.add(0, &Vec::from_iter(packets.iter().map(|(_, bytes)| &bytes[..])));
         }

@@ -10,7 +10,7 @@ mod workload;
 use std::{collections::HashSet, fs};
 
 use ixward_classifier::{Classifier, Error, NO_MATCH};
-use ixward_packet::Header;
+use ixward_packet::{Family, Header};
 use ixward_rules::{Ranges, Rule, RuleSet};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -29,9 +29,9 @@ fn check(rules: &RuleSet, headers: &[Header]) -> (Classifier, usize) {
 }
 
 /// Packets within rules, half of them then moved by one bit.
-fn near(rules: &RuleSet, count: usize, rng: &mut StdRng) -> Vec<Header> {
+fn near(family: Family, rules: &RuleSet, count: usize, rng: &mut StdRng) -> Vec<Header> {
     let headers = (0..count).map(|_| {
-        let mut header = workload::matching(rules, rng);
+        let mut header = workload::matching(family, rules, rng);
         match rng.random_range(0..8) {
             0 => header.source ^= 1 << rng.random_range(0..32),
             1 => header.destination ^= 1 << rng.random_range(0..32),
@@ -66,7 +66,7 @@ fn classbench() {
     for name in ["acl1_1k", "acl1_10k", "fw1_1k", "fw1_10k"] {
         let Some(path) = ixward_lab::shared_data(&format!("classbench/{name}")) else { return };
         let rules = workload::classbench(&fs::read_to_string(path).unwrap()).unwrap();
-        let (classifier, answers) = check(&rules, &near(&rules, 5000, rng));
+        let (classifier, answers) = check(&rules, &near(Family::V4, &rules, 5000, rng));
         assert!(answers > 500 && classifier.worst_steps() < 150, "{name}: {answers} answers");
     }
 }
@@ -74,12 +74,15 @@ fn classbench() {
 #[test]
 fn many_ddos_rules_fit_an_enclave_and_cost_few_steps() {
     let rng = &mut StdRng::seed_from_u64(3);
-    let rules = workload::ddos_rules(150_000, rng);
-    let headers = [near(&rules, 250, rng), (0..20).map(|_| workload::to_victim(rng)).collect()].concat();
-    let (classifier, answers) = check(&rules, &headers);
-    assert!(answers > 150 && classifier.worst_steps() < 20);
-    let too_little = classifier.memory() - 1;
-    assert_eq!(Classifier::compile(&rules, too_little).err(), Some(Error::Memory(too_little)));
+    for family in [Family::V4, Family::V6] {
+        let rules = workload::ddos_rules(family, 150_000, rng);
+        let mut headers = near(family, &rules, 250, rng);
+        headers.extend((0..20).map(|_| workload::to_victim(family, rng)));
+        let (classifier, answers) = check(&rules, &headers);
+        assert!(answers > 150 && classifier.worst_steps() < 20, "{family:?}: {}", classifier.worst_steps());
+        let too_little = classifier.memory() - 1;
+        assert_eq!(Classifier::compile(&rules, too_little).err(), Some(Error::Memory(too_little)));
+    }
 }
 
 #[test]
@@ -89,7 +92,8 @@ fn lists_that_would_multiply_do_not() {
     let mut rule =
         |_| Rule { source_port: list(600), destination_port: list(600), length: list(600), ..Rule::default() };
     let rules = RuleSet::new((0..10_000).map(&mut rule).collect()).unwrap();
-    let headers = near(&rules, 300, rng).into_iter().map(|it| Header { length: rng.random_range(20..600), ..it });
+    let headers =
+        near(Family::V4, &rules, 300, rng).into_iter().map(|it| Header { length: rng.random_range(20..600), ..it });
     let (classifier, answers) = check(&rules, &headers.collect::<Vec<_>>());
     assert!(answers > 100 && classifier.memory() < 30_000_000);
 }

@@ -1,25 +1,32 @@
 //! Five-tuple rule sets, and packets for them. The benchmarks use this file too.
 
-use std::{error::Error, net::Ipv4Addr, ops::RangeInclusive};
+use std::{error::Error, ops::RangeInclusive};
 
-use ipnet::{IpNet, Ipv4Net};
+use ipnet::IpNet;
 use ixward_packet::{Family, Header, protocol};
 use ixward_rules::{Action, Prefix, Ranges, Rule, RuleSet};
 use rand::{RngExt, rngs::StdRng};
 
-/// The /20 that is under attack.
-const VICTIM: Prefix = Prefix { bits: Ipv4Addr::new(198, 18, 0, 0).to_bits() as u128, free: 12 };
+/// The prefix that is under attack.
+pub fn victim(family: Family) -> IpNet {
+    let text = if family == Family::V4 { "198.18.0.0/20" } else { "2001:db8::/44" };
+    text.parse().expect("both are prefixes")
+}
 
 /// Destinations from /24 to /32 in one /20. Sources from /16 to /32, but one rule in ten has any source and a fixed
 /// source port. TCP or UDP. Each port is any, one, or a range of up to 1,024.
-pub fn ddos_rules(count: usize, rng: &mut StdRng) -> RuleSet {
+///
+/// In IPv6, destinations are from /48 to /128 in one /44, and sources from /32 to /128.
+pub fn ddos_rules(family: Family, count: usize, rng: &mut StdRng) -> RuleSet {
+    let (sources, destinations) = if family == Family::V4 { (16..=32, 24..=32) } else { (32..=128, 48..=128) };
     let rules = (0..count).map(|index| {
-        let reflected = index % 10 == 9;
+        let (reflected, flow) = (index % 10 == 9, to_victim(family, rng));
+        let mut around = |address, lengths| IpNet::new_assert(address, rng.random_range(lengths)).trunc();
         Rule {
-            source: (!reflected).then(|| network(rng.random(), rng.random_range(16..=32))),
-            destination: Some(network(address_in(VICTIM, rng) as u32, rng.random_range(24..=32))),
-            protocol: Some(u16::from(tcp_or_udp(rng)).into()),
-            source_port: if reflected { Some(rng.random::<u16>().into()) } else { ports(rng) },
+            source: (!reflected).then(|| around(flow.source_address(), sources.clone())),
+            destination: Some(around(flow.destination_address(), destinations.clone())),
+            protocol: Some(u16::from(flow.protocol).into()),
+            source_port: if reflected { Some(flow.source_port.into()) } else { ports(rng) },
             destination_port: ports(rng),
             action: Action::Drop,
             ..Rule::default()
@@ -28,24 +35,28 @@ pub fn ddos_rules(count: usize, rng: &mut StdRng) -> RuleSet {
     RuleSet::new(rules.collect()).expect("the rules are within the limits")
 }
 
-/// A packet from anywhere to the victim of [`ddos_rules`].
-pub fn to_victim(rng: &mut StdRng) -> Header {
+/// A packet from anywhere to the [`victim`].
+pub fn to_victim(family: Family, rng: &mut StdRng) -> Header {
+    let victim = victim(family);
+    let (bits, width) = (Family::split(victim.addr()).1, victim.max_prefix_len());
     Header {
-        source: rng.random::<u32>().into(),
-        destination: address_in(VICTIM, rng),
+        family,
+        source: address_in(Prefix { bits: 0, free: width }, rng),
+        destination: address_in(Prefix { bits, free: width - victim.prefix_len() }, rng),
         source_port: rng.random(),
         destination_port: rng.random(),
-        protocol: tcp_or_udp(rng),
+        protocol: if rng.random() { protocol::TCP } else { protocol::UDP },
         length: 46,
         ..Header::default()
     }
 }
 
-/// An IPv4 packet within the five-tuple of a random rule. Some rule must be able to match.
-pub fn matching(rules: &RuleSet, rng: &mut StdRng) -> Header {
+/// A packet within the five-tuple of a random rule. Some rule must be able to match one of the family.
+pub fn matching(family: Family, rules: &RuleSet, rng: &mut StdRng) -> Header {
     loop {
-        let Ok(shape) = rules.rules()[rng.random_range(..rules.rules().len())].shape(Family::V4) else { continue };
+        let Ok(shape) = rules.rules()[rng.random_range(..rules.rules().len())].shape(family) else { continue };
         return Header {
+            family,
             source: address_in(shape.source, rng),
             destination: address_in(shape.destination, rng),
             source_port: number_in(&shape.source_port, rng),
@@ -86,14 +97,6 @@ pub fn address_in(prefix: Prefix, rng: &mut StdRng) -> u128 {
 pub fn number_in(set: &Ranges, rng: &mut StdRng) -> u16 {
     let (low, high) = set.bounds()[rng.random_range(..set.bounds().len())];
     rng.random_range(low..=high)
-}
-
-fn network(address: u32, length: u8) -> IpNet {
-    Ipv4Net::new_assert(address.into(), length).trunc().into()
-}
-
-fn tcp_or_udp(rng: &mut StdRng) -> u8 {
-    if rng.random() { protocol::TCP } else { protocol::UDP }
 }
 
 fn ports(rng: &mut StdRng) -> Option<Ranges> {

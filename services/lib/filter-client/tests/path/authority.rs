@@ -23,14 +23,34 @@ async fn rules_are_taken_only_for_a_members_own_prefixes_and_macs() {
     let smuggled = RuleSet::new(vec![from_port(1), Rule { destination: Some(protected()), ..from_port(80) }]).unwrap();
     assert_eq!(refusal(other.apply(own, mac(OTHER), &smuggled, SAMPLING).await), Refusal::Outside(2));
     assert_eq!(refusal(other.stop(protected()).await), Refusal::NotOwner(protected()));
-    for prefix in [net("10.10.10.10/32"), net("10.10.0.0/16")] {
-        assert_eq!(refusal(victim.apply(prefix, mac(VICTIM), &rules, SAMPLING).await), Refusal::Overlap(protected()));
-    }
+    let inside = victim.apply(net("10.10.10.10/32"), mac(VICTIM), &rules, SAMPLING).await;
+    assert_eq!(refusal(inside), Refusal::Overlap(protected()));
     let sloppy = net("10.10.10.1/24");
     assert_eq!(refusal(victim.apply(sloppy, mac(VICTIM), &rules, SAMPLING).await), Refusal::HostBits(sloppy));
     let stranger = exchange.open(host.link(), &host.evidence, &SecretKey::generate()).await;
     assert_eq!(refusal(stranger), Refusal::Stranger(1));
     assert_eq!(host.judge(&[udp("10.10.10.1", 53, 0), udp("10.10.10.1", 80, 0)]), [None, Some(mac(VICTIM))]);
+}
+
+#[tokio::test]
+async fn a_wider_slice_replaces_only_its_owners_slices_inside_it() {
+    let mut exchange = Exchange::new();
+    let mut roster = exchange.directory.roster();
+    roster.authorisations[OTHER].prefixes = roster.authorisations[VICTIM].prefixes.clone();
+    exchange.directory = draft(roster, None);
+    let mut host = exchange.boot();
+    let (mut victim, mut other) = (exchange.session(&host, VICTIM).await, exchange.session(&host, OTHER).await);
+    let (wider, beside, foreign) = (net("10.10.8.0/22"), net("10.10.12.0/24"), net("10.10.20.0/24"));
+    for prefix in [net("10.10.8.0/24"), protected(), beside] {
+        victim.apply(prefix, mac(VICTIM), &dropping([53]), SAMPLING).await.unwrap();
+    }
+    other.apply(foreign, mac(OTHER), &dropping([53]), SAMPLING).await.unwrap();
+
+    let around_all = victim.apply(net("10.10.0.0/16"), mac(VICTIM), &dropping([123]), SAMPLING).await;
+    assert_eq!(refusal(around_all), Refusal::Overlap(foreign));
+    victim.apply(wider, mac(VICTIM), &dropping([123]), SAMPLING).await.unwrap();
+    assert_eq!(Vec::from_iter(host.enclave().load().slices.iter().map(|it| it.prefix)), [wider, beside, foreign]);
+    assert_eq!(host.judge(&[udp("10.10.10.1", 53, 0), udp("10.10.9.1", 123, 0)]), [Some(mac(VICTIM)), None]);
 }
 
 #[tokio::test]

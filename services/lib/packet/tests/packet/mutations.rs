@@ -1,9 +1,9 @@
 //! Damaged frames.
 
 use ixward_packet::{
-    Fragment,
+    Fragment, Header,
     capture::{Frame, Unreadable},
-    parse,
+    parse, parse_into,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -46,4 +46,16 @@ fn a_header_depends_on_the_ip_packet_alone() {
         assert!(snapped == Err(Unreadable::Snapped) || snapped == Ok(packet), "{snapped:?}");
     }
     assert!((100_000..290_000).contains(&parsed), "{parsed}");
+}
+
+#[test]
+fn the_short_way_agrees_with_the_long_one() {
+    let seeds = [ipv4(6, 0, &[], &SYN_ACK), ipv4(17, 0, &[], &UDP), ipv6(17, &[&UDP])].map(|ip| ethernet(&[], &ip));
+    let (rng, mut header) = (&mut StdRng::seed_from_u64(2), Header::default());
+    for seed in seeds.iter().cycle().take(300_000) {
+        let mut bytes = [&seed[..], &rng.random::<[u8; 18]>()].concat();
+        mutate(&mut bytes, rng);
+        let expected = parse(&bytes).ok().map(|packet| (&bytes[packet.ip], packet.header));
+        assert_eq!(parse_into(&bytes, &mut header).map(|ip| (ip, header)), expected, "{bytes:?}");
+    }
 }

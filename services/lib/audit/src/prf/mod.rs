@@ -4,6 +4,9 @@
 //! Verbauwhede, SAC 2014). The state starts as the key, and each block is added to it before π. A subkey is added
 //! before and after the last π. Since π has no secret, the packets of different verifiers share each vector call.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+
 use std::sync::LazyLock;
 
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
@@ -36,27 +39,54 @@ impl Prf {
     }
 }
 
-/// The tags of up to [`BURST`] packets, in their order.
+/// The tags of up to [`BURST`] packets, in their order. `prf` gives each one's function by its place.
 #[inline(always)]
-pub(crate) fn tags<'a>(burst: impl Iterator<Item = (&'a Prf, &'a [u8])> + Clone) -> [Block; BURST] {
-    let (mut states, mut bodies, mut used) = ([Block::default(); BURST], [&[][..]; BURST], 0);
-    for ((state, body), (prf, packet)) in states.iter_mut().zip(&mut bodies).zip(burst.clone()) {
-        (*state, *body) = (prf.key, packet[..packet.len().saturating_sub(1)].as_chunks().0);
-        used += 1;
+pub(crate) fn tags<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, tags: &mut [Block; BURST]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = avx512::Avx512::detect() {
+        start(packets, &prf, avx512::TAIL, tags);
+        return avx512.finish(tags, packets, prf);
     }
-    let mut states = absorb(states, &mut bodies[..used]);
-    for (state, (prf, packet)) in states.iter_mut().zip(burst.clone()) {
+    portable_tags(packets, prf, tags);
+}
+
+fn portable_tags<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, states: &mut [Block; BURST]) {
+    start(packets, &prf, BLOCK, states);
+    for (place, (state, packet)) in states.iter_mut().zip(packets).enumerate() {
         add(state, &last_block(packet));
-        add(state, &prf.subkey(packet).0);
+        add(state, &prf(place).subkey(packet).0);
     }
-    permute(&mut states, used);
-    states.iter_mut().zip(burst).for_each(|(state, (prf, packet))| add(state, &prf.subkey(packet).0));
-    states
+    permute(states, packets.len());
+    for (place, (state, packet)) in states.iter_mut().zip(packets).enumerate() {
+        add(state, &prf(place).subkey(packet).0);
+    }
+}
+
+/// The whole units of a packet before its last byte.
+#[inline(always)]
+fn body(packet: &[u8], unit: usize) -> &[u8] {
+    &packet[..packet.len().saturating_sub(1) / unit * unit]
+}
+
+/// Sets each state to what it is after its packet's [`body`].
+#[inline(always)]
+fn start<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, unit: usize, states: &mut [Block; BURST]) {
+    assert!(packets.len() <= BURST);
+    let mut longest = 0;
+    for (place, packet) in packets.iter().enumerate() {
+        states[place] = prf(place).key;
+        longest = longest.max(packet.len());
+    }
+    if longest > unit {
+        let mut bodies = [&[][..]; BURST];
+        bodies.iter_mut().zip(packets).for_each(|(blocks, packet)| *blocks = body(packet, unit).as_chunks().0);
+        absorb(states, &mut bodies[..packets.len()]);
+    }
 }
 
 /// Runs each state over its blocks, all in step. The unfinished are kept at the front, so that few cost little.
-fn absorb(mut states: [Block; BURST], bodies: &mut [&[[u8; BLOCK]]]) -> [Block; BURST] {
-    let (mut finished, mut places) = (states, std::array::from_fn::<_, BURST, _>(|place| place as u8));
+fn absorb(finished: &mut [Block; BURST], bodies: &mut [&[[u8; BLOCK]]]) {
+    let (mut states, mut places) = (*finished, std::array::from_fn::<_, BURST, _>(|place| place as u8));
     let (mut active, mut done) = (bodies.len(), 0);
     while let Some(shortest) = bodies[..active].iter().map(|body| body.len()).min() {
         for block in done..shortest {
@@ -64,15 +94,13 @@ fn absorb(mut states: [Block; BURST], bodies: &mut [&[[u8; BLOCK]]]) -> [Block; 
             permute(&mut states, active);
         }
         done = shortest;
-        for slot in (0..active).rev() {
-            if bodies[slot].len() == done {
-                finished[usize::from(places[slot])] = states[slot];
-                active -= 1;
-                (states[slot], bodies[slot], places[slot]) = (states[active], bodies[active], places[active]);
-            }
+        // No branch, because a mix of lengths is hard to predict.
+        for slot in 0..std::mem::take(&mut active) {
+            finished[usize::from(places[slot])] = states[slot];
+            (states[active], bodies[active], places[active]) = (states[slot], bodies[slot], places[slot]);
+            active += usize::from(bodies[active].len() > done);
         }
     }
-    finished
 }
 
 /// Applies π to the first `used` blocks, and perhaps to the others.
@@ -112,7 +140,9 @@ mod tests {
     const KEY: AuditKey = AuditKey([0xc5; 16]);
 
     fn tag(packet: &[u8]) -> u128 {
-        u128::from_le_bytes(tags([(&Prf::new(&KEY), packet)].into_iter())[0].0)
+        let (prf, mut burst) = (Prf::new(&KEY), [Block::default(); BURST]);
+        tags(&[packet], |_| &prf, &mut burst);
+        u128::from_le_bytes(burst[0].0)
     }
 
     /// An enclave and a verifier of different builds must agree. These come from big integers and OpenSSL's AES.
@@ -129,9 +159,24 @@ mod tests {
             (17, 0xf09332d788fdcaee88d42111d6e027cf),
             (48, 0xbe26a56f987c89816eef9b95fd0f68b8),
         ];
-        let burst = tags(answers.iter().cycle().take(BURST).map(|&(length, _)| (&prf, &bytes[..length])));
+        let mut burst = [Block::default(); BURST];
+        tags(&Vec::from_iter(answers.iter().cycle().take(BURST).map(|it| &bytes[..it.0])), |_| &prf, &mut burst);
         for (in_burst, &(length, expected)) in burst.iter().zip(answers.iter().cycle()) {
             assert_eq!([tag(&bytes[..length]), u128::from_le_bytes(in_burst.0)], [expected; 2], "{length}");
+        }
+    }
+
+    #[test]
+    fn the_vector_code_agrees_with_the_portable_at_every_length_and_size_of_burst() {
+        let prfs = [1, 2, 3].map(|byte| Prf::new(&AuditKey([byte; 16])));
+        let bytes = Vec::from_iter((0..400).map(|index| (index % 251) as u8));
+        for (count, spread) in (0..=BURST).flat_map(|count| [1, 65, 300].map(|spread| (count, spread))) {
+            let packets = Vec::from_iter((0..count).map(|at| &bytes[at..][..(count * 5 + at * 37) % spread]));
+            let prf = |place: usize| &prfs[place % 3];
+            let [mut fast, mut portable] = [[Block::default(); BURST]; 2];
+            tags(&packets, prf, &mut fast);
+            portable_tags(&packets, prf, &mut portable);
+            assert_eq!(fast[..count], portable[..count], "{count}, {spread}");
         }
     }
 
