@@ -43,7 +43,7 @@ func Describe(name, folder, registry, tag string) archive.Image {
 	}
 	if name == "ixward-filter" {
 		for _, driver := range drivers {
-			image.Plugins = append(image.Plugins, driverFolder+"/librte_"+driver+".so.23")
+			image.Plugins = append(image.Plugins, driverFolder+"/librte_"+driver+".so.23.0")
 		}
 	}
 	return image
