@@ -80,7 +80,7 @@ impl Functions {
         if let Some((inner, flow)) = flow::quoted(layout, ip) {
             return self.table.find(Direction::Inbound, &flow, now).map_or(Kin::Stranger, |id| Kin::Error(id, inner));
         }
-        if !is_stateful && !self.needs.covers(layout.local) {
+        if !(self.sees_replies && (is_stateful || self.needs.covers(layout.local))) {
             return Kin::Stranger;
         }
         let Some(flow) = Flow::of(layout, ip) else { return Kin::Stranger };

@@ -102,6 +102,7 @@ pub struct Counts {
 /// A member's connections, fragments and token buckets. Time must not go back between calls.
 pub struct Functions {
     needs: Needs,
+    sees_replies: bool,
     /// Picks from pools.
     hasher: SipHasher13,
     table: Table,
@@ -117,12 +118,18 @@ impl Functions {
         let [pools, table] = [0, 1].map(|half| SipHasher13::new_with_key(&keys.0.as_chunks().0[half]));
         Self {
             needs: Needs::Everything,
+            sees_replies: true,
             hasher: pools,
             table: Table::new(limits, table),
             fragments: Fragments::default(),
             buckets: Buckets::default(),
             counts: Counts::default(),
         }
+    }
+
+    /// For a capture of inbound packets alone. With no replies to recognise or tell apart, it keeps no connections.
+    pub fn one_way(seed: &[u8; 32]) -> Self {
+        Self { sees_replies: false, ..Self::new(Limits { inbound_connections: 0, outbound_connections: 0 }, seed) }
     }
 
     /// Takes the verdicts of every epoch that is in use, and from now on keeps only the state that they need.
