@@ -1,0 +1,175 @@
+//! The client's thread.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ixward_functions::{Fate, Functions};
+use ixward_matching::{Client, ClientCounts, Epoch};
+use ixward_packet::Packet;
+use ixward_packetio::Frame;
+use ixward_station::Sorted;
+
+use crate::router::{Link, Undeliverable};
+use crate::{ClientTotals, Rules, threads::Worker};
+
+/// A packet waits for its shares for one to two of these.
+const SWEEP: Duration = Duration::from_millis(400);
+
+pub struct Held {
+    pub client: Client,
+    pub rules: Arc<Rules>,
+    pub last_probe: Option<Instant>,
+    pub end: Option<Instant>,
+}
+
+pub struct ClientWorker {
+    epochs: Vec<Held>,
+    /// They outlive their epoch, since the direct path needs them when no epoch works.
+    latest_rules: Option<Arc<Rules>>,
+    pub admits_direct: bool,
+    next_sweep: Instant,
+    router: Router,
+}
+
+/// What follows a verdict.
+struct Router {
+    outside: Link,
+    inside: Link,
+    functions: Functions,
+    totals: ClientTotals,
+}
+
+impl ClientWorker {
+    pub fn new(outside: Link, inside: Link, functions: Functions) -> Self {
+        let router = Router { outside, inside, functions, totals: ClientTotals::default() };
+        Self { epochs: Vec::new(), latest_rules: None, admits_direct: false, next_sweep: Instant::now(), router }
+    }
+
+    pub fn install(&mut self, held: Held) {
+        self.latest_rules = Some(held.rules.clone());
+        self.epochs.push(held);
+        self.prepare();
+    }
+
+    pub fn held(&mut self, epoch: Epoch) -> Option<&mut Held> {
+        self.epochs.iter_mut().find(|held| held.client.epoch() == epoch)
+    }
+
+    pub fn totals(&self) -> ClientTotals {
+        let Router { outside, inside, functions, totals } = &self.router;
+        let (outside, inside) = (outside.station.counts(), inside.station.counts());
+        ClientTotals { outside, inside, functions: functions.counts(), ..*totals }
+    }
+
+    fn prepare(&mut self) {
+        let mut live: Vec<_> = self.epochs.iter().map(|held| &held.rules).chain(&self.latest_rules).collect();
+        live.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        self.router.functions.prepare(live.into_iter().flat_map(|rules| &rules.verdicts));
+    }
+
+    fn take_datagram(&mut self, datagram: &mut [u8], now: Instant) {
+        let (epoch, router) = (Epoch::of(datagram), &mut self.router);
+        let Some(held) = self.epochs.iter_mut().find(|held| Some(held.client.epoch()) == epoch) else {
+            return router.totals.unknown_epoch += 1;
+        };
+        let taken = held.client.receive(datagram, &mut |verdict, ip| router.inbound(&held.rules, verdict, ip, now));
+        router.totals.rejected += u64::from(taken.is_err());
+        held.collect(&mut router.totals, now);
+    }
+
+    fn take_plain(&mut self, frame: &mut [u8], Packet { header, ip }: Packet, now: Instant) {
+        match &self.latest_rules {
+            Some(rules) if self.admits_direct => {
+                self.router.totals.direct_judged += 1;
+                self.router.inbound(rules, rules.verdict_in_clear(&header), &mut frame[ip], now);
+            }
+            _ => self.router.totals.direct_dropped += 1,
+        }
+    }
+}
+
+impl Held {
+    fn collect(&mut self, totals: &mut ClientTotals, now: Instant) {
+        let ClientCounts { judged, probes, incomplete, unknown_label } = self.client.take_counts();
+        totals.judged += judged;
+        totals.probes += probes;
+        totals.incomplete += incomplete;
+        totals.unknown_label += unknown_label;
+        if probes > 0 {
+            self.last_probe = Some(now);
+        }
+    }
+}
+
+impl Router {
+    #[inline]
+    fn inbound(&mut self, rules: &Rules, verdict: u32, ip: &mut [u8], now: Instant) {
+        let outcome = self.functions.inbound(&rules.verdicts[verdict as usize], ip, now);
+        rules.count(verdict, outcome.established, ip.len());
+        if let Fate::Forward { vlan } = outcome.fate {
+            let forwarded = self.inside.forward(ip, vlan);
+            self.count(forwarded);
+        }
+    }
+
+    fn outbound(&mut self, frame: &mut [u8], now: Instant) {
+        match self.inside.station.sort(frame) {
+            Sorted::Packet(packet, vlan) if !self.inside.station.host.has(packet.header.destination_address()) => {
+                let ip = &mut frame[packet.ip];
+                self.functions.outbound(ip, vlan, now);
+                let forwarded = self.outside.forward(ip, None);
+                self.count(forwarded);
+            }
+            Sorted::Handled => {}
+            _ => self.inside.station.host.ignore(),
+        }
+    }
+
+    fn count(&mut self, forwarded: Result<(), Undeliverable>) {
+        match forwarded {
+            Ok(()) => {}
+            Err(Undeliverable::NoRoute) => self.totals.no_route += 1,
+            Err(Undeliverable::Expired) => self.totals.expired += 1,
+        }
+    }
+}
+
+impl Worker for ClientWorker {
+    fn poll(&mut self, frames: &mut Vec<Frame>, now: Instant) -> bool {
+        self.router.outside.station.receive(frames, now);
+        let had_inbound = !frames.is_empty();
+        for frame in frames.iter_mut().map(Frame::as_mut) {
+            match self.router.outside.station.sort(frame) {
+                Sorted::Datagram(payload) => self.take_datagram(&mut frame[payload], now),
+                Sorted::Packet(packet, _) => self.take_plain(frame, packet, now),
+                Sorted::Handled => {}
+            }
+        }
+        self.router.inside.station.flush();
+
+        self.router.inside.station.receive(frames, now);
+        frames.iter_mut().for_each(|frame| self.router.outbound(frame.as_mut(), now));
+        self.router.outside.station.flush();
+        had_inbound || !frames.is_empty()
+    }
+
+    /// The client fills no datagrams.
+    fn flush(&mut self) {}
+
+    fn tick(&mut self, now: Instant) {
+        self.router.functions.expire(now);
+        if now < self.next_sweep {
+            return;
+        }
+        self.next_sweep = now + SWEEP;
+        let before = self.epochs.len();
+        self.epochs.retain_mut(|held| {
+            held.client.sweep();
+            held.collect(&mut self.router.totals, now);
+            held.end.is_none_or(|end| now < end)
+        });
+        if self.epochs.len() < before {
+            self.prepare();
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The entry's plane.
+
+mod worker;
+
+use std::collections::{HashMap, HashSet};
+use std::{hash::Hash, mem, net::IpAddr, sync::Arc};
+
+use ipnet::IpNet;
+use ixward_matching::{Entry, EntrySetup};
+use ixward_packetio::Opened;
+use ixward_station::Interface;
+use parking_lot::Mutex;
+
+use self::worker::{EntryWorker, Links};
+use crate::{Destination, Error, PortCounts, lan, prefixes::Prefixes, threads::Threads};
+
+/// What came for one member, over all its epochs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemberCounts {
+    /// IP packets.
+    pub packets: u64,
+    /// Their bytes.
+    pub bytes: u64,
+}
+
+/// What belongs to no member.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EntryTotals {
+    /// Packets that were dropped because no member has their destination.
+    pub no_member: u64,
+    /// The port's frames.
+    pub port: PortCounts,
+}
+
+/// An entry's threads, one for each queue of its port. `M` names a member.
+pub struct EntryPlane<M> {
+    threads: Threads<EntryWorker>,
+    interface: Interface,
+    members: Mutex<HashMap<M, Seat>>,
+}
+
+struct Seat {
+    /// The member's index in every thread.
+    slot: usize,
+    prefixes: HashSet<IpNet>,
+}
+
+impl<M: Eq + Hash> EntryPlane<M> {
+    /// On a port with these addresses, and with no member.
+    pub fn start(port: Opened, addresses: &[IpAddr]) -> Result<Self, Error> {
+        let (interface, stations) = lan::stations(port, addresses, None)?;
+        let workers = stations.into_iter().enumerate().map(|(core, station)| EntryWorker::new(station, core));
+        Ok(Self { threads: Threads::start("entry", workers)?, interface, members: Mutex::default() })
+    }
+
+    /// Begins a member's epoch in place of its last, between two packets. A refusal leaves the last in force.
+    pub fn install(
+        &self,
+        member: M,
+        prefixes: &[IpNet],
+        setup: EntrySetup,
+        client: Destination,
+        processors: &[Destination],
+    ) -> Result<(), Error> {
+        if setup.processors() != processors.len() {
+            return Err(Error::Processors { expected: setup.processors(), given: processors.len() });
+        }
+        let processors = processors.iter().map(|it| it.flow(&self.interface)).collect::<Result<_, _>>()?;
+        let links = Links { client: client.flow(&self.interface)?, processors };
+        let prefixes: HashSet<_> = prefixes.iter().map(IpNet::trunc).collect();
+
+        let mut members = self.members.lock();
+        let others = members.iter().filter(|(other, _)| **other != member);
+        if let Some(&taken) = others.flat_map(|(_, seat)| seat.prefixes.intersection(&prefixes)).next() {
+            return Err(Error::PrefixTaken(taken));
+        }
+        let slot = members.get(&member).map_or_else(|| free_slot(&members), |seat| seat.slot);
+        members.insert(member, Seat { slot, prefixes });
+        let table = table(&members);
+        let order = |entry| {
+            let (links, table) = (links.clone(), table.clone());
+            move |worker: &mut EntryWorker| (worker.install(slot, entry, links), mem::replace(&mut worker.table, table))
+        };
+        self.threads.each(Entry::for_cores(setup, self.threads.count()).into_iter().map(order)).map(drop)
+    }
+
+    /// Ends a member's service, if it has one. The packets that were taken are still sent.
+    pub fn remove(&self, member: &M) -> Result<(), Error> {
+        let mut members = self.members.lock();
+        let Some(Seat { slot, .. }) = members.remove(member) else { return Ok(()) };
+        let table = table(&members);
+        self.threads.all(move |worker| (worker.remove(slot), mem::replace(&mut worker.table, table))).map(drop)
+    }
+
+    /// What came for a member, if it is served.
+    pub fn counts(&self, member: &M) -> Result<Option<MemberCounts>, Error> {
+        let members = self.members.lock();
+        let Some(&Seat { slot, .. }) = members.get(member) else { return Ok(None) };
+        let add = |a: MemberCounts, b: MemberCounts| MemberCounts {
+            packets: a.packets + b.packets,
+            bytes: a.bytes + b.bytes,
+        };
+        Ok(self.threads.all(move |worker| worker.counts(slot))?.into_iter().flatten().reduce(add))
+    }
+
+    /// What belongs to no member.
+    pub fn totals(&self) -> Result<EntryTotals, Error> {
+        let add = |a: EntryTotals, b: EntryTotals| EntryTotals {
+            no_member: a.no_member + b.no_member,
+            port: a.port + b.port,
+        };
+        Ok(self.threads.all(|worker| worker.totals())?.into_iter().fold(EntryTotals::default(), add))
+    }
+
+    /// Whether every thread still runs.
+    pub fn check(&self) -> Result<(), Error> {
+        self.threads.check()
+    }
+}
+
+fn free_slot<M>(members: &HashMap<M, Seat>) -> usize {
+    let taken: HashSet<_> = members.values().map(|seat| seat.slot).collect();
+    (0..taken.len()).find(|slot| !taken.contains(slot)).unwrap_or(taken.len())
+}
+
+fn table<M>(members: &HashMap<M, Seat>) -> Arc<Prefixes> {
+    let prefixes = members.values().flat_map(|seat| seat.prefixes.iter().map(|&prefix| (prefix, seat.slot)));
+    Arc::new(Prefixes::new(prefixes.collect()))
+}

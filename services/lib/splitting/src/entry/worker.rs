@@ -1,0 +1,127 @@
+//! The entry on one queue.
+
+use std::{sync::Arc, time::Instant};
+
+use ixward_matching::{Entry, Recipient};
+use ixward_packetio::Frame;
+use ixward_station::{Flow, Host, Sorted, Station};
+
+use crate::{EntryTotals, MemberCounts, lan, prefixes::Prefixes, threads::Worker};
+
+#[derive(Clone)]
+pub struct Links {
+    pub client: Flow,
+    pub processors: Vec<Flow>,
+}
+
+impl Links {
+    fn sender(&self, host: &mut Host, source_port: u16) -> impl FnMut(Recipient, &[u8]) {
+        move |recipient, datagram| match recipient {
+            Recipient::Client => host.send_datagram(&self.client, source_port, datagram),
+            Recipient::Processor(index) => host.send_datagram(&self.processors[index], source_port, datagram),
+        }
+    }
+}
+
+pub struct Member {
+    entry: Entry,
+    links: Links,
+    counts: MemberCounts,
+    is_unflushed: bool,
+}
+
+pub struct EntryWorker {
+    station: Station,
+    source_port: u16,
+    /// From a destination to a slot.
+    pub table: Arc<Prefixes>,
+    /// By slot.
+    members: Vec<Option<Member>>,
+    unflushed: Vec<usize>,
+    no_member: u64,
+}
+
+impl EntryWorker {
+    pub fn new(station: Station, core: usize) -> Self {
+        let (table, members, unflushed, no_member) = Default::default();
+        Self { station, source_port: lan::source_port(core), table, members, unflushed, no_member }
+    }
+
+    /// Gives back the epoch that it replaces.
+    pub fn install(&mut self, slot: usize, entry: Entry, links: Links) -> Option<Member> {
+        self.members.resize_with(self.members.len().max(slot + 1), || None);
+        let old = self.remove(slot);
+        let counts = old.as_ref().map(|old| old.counts).unwrap_or_default();
+        self.members[slot] = Some(Member { entry, links, counts, is_unflushed: false });
+        self.probe(slot, Instant::now());
+        old
+    }
+
+    pub fn remove(&mut self, slot: usize) -> Option<Member> {
+        self.flush();
+        self.members[slot].take()
+    }
+
+    pub fn counts(&self, slot: usize) -> Option<MemberCounts> {
+        self.members[slot].as_ref().map(|member| member.counts)
+    }
+
+    pub fn totals(&self) -> EntryTotals {
+        EntryTotals { no_member: self.no_member, port: self.station.counts() }
+    }
+
+    /// A member that is about to send, and so will need a flush.
+    fn sending(&mut self, slot: usize) -> Option<(&mut Member, &mut Host, u16)> {
+        let member = self.members[slot].as_mut()?;
+        if !std::mem::replace(&mut member.is_unflushed, true) {
+            self.unflushed.push(slot);
+        }
+        Some((member, &mut self.station.host, self.source_port))
+    }
+
+    fn probe(&mut self, slot: usize, now: Instant) {
+        if let Some((member, host, port)) = self.sending(slot) {
+            member.entry.probe(now, &mut member.links.sender(host, port));
+        }
+    }
+}
+
+impl Worker for EntryWorker {
+    fn poll(&mut self, frames: &mut Vec<Frame>, now: Instant) -> bool {
+        self.station.receive(frames, now);
+        let mut packets = Vec::with_capacity(frames.len());
+        for frame in frames.iter().map(Frame::as_ref) {
+            let Sorted::Packet(packet, _) = self.station.sort(frame) else { continue };
+            match self.table.find(packet.header.destination_address()) {
+                Some(slot) => packets.push((slot, (packet.header, &frame[packet.ip]))),
+                None => self.no_member += 1,
+            }
+        }
+        // Tokens are cheapest in bulk. The sort keeps each member's packets in order.
+        packets.sort_by_key(|&(slot, _)| slot);
+        let mut own = Vec::with_capacity(packets.len());
+        for group in packets.chunk_by(|a, b| a.0 == b.0) {
+            let Some((member, host, port)) = self.sending(group[0].0) else { continue };
+            own.clear();
+            own.extend(group.iter().map(|&(_, packet)| packet));
+            member.counts.packets += own.len() as u64;
+            member.counts.bytes += own.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>();
+            member.entry.push(&own, now, &mut member.links.sender(host, port));
+        }
+        self.station.flush();
+        !frames.is_empty()
+    }
+
+    fn flush(&mut self) {
+        for slot in self.unflushed.drain(..) {
+            let Some(member) = &mut self.members[slot] else { continue };
+            member.is_unflushed = false;
+            member.entry.flush(&mut member.links.sender(&mut self.station.host, self.source_port));
+        }
+        self.station.flush();
+    }
+
+    fn tick(&mut self, now: Instant) {
+        (0..self.members.len()).for_each(|slot| self.probe(slot, now));
+    }
+}

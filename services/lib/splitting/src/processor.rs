@@ -1,0 +1,172 @@
+//! A processor's plane.
+
+use std::{collections::HashMap, mem, net::IpAddr, ops::Add, time::Instant};
+
+use ixward_matching::{Epoch, Processor, ProcessorCounts, ProcessorSetup};
+use ixward_packetio::{Frame, Opened};
+use ixward_station::{Flow, Interface, Sorted, Station};
+use parking_lot::Mutex;
+
+use crate::threads::{Threads, Worker};
+use crate::{AFTERLIFE, Destination, Error, PortCounts, UDP_PORT, lan};
+
+/// What a processor has done. None of it depends on which rows were hit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EpochCounts {
+    /// Packets and probes for which it sent a share.
+    pub packets: u64,
+    /// Batches that it began.
+    pub batches: u64,
+    /// Datagrams that were repeated, or followed a gap.
+    pub out_of_order: u64,
+    /// Datagrams that were not authentic, or were malformed.
+    pub rejected: u64,
+}
+
+impl Add for EpochCounts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            packets: self.packets + other.packets,
+            batches: self.batches + other.batches,
+            out_of_order: self.out_of_order + other.out_of_order,
+            rejected: self.rejected + other.rejected,
+        }
+    }
+}
+
+/// What a processor has done since its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ProcessorTotals {
+    /// The sum over all epochs, past ones too.
+    pub all: EpochCounts,
+    /// Datagrams of an epoch that it does not hold.
+    pub unknown_epoch: u64,
+    /// The port's frames.
+    pub port: PortCounts,
+}
+
+/// A processor's threads, one for each queue of its port.
+pub struct ProcessorPlane {
+    threads: Threads<ProcessorWorker>,
+    interface: Interface,
+    installing: Mutex<()>,
+}
+
+impl ProcessorPlane {
+    /// On a port with these addresses, and with no epoch.
+    pub fn start(port: Opened, addresses: &[IpAddr]) -> Result<Self, Error> {
+        let (interface, stations) = lan::stations(port, addresses, Some(UDP_PORT))?;
+        let workers = stations.into_iter().enumerate().map(|(core, station)| {
+            let (epochs, unflushed, totals) = Default::default();
+            ProcessorWorker { station, source_port: lan::source_port(core), epochs, unflushed, totals }
+        });
+        Ok(Self { threads: Threads::start("processor", workers)?, interface, installing: Mutex::default() })
+    }
+
+    /// Adds an epoch. Names travel in clear, so one that is in use is refused, or a member could end another's service.
+    pub fn install(&self, setup: ProcessorSetup, client: Destination) -> Result<(), Error> {
+        let (epoch, client) = (setup.epoch(), client.flow(&self.interface)?);
+        let _alone = self.installing.lock();
+        if self.counts(epoch)?.is_some() {
+            return Err(Error::EpochTaken);
+        }
+        let order = |processor| {
+            let held = Held { processor, client, counts: EpochCounts::default(), is_unflushed: false, end: None };
+            move |worker: &mut ProcessorWorker| _ = worker.epochs.insert(epoch, Box::new(held))
+        };
+        self.threads.each(Processor::for_cores(setup, self.threads.count()).into_iter().map(order)).map(drop)
+    }
+
+    /// Ends an epoch, after 2 seconds more for the datagrams that are on their way.
+    pub fn remove(&self, epoch: Epoch) -> Result<(), Error> {
+        let end = Instant::now() + AFTERLIFE;
+        self.threads.all(move |worker| worker.epochs.get_mut(&epoch).map(|held| *held.end.get_or_insert(end))).map(drop)
+    }
+
+    /// What it has done in an epoch, if it holds that.
+    pub fn counts(&self, epoch: Epoch) -> Result<Option<EpochCounts>, Error> {
+        let counts = self.threads.all(move |worker| worker.epochs.get(&epoch).map(|held| held.counts))?;
+        Ok(counts.into_iter().flatten().reduce(Add::add))
+    }
+
+    /// What it has done since its start.
+    pub fn totals(&self) -> Result<ProcessorTotals, Error> {
+        let totals = self.threads.all(|worker| ProcessorTotals { port: worker.station.counts(), ..worker.totals })?;
+        Ok(totals.into_iter().fold(ProcessorTotals::default(), |a, b| ProcessorTotals {
+            all: a.all + b.all,
+            unknown_epoch: a.unknown_epoch + b.unknown_epoch,
+            port: a.port + b.port,
+        }))
+    }
+
+    /// Whether every thread still runs.
+    pub fn check(&self) -> Result<(), Error> {
+        self.threads.check()
+    }
+}
+
+struct Held {
+    processor: Processor,
+    client: Flow,
+    counts: EpochCounts,
+    is_unflushed: bool,
+    end: Option<Instant>,
+}
+
+struct ProcessorWorker {
+    station: Station,
+    source_port: u16,
+    epochs: HashMap<Epoch, Box<Held>>,
+    unflushed: Vec<Epoch>,
+    totals: ProcessorTotals,
+}
+
+impl ProcessorWorker {
+    /// Gives nothing if the epoch is unknown.
+    fn take(&mut self, datagram: &mut [u8]) -> Option<()> {
+        let epoch = Epoch::of(datagram)?;
+        let held = self.epochs.get_mut(&epoch)?;
+        let mut send = |shares: &[u8]| self.station.host.send_datagram(&held.client, self.source_port, shares);
+        let rejected = held.processor.receive(datagram, &mut send).is_err().into();
+        let ProcessorCounts { packets, batches, out_of_order } = held.processor.take_counts();
+        let done = EpochCounts { packets, batches, out_of_order, rejected };
+        (held.counts, self.totals.all) = (held.counts + done, self.totals.all + done);
+        if !mem::replace(&mut held.is_unflushed, true) {
+            self.unflushed.push(epoch);
+        }
+        Some(())
+    }
+}
+
+impl Worker for ProcessorWorker {
+    fn poll(&mut self, frames: &mut Vec<Frame>, now: Instant) -> bool {
+        self.station.receive(frames, now);
+        for frame in frames.iter_mut().map(Frame::as_mut) {
+            match self.station.sort(frame) {
+                Sorted::Datagram(payload) => {
+                    self.totals.unknown_epoch += u64::from(self.take(&mut frame[payload]).is_none());
+                }
+                Sorted::Packet(..) => self.station.host.ignore(),
+                Sorted::Handled => {}
+            }
+        }
+        self.station.flush();
+        !frames.is_empty()
+    }
+
+    fn flush(&mut self) {
+        for epoch in self.unflushed.drain(..) {
+            let Some(held) = self.epochs.get_mut(&epoch) else { continue };
+            held.is_unflushed = false;
+            held.processor.flush(&mut |shares| self.station.host.send_datagram(&held.client, self.source_port, shares));
+        }
+        self.station.flush();
+    }
+
+    fn tick(&mut self, now: Instant) {
+        self.flush();
+        self.epochs.retain(|_, held| held.end.is_none_or(|end| now < end));
+    }
+}

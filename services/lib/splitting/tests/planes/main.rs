@@ -1,0 +1,203 @@
+//! The three planes on veths of 1,500 bytes, with the kernel as every sender and receiver.
+
+#![cfg(test)]
+
+mod site;
+
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
+
+use ixward_firewall::RuleId;
+use ixward_matching::{Client, ProcessorSetup};
+use ixward_splitting::{Destination, Error, Rules, UDP_PORT};
+use site::{PREFIXES, lan, nets, on_site, program, setups, shell, socket, wait_until};
+
+const HOSTS: [[&str; 2]; 2] = [["198.51.100.2", "2001:db8:100::2"], ["198.51.100.130", "2001:db8:180::2"]];
+/// The UDP payloads that make packets of 1,500 bytes.
+const FULL: [usize; 2] = [1472, 1452];
+const ONLY_PORT_7: &str = "
+default: drop
+rules:
+  - {protocol: udp, destination-port: 7, action: pass}
+";
+const NAT: &str = "
+default: drop
+rules:
+  - {established: true, action: pass}
+  - {destination: 198.51.100.80, protocol: udp, destination-port: 80, action: {rewrite: {destination: 198.51.100.2, destination-port: 7}}}
+  - {destination: '2001:db8:100::80', protocol: udp, destination-port: 80, action: {rewrite: {destination: '2001:db8:100::2', destination-port: 7}}}
+";
+
+fn at(address: &str, port: u16) -> SocketAddr {
+    (address.parse::<IpAddr>().unwrap(), port).into()
+}
+
+fn receive(socket: &UdpSocket) -> (Vec<u8>, SocketAddr) {
+    let mut bytes = [0; 2000];
+    let (length, from) = socket.recv_from(&mut bytes).unwrap();
+    (bytes[..length].to_vec(), from)
+}
+
+#[test]
+fn two_members_lose_no_packet_while_their_epochs_change() {
+    on_site(|site| {
+        let (program, changes) = (program(ONLY_PORT_7), AtomicUsize::new(0));
+        let rules = [Rules::new(&program), Rules::new(&program)];
+        let mut epochs = [0, 1].map(|member| site.serve(member, &program, &rules[member]));
+        // Many flows, so that both of the entry's queues have some.
+        let stream = |member: usize, family: usize| {
+            let to = at(HOSTS[member][family], 7);
+            let (host, senders) = (socket("hosts", to), [(); 8].map(|()| socket("world", (lan(1)[family], 0))));
+            let mut rounds = 0;
+            while rounds < 5 || (changes.load(Relaxed) < 20 && rounds < 100_000) {
+                let payload = |index: usize| vec![(rounds + index) as u8; if index < 8 { FULL[family] } else { index }];
+                let mut sent: Vec<_> = (0..16).map(payload).collect();
+                senders[0].send_to(b"blocked", (to.ip(), 8)).unwrap();
+                sent.iter().zip(senders.iter().cycle()).for_each(|(bytes, from)| _ = from.send_to(bytes, to).unwrap());
+                let mut got: Vec<_> = sent.iter().map(|_| receive(&host).0).collect();
+                sent.sort();
+                got.sort();
+                assert_eq!(got, sent);
+                rounds += 1;
+            }
+            rounds as u64
+        };
+        let first = epochs[0];
+        let rounds = thread::scope(|scope| {
+            let streams = [0, 1].map(|member| [0, 1].map(|family| scope.spawn(move || stream(member, family))));
+            for member in [0, 1].repeat(10) {
+                let judged = || site.clients[member].counts().unwrap().judged;
+                let before = judged();
+                wait_until("traffic flows", || judged() > before + 100);
+                let old = std::mem::replace(&mut epochs[member], site.serve(member, &program, &rules[member]));
+                site.retire(member, old);
+                changes.fetch_add(1, Relaxed);
+            }
+            streams.map(|families| families.map(|stream| stream.join().unwrap()).iter().sum::<u64>())
+        });
+
+        for (member, client) in site.clients.iter().enumerate() {
+            wait_until("all are judged", || client.counts().unwrap().judged == 17 * rounds[member]);
+            let hits = |rule| rules[member].hits()[&RuleId { function: 0, rule }].packets;
+            assert_eq!((hits(Some(0)), hits(None)), (16 * rounds[member], rounds[member]));
+            assert_eq!(site.entry.counts(&member).unwrap().unwrap().packets, 17 * rounds[member]);
+            let counts = client.counts().unwrap();
+            assert_eq!((counts.rejected, counts.unknown_label, counts.functions.passed), (0, 0, 16 * rounds[member]));
+        }
+        wait_until("the first epoch is gone", || {
+            site.processors[0].counts(first).unwrap().is_none() && site.clients[0].last_probe(first).unwrap().is_none()
+        });
+        let last = site.clients[0].last_probe(epochs[0]).unwrap();
+        wait_until("probes go on", || site.clients[0].last_probe(epochs[0]).unwrap() > last);
+    });
+}
+
+#[test]
+fn the_client_routes_both_ways_and_takes_the_direct_path_only_when_told() {
+    on_site(|site| {
+        let (program, client) = (program(NAT), &site.clients[0]);
+        let epoch = site.serve(0, &program, &Rules::new(&program));
+        let ends = [(0, "198.51.100.80"), (1, "2001:db8:100::80")].map(|(family, public)| {
+            (
+                socket("world", (lan(1)[family], 0)),
+                socket("hosts", at(HOSTS[0][family], 7)),
+                at(public, 80),
+                FULL[family],
+            )
+        });
+        let converse = || {
+            for (world, host, public, length) in &ends {
+                let (caller, payload) = (world.local_addr().unwrap(), vec![7; *length]);
+                world.send_to(b"blocked", host.local_addr().unwrap()).unwrap();
+                world.send_to(&payload, public).unwrap();
+                assert_eq!(receive(host), (payload.clone(), caller));
+                host.send_to(&payload, caller).unwrap();
+                assert_eq!(receive(world), (payload, *public));
+
+                let inner = socket("hosts", (host.local_addr().unwrap().ip(), 0));
+                inner.send_to(b"out", caller).unwrap();
+                world.send_to(b"established", receive(world).1).unwrap();
+                assert_eq!(receive(&inner).0, b"established");
+            }
+        };
+        converse();
+        let (world, _, public, _) = &ends[0];
+        let last_hop = socket("world", (lan(1)[0], 0));
+        last_hop.set_ttl(1).unwrap();
+        last_hop.send_to(b"expired", public).unwrap();
+        wait_until("the TTL runs out", || client.counts().unwrap().expired == 1);
+
+        site.entry.remove(&0).unwrap();
+        site.retire(0, epoch);
+        world.send_to(b"no member", public).unwrap();
+        wait_until("the entry drops it", || site.entry.totals().unwrap().no_member == 1);
+        shell("ip -n world route replace default via 192.0.2.30; ip -n world route replace default via 2001:db8::30");
+        world.send_to(b"plain", public).unwrap();
+        wait_until("the client drops it", || client.counts().unwrap().direct_dropped == 1);
+        wait_until("the epoch is gone", || client.last_probe(epoch).unwrap().is_none());
+
+        client.admit_direct(true).unwrap();
+        converse();
+        let counts = client.counts().unwrap();
+        assert_eq!((counts.direct_judged, counts.functions.dropped_by_rule), (6, 4));
+    });
+}
+
+#[test]
+fn bad_set_ups_and_datagrams_are_refused_and_harm_no_member() {
+    on_site(|site| {
+        let program = program(ONLY_PORT_7);
+        let epoch = site.serve(0, &program, &Rules::new(&program));
+        let party = Destination::on_link(lan(20)[0]);
+        let install = |prefixes, count| {
+            site.entry.install(1, &nets(prefixes), setups(&program).entry, party, &vec![party; count])
+        };
+        assert!(matches!(install(PREFIXES[0], 2), Err(Error::PrefixTaken(_))));
+        assert!(matches!(install(PREFIXES[1], 3), Err(Error::Processors { expected: 2, given: 3 })));
+        assert_eq!(site.entry.counts(&1).unwrap(), None);
+        let encoded = setups(&program).processors.remove(0).encode();
+        let twice = [(); 2].map(|()| site.processors[0].install(ProcessorSetup::decode(&encoded).unwrap(), party));
+        assert!(matches!(twice, [Ok(()), Err(Error::EpochTaken)]));
+
+        let world = socket("world", (lan(1)[0], 0));
+        for host in [20, 30] {
+            for junk in [vec![], vec![1; 100], epoch.0.to_le_bytes().to_vec(), epoch.0.to_le_bytes().repeat(100)] {
+                world.send_to(&junk, (lan(host)[0], UDP_PORT)).unwrap();
+            }
+        }
+        wait_until("the junk is counted", || {
+            let (processor, client) = (site.processors[0].totals().unwrap(), site.clients[0].counts().unwrap());
+            [processor.unknown_epoch, processor.all.rejected, client.unknown_epoch, client.rejected] == [2; 4]
+        });
+        let host = socket("hosts", at(HOSTS[0][0], 7));
+        world.send_to(b"served", host.local_addr().unwrap()).unwrap();
+        assert_eq!(receive(&host).0, b"served");
+    });
+}
+
+/// The kernel checks every checksum, and the addresses on its loopback are reached only through a next hop.
+#[test]
+fn a_client_behind_the_members_router_gets_valid_datagrams() {
+    on_site(|site| {
+        shell("ip -n world address add 203.0.113.9/32 dev lo; ip -n world address add 2001:db8:9::9/128 dev lo");
+        let listener = socket("world", (Ipv6Addr::UNSPECIFIED, UDP_PORT));
+        let (program, mut clients) = (program(ONLY_PORT_7), Vec::new());
+        for (member, address) in ["203.0.113.9", "2001:db8:9::9"].into_iter().enumerate() {
+            let (setups, client) =
+                (setups(&program), Destination { address: at(address, 0).ip(), next_hop: lan(1)[0] });
+            site.processors.iter().zip(setups.processors).for_each(|(plane, it)| plane.install(it, client).unwrap());
+            let processors = [20, 21].map(|host| Destination::on_link(lan(host)[member]));
+            site.entry.install(member, &nets(PREFIXES[member]), setups.entry, client, &processors).unwrap();
+            clients.push(Client::new(setups.client));
+        }
+        wait_until("both have a whole probe", || {
+            let datagram = receive(&listener).0;
+            clients.retain_mut(|client| {
+                _ = client.receive(&mut datagram.clone(), &mut |_, _| panic!("no packet was sent"));
+                client.take_counts().probes == 0
+            });
+            clients.is_empty()
+        });
+    });
+}
