@@ -102,10 +102,13 @@ filter:
   # Which enclaves to trust, as docs/attestation.md writes it. The filter is off while this is empty.
   #   measurements: [0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef]
   attestation: {}
-  # The audit, as docs/audit.md writes it. With an interface, the agent runs as root with the capability NET_RAW alone,
+  # The audit, as docs/auditing.md writes it. With an interface, the agent runs as root with the capability NET_RAW alone,
   # which needs the Pod Security level `privileged`.
   #   interface: eth1        # of the node with `host`, or of the pod with `multus`; it sees the port's traffic
-  audit: {}
+  audit:
+    retention:
+      # For all evidence. Keep it well below `persistence.size`, or contracts could not be saved.
+      megabytes: 500
 
 # How long routes outlive the loss of the route servers.
 staleTime: 15m

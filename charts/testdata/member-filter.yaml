@@ -22,3 +22,5 @@ filter:
     period: 10s
     max-delay: 500ms
     deadline: 3s
+    neighbour-audits: 8
+    retention: {reports: 5}

@@ -62,7 +62,11 @@ func (d domain) prepare(t *testing.T, replicas int) string {
 
 	// A kind cluster has no load balancer, and its nodes may have two cores. The routes are from a block that is
 	// reserved for tests, and so are bogons.
-	write(t, d.file("values.yaml"), fmt.Sprintf(`
+	var filter string
+	if d == exchange {
+		filter = `filterFleet: {endpoint: "filter.exchange.example:443"}`
+	}
+	write(t, d.file("values.yaml"), filter+fmt.Sprintf(`
 role: %[1]s
 routeServerASN: %[2]d
 admins: {keys: [%[3]q]}

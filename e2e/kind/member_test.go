@@ -21,6 +21,7 @@ const latecomer member = 4
 
 func (m member) asn() int             { return 64500 + int(m) }
 func (m member) address() string      { return fmt.Sprint("203.0.113.", int(m)) }
+func (m member) mac() string          { return fmt.Sprintf("00:00:5e:00:53:%02d", int(m)) }
 func (m member) agentAddress() string { return fmt.Sprint("203.0.113.", 100+int(m)) }
 
 // block is the third byte of the member's /18 in 198.18.0.0/16.
@@ -36,8 +37,8 @@ func export(listed ...member) string {
 	for _, m := range listed {
 		records = append(records, fmt.Sprintf(`{"asnum": %d, "name": "Network %d", "connection_list": [{
   "ixp_id": 1, "state": "active",
-  "vlan_list": [{"vlan_id": 1, "ipv4": {"address": %q, "routeserver": true, "mac_addresses": ["00:00:5e:00:53:%02d"]}}]
-}]}`, m.asn(), int(m), m.address(), int(m)))
+  "vlan_list": [{"vlan_id": 1, "ipv4": {"address": %q, "routeserver": true, "mac_addresses": [%q]}}]
+}]}`, m.asn(), int(m), m.address(), m.mac()))
 	}
 	return `{"version": "1.0", "timestamp": "2026-01-01T00:00:00Z",
 "ixp_list": [{"ixp_id": 1, "ixf_id": 1, "shortname": "Example IX", "vlan": [{"id": 1, "name": "Peering LAN"}]}],

@@ -15,6 +15,8 @@ type suite struct {
 	*routers
 	// What each registry held once the members had enrolled.
 	records map[domain]records
+	// How many packets have been sent that the filter must pass.
+	wanted int
 }
 
 func TestExchange(t *testing.T) {
@@ -46,6 +48,9 @@ func TestExchange(t *testing.T) {
 		{"finish the hand-over", s.finishHandOver},
 		{"withdraw a route", s.withdrawRoute},
 		{"change an import policy", s.changeImportPolicy},
+		{"place a filter", placeFilter},
+		{"filter a flood", s.filterFlood},
+		{"replace a filter", s.replaceFilter},
 	} {
 		if !t.Run(step.name, step.run) {
 			return

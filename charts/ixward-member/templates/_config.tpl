@@ -45,9 +45,7 @@ control-address: {{ quote . }}
 filter:
   attestation: {{ toJson . }}
   state: /var/lib/ixward/filter
-  {{- with $v.filter.audit }}
-  audit: {{ toJson . }}
-  {{- end }}
+  audit: {{ toJson $v.filter.audit }}
 {{- end }}
 bgp:
   listen:

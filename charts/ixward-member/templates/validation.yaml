@@ -32,7 +32,7 @@
 {{- fail "set bgp.routerID: bgp.addresses has no IPv4 address to take it from" }}
 {{- end }}
 {{- if not $v.filter.attestation.measurements }}
-{{- if or $v.filter.attestation $v.filter.audit }}
+{{- if or $v.filter.attestation $v.filter.audit.interface }}
 {{- fail "filter.attestation.measurements is empty, so the agent would trust no filter: list the enclave builds that you accept" }}
 {{- end }}
 {{- range $v.bgp.neighbours }}

@@ -1,0 +1,142 @@
+//go:build e2e
+
+package kind
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	// The victim's agent is on the worker.
+	victim, neighbour member = 1, 2
+	// What the victim protects, and the host in it that is flooded.
+	protected, target = "198.18.127.0/24", "198.18.127.1"
+	// Each burst has this many packets for each of the two ports.
+	burst                 = 100
+	floodPort, wantedPort = 123, 443
+)
+
+// The victim trusts the policy that the fleet publishes, and has a flood dropped before its port.
+func (s *suite) filterFlood(t *testing.T) {
+	// The victim's port is an interface with its listed MAC, where its agent can tap it. What arrives is counted.
+	joinLAN(t, worker, "port", "address", victim.mac())
+	inContainer(t, worker, "nft", fmt.Sprintf(`table ip victim { chain port { type filter hook prerouting priority raw;
+iifname "port" udp dport %d counter drop; iifname "port" udp dport %d counter drop; }; }`, floodPort, wantedPort))
+	policy := awaitFleet(t, "simulatedPolicy", "test-root")
+	run(t, victim.helm("upgrade", "--set-json=filter.attestation="+policy, "--set=filter.audit.interface=port,filter.audit.period=2s")...)
+	insist(t, kubectl(victim.name(), "wait", "pod", agentPod, "--for=jsonpath={.spec.securityContext.runAsUser}=0")...)
+	s.restarts[victim]++
+	for _, condition := range []string{"Registered", "Available"} {
+		insist(t, exchange.kubectl("wait", fleet, "--for=condition="+condition)...)
+	}
+	insist(t, victim.check()...)
+
+	s.routes = append(s.routes, route{prefix: protected, from: victim, denied: members[2]})
+	s.converge(t)
+	rules := fmt.Sprintf("rules: [{destination: %s, protocol: udp, destination-port: %d, action: drop}]\n", target, floodPort)
+	eventually(t, "the rules to be applied", func() error {
+		command := []string{"exec", "--stdin", agentPod, "--", "ixward", "filter", "apply", "/dev/stdin", "--prefix", protected}
+		_, err := try(rules, kubectl(victim.name(), command...)...)
+		return err
+	})
+	eventually(t, "the neighbour to be steered", func() error { return expect("its next hop", nextHop(t), firstSlot) })
+	s.flood(t)
+	// A drain of its node would take the only protection away.
+	exchange.awaitEviction(t, filterPod, false)
+}
+
+// A change to the fleet moves the contract to a new instance before the old one stops.
+func (s *suite) replaceFilter(t *testing.T) {
+	addResource(t, worker, peeringPort, "1")
+	setFleet(t, onTrial+"  gigabitsPerSecond: 25\n")
+	eventually(t, "the neighbour to be steered to the new instance", func() error {
+		hop := nextHop(t)
+		if hop == victim.address() {
+			t.Fatal("the victim was left unprotected")
+		}
+		return expect("its next hop", hop, secondSlot)
+	})
+	must(t, expect("the new instance's node", exchange.pod(t, sparePod, ".spec.nodeName"), worker))
+	s.flood(t)
+	awaitFleet(t, "slots[0].state", "Idle")
+	insist(t, exchange.kubectl("wait", fleet, "--for=condition=Available")...)
+
+	run(t, victim.ixward("filter", "stop", "--all")...)
+	s.converge(t)
+}
+
+// nextHop is the one that the neighbour's router has for the target.
+func nextHop(t *testing.T) string {
+	route := neighbour.birdc(t, "show route "+protected+" table master4")
+	match := learned.FindStringSubmatch(route)
+	if match == nil {
+		t.Fatalf("the neighbour has lost the route:\n%s", route)
+	}
+	return match[3]
+}
+
+var arrivals = regexp.MustCompile(`dport (\d+) counter packets (\d+)`)
+
+// flood has the neighbour send bursts by its route, until a verified round of the victim's audit has covered some.
+func (s *suite) flood(t *testing.T) {
+	t.Helper()
+	type status struct {
+		Contracts []struct {
+			State string
+			Audit struct {
+				Violated int
+				Last     struct {
+					Outcome  string
+					Start    time.Time
+					Coverage struct{ Packets int }
+				}
+			}
+		}
+	}
+	inContainer(t, neighbour.router(), "ip", "route", "replace", protected, "via", nextHop(t))
+	begun := time.Now()
+	eventually(t, "a verified audit of the flood", func() error {
+		s.sendBurst(t)
+		output := insist(t, victim.ixward("filter", "status", "--output=json")...)
+		contract := decode[status](t, output).Contracts[0]
+		if contract.Audit.Violated > 0 {
+			t.Fatalf("an honest filter's audit says violated: %s", output)
+		}
+		if last := contract.Audit.Last; contract.State != "filtering" || last.Outcome != "verified" || last.Start.Before(begun) || last.Coverage.Packets == 0 {
+			return fmt.Errorf("the status is %s", output)
+		}
+		return nil
+	})
+	eventually(t, "`ixward filter audit` to agree", func() error {
+		if audit := run(t, victim.ixward("filter", "audit")...); !strings.Contains(audit, " verified (simulated)") {
+			return fmt.Errorf("it says %s", audit)
+		}
+		return nil
+	})
+}
+
+// sendBurst sends as many packets to each port. Only the wanted ones may arrive.
+func (s *suite) sendBurst(t *testing.T) {
+	t.Helper()
+	inContainer(t, neighbour.router(), "bash", "-c",
+		fmt.Sprintf(`for i in {1..%d}; do for port in %d %d; do echo "$i" >/dev/udp/%s/$port; done; done`, burst, floodPort, wantedPort, target))
+	s.wanted += burst
+	eventually(t, "the wanted packets to arrive, and no others", func() error {
+		var counts []string
+		for _, match := range arrivals.FindAllStringSubmatch(run(t, engine(), "exec", worker, "nft", "list", "table", "ip", "victim"), -1) {
+			counts = append(counts, match[1]+":"+match[2])
+		}
+		return expect("the count by port", strings.Join(counts, " "), fmt.Sprintf("%d:0 %d:%d", floodPort, wantedPort, s.wanted))
+	})
+}
+
+func expect(what, got, want string) error {
+	if got != want {
+		return fmt.Errorf("%s is %q, not %q", what, got, want)
+	}
+	return nil
+}
