@@ -17,8 +17,11 @@ mod output;
 mod policy;
 mod quota;
 mod registry;
+mod rule_file;
 mod server;
 mod socket;
+mod splitbox;
+mod trial;
 mod user;
 
 use std::{io::Write, process::ExitCode};
@@ -42,6 +45,9 @@ enum Command {
     /// Have the exchange drop a flood before it reaches a port, and audit that
     #[command(subcommand)]
     Filter(filter::Command),
+    /// Run a firewall on machines that do not learn its rules
+    #[command(subcommand)]
+    Splitbox(splitbox::Command),
     /// Enrol a port's key with both operators, or replace it
     Enrol(enrol::Arguments),
     /// Diagnose an installation, with a hint for each failure
@@ -88,6 +94,7 @@ async fn main() -> ExitCode {
         Command::Shadow(arguments) => agent::shadow::run(arguments).await,
         Command::Policy(command) => policy::run(command),
         Command::Filter(command) => filter::run(command).await,
+        Command::Splitbox(command) => splitbox::run(command).await,
         Command::Enrol(arguments) => enrol::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
         Command::Login(arguments) => login::run(arguments),
