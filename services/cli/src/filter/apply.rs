@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use ipnet::IpNet;
 use ixward_proto::agent::ApplyRulesRequest;
+use tonic::Code;
 
 use super::outcome::{self, Outcome};
 use super::{load_rules, parse_prefix, warn};
@@ -49,7 +50,10 @@ pub async fn run(Arguments { rules: path, lifetime, prefixes, standby, reserve, 
         reserve: reserve.unwrap_or(if standby { 1.0 } else { 0.0 }) * 1e9 / 8.0,
     };
     let mut client = outcome::connect(&socket).await?;
-    let applied = socket.answer(client.apply_rules(request).await)?.prefixes;
+    let applied = match client.apply_rules(request).await {
+        Err(refusal) if refusal.code() == Code::InvalidArgument => bail!("{}: {}", path.display(), refusal.message()),
+        answer => socket.answer(answer)?.prefixes,
+    };
     let is_left_out = |&index: &usize| prefixes.iter().all(|prefix| !rules.rules()[index].touches(prefix));
     let left_out: Vec<_> = (0..rules.rules().len()).filter(is_left_out).collect();
     if let (Some(&first), false) = (left_out.first(), prefixes.is_empty()) {

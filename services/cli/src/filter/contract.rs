@@ -127,6 +127,15 @@ impl Contract {
     }
 }
 
+/// Shortens the measurement, whose 64 digits would wrap the row.
+fn abridged(attestation: &str) -> String {
+    let word = |word: &str| match word.split_at_checked(64) {
+        Some((digits, rest)) if digits.is_ascii() => format!("{}…{rest}", &digits[..12]),
+        _ => word.to_owned(),
+    };
+    attestation.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
 impl Row for Instance {
     const HEADINGS: &[&str] = &["INSTANCE", "NEXT HOP", "WEIGHT", "RULES", "ATTESTATION"];
 
@@ -134,7 +143,7 @@ impl Row for Instance {
         let weight = if self.weight > 0.0 { format!("{:.0}%", 100.0 * self.weight) } else { "-".into() };
         let rules = if self.installed { "installed" } else { "pending" };
         let said = self.error.as_ref().map(|error| format!("error: {error}"));
-        let attestation = self.attestation.iter().cloned().chain(said).collect::<Vec<_>>().join("; ");
+        let attestation = self.attestation.iter().map(|text| abridged(text)).chain(said).collect::<Vec<_>>().join("; ");
         vec![self.endpoint.clone(), or_dash(&self.next_hop), weight, rules.into(), or_dash(&attestation)]
     }
 }

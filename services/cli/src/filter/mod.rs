@@ -12,7 +12,7 @@ use std::{net::IpAddr, path::Path};
 
 use anyhow::{Context, Result};
 use ipnet::IpNet;
-use ixward_rules::{MAX_FILE_BYTES, RuleSet, Target};
+use ixward_rules::{MAX_FILE_BYTES, RuleSet};
 use ixward_service::read_bounded;
 
 use crate::{agent::Agent, output};
@@ -51,7 +51,7 @@ fn parse_prefix(text: &str) -> Result<IpNet, &'static str> {
 fn load_rules(path: &Path) -> Result<RuleSet> {
     let bytes = read_bounded(path, MAX_FILE_BYTES)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let rules = RuleSet::parse(&text, Target::Filter).with_context(|| path.display().to_string())?;
+    let rules = RuleSet::parse(&text).with_context(|| path.display().to_string())?;
     let findings = rules.unreachable();
     for unreachable in &findings.rules {
         warn(path, unreachable);

@@ -9,12 +9,13 @@ use super::parse_prefix;
 use crate::agent::Agent;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true).args(["prefixes", "all"]))]
 pub struct Arguments {
     /// The protected prefixes, as `ixward filter status` shows them
-    #[arg(value_name = "PREFIX", value_parser = parse_prefix, required_unless_present = "all")]
+    #[arg(value_name = "PREFIX", value_parser = parse_prefix)]
     prefixes: Vec<IpNet>,
     /// Every prefix
-    #[arg(long, conflicts_with = "prefixes")]
+    #[arg(long)]
     all: bool,
     /// End the standby, and not the applied rules
     #[arg(long)]

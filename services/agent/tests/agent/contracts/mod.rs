@@ -22,6 +22,7 @@ async fn a_contract_outlasts_its_agent_and_its_instance() {
     scene.sends_to(first).await;
     assert_eq!((&before["rules"][0]["name"], &before["instances"][0]["weight"]), (&"ntp".into(), &1.0.into()));
     scene.run("status", "none: no tap is configured").await;
+    scene.run("status", "…, TCB UpToDate").await;
     for name in ["applied", "contracts"] {
         assert_eq!(fs::metadata(scene.path("filter").join(name)).unwrap().permissions().mode() & 0o777, 0o600);
     }

@@ -32,7 +32,7 @@ async fn addresses_quotas_and_staff_each_refuse_with_their_reason() {
     let scene = Scene::start(1).await;
     let _victim = scene.victim(scene.exchange.fleet.policy()).await;
     scene.write("foreign.yaml", &NTP.replace("203.0.113.7", "198.51.100.7"));
-    scene.fails("apply foreign.yaml", "rule 1 (ntp) is for 198.51.100.7/32, which is outside").await;
+    scene.fails("apply foreign.yaml", "foreign.yaml: rule 1 (ntp) is for 198.51.100.7/32, which is outside").await;
     scene.write("quiet.yaml", &NTP.replace("203.0.113.7", "198.18.0.7"));
     scene.fails("apply quiet.yaml --prefix 198.51.100.0/24", "198.51.100.0/24 is outside").await;
     scene.fails("apply quiet.yaml", "rule 1 (ntp) is for addresses that this member does not announce").await;
@@ -58,6 +58,7 @@ async fn addresses_quotas_and_staff_each_refuse_with_their_reason() {
     scene.fails("apply rules.yaml", "see ticket 4711").await;
     scene.run("status", "203.0.113.0/24: stopped").await;
     scene.run("apply quiet.yaml --prefix 198.18.0.0/24", "it is not announced through the agent").await;
+    scene.fails("apply quiet.yaml --reserve 50", "it would reserve 50 Gb/s, and may reserve 10").await;
 }
 
 #[tokio::test]

@@ -92,13 +92,21 @@ impl Scene {
         (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
     }
 
+    /// The same, but again while `apply` only says that it has waited long, as it may on a busy machine.
+    async fn conclude(&self, line: &str) -> (bool, String) {
+        let is_slow = |text: &str| ["has not finished", "have not confirmed"].iter().any(|wait| text.contains(wait));
+        let attempt =
+            async || Some(self.attempt(line).await).filter(|(_, text)| !line.starts_with("apply") || !is_slow(text));
+        eventually(line, attempt).await
+    }
+
     pub async fn run(&self, line: &str, due: &str) {
-        let (succeeded, text) = self.attempt(line).await;
+        let (succeeded, text) = self.conclude(line).await;
         assert!(succeeded && text.contains(due), "{line}: {text}");
     }
 
     pub async fn fails(&self, line: &str, cause: &str) {
-        let (succeeded, text) = self.attempt(line).await;
+        let (succeeded, text) = self.conclude(line).await;
         assert!(!succeeded && text.lines().last().is_some_and(|last| last.contains(cause)), "{line}: {text}");
     }
 

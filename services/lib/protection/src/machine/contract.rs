@@ -28,7 +28,9 @@ pub struct Contract {
     sampling_key: [u8; 16],
     /// The rules that its instances have been granted.
     pub(super) room: usize,
-    /// The hash of those that they were last given.
+    /// The bytes a second that placement has agreed to keep free.
+    pub(super) reserved: f64,
+    /// The hash of the rules that they were last given.
     sent: [u8; 32],
     pub(super) replicas: BTreeMap<Id, Replica>,
     pub(super) steering: Steering,
@@ -85,6 +87,7 @@ impl Contract {
             id: rng.random(),
             sampling_key: rng.random(),
             room: 0,
+            reserved: 0.0,
             sent: [0; 32],
             replicas: BTreeMap::new(),
             steering: Steering::default(),

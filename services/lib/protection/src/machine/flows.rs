@@ -157,7 +157,11 @@ impl Flows {
 
     /// Each one's name, and the reason.
     pub fn refused(&self) -> impl Iterator<Item = (&str, &str)> {
-        let homeless = self.flows.iter().filter_map(|flow| Some((&*flow.name, flow.homeless.as_deref()?)));
-        self.refused.iter().map(|it| (it.name.as_str(), it.reason.as_str())).chain(homeless)
+        self.refused.iter().map(|it| (it.name.as_str(), it.reason.as_str())).chain(self.unplaced())
+    }
+
+    /// Those of them that are valid, but that no contract can take.
+    pub(crate) fn unplaced(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.flows.iter().filter_map(|flow| Some((flow.name.as_str(), flow.homeless.as_deref()?)))
     }
 }

@@ -13,6 +13,7 @@ mod orders;
 mod port;
 mod replica;
 mod rules;
+mod silence;
 mod status;
 mod steering;
 mod wishes;
@@ -33,6 +34,7 @@ pub(crate) use port::FAMILIES;
 pub use port::Port;
 use rand::rngs::StdRng;
 pub use rules::Rules;
+pub use silence::LONG_SILENCE;
 
 /// Since the Unix epoch.
 pub type Time = Duration;
@@ -43,10 +45,6 @@ pub type Id = [u8; 32];
 pub const PROTOCOL: u32 = 1;
 /// How long a slice stays after the last roster that names it, for routers to move their traffic.
 pub const CONVERGENCE: Duration = Duration::from_secs(30);
-/// How long an instance and placement must both be silent, while the route servers answer, to give the instance up.
-pub const LONG_SILENCE: Duration = Duration::from_secs(30);
-/// Longer than this without an answer is silence.
-const SILENCE: Duration = Duration::from_secs(5);
 const MAX_CONTRACTS: usize = 1024;
 
 /// The one instance for all of the member's bilateral and classic sessions.
@@ -162,10 +160,7 @@ impl Machine {
             Event::Announced(prefix, serial) => self.change(prefix, |it| it.announced(serial, now)),
             Event::ProgramFailed(prefix, cause) => self.change(prefix, |it| it.trouble.program = Some(cause)),
             Event::Audited(prefix, ids, outcome) => self.change(prefix, |it| it.audits.add(ids, &outcome, now)),
-            Event::ServersAnswered => {
-                let (first, last) = self.servers_heard;
-                self.servers_heard = (if now < last + SILENCE { first } else { now }, now);
-            }
+            Event::ServersAnswered => self.hear_servers(now),
         }
     }
 
@@ -198,26 +193,10 @@ impl Machine {
             self.compose(now);
         }
         self.give_up_on_silence();
+        self.hand_over(now);
         self.contracts.values_mut().for_each(|contract| contract.advance(&self.fleet, now, &mut effects));
         self.contracts.retain(|_, contract| !contract.is_over());
         effects
-    }
-
-    /// A full port silences everyone, so silence counts only for as long as the route servers have kept answering.
-    fn give_up_on_silence(&mut self) {
-        let (first, last) = self.servers_heard;
-        for replica in self.contracts.values_mut().flat_map(|contract| contract.replicas.values_mut()) {
-            if replica.installed.is_some() && last >= first.max(replica.heard).max(self.placement_heard) + LONG_SILENCE
-            {
-                replica.lose("neither it nor placement answers, although the route servers do");
-            }
-        }
-    }
-
-    /// Whether to ask the route servers for a sign of life, about once a second.
-    pub fn doubts(&self, now: Time) -> bool {
-        let mut replicas = self.contracts.values().flat_map(|contract| contract.replicas.values());
-        replicas.any(|replica| replica.installed.is_some() && now > replica.heard.max(self.placement_heard) + SILENCE)
     }
 
     /// What to tell placement.

@@ -30,9 +30,13 @@ impl Contract {
             return;
         }
         self.room = order.rules as usize;
+        let is_answer = now >= self.trouble.asked + ANSWER_TIME;
+        if is_answer && matches!(order.problem(), Problem::Unspecified | Problem::Stuck) {
+            self.reserved = self.wish.reserve;
+        }
         self.trouble.placement = match order.problem() {
             Problem::Unspecified => None,
-            problem if problem != Problem::Stopped && now < self.trouble.asked + ANSWER_TIME => None,
+            problem if problem != Problem::Stopped && !is_answer => None,
             problem => Some((problem, bounded(&order.detail))),
         };
         self.replicas.values_mut().for_each(Replica::release);
@@ -52,8 +56,8 @@ impl Contract {
     /// Absent once it has ended and no roster names its instances. Placement then keeps them while routers converge.
     pub(super) fn report(&self, now: Time) -> Option<wire::Contract> {
         // Placement keeps what is reported as steered, so an instance is listed until its withdrawal is confirmed.
-        let steered = || self.replicas.iter().filter(|(_, replica)| replica.is_ready() || replica.named_until > now);
-        let expires = steered().map(|(_, replica)| replica.named_until).chain(self.wish.until()).max()?;
+        let steered = || self.replicas.iter().filter(|(_, replica)| replica.is_ready() || replica.used_until() > now);
+        let expires = steered().map(|(_, replica)| replica.used_until()).chain(self.wish.until()).max()?;
         let weight = |replica: &Replica| if replica.is_ready() { replica.weight } else { 1.0 };
         let total: f64 = steered().map(|(_, replica)| weight(replica)).sum();
         let steering = steered().map(|(id, it)| Share { instance: id.to_vec().into(), weight: weight(it) / total });

@@ -22,6 +22,8 @@ pub(super) struct Replica {
     pub installed: Option<([u8; 32], Mac)>,
     /// Until when some neighbour may have a roster that names it.
     pub named_until: Time,
+    /// Likewise for the narrower contracts whose slices it replaces there.
+    pub inherited_until: Time,
     pub removing_since: Option<Time>,
     pub simulated: bool,
     #[serde(skip)]
@@ -37,6 +39,11 @@ pub(super) struct Replica {
 impl Replica {
     pub fn has(&self, rules: [u8; 32]) -> bool {
         self.installed.is_some_and(|(hash, _)| hash == rules)
+    }
+
+    /// Until when neighbours may be told to send traffic to it.
+    pub fn used_until(&self) -> Time {
+        self.named_until.max(self.inherited_until)
     }
 
     /// Whether it is to have traffic, and can take it.
@@ -59,10 +66,10 @@ impl Replica {
 
     /// Starts its removal once no router can still be sending to it, and says whether it is still needed.
     pub fn retire(&mut self, now: Time) -> bool {
-        if self.assigned || now < self.named_until {
+        if self.assigned || now < self.used_until() {
             return true;
         }
-        if now >= self.named_until + CONVERGENCE {
+        if now >= self.used_until() + CONVERGENCE {
             self.removing_since.get_or_insert(now);
         }
         self.installed.is_some() && self.removing_since.is_none_or(|since| now < since + REMOVAL)

@@ -23,7 +23,7 @@ impl Contract {
         } else {
             self.wish.standby_until.is_none() || (self.is_serving() && self.room >= self.needed_room())
         };
-        is_as_wished && steering.is_confirmed()
+        is_as_wished && steering.is_confirmed() && self.reserved >= self.wish.reserve
     }
 
     fn is_serving(&self) -> bool {

@@ -6,6 +6,7 @@ use ipnet::IpNet;
 
 use super::contract::Wish;
 use super::port::outermost;
+use super::replica::Replica;
 use super::rules::{Part, Source};
 use super::{Contract, Machine, Time};
 
@@ -36,6 +37,19 @@ impl Machine {
         for prefix in self.contracts.keys().copied().collect::<Vec<_>>() {
             let (wish, parts) = if wanted.contains(&prefix) { self.wish(prefix) } else { Default::default() };
             self.change(prefix, |contract| contract.want(wish, parts, now));
+        }
+    }
+
+    /// A wider slice replaces the narrower ones on its instance, and so must stay for as long as they would have.
+    pub(super) fn hand_over(&mut self, now: Time) {
+        for wide in self.contracts.keys().copied().collect::<Vec<_>>() {
+            let mut nested = self.contracts.range_mut(wide..).take_while(|(prefix, _)| wide.contains(*prefix));
+            let (Some((_, contract)), narrower) = (nested.next(), nested.collect::<Vec<_>>()) else { continue };
+            for (id, replica) in &mut contract.replicas {
+                let replaced = narrower.iter().filter_map(|(_, narrow)| narrow.replicas.get(id));
+                replica.inherited_until =
+                    replaced.map(Replica::used_until).fold(replica.inherited_until.min(now), Time::max);
+            }
         }
     }
 

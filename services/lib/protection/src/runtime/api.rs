@@ -9,7 +9,7 @@ use ixward_proto::agent::{
     ApplyRulesRequest, ApplyRulesResponse, ListContractsRequest, ListContractsResponse, StopContractsRequest,
     StopContractsResponse, WatchContractsRequest, WatchContractsResponse,
 };
-use ixward_rules::{MAX_FILE_BYTES, RuleSet, Target};
+use ixward_rules::RuleSet;
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 use tokio_stream::wrappers::WatchStream;
@@ -18,13 +18,16 @@ use tonic::{Request, Response, Status, service::Routes};
 use super::{Answer, Message, Protection};
 use crate::machine::Application;
 
+/// More than any rule set within the limits takes.
+const MAX_REQUEST_BYTES: usize = 128 << 20;
+
 /// Adds a `ContractService` that refuses every call with `reason`, for an agent that holds no contracts.
 pub fn add_refusal(routes: Routes, reason: &'static str) -> Routes {
     add_service(routes, Err(reason))
 }
 
 pub(super) fn add_service(routes: Routes, protection: Result<Protection, &'static str>) -> Routes {
-    routes.add_service(ContractServiceServer::new(Api(protection)).max_decoding_message_size(MAX_FILE_BYTES))
+    routes.add_service(ContractServiceServer::new(Api(protection)).max_decoding_message_size(MAX_REQUEST_BYTES))
 }
 
 struct Api(Result<Protection, &'static str>);
@@ -57,7 +60,7 @@ impl ContractService for Api {
 
     async fn apply_rules(&self, request: Request<ApplyRulesRequest>) -> Result<Response<ApplyRulesResponse>, Status> {
         let ApplyRulesRequest { rules, seconds, prefixes, standby, reserve } = request.into_inner();
-        let decode = move || RuleSet::decode(&rules).and_then(|rules| rules.check(Target::Filter).map(|()| rules));
+        let decode = move || RuleSet::decode(&rules);
         let rules = spawn_blocking(decode).await.map_err(|error| Status::internal(error.to_string()))?;
         let rules = rules.map_err(|cause| Status::invalid_argument(cause.to_string()))?;
         let lifetime = (seconds > 0).then(|| Duration::from_secs(seconds));

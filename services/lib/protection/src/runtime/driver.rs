@@ -32,6 +32,7 @@ pub struct Driver {
     pub store_error: String,
     pub directory: Arc<Directory>,
     pub flows: watch::Receiver<Flows>,
+    pub unplaced: monitoring::Unplaced,
     pub report: watch::Sender<MemberRequest>,
     pub status: watch::Sender<WatchContractsResponse>,
     pub doubts: watch::Sender<bool>,
@@ -140,6 +141,7 @@ impl Driver {
         self.assign(self.machine.work(now));
         replace(&self.report, self.machine.report(now));
         replace(&self.doubts, self.machine.doubts(now));
+        self.unplaced.follow(self.machine.flows());
         let status = self.describe();
         monitoring::log_changes(&self.status.borrow(), &status);
         replace(&self.status, status);

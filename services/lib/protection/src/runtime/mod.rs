@@ -112,6 +112,7 @@ impl Protection {
             store_error: String::new(),
             directory,
             flows: flows.subscribe(),
+            unplaced: monitoring::Unplaced::new(registry),
             report: watch::Sender::default(),
             status: watch::Sender::default(),
             doubts: watch::Sender::default(),

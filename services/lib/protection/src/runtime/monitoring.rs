@@ -1,13 +1,20 @@
-//! The contracts' log lines and metrics, both read from their status.
+//! The contracts' log lines and metrics.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use ixward_proto::agent::{Contract, ContractState, WatchContractsResponse};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
-use prometheus_client::metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge};
+use prometheus_client::metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge, gauge::Gauge};
+use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 use tracing::{info, warn};
+
+use crate::machine::Flows;
+
+/// A detector can send thousands of flows at once. The status has them all.
+const LOGGED_FLOWS: usize = 20;
 
 fn is_simulated(contract: &Contract) -> bool {
     contract.instances.iter().any(|instance| instance.simulated)
@@ -30,6 +37,29 @@ pub fn log_changes(old: &WatchContractsResponse, new: &WatchContractsResponse) {
     }
     if !new.placement_error.is_empty() && new.placement_error != old.placement_error {
         warn!(error = new.placement_error, "cannot follow placement, so the contracts stay where they are");
+    }
+}
+
+/// The flows that no contract can take.
+#[derive(Default)]
+pub struct Unplaced {
+    names: HashSet<String>,
+    gauge: Gauge,
+}
+
+impl Unplaced {
+    pub fn new(registry: &mut Registry) -> Self {
+        let unplaced = Self::default();
+        registry.register("flowspec_unplaced_flows", "Valid flows that no contract can take", unplaced.gauge.clone());
+        unplaced
+    }
+
+    pub fn follow(&mut self, flows: &Flows) {
+        for (flow, reason) in flows.unplaced().filter(|(name, _)| !self.names.contains(*name)).take(LOGGED_FLOWS) {
+            warn!(flow, "refused a flow: {reason}");
+        }
+        self.names = flows.unplaced().map(|(name, _)| name.to_owned()).collect();
+        self.gauge.set(self.names.len() as i64);
     }
 }
 

@@ -1,13 +1,14 @@
 //! What each failure may and may not do to a contract.
 
 use ixward_audit::{Findings, Outcome};
+use ixward_directory::SecretKey;
 use ixward_filter_client::Refusal;
 use ixward_protection::machine::{Event, LONG_SILENCE};
 use ixward_proto::agent::ContractState;
-use ixward_proto::placement::Problem;
+use ixward_proto::placement::{Assignment, Filter, MemberResponse, Problem, Share};
 
 use crate::lifetime::TWO;
-use crate::world::{NTP, PREFIX, World, application, fleet, net};
+use crate::world::{NTP, PREFIX, World, application, endpoint, fleet, net};
 
 #[track_caller]
 fn assert_problem(world: &World, state: ContractState, text: &str) {
@@ -152,4 +153,29 @@ fn a_full_fleet_offers_blackholing_and_a_staff_stop_gives_its_reason() {
     world.run(60);
     assert_problem(&world, ContractState::Stopped, "see ticket 4711");
     assert!(world.rosters.is_empty());
+}
+
+#[test]
+fn any_weights_from_placement_make_a_valid_roster() {
+    let mut world = World::new(40);
+    world.placement_is_up = false;
+    world.apply(application(NTP, 3600)).unwrap();
+    world.instances.iter_mut().for_each(|instance| instance.grants = [(net(PREFIX), 1)].into());
+    let many = [0.025; 40];
+    for (weights, due) in
+        [(&[0.75, 0.25][..], &[750, 250][..]), (&[7.0, 1e-9, f64::NAN, -1.0], &[1000, 1]), (&many, &[25; 32])]
+    {
+        let mut order = Assignment { prefix: PREFIX.into(), rules: 1, ..Assignment::default() };
+        for (index, &weight) in weights.iter().enumerate() {
+            let id = world.instances[index].id.to_vec();
+            order.install.push(Filter { id: id.clone().into(), endpoint: endpoint(index), ..Filter::default() });
+            order.steer.push(Share { instance: id.into(), weight });
+        }
+        let orders = MemberResponse { assignments: vec![order], ..MemberResponse::default() };
+        world.machine.hear(Event::Orders(orders), world.now);
+        world.run(1);
+        let roster = &world.rosters[&net(PREFIX)];
+        assert_eq!(roster.instances.iter().map(|entry| entry.weight).collect::<Vec<_>>(), due);
+        roster.sign(&SecretKey::generate()).unwrap();
+    }
 }

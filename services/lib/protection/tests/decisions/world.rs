@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use ixward_directory::{Authorisation, FilterHost, PrefixRange, SecretKey, Server};
 use ixward_protection::machine::*;
 use ixward_proto::agent::{self, ContractState};
-use ixward_rules::{RuleSet, Target};
+use ixward_rules::RuleSet;
 use ixward_steering::Roster;
 use rand::{SeedableRng, rngs::StdRng};
 
@@ -32,7 +32,7 @@ pub fn endpoint(index: usize) -> String {
 }
 
 pub fn application(rules: &str, seconds: u64) -> Application {
-    let (rules, lifetime) = (RuleSet::parse(rules, Target::Filter).unwrap(), Some(Duration::from_secs(seconds)));
+    let (rules, lifetime) = (RuleSet::parse(rules).unwrap(), Some(Duration::from_secs(seconds)));
     Application { rules, lifetime, ..Application::default() }
 }
 
