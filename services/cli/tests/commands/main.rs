@@ -8,6 +8,7 @@ mod policy;
 mod registry;
 mod shadow;
 mod sockets;
+mod splitbox_trial;
 mod trial;
 
 use std::{path::PathBuf, process::Command};

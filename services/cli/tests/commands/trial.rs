@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::Desk;
 
-const CAPTURES: [&str; 5] = [
+pub const CAPTURES: [&str; 5] = [
     "amp.TCP.reflection.SYNACK.pcap",
     "amp.TCP.syn.optionallyACK.optionallysamePort.pcapng",
     "amp.UDP.isakmp.pcap",
@@ -73,13 +73,13 @@ fn real_attacks_are_judged_as_tcpdump_judges_them() {
 }
 
 /// A UDP packet of 28 bytes, padded as on the wire.
-fn udp(source_port: u16) -> Frame {
+pub fn udp(source_port: u16) -> Frame {
     let ip = [8, 0, 0x45, 0, 0, 28, 0, 0, 0, 0, 64, 17, 0, 0, 203, 0, 113, 7, 192, 0, 2, 1];
     let bytes = [&[2; 12][..], &ip, &source_port.to_be_bytes(), &[0, 9, 0, 8], &[0; 20]].concat();
     Frame { length: bytes.len() as u32, bytes, ..Frame::default() }
 }
 
-fn desk_with(rules: &str, frames: impl IntoIterator<Item = Frame>) -> Desk {
+pub fn desk_with(rules: &str, frames: impl IntoIterator<Item = Frame>) -> Desk {
     let desk = Desk::new();
     fs::write(desk.path("rules.yaml"), rules).unwrap();
     let mut writer = Writer::new(fs::File::create(desk.path("in.pcap")).unwrap(), Format::default()).unwrap();
