@@ -7,13 +7,14 @@ use std::time::Duration;
 use ipnet::IpNet;
 use ixward_filter_client::Refusal;
 use ixward_proto::placement::Problem;
+use ixward_rules::RuleSet;
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use super::audits::Audits;
 use super::meter::Totals;
 use super::replica::Replica;
-use super::rules::{Part, Rules};
+use super::rules::{Part, Rules, Source};
 use super::steering::Steering;
 use super::{Effect, Failure, Fleet, Id, News, Slice, Task, Time};
 
@@ -35,6 +36,8 @@ pub struct Contract {
     pub(super) replicas: BTreeMap<Id, Replica>,
     pub(super) steering: Steering,
     pub(super) audits: Audits,
+    /// `running`, encoded, while the book has only rules that cannot be installed.
+    fallback: Option<Vec<u8>>,
     #[serde(skip)]
     pub(super) wish: Wish,
     /// The latest rules. There are none unless it is to filter.
@@ -92,6 +95,7 @@ impl Contract {
             replicas: BTreeMap::new(),
             steering: Steering::default(),
             audits: Audits::default(),
+            fallback: None,
             wish: Wish::default(),
             rules: Arc::default(),
             running: None,
@@ -116,6 +120,11 @@ impl Contract {
         if before != (self.needed_room(), wish.reserve) {
             self.ask_again(now);
         }
+    }
+
+    /// Ends it in favour of a wider contract. Its rules stay, for the routers that have yet to follow.
+    pub(super) fn merge(&mut self) {
+        self.wish = Wish::default();
     }
 
     /// Forgets what went wrong, so that a command's answer is about that command.
@@ -193,8 +202,9 @@ impl Contract {
             self.replicas.values_mut().for_each(Replica::release);
         }
         if self.wish.filter_until.is_none() {
-            self.running = None;
+            (self.running, self.fallback) = (None, None);
         }
+        self.keep_fallback(now);
         let unlisted = self.replicas.iter().filter(|(_, it)| fleet.host(&it.endpoint, self.prefix).is_none());
         for id in unlisted.map(|(&id, _)| id).collect::<Vec<_>>() {
             let cause = "the directory lists no such host with an address of the prefix's family";
@@ -214,11 +224,27 @@ impl Contract {
         self.trouble.unsettled_since = (!self.is_settled()).then(|| self.trouble.unsettled_since.unwrap_or(now));
     }
 
+    fn keep_fallback(&mut self, now: Time) {
+        match (&self.running, &self.fallback) {
+            (Some(running), _) if *running == self.rules && self.trouble.invalid.is_none() => self.fallback = None,
+            (Some(running), None) if !self.has_usable_rules(now) => self.fallback = Some(running.set.encode()),
+            (None, Some(stored)) => {
+                let part = |rules: RuleSet| Part { source: Source::Applied(self.prefix), rules: rules.into() };
+                let rules = RuleSet::decode(stored).and_then(|rules| Rules::compose(self.prefix, vec![part(rules)]));
+                self.running = rules.ok().map(Arc::new);
+            }
+            _ => {}
+        }
+    }
+
+    fn has_usable_rules(&self, now: Time) -> bool {
+        let is_declined = self.trouble.declined.as_ref().is_some_and(|(_, until)| *until > now);
+        self.rules.count() <= self.room && !is_declined && self.trouble.invalid.is_none()
+    }
+
     /// The rules that the instances should have, unless they are to keep what they have.
     fn sendable(&self, now: Time) -> Option<&Arc<Rules>> {
-        let is_declined = self.trouble.declined.as_ref().is_some_and(|(_, until)| *until > now);
-        let is_usable = self.rules.count() <= self.room && !is_declined && self.trouble.invalid.is_none();
-        if is_usable { Some(&self.rules) } else { self.running.as_ref() }
+        if self.has_usable_rules(now) { Some(&self.rules) } else { self.running.as_ref() }
     }
 
     pub(super) fn task(&self, replica: &Replica, fleet: &Fleet, now: Time) -> Task {

@@ -1,6 +1,6 @@
 //! The FlowSpec routes in force, the prefixes that they protect, and their rate limits.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,6 +60,10 @@ enum StoredRate {
 }
 
 impl Flow {
+    fn houses(&self, prefix: &IpNet) -> bool {
+        self.homes.iter().any(|home| home.contains(prefix))
+    }
+
     /// One that only accepts is no reason to filter.
     fn can_drop(&self) -> bool {
         self.limit.is_some() || self.rules.rules().iter().any(|rule| rule.action != Action::Pass)
@@ -76,7 +80,14 @@ impl Flows {
         self.refused = refused;
         let places: HashMap<_, _> = self.flows.iter().enumerate().map(|(at, flow)| (flow.name.clone(), at)).collect();
         let mut old: Vec<_> = self.flows.drain(..).map(Some).collect();
+        // Stale flows keep their places among those that are back.
+        let names: HashSet<_> = wanted.iter().map(|flow| flow.name.clone()).collect();
+        let is_stale = |flow: &mut Flow| flow.stale_until.is_some() && !names.contains(&flow.name);
+        let mut passed = 0;
         for Wanted { name, destination, rules, limit } in wanted {
+            let place = places.get(&name).map_or(passed, |&at| at.max(passed));
+            self.flows.extend(old[passed..place].iter_mut().filter_map(|flow| flow.take_if(is_stale)));
+            passed = place;
             let (known, limit) = (places.get(&name).and_then(|&at| old[at].take()), limit.map(Limit));
             match (RuleSet::new(rules), known) {
                 (Err(cause), _) => self.refused.push(Refused { name, reason: cause.to_string() }),
@@ -99,21 +110,23 @@ impl Flows {
         self.flows.extend(old.into_iter().flatten().filter(|flow| flow.stale_until.is_some()));
     }
 
-    /// Ends stale flows, finds homes for those that have none, and renews the lease. Says whether anything changed.
+    /// Ends stale flows, finds homes for what has none, and renews the lease. Says whether anything changed.
     pub(super) fn review(&mut self, port: Port, held: &BTreeSet<IpNet>, now: Time) -> bool {
         let before = self.flows.len();
         self.flows.retain(|flow| flow.stale_until.is_none_or(|until| until > now));
         let mut changed = self.flows.len() < before;
         let mut all: BTreeSet<_> = self.homes().chain(held.iter().copied()).collect();
-        for flow in self.flows.iter_mut().filter(|flow| flow.homes.is_empty() && flow.can_drop()) {
-            let homes = port.homes(&flow.destination, held);
-            flow.homeless = if homes.is_empty() {
+        for flow in self.flows.iter_mut().filter(|flow| !flow.houses(&flow.destination) && flow.can_drop()) {
+            let mut homes = port.homes(&flow.destination, held);
+            homes.retain(|home| !flow.houses(home));
+            flow.homeless = if homes.is_empty() && flow.homes.is_empty() {
                 Some(format!("this member announces nothing for {} through the agent", flow.destination))
             } else if all.len() + homes.iter().filter(|home| !all.contains(home)).count() > MAX_CONTRACTS {
                 Some(format!("there would be more than {MAX_CONTRACTS} protected prefixes"))
             } else {
                 all.extend(&homes);
-                (flow.homes, changed) = (homes, true);
+                changed |= !homes.is_empty();
+                flow.homes.extend(homes);
                 None
             };
         }

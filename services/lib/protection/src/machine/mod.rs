@@ -155,6 +155,9 @@ impl Machine {
                 (self.obeyed, self.placement_heard, self.placement_error) = (orders.serial, now, String::new());
             }
             Event::PlacementFailed(cause) => self.placement_error = cause,
+            Event::Slice(id, prefix, News::Absent | News::Declined(..)) if self.is_replaced(prefix, &id) => {
+                self.change(prefix, |it| _ = it.replicas.entry(id).and_modify(|replica| replica.heard = now));
+            }
             Event::Slice(id, prefix, news) => self.change(prefix, |it| it.hear(id, news, now)),
             Event::Instance(id, failure) => self.contracts.values_mut().for_each(|it| it.fail(id, &failure, now)),
             Event::Announced(prefix, serial) => self.change(prefix, |it| it.announced(serial, now)),

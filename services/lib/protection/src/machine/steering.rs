@@ -104,6 +104,12 @@ impl Contract {
                 hops.push(Hop { instance, address, mac, weight: (replica.weight * WHOLE).ceil() as u16 });
             }
         }
+        // Placement can see an install, and move the traffic, before the instance's answer has reached this agent.
+        let is_moving = self.wish.filter_until.is_some() && self.replicas.values().any(|replica| replica.weight > 0.0);
+        if hops.is_empty() && is_moving {
+            let stands = |hop: &&Hop| self.replicas.get(&hop.instance).is_some_and(|it| it.installed.is_some());
+            hops.extend(self.steering.hops.iter().filter(stands));
+        }
         hops
     }
 

@@ -8,7 +8,7 @@ use super::contract::Wish;
 use super::port::outermost;
 use super::replica::Replica;
 use super::rules::{Part, Source};
-use super::{Contract, Machine, Time};
+use super::{Contract, Id, Machine, Time};
 
 impl Machine {
     /// Gives every contract its wish and its rules, and makes those that are missing.
@@ -25,16 +25,21 @@ impl Machine {
         }
 
         // One that merges into a wider contract goes on filtering until that one does.
-        let is_ahead = |narrow: &IpNet| {
+        let is_taken_over = |narrow: &IpNet| {
             let wider = wanted.range(..narrow).next_back().filter(|wide| wide.contains(narrow));
-            wider.map(|wide| &self.contracts[wide].steering).is_some_and(|it| !(it.is_filtering() && it.is_confirmed()))
+            wider.map(|wide| &self.contracts[wide].steering).map(|it| it.is_filtering() && it.is_confirmed())
         };
         let filtering = self.contracts.values().filter(|contract| contract.steering.is_filtering());
-        let merging: Vec<_> = filtering.map(|contract| contract.prefix).filter(is_ahead).collect();
+        let merging: Vec<_> = filtering.map(|it| it.prefix).filter(|it| is_taken_over(it) == Some(false)).collect();
+        let merged: BTreeSet<_> = self.contracts.keys().copied().filter(|it| is_taken_over(it) == Some(true)).collect();
         self.is_stale = !merging.is_empty();
         wanted.extend(merging);
 
         for prefix in self.contracts.keys().copied().collect::<Vec<_>>() {
+            if merged.contains(&prefix) {
+                self.change(prefix, Contract::merge);
+                continue;
+            }
             let (wish, parts) = if wanted.contains(&prefix) { self.wish(prefix) } else { Default::default() };
             self.change(prefix, |contract| contract.want(wish, parts, now));
         }
@@ -51,6 +56,13 @@ impl Machine {
                     replaced.map(Replica::used_until).fold(replica.inherited_until.min(now), Time::max);
             }
         }
+    }
+
+    /// Whether a wider slice has taken this one's place on an instance. Its roster then stays until the wider one's is out.
+    pub(super) fn is_replaced(&self, prefix: IpNet, id: &Id) -> bool {
+        let wider = std::iter::successors(prefix.supernet(), IpNet::supernet).filter_map(|it| self.contracts.get(&it));
+        let is_steered = self.contracts.get(&prefix).is_some_and(|narrow| narrow.steering.hop(id).is_some());
+        is_steered && wider.filter_map(|wide| wide.replicas.get(id)).any(|replica| replica.installed.is_some())
     }
 
     fn wish(&self, prefix: IpNet) -> (Wish, Vec<Part>) {

@@ -179,3 +179,27 @@ fn any_weights_from_placement_make_a_valid_roster() {
         roster.sign(&SecretKey::generate()).unwrap();
     }
 }
+
+#[test]
+fn a_move_whose_install_is_not_answered_keeps_the_old_roster() {
+    let mut world = World::filtering(2);
+    (world.placement.draining, world.instances[1].is_mute) = (Some(0), true);
+    world.run_with(20, |world| assert_eq!(world.steered_to(), Some(0)));
+    world.instances[1].is_mute = false;
+    world.run(2);
+    assert_eq!(world.steered_to(), Some(1));
+}
+
+#[test]
+fn rules_that_stay_after_a_refusal_can_move_after_a_restart() {
+    let mut world = World::filtering(2);
+    let old = world.rules();
+    world.placement.limit = Some(1);
+    let more = "rules: [{destination: 198.18.1.7, action: drop}, {destination: 198.18.1.8, action: drop}]";
+    world.apply(crate::world::application(more, 3600)).unwrap();
+    world.run(5);
+    world.restart_agent();
+    world.placement.draining = Some(0);
+    world.run(10);
+    assert_eq!((world.steered_to(), world.rules()), (Some(1), old));
+}

@@ -75,3 +75,25 @@ fn a_rate_limit_starts_a_standby_and_follows_the_counts() {
         assert_eq!(world.contract().passed.unwrap().packets_per_second, passed);
     }
 }
+
+#[test]
+fn a_wide_flow_protects_the_prefixes_that_are_announced_after_it() {
+    let mut world = World::new(1);
+    world.announced = vec![net(PREFIX)];
+    world.machine.set_flows(vec![flow("198.18.0.0/22", Action::Drop, None)], Vec::new());
+    world.run(3);
+    world.announced.push(net("198.18.2.0/24"));
+    world.run(4);
+    assert_eq!(world.rosters.keys().copied().collect::<Vec<_>>(), world.announced);
+}
+
+#[test]
+fn a_flow_that_is_not_back_after_a_restart_keeps_its_precedence() {
+    let mut world = World::new(1);
+    world.machine.set_flows(vec![flow("198.18.1.1/32", Action::Pass, None), discard()], Vec::new());
+    world.run(3);
+    let before = world.rules();
+    world.restart_agent();
+    world.machine.set_flows(vec![discard()], Vec::new());
+    world.run_with(5, |world| assert_eq!(world.rules(), before));
+}

@@ -13,6 +13,8 @@ pub struct Instance {
     pub id: Id,
     pub is_up: bool,
     pub is_silent: bool,
+    /// It does as it is told, but its answers do not arrive.
+    pub is_mute: bool,
     pub is_untrusted: bool,
     pub declines: Option<Refusal>,
     pub grants: BTreeMap<IpNet, usize>,
@@ -26,11 +28,9 @@ impl Instance {
             _ if !self.is_up || self.id != id => Failure::Gone("refused".into()),
             Self { is_untrusted: true, .. } => Failure::Untrusted("a wrong measurement".into()),
             _ => {
-                return work
-                    .tasks
-                    .into_iter()
-                    .map(|(it, task)| Event::Slice(id, it, self.call(it, task, flood)))
-                    .collect();
+                let is_heard = !self.is_mute;
+                let answers = work.tasks.into_iter().map(|(it, task)| Event::Slice(id, it, self.call(it, task, flood)));
+                return answers.filter(|_| is_heard).collect();
             }
         };
         vec![Event::Instance(id, failure)]

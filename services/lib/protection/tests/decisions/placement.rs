@@ -13,6 +13,8 @@ use crate::world::endpoint;
 pub struct Placement {
     /// The most rules that it grants a slice.
     pub limit: Option<u32>,
+    /// An instance that gets nothing new, and whose slices move if they can.
+    pub draining: Option<usize>,
     pub verdict: Option<(Problem, &'static str)>,
     last_round: Time,
     /// For each slice and instance, the rules granted and when the copy was last in use.
@@ -41,7 +43,9 @@ impl Placement {
         let live = || (0..instances.len()).filter(|&index| instances[index].is_up);
         let holds = |index: &usize| instances[*index].slices.contains_key(&prefix);
         let is_steered = |index: &usize| contract.steering.iter().any(|it| it.instance[..] == instances[*index].id);
-        let is_welcome = |index: &usize| contract.avoid.iter().all(|id| id[..] != instances[*index].id);
+        let draining = self.draining;
+        let is_welcome =
+            |index: &usize| draining != Some(*index) && contract.avoid.iter().all(|id| id[..] != instances[*index].id);
         let steered: Vec<_> = live().filter(holds).filter(is_steered).collect();
         for &index in &steered {
             self.grants.entry((prefix, index)).and_modify(|(_, used)| *used = now);
@@ -54,6 +58,7 @@ impl Placement {
         let welcome = steered.iter().copied().chain(live()).find(is_welcome);
         let target = match problem {
             Some((Problem::Stopped, _)) => None,
+            Some(_) if order.rules > 0 && draining.is_some() => welcome,
             Some(_) => steered.first().copied(),
             None if welcome.is_some() => welcome,
             None => {

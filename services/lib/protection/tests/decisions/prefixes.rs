@@ -83,6 +83,20 @@ fn a_contract_widens_without_a_gap_and_outlasts_a_wider_one_that_is_refused() {
 }
 
 #[test]
+fn a_merged_contract_keeps_its_rules_for_the_routers_that_still_send_to_it() {
+    let mut world = World::filtering(2);
+    world.placement.draining = Some(0);
+    world.apply(named(UDP, WIDE)).unwrap();
+    world.run_with(70, |world| {
+        assert!(world.steered_to().is_some());
+        assert!(
+            world.instances.iter().flat_map(|it| it.slices.values()).all(|(rules, _)| !rules.set.rules().is_empty())
+        );
+    });
+    assert_eq!((world.contracts().len(), world.steered_to()), (1, Some(1)));
+}
+
+#[test]
 fn a_file_of_150_000_rules_is_divided_among_its_prefixes() {
     let mut world = World::new(1);
     world.announced = net("198.18.0.0/16").subnets(22).unwrap().collect();
