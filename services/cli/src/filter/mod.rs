@@ -8,14 +8,15 @@ mod status;
 mod stop;
 mod trial;
 
-use std::{net::IpAddr, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use ipnet::IpNet;
-use ixward_rules::{MAX_FILE_BYTES, RuleSet};
-use ixward_service::read_bounded;
+use anyhow::Result;
+use ixward_rules::RuleSet;
 
-use crate::{agent::Agent, output};
+use crate::{
+    agent::Agent,
+    rule_file::{self, parse_prefix, warn},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -41,27 +42,9 @@ pub async fn run(command: Command) -> Result<()> {
     }
 }
 
-/// An address alone is a host, as in a rule file.
-fn parse_prefix(text: &str) -> Result<IpNet, &'static str> {
-    let prefix = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
-    prefix.map_err(|_| "expected a prefix, such as 192.0.2.0/24 or 2001:db8::/32")
-}
-
 /// Reads a rule file, and warns of the rules that can never match.
 fn load_rules(path: &Path) -> Result<RuleSet> {
-    let bytes = read_bounded(path, MAX_FILE_BYTES)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let rules = RuleSet::parse(&text).with_context(|| path.display().to_string())?;
-    let findings = rules.unreachable();
-    for unreachable in &findings.rules {
-        warn(path, unreachable);
-    }
-    if findings.unchecked > 0 {
-        warn(path, format!("{} rules overlap too many others to check that they can match", findings.unchecked));
-    }
+    let rules = rule_file::read(path, RuleSet::parse)?;
+    rule_file::warn_unreachable(path, "", rules.unreachable());
     Ok(rules)
-}
-
-fn warn(path: &Path, warning: impl std::fmt::Display) {
-    output::note(&format!("warning: {}: {warning}", path.display()));
 }
