@@ -6,7 +6,7 @@ use std::{net::IpAddr, sync::Arc, thread};
 
 use anyhow::{Context, Result, ensure};
 use ixward_enclave::Mac;
-use ixward_forwarder::Forwarder;
+use ixward_forwarder::{Announcements, Forwarder};
 use ixward_packetio::Queue;
 use ixward_rings::Ring;
 
@@ -37,9 +37,9 @@ impl Forwarding {
             let (stop, addresses, count) = (forwarding.stop.clone(), addresses.to_vec(), metrics.of_queue(index));
             let work = move || {
                 let mut forwarder = Forwarder::new(queue, ring, mac, &addresses);
-                let mut announcements = (index == 0).then(Announcements::new);
+                let mut announcements = (index == 0).then(Announcements::default);
                 while !stop.load(Relaxed) {
-                    if announcements.as_mut().is_some_and(Announcements::is_due) {
+                    if announcements.as_mut().is_some_and(|it| it.is_due(Instant::now())) {
                         forwarder.announce();
                     }
                     for _ in 0..POLLS {
@@ -62,28 +62,6 @@ impl Forwarding {
     pub fn check(&self) -> Result<()> {
         ensure!(!self.threads.iter().any(thread::JoinHandle::is_finished), "a thread for packets has failed");
         Ok(())
-    }
-}
-
-/// When an instance announces its MAC: three times a second apart, in case one is lost, and then once a minute.
-struct Announcements {
-    next: Instant,
-    made: u64,
-}
-
-impl Announcements {
-    fn new() -> Self {
-        Self { next: Instant::now(), made: 0 }
-    }
-
-    fn is_due(&mut self) -> bool {
-        let now = Instant::now();
-        if now < self.next {
-            return false;
-        }
-        self.made += 1;
-        self.next = now + Duration::from_secs(if self.made < 3 { 1 } else { 60 });
-        true
     }
 }
 

@@ -1,17 +1,13 @@
 //! A filter's packets outside the enclave: from one queue of the port to one ring, and back.
 
-mod resolution;
-
 use std::{collections::VecDeque, net::IpAddr};
 
 use ixward_packetio::{Frame, Queue};
 use ixward_rings::{Backoff, HostSide, Ring};
-
-type Mac = [u8; 6];
+pub use ixward_station::Announcements;
+use ixward_station::{IPV4, IPV6, Mac, resolution};
 
 const HEADER: usize = 14;
-const IPV4: [u8; 2] = [0x08, 0x00];
-const IPV6: [u8; 2] = [0x86, 0xdd];
 
 /// What became of frames.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

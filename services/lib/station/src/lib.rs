@@ -19,8 +19,10 @@ pub use udp::Flow;
 /// An Ethernet address.
 pub type Mac = [u8; 6];
 
-const IPV4: [u8; 2] = [0x08, 0x00];
-const IPV6: [u8; 2] = [0x86, 0xdd];
+/// The EtherType of IPv4.
+pub const IPV4: [u8; 2] = [0x08, 0x00];
+/// The EtherType of IPv6.
+pub const IPV6: [u8; 2] = [0x86, 0xdd];
 const VLAN: [u8; 2] = [0x81, 0x00];
 
 /// A neighbour. One address on two VLANs is two neighbours.
