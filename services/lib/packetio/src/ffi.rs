@@ -13,6 +13,7 @@ unsafe extern "C" {
         mac: &mut [u8; 6],
         step: &mut *const c_char,
     ) -> c_int;
+    pub fn ixward_port_hash_udp(port: u16);
     pub fn ixward_port_close(port: u16);
     pub fn ixward_port_missed(port: u16) -> u64;
     pub fn ixward_new_frame(port: u16, bytes: *const u8, length: usize, frame: *mut Frame) -> bool;

@@ -56,6 +56,12 @@ impl Port {
         self.mac
     }
 
+    /// Has the device choose a frame's queue by its UDP ports too, if it can. Otherwise only addresses count.
+    pub fn hash_udp_ports(&self) {
+        // SAFETY: the port is started.
+        unsafe { ffi::ixward_port_hash_udp(self.number) }
+    }
+
     /// The frames that the device has dropped because a receive queue was full, if its driver counts them.
     pub fn missed(&self) -> u64 {
         // SAFETY: the port is started.

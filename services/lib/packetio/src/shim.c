@@ -77,6 +77,15 @@ int ixward_port_open(const char *name, uint16_t queues, uint16_t mtu, uint8_t ma
 	return port;
 }
 
+void ixward_port_hash_udp(uint16_t port)
+{
+	struct rte_eth_dev_info info;
+	if (rte_eth_dev_info_get(port, &info) == 0 && info.nb_rx_queues > 1 && info.flow_type_rss_offloads & RTE_ETH_RSS_UDP) {
+		struct rte_eth_rss_conf hash = {.rss_hf = (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP) & info.flow_type_rss_offloads};
+		rte_eth_dev_rss_hash_update(port, &hash);
+	}
+}
+
 void ixward_port_close(uint16_t port)
 {
 	if (rte_eth_dev_stop(port) == 0)

@@ -38,6 +38,8 @@ pub enum Error {
     Spawn(io::Error),
     #[error("the port has {0} queues: an entry or a processor has up to {MAX_CORES}, and a client has 1")]
     Queues(usize),
+    #[error("the inside port's MTU is above the outside port's, so the longest outbound packets would be lost")]
+    Mtu,
     #[error("{0} cannot be reached, because this host has no address of that family")]
     NoAddress(IpAddr),
     #[error("another member has {0} at this entry")]

@@ -57,6 +57,8 @@ pub struct ProcessorPlane {
 impl ProcessorPlane {
     /// On a port with these addresses, and with no epoch.
     pub fn start(port: Opened, addresses: &[IpAddr]) -> Result<Self, Error> {
+        // An entry's cores differ only in their source ports.
+        port.0.hash_udp_ports();
         let (interface, stations) = lan::stations(port, addresses, Some(UDP_PORT))?;
         let workers = stations.into_iter().enumerate().map(|(core, station)| {
             let (epochs, unflushed, totals) = Default::default();

@@ -49,6 +49,9 @@ pub struct ClientPlane {
 impl ClientPlane {
     /// It forwards outbound packets at once, and no inbound packet until it has an epoch. Only `inside` has VLANs.
     pub fn start(outside: Side, inside: Side, functions: Functions) -> Result<Self, Error> {
+        if inside.mtu > outside.mtu {
+            return Err(Error::Mtu);
+        }
         let (outside, inside) = (Link::new(outside, false, Some(UDP_PORT))?, Link::new(inside, true, None)?);
         Ok(Self { thread: Threads::start("client", [ClientWorker::new(outside, inside, functions)])? })
     }

@@ -6,11 +6,12 @@ mod site;
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
+use std::{thread, time::Instant};
 
 use ixward_firewall::RuleId;
 use ixward_matching::{Client, ProcessorSetup};
 use ixward_splitting::{Destination, Error, Rules, UDP_PORT};
+use ixward_station::{Hop, Interface, Sorted, Station};
 use site::{PREFIXES, lan, nets, on_site, program, setups, shell, socket, wait_until};
 
 const HOSTS: [[&str; 2]; 2] = [["198.51.100.2", "2001:db8:100::2"], ["198.51.100.130", "2001:db8:180::2"]];
@@ -141,6 +142,39 @@ fn the_client_routes_both_ways_and_takes_the_direct_path_only_when_told() {
         converse();
         let counts = client.counts().unwrap();
         assert_eq!((counts.direct_judged, counts.functions.dropped_by_rule), (6, 4));
+    });
+}
+
+#[test]
+fn full_size_packets_enter_a_vlan_tagged_and_leave_it_untagged() {
+    on_site(|site| {
+        let program = program("rules: [{protocol: udp, action: {vlan: 7}}]");
+        site.serve(0, &program, &Rules::new(&program));
+        let addresses = nets(["198.51.100.3/25", "2001:db8:100::3/64"]);
+        let interface = Interface { mac: site.spare.0.mac(), addresses, mtu: 1500, is_trunk: true, udp_port: None };
+        let (mut station, mut frames) = (Station::for_queues(site.spare, &interface, Instant::now()).remove(0), vec![]);
+        for (family, (gateway, start, width)) in
+            [("198.51.100.1", 12, 4), ("2001:db8:100::1", 8, 16)].into_iter().enumerate()
+        {
+            let (world, payload) = (socket("world", (lan(1)[family], 7)), vec![7; FULL[family]]);
+            let host = SocketAddr::new(interface.addresses[family].addr(), 7);
+            world.send_to(&payload, host).unwrap();
+            world.set_nonblocking(true).unwrap();
+            wait_until("the echo is back", || {
+                station.receive(&mut frames, Instant::now());
+                for frame in frames.iter_mut().map(AsMut::as_mut) {
+                    let Sorted::Packet(packet, vlan) = station.sort(frame) else { continue };
+                    assert_eq!((vlan, packet.ip.len()), (Some(7), 1500));
+                    // Swapping the addresses changes no checksum.
+                    let ip = &mut frame[packet.ip];
+                    ip[start..][..2 * width].rotate_left(width);
+                    station.host.send_packet(Hop { address: at(gateway, 0).ip(), vlan }, ip);
+                }
+                station.flush();
+                world.peek_from(&mut []).is_ok()
+            });
+            assert_eq!(receive(&world), (payload, host));
+        }
     });
 }
 

@@ -13,7 +13,7 @@ use ixward_splitting::{ClientPlane, Destination, EntryPlane, ProcessorPlane, Rul
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 const PATIENCE: Duration = Duration::from_secs(60);
-const PORTS: [(&str, u16); 7] = [
+const PORTS: [(&str, u16); 8] = [
     ("entry", 2),
     ("processor0", 2),
     ("processor1", 1),
@@ -21,6 +21,7 @@ const PORTS: [(&str, u16); 7] = [
     ("inside0", 1),
     ("outside1", 1),
     ("inside1", 1),
+    ("spare", 1),
 ];
 pub const PREFIXES: [[&str; 2]; 2] =
     [["198.51.100.0/24", "2001:db8:100::/40"], ["198.51.100.128/25", "2001:db8:180::/48"]];
@@ -58,6 +59,8 @@ pub struct Site {
     pub entry: EntryPlane<usize>,
     pub processors: [ProcessorPlane; 2],
     pub clients: [ClientPlane; 2],
+    /// For a host on a VLAN, which not every kernel can be.
+    pub spare: Opened,
 }
 
 pub fn on_site(test: impl FnOnce(Site)) {
@@ -126,7 +129,7 @@ impl Site {
             let functions = Functions::new(Limits::default(), &[0; 32]);
             ClientPlane::start(outside, side(port(), nets(addresses), gateways), functions).unwrap()
         });
-        Self { entry, processors, clients }
+        Self { entry, processors, clients, spare: port() }
     }
 
     /// Sets an epoch up, and waits for its probe. The first member's links are over IPv4, and the second's over IPv6.
