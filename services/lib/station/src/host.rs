@@ -1,7 +1,7 @@
 //! What a host does with frames, without I/O.
 
 use std::net::{IpAddr, SocketAddr};
-use std::ops::{Add, Range};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use ipnet::IpNet;
@@ -9,7 +9,7 @@ use ixward_packet::{Packet, Unparsed, protocol::UDP};
 
 use crate::neighbours::{Held, Neighbours};
 use crate::udp::{self, Addresses};
-use crate::{Flow, Hop, IPV4, IPV6, Mac, VLAN, at, outbox::Outbox, resolution};
+use crate::{Flow, Hop, IPV4, IPV6, Mac, PortCounts, VLAN, at, outbox::Outbox, resolution};
 
 const MAINTENANCE: Duration = Duration::from_millis(250);
 
@@ -40,44 +40,6 @@ impl Interface {
         let addresses = Addresses::new(self.source_for(destination.ip())?, destination.ip())?;
         let hop = Hop { address: next_hop, vlan: None };
         self.source_for(next_hop).map(|_| Flow { hop, addresses, destination_port: destination.port() })
-    }
-}
-
-/// What became of a port's frames.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PortCounts {
-    /// They came in.
-    pub received: u64,
-    /// They went out.
-    pub sent: u64,
-    /// They came in, and could not be read.
-    pub malformed: u64,
-    /// They came in, and were for another MAC or VLAN, or of no use.
-    pub ignored: u64,
-    /// Their next hop did not answer, or too many waited for it.
-    pub unresolved: u64,
-    /// They exceeded the MTU.
-    pub too_long: u64,
-    /// The port had no room to send them.
-    pub unsent: u64,
-    /// The device dropped them because a receive queue was full.
-    pub missed: u64,
-}
-
-impl Add for PortCounts {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            received: self.received + other.received,
-            sent: self.sent + other.sent,
-            malformed: self.malformed + other.malformed,
-            ignored: self.ignored + other.ignored,
-            unresolved: self.unresolved + other.unresolved,
-            too_long: self.too_long + other.too_long,
-            unsent: self.unsent + other.unsent,
-            missed: self.missed + other.missed,
-        }
     }
 }
 

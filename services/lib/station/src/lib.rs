@@ -2,6 +2,7 @@
 //! puts one on a queue.
 
 mod announcements;
+mod counts;
 mod host;
 mod neighbours;
 mod outbox;
@@ -12,7 +13,8 @@ mod udp;
 use std::net::IpAddr;
 
 pub use announcements::Announcements;
-pub use host::{Host, Interface, PortCounts, Sorted};
+pub use counts::PortCounts;
+pub use host::{Host, Interface, Sorted};
 pub use station::Station;
 pub use udp::Flow;
 
