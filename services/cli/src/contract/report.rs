@@ -114,8 +114,9 @@ impl Report for Contract {
             (Some(stop), _) => Some(format!("Stop       {}", stop.text())),
             (None, problem) => problem.as_ref().map(|problem| format!("Problem    {problem}")),
         });
+        let rules = if self.rules == 1 { "rule" } else { "rules" };
         lines.extend([
-            format!("Size       {} rules, {} Gb/s reserved", self.rules, self.reserve_gbps),
+            format!("Size       {} {rules}, {} Gb/s reserved", self.rules, self.reserve_gbps),
             format!("Instances  {}", joined(&self.instances)),
             format!("Started    {}", self.started),
             format!("Expires    {}", self.expires),
