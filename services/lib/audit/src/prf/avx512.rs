@@ -1,4 +1,6 @@
 //! The last 64 bytes of each packet, which in a flood are often all of it, four packets to a vector.
+//!
+//! This only loads, pads and arranges blocks. The aes crate encrypts them.
 
 #![expect(unsafe_code, reason = "vector loads and stores take pointers")]
 
@@ -6,25 +8,11 @@ use std::arch::{is_x86_feature_detected as has, x86_64::*};
 
 use aes::Block;
 
-use super::{BLOCK, BURST, Prf, body};
+use super::{BLOCK, BURST, Prf, body, permute};
 
 /// The bytes of a vector.
 pub const TAIL: usize = 64;
 const QUADS: usize = BURST / 4;
-
-/// The expansion of the key 0 (FIPS 197, section 5.2), but for the first round key, which is 0 too.
-const ROUND_KEYS: [u128; 10] = [
-    0x62636363_62636363_62636363_62636363,
-    0x9b9898c9_f9fbfbaa_9b9898c9_f9fbfbaa,
-    0x90973450_696ccffa_f2f45733_0b0fac99,
-    0xee06da7b_876a1581_759e42b2_7e91ee2b,
-    0x7f2e2b88_f8443e09_8dda7cbb_f34b9290,
-    0xec614b85_1425758c_99ff0937_6ab49ba7,
-    0x21751787_3550620b_acaf6b3c_c61bf09b,
-    0x0ef90333_3ba96138_97060a04_511dfa9f,
-    0xb1d4d8e2_8a7db9da_1d7bb3de_4c664941,
-    0xb4ef5bcb_3e92e211_23e951cf_6f8f188e,
-];
 
 /// Masks for a tail of some length.
 #[derive(Clone, Copy)]
@@ -57,7 +45,7 @@ pub struct Avx512(());
 impl Avx512 {
     #[inline(always)]
     pub fn detect() -> Option<Self> {
-        (has!("avx512f") && has!("avx512bw") && has!("vaes")).then_some(Self(()))
+        (has!("avx512f") && has!("avx512bw")).then_some(Self(()))
     }
 
     /// Takes each state, which has absorbed its packet's [`body`] in units of [`TAIL`], to its tag.
@@ -68,7 +56,7 @@ impl Avx512 {
     }
 }
 
-#[target_feature(enable = "avx512f,avx512bw,vaes")]
+#[target_feature(enable = "avx512f,avx512bw")]
 fn finish<'a>(states: &mut [Block; BURST], packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf) {
     let quads = packets.len().div_ceil(4).min(QUADS);
     // For each four packets: their first blocks, their second and so on, and in a byte for each of those, which exist.
@@ -87,20 +75,19 @@ fn finish<'a>(states: &mut [Block; BURST], packets: &[&[u8]], prf: impl Fn(usize
         blocks[quad] = transpose(tails);
     }
 
-    // Step by step over the whole burst, so that the rounds of many quads overlap.
-    let keys = ROUND_KEYS.map(|key| broadcast(&key.to_be_bytes()));
-    let states = &mut states.as_chunks_mut().0[..quads];
     let any = present.iter().fold(0, |any, present| any | present);
+    let mut mixed = [Block::default(); BURST];
     for step in (0..4).take_while(|step| any >> (8 * step) != 0) {
-        for ((states, blocks), present) in states.iter_mut().zip(&blocks).zip(present) {
-            let before = load(states);
-            let mixed = _mm512_xor_si512(before, blocks[step]);
-            let rounds = keys[..9].iter().fold(mixed, |state, &key| _mm512_aesenc_epi128(state, key));
-            let after = _mm512_aesenclast_epi128(rounds, keys[9]);
-            store(states, _mm512_mask_mov_epi64(before, (present >> (8 * step)) as u8, after));
+        for ((mixed, states), blocks) in mixed.as_chunks_mut().0.iter_mut().zip(states.as_chunks().0).zip(&blocks) {
+            store(mixed, _mm512_xor_si512(load(states), blocks[step]));
+        }
+        permute(&mut mixed, packets.len());
+        // A packet that has no such block keeps its state.
+        for ((states, mixed), present) in states.as_chunks_mut().0.iter_mut().zip(mixed.as_chunks().0).zip(present) {
+            store(states, _mm512_mask_mov_epi64(load(states), (present >> (8 * step)) as u8, load(mixed)));
         }
     }
-    for (states, subkeys) in states.iter_mut().zip(&subkeys) {
+    for (states, subkeys) in states.as_chunks_mut().0.iter_mut().zip(&subkeys) {
         store(states, _mm512_xor_si512(load(states), load(subkeys)));
     }
 }
