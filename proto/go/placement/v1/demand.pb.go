@@ -123,7 +123,9 @@ type InstanceLoad struct {
 	// It is draining and holds nothing, so it can stop.
 	Drained bool `protobuf:"varint,5,opt,name=drained,proto3" json:"drained,omitempty"`
 	// It gets more traffic than it has bandwidth.
-	Overloaded    bool `protobuf:"varint,6,opt,name=overloaded,proto3" json:"overloaded,omitempty"`
+	Overloaded bool `protobuf:"varint,6,opt,name=overloaded,proto3" json:"overloaded,omitempty"`
+	// Those of its slices that cannot move, because their agents do not confirm their orders.
+	Pinned        uint32 `protobuf:"varint,7,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -200,6 +202,13 @@ func (x *InstanceLoad) GetOverloaded() bool {
 	return false
 }
 
+func (x *InstanceLoad) GetPinned() uint32 {
+	if x != nil {
+		return x.Pinned
+	}
+	return 0
+}
+
 var File_ixward_placement_v1_demand_proto protoreflect.FileDescriptor
 
 const file_ixward_placement_v1_demand_proto_rawDesc = "" +
@@ -208,7 +217,7 @@ const file_ixward_placement_v1_demand_proto_rawDesc = "" +
 	"\x10GetDemandRequest\"n\n" +
 	"\x11GetDemandResponse\x12\x18\n" +
 	"\amissing\x18\x01 \x01(\rR\amissing\x12?\n" +
-	"\tinstances\x18\x02 \x03(\v2!.ixward.placement.v1.InstanceLoadR\tinstances\"\xae\x01\n" +
+	"\tinstances\x18\x02 \x03(\v2!.ixward.placement.v1.InstanceLoadR\tinstances\"\xc6\x01\n" +
 	"\fInstanceLoad\x12\x1a\n" +
 	"\bendpoint\x18\x01 \x01(\tR\bendpoint\x12\x16\n" +
 	"\x06slices\x18\x02 \x01(\rR\x06slices\x12\x14\n" +
@@ -217,7 +226,8 @@ const file_ixward_placement_v1_demand_proto_rawDesc = "" +
 	"\adrained\x18\x05 \x01(\bR\adrained\x12\x1e\n" +
 	"\n" +
 	"overloaded\x18\x06 \x01(\bR\n" +
-	"overloaded2k\n" +
+	"overloaded\x12\x16\n" +
+	"\x06pinned\x18\a \x01(\rR\x06pinned2k\n" +
 	"\rDemandService\x12Z\n" +
 	"\tGetDemand\x12%.ixward.placement.v1.GetDemandRequest\x1a&.ixward.placement.v1.GetDemandResponseB\xbe\x01\n" +
 	"\x17com.ixward.placement.v1B\vDemandProtoP\x01Z(ixward/proto/go/placement/v1;placementv1\xa2\x02\x03IPX\xaa\x02\x13Ixward.Placement.V1\xca\x02\x13Ixward\\Placement\\V1\xe2\x02\x1fIxward\\Placement\\V1\\GPBMetadata\xea\x02\x15Ixward::Placement::V1b\x06proto3"

@@ -20,7 +20,7 @@ func (s *Service) GetDemand(context.Context, *pb.GetDemandRequest) (*pb.GetDeman
 	response := &pb.GetDemandResponse{Missing: uint32(r.Demand.More)}
 	for id, grants := range r.Grants {
 		response.Instances = append(response.Instances, &pb.InstanceLoad{
-			Endpoint: r.filters[id].Endpoint, Slices: uint32(len(grants)), Spare: slices.Contains(r.Demand.Spare, id),
+			Endpoint: r.filters[id].Endpoint, Slices: uint32(len(grants)), Pinned: uint32(r.Pinned[id]), Spare: slices.Contains(r.Demand.Spare, id),
 			Draining: slices.Contains(r.Draining, id), Drained: slices.Contains(r.Drained, id), Overloaded: slices.Contains(r.Overloaded, id),
 		})
 	}

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// A port's quota bounds its contracts that run. Of the refused ones, only the oldest so many are recorded.
-	maxRefused = 64
 	// What is read of a contract's violations, and recorded of a list of instances.
 	maxViolations = 16
 	maxInstances  = plan.MaxCopies
@@ -37,13 +35,7 @@ func (s *Service) record(ctx context.Context) {
 		records := make(map[uint32][]*registrypb.ContractRecord, len(latest.reports))
 		for position, report := range latest.reports {
 			records[position] = nil
-			refused := 0
 			for _, assignment := range latest.Assignments[position] {
-				if len(assignment.Install) == 0 {
-					if refused++; refused > maxRefused {
-						continue
-					}
-				}
 				record := latest.describe(report[assignment.Prefix], assignment)
 				record.Position, record.Asn, record.Address = position, ports[position].ASN, ports[position].Address.String()
 				records[position] = append(records[position], record)

@@ -16,6 +16,9 @@ import (
 const (
 	// MaxBacklog bounds the ended contracts, and the violations, that wait for the registry. Each port has its own.
 	MaxBacklog = 256
+	// MaxRefused is how many refused contracts a port may have on record before no new one is added. Its quota bounds
+	// the others.
+	MaxRefused = 64
 	// An agent ends a contract by its own clock. This close to the expiry, in seconds, that is no withdrawal.
 	expirySlack = 2
 )
@@ -44,8 +47,8 @@ type entry struct {
 
 // Sight is what one round knows.
 type Sight struct {
-	// All contracts of each port whose agent has reported, with the latest violations but no start, end or revision.
-	// The ledger takes them over.
+	// All contracts of each port whose agent has reported, oldest first, with the latest violations but no start, end or
+	// revision. The ledger takes them over.
 	Reported map[uint32][]*pb.ContractRecord
 	// Whether a port has left the directory, and whether staff have stopped a contract.
 	Removed func(position uint32) bool
@@ -90,7 +93,7 @@ func (l *Ledger) Observe(now time.Time, sight Sight) {
 		for _, each := range p {
 			room -= len(each.record.Violations)
 		}
-		for _, record := range records {
+		for _, record := range p.admit(records) {
 			room -= l.update(now, p[nameOf(record)], record, room)
 			present[p[nameOf(record)]] = true
 		}
@@ -103,6 +106,24 @@ func (l *Ledger) Observe(now time.Time, sight Sight) {
 		}
 		l.trim(p)
 	}
+}
+
+// admit leaves out the newest refused contracts, but none that is on record, which would then count as withdrawn.
+func (p port) admit(records []*pb.ContractRecord) []*pb.ContractRecord {
+	isRefused := func(record *pb.ContractRecord) bool { return len(record.Instances) == 0 && record.Problem != "" }
+	refused := 0
+	for _, record := range records {
+		if isRefused(record) && p[nameOf(record)] != nil {
+			refused++
+		}
+	}
+	return slices.DeleteFunc(records, func(record *pb.ContractRecord) bool {
+		if !isRefused(record) || p[nameOf(record)] != nil {
+			return false
+		}
+		refused++
+		return refused > MaxRefused
+	})
 }
 
 // update adds at most room violations, and says how many.

@@ -102,3 +102,26 @@ func TestOnePortsFloodCostsNoOtherARecord(t *testing.T) {
 	assert.Equal(t, map[uint32]int{1: ledger.MaxBacklog, 2: 1}, violations)
 	assert.Equal(t, 2*ledger.MaxBacklog-1+5*ledger.MaxBacklog, l.Dropped)
 }
+
+func TestTheLimitOnRefusedContractsEndsNoneThatIsOnRecord(t *testing.T) {
+	contracts := func(count int, problem string) (records []*pb.ContractRecord) {
+		for id := range count {
+			records = append(records, one(1, fmt.Sprint(id))...)
+			records[id].Problem = problem
+		}
+		return records
+	}
+	l := ledger.New(nil)
+	observe(l, 1, ports{1: contracts(100, "")})
+	observe(l, 2, ports{1: contracts(200, "the fleet is full")})
+	require.Len(t, l.All(), 100)
+	for _, record := range l.All() {
+		require.Zero(t, record.Ended)
+	}
+
+	l = ledger.New(nil)
+	for second := range int64(3) {
+		observe(l, second, ports{1: contracts(200, "the fleet is full")})
+	}
+	assert.Len(t, l.All(), ledger.MaxRefused)
+}

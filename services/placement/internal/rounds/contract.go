@@ -22,6 +22,8 @@ type contract struct {
 	// What the quota allows of it. Nil until it allows any.
 	allowed *allowance
 	load    load
+	// The rules that it last ran with. While it is wanted, it keeps its claim to them even with no instance.
+	ran *int
 
 	// Where the plan wants it, and where its agent is told to steer. They differ while installs are awaited.
 	target      plan.Placement
@@ -34,8 +36,10 @@ type contract struct {
 	// Until when it keeps away from each instance on which an install timed out.
 	shunned map[string]time.Time
 
-	// Those whose prefixes overlap its own.
-	rivals []*contract
+	// Those that keep it off their instances, and its member's own that overlap it.
+	rivals, wider, narrower []*contract
+	// A wider slice is taking its traffic over, so it stays as it is. Its target leaves out where that happens.
+	merging bool
 	// When a round last found it free of any ban.
 	unbanned time.Time
 
@@ -45,6 +49,9 @@ type contract struct {
 // replica is a slice's grant on one instance.
 type replica struct {
 	rules int
+	// The most that the instance may still allow, and the orders that last changed the rules.
+	most    int
+	resized Serial
 	// The first orders that had it, and since when its install has been awaited.
 	granted Serial
 	since   time.Time
@@ -54,8 +61,18 @@ type replica struct {
 }
 
 func (c *contract) end() {
-	c.ended, c.target, c.steer, c.ordered = true, plan.Placement{}, nil, 0
+	c.ended, c.ordered = true, 0
+	c.halt()
 }
+
+func (c *contract) halt() { c.target, c.steer, c.ran = plan.Placement{}, nil, nil }
+
+func (c *contract) wanted() bool { return !c.ended && c.banned == nil }
+
+// tolerated ends soon after a ban, so that an agent cannot keep a banned slice by ignoring its orders.
+func (c *contract) tolerated(now time.Time) bool { return now.Sub(c.unbanned) <= Patience }
+
+func (c *contract) heeded(now time.Time) bool { return !c.ended && c.tolerated(now) }
 
 func (r *Rounds) holds(c *contract, id string) bool {
 	if c.copies[id] == nil {
@@ -70,25 +87,28 @@ func (r *Rounds) ready(c *contract, id string) bool {
 	return r.holds(c, id) && (names(c.steer, id) || r.instances[id].obeyed >= c.copies[id].granted)
 }
 
-// review applies what the reports and the time say about a contract, before it is planned.
-func (r *Rounds) review(now time.Time, c *contract) {
+// expire applies the time, the deaths and the bans to a contract.
+func (r *Rounds) expire(now time.Time, c *contract) {
 	maps.DeleteFunc(c.copies, func(id string, _ *replica) bool { return r.instances[id] == nil })
 	maps.DeleteFunc(c.shunned, func(_ string, until time.Time) bool { return !now.Before(until) })
 	if !c.asked.Expires.After(now) {
 		c.end()
 	}
-	if c.ended {
-		return
-	}
-	if c.member.obeyed >= c.ordered {
-		c.awaited = now
-	}
-	c.stalled = now.Sub(c.awaited) > Patience || now.Sub(c.member.heard) > Patience
 	if c.banned = r.policy.Ban(now, c.slice); c.banned == nil || c.unbanned.IsZero() {
 		c.unbanned = now
 	}
 	if c.banned != nil {
-		c.target, c.steer = plan.Placement{}, nil
+		c.halt()
+	}
+}
+
+// review applies what the reports say about a contract, before it is planned.
+func (r *Rounds) review(now time.Time, c *contract) {
+	if c.member.obeyed >= c.ordered {
+		c.awaited = now
+	}
+	c.stalled = now.Sub(c.awaited) > Patience || now.Sub(c.member.heard) > Patience
+	if !c.wanted() {
 		return
 	}
 	// Until the agent has had orders from this run, or while it ignores them, its own steering is what counts.
@@ -96,29 +116,40 @@ func (r *Rounds) review(now time.Time, c *contract) {
 		r.follow(c)
 		return
 	}
-	c.steer = only(c.steer, func(id string) bool { return r.holds(c, id) })
+	c.steer = only(c.steer, func(id string) bool { return r.serves(c, id) })
 	var dead, late bool
 	for _, share := range c.target.Shares {
 		switch replica := c.copies[share.Instance]; {
 		case replica == nil:
 			dead = true
+		case !names(c.steer, share.Instance) && slices.ContainsFunc(c.wider, func(wide *contract) bool { return r.holds(wide, share.Instance) }):
+			// The enclave would refuse the install.
+			late = true
 		case !r.ready(c, share.Instance) && now.Sub(replica.since) > Patience:
 			late, c.shunned[share.Instance] = true, now.Add(backoff)
 		}
 	}
-	// A slice that runs nowhere keeps its dead shares, which put it ahead of new slices.
-	if late || dead && len(c.steer) > 0 {
+	// With no steering to fall back on, the copies that are left are still worth waiting for.
+	if late || c.merging || dead && len(c.steer) > 0 {
 		c.fallBack()
 	}
+	c.target.Shares = only(c.target.Shares, func(id string) bool { return c.copies[id] != nil || names(c.steer, id) })
 }
 
 // fallBack gives up a move, so that the next plan starts from where the traffic goes.
 func (c *contract) fallBack() {
 	c.target = plan.Placement{Rate: c.load.planned, Shares: c.steer}
-	for index, share := range c.steer {
-		if rules := c.copies[share.Instance].rules; index == 0 || rules < c.target.Rules {
-			c.target.Rules = rules
+	if c.allowed != nil {
+		c.target.Rate = max(c.target.Rate, c.allowed.reserve)
+	}
+	var granted []int
+	for _, share := range c.steer {
+		if replica := c.copies[share.Instance]; replica != nil {
+			granted = append(granted, replica.rules)
 		}
+	}
+	if len(granted) > 0 {
+		c.target.Rules = slices.Min(granted)
 	}
 }
 
@@ -126,67 +157,38 @@ func (c *contract) fallBack() {
 func (r *Rounds) follow(c *contract) {
 	shares := c.asked.Steering
 	if !c.told {
-		// No weight may be zero.
-		var total float64
 		shares = nil
 		for _, id := range slices.Sorted(maps.Keys(c.copies)) {
-			rate := 1 + r.instances[id].holdings[c.slice].Rate
-			shares, total = append(shares, plan.Share{Instance: id, Weight: rate}), total+rate
+			// No weight may be zero.
+			shares = append(shares, plan.Share{Instance: id, Weight: 1 + r.arriving(c, id)})
 		}
-		for index := range shares {
-			shares[index].Weight /= total
-		}
+		shares = scaled(shares)
 	}
-	c.steer = only(shares, func(id string) bool { return r.holds(c, id) })
+	c.steer = only(shares, func(id string) bool { return r.serves(c, id) })
 	c.fallBack()
 }
 
-// request is what the planner is asked. A contract that runs nowhere is not placed until its agent can install it.
-func (c *contract) request() (plan.Slice, bool) {
-	if c.ended || c.banned != nil || c.allowed == nil || c.stalled && len(c.steer) == 0 {
-		return plan.Slice{}, false
-	}
-	return plan.Slice{
-		Rules: c.allowed.rules, Rate: max(c.allowed.reserve, c.load.planned), Pinned: c.stalled, Previous: c.target,
-		Avoid: slices.AppendSeq(append(c.barred(), c.asked.Avoid...), maps.Keys(c.shunned)),
-	}, true
+// plannable leaves a contract that runs nowhere alone until its agent can install it.
+func (c *contract) plannable() bool {
+	return c.wanted() && c.allowed != nil && (!c.stalled || len(c.steer) > 0)
 }
 
-// advance takes the steps of a move that are safe now.
-func (r *Rounds) advance(now time.Time, c *contract) {
-	ready := func(id string) bool { return r.ready(c, id) }
-	for _, share := range c.target.Shares {
-		if c.copies[share.Instance] == nil {
-			c.copies[share.Instance] = &replica{granted: r.serial, since: now}
-		}
-		c.copies[share.Instance].rules = c.target.Rules
+// request is what the planner is asked.
+func (r *Rounds) request(c *contract) (plan.Slice, bool) {
+	if c.merging {
+		return plan.Slice{Rules: c.target.Rules, Rate: c.target.Rate, Pinned: true, Previous: c.target}, len(c.target.Shares) > 0
 	}
-
-	// Some of the new copies are better than none, but otherwise they would be sent more than was planned for them.
-	if installed := only(c.target.Shares, ready); len(installed) > 0 && (len(installed) == len(c.target.Shares) || len(c.steer) == 0) {
-		c.steer = installed
+	if !c.plannable() {
+		return plan.Slice{}, false
 	}
-	if c.told && !c.ended && (c.ordered == 0 || !slices.Equal(c.steer, c.sent)) {
-		c.ordered, c.sent = r.serial, c.steer
+	previous := c.target
+	if len(previous.Shares) == 0 && c.ran != nil {
+		// A share on no live instance puts it ahead of new slices, at its old size before any growth.
+		previous = plan.Placement{Rules: *c.ran, Shares: []plan.Share{{Weight: 1}}}
 	}
-
-	// An agent cannot keep a banned slice by ignoring its orders.
-	heeded := !c.ended && now.Sub(c.unbanned) <= Patience
-	for id, replica := range c.copies {
-		if ready(id) || !names(c.target.Shares, id) {
-			replica.since = now
-		}
-		if names(c.steer, id) {
-			replica.steered = r.serial
-		}
-		// Orders that steer to it may yet be obeyed, until the agent confirms later ones.
-		if heeded && (replica.steered != 0 && c.member.obeyed <= replica.steered || names(c.asked.Steering, id) && r.holds(c, id)) {
-			replica.used = now
-		}
-		if !names(c.target.Shares, id) && now.Sub(replica.used) > Linger {
-			delete(c.copies, id)
-		}
-	}
+	return plan.Slice{
+		Rules: c.allowed.rules, Rate: max(c.allowed.reserve, c.load.planned), Pinned: c.stalled, Previous: previous, Avoid: r.avoided(c),
+	}, true
 }
 
 func (c *contract) assignment() Assignment {

@@ -33,11 +33,21 @@ func (r *Rounds) measure(elapsed time.Duration) {
 	for _, c := range r.byAge {
 		var rate float64
 		for id := range c.copies {
-			if i := r.instances[id]; i != nil {
-				// Whole numbers add up the same in any order.
-				rate += math.Round(i.holdings[c.slice].Rate)
+			rate += r.arriving(c, id)
+		}
+		// It is about to get the traffic of the slices that it replaces.
+		for _, narrow := range c.narrower {
+			for id := range narrow.copies {
+				if len(c.steer) == 0 || c.copies[id] != nil {
+					rate += r.arriving(narrow, id)
+				}
 			}
 		}
 		c.load.observe(min(rate, plan.MaxRate), elapsed)
 	}
+}
+
+// arriving is a whole number, since those add up the same in any order.
+func (r *Rounds) arriving(c *contract, id string) float64 {
+	return math.Round(r.instances[id].holdings[c.slice].Rate)
 }

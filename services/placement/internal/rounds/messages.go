@@ -64,7 +64,9 @@ type Orders struct {
 	Grants map[string][]Grant
 	// For each member, one for each of its contracts.
 	Assignments map[uint32][]Assignment
-	Demand      plan.Demand
+	// For each instance, how many of its slices cannot move, because their agents are silent or do not confirm.
+	Pinned map[string]int
+	Demand plan.Demand
 	// Instances with more traffic than bandwidth.
 	Overloaded []string
 	// Instances that are to stop, and those of them that hold nothing and can.

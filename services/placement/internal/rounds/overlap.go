@@ -1,12 +1,13 @@
 package rounds
 
 import (
+	"maps"
 	"slices"
 
 	"ixward/services/placement/internal/plan"
 )
 
-// findRivals gives each contract those whose prefixes overlap its own. An enclave refuses to hold two such slices.
+// findRivals gives each contract those that an enclave would refuse it for, because their prefixes overlap.
 func (r *Rounds) findRivals() {
 	var active []*contract
 	for _, c := range r.byAge {
@@ -14,24 +15,34 @@ func (r *Rounds) findRivals() {
 			active = append(active, c)
 		}
 	}
-	slices.SortStableFunc(active, func(a, b *contract) int { return a.slice.Prefix.Compare(b.slice.Prefix) })
+	overlaps(active, func(outer, inner *contract) {
+		// The wider of one member's two can replace the other.
+		if inner.rivals = append(inner.rivals, outer); outer.member != inner.member {
+			outer.rivals = append(outer.rivals, inner)
+		}
+	})
+}
+
+// overlaps sorts contracts by prefix, and visits each pair of which one contains the other.
+func overlaps(contracts []*contract, visit func(outer, inner *contract)) {
+	slices.SortStableFunc(contracts, func(a, b *contract) int { return a.slice.Prefix.Compare(b.slice.Prefix) })
 	var around []*contract
-	for _, c := range active {
+	for _, c := range contracts {
 		for len(around) > 0 && !around[len(around)-1].slice.Prefix.Overlaps(c.slice.Prefix) {
 			around = around[:len(around)-1]
 		}
 		for _, outer := range around {
-			outer.rivals, c.rivals = append(outer.rivals, c), append(c.rivals, outer)
+			visit(outer, c)
 		}
 		around = append(around, c)
 	}
 }
 
-// barred lists the instances that a rival has, and that the contract does not.
-func (c *contract) barred() (ids []string) {
+// barred lists the instances that a rival holds, and those that it is granted and the contract is not.
+func (r *Rounds) barred(c *contract) (ids []string) {
 	for _, rival := range c.rivals {
 		for id := range rival.copies {
-			if c.copies[id] == nil {
+			if c.copies[id] == nil || r.holds(rival, id) {
 				ids = append(ids, id)
 			}
 		}
@@ -47,12 +58,7 @@ func (c *contract) collides(placement plan.Placement) bool {
 	})
 }
 
-// supersede frees the instances of the member's ended contracts that lie within one that has found no place. Traffic
-// that is still steered there is then the wider slice's, so they need not linger.
-func (c *contract) supersede() {
-	for _, rival := range c.rivals {
-		if rival.ended && rival.member == c.member && rival.slice.Prefix.Bits() > c.slice.Prefix.Bits() {
-			clear(rival.copies)
-		}
-	}
+// avoided lists all instances that the contract is to keep away from.
+func (r *Rounds) avoided(c *contract) []string {
+	return slices.AppendSeq(append(r.barred(c), c.asked.Avoid...), maps.Keys(c.shunned))
 }

@@ -79,22 +79,63 @@ func TestOverlappingSlicesGetInstancesOfTheirOwn(t *testing.T) {
 	w.requireAtRest()
 }
 
-func TestAWiderContractTakesOverFromAnEndedOneAtOnce(t *testing.T) {
-	w := newWorld(t, 1, 1)
-	w.signFor(0, "10.0.0.0/24")
+func TestOverlappingSlicesThatLoseTheirInstancesTogether(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	first, second := w.signFor(0, "10.0.0.0/24"), w.signFor(1, "10.0.0.0/24")
 	w.run(settle)
-	w.agents[0].contracts = nil
-	wider := w.signFor(0, "10.0.0.0/16")
-	w.run(3 * time.Second)
-	assert.NotEmpty(t, wider.Steering)
-
-	// Traffic for the rest of the wider prefix may still arrive.
-	w.agents[0].contracts = nil
-	narrower := w.signFor(0, "10.0.0.0/24")
+	w.filters[0].dead, w.filters[1].dead = true, true
+	w.addFilter()
 	w.run(settle)
-	assert.Empty(t, narrower.Steering)
-	w.run(rounds.Linger)
+	assert.Equal(t, []string{"filter-2"}, first.on())
+	assert.ErrorIs(t, second.assignment.Problem, plan.ErrFull)
+	w.addFilter()
+	w.run(settle)
 	w.requireAtRest()
+}
+
+func TestRulesCountUntilTheyHaveLeftTheInstance(t *testing.T) {
+	w, first, f := started(t, 2)
+	w.quota.Rules, first.Rules, first.keepsRules = 100, 1, true
+	second := w.sign(0, 99, 1)
+	w.run(time.Minute)
+	require.Equal(t, 100, f.held[first.slice].Rules)
+	assert.ErrorIs(t, second.assignment.Problem, rounds.ErrQuota)
+	first.keepsRules = false
+	w.run(settle)
+	w.requireAtRest()
+}
+
+func TestRulesCountUntilTheInstanceHasHeardOfALowerGrant(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.quota.Rules = 100
+	first := w.sign(0, 100, 1)
+	first.keepsRules = true
+	w.run(settle)
+	w.filters[0].down = link{{w.now.Add(settle), func() {}}}
+	first.Rules = 1
+	second := w.sign(0, 99, 1)
+	w.run(settle - time.Second)
+	assert.ErrorIs(t, second.assignment.Problem, rounds.ErrQuota)
+	w.run(settle)
+	assert.NotEmpty(t, second.Steering)
+}
+
+func TestRefusedGrowthKeepsTheOldSizeThroughAnOutage(t *testing.T) {
+	for problem, refuse := range map[error]func(*world, *contract){
+		rounds.ErrQuota:  func(w *world, c *contract) { w.quota.Rules, c.Rules = 100, 101 },
+		plan.ErrTooLarge: func(_ *world, c *contract) { c.Rules = 1001 },
+	} {
+		w, c, f := started(t, 1)
+		refuse(w, c)
+		f.dead = true
+		w.run(settle)
+		require.Empty(t, c.Steering)
+		w.addFilter()
+		w.run(settle)
+		assert.Equal(t, []string{"filter-1"}, c.on(), problem)
+		assert.Equal(t, 100, w.filters[1].held[c.slice].Rules, problem)
+		assert.ErrorIs(t, c.assignment.Problem, problem)
+	}
 }
 
 func TestAFloodSpreadsNoWiderThanARoster(t *testing.T) {

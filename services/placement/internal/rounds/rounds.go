@@ -88,16 +88,25 @@ func (r *Rounds) Round(now time.Time) (Orders, bool) {
 	r.serial++
 	maps.DeleteFunc(r.instances, func(_ string, i *instance) bool { return now.Sub(i.heard) > Silence })
 	r.adopt(now)
+	r.findNesting()
+	for _, c := range r.byAge {
+		r.expire(now, c)
+	}
 	r.measure(elapsed)
 	for _, c := range r.byAge {
 		r.review(now, c)
 	}
 	r.applyQuotas()
 	r.findRivals()
+	r.merge()
 
 	p := r.replan()
 	for _, c := range r.byAge {
 		r.advance(now, c)
+	}
+	for _, c := range r.byAge {
+		r.shelter(now, c)
+		c.retire(now)
 	}
 	r.byAge = slices.DeleteFunc(r.byAge, func(c *contract) bool {
 		over := c.ended && len(c.copies) == 0
@@ -113,58 +122,70 @@ func (r *Rounds) Round(now time.Time) (Orders, bool) {
 	if now.Sub(r.roomySince) < SpareAfter {
 		p.Demand.Spare = nil
 	}
-	return r.orders(p), true
+	return r.orders(now, p), true
 }
 
 func (r *Rounds) replan() plan.Plan {
 	var planned []*contract
 	var wanted []plan.Slice
 	for _, c := range r.byAge {
-		if slice, ok := c.request(); ok {
+		if slice, ok := r.request(c); ok {
 			planned, wanted = append(planned, c), append(wanted, slice)
 		}
 	}
-	p := r.planner.Plan(r.fleet(), wanted)
+	p := r.planner.Plan(r.fleet(wanted), wanted)
 	for index, c := range planned {
 		// One that collides stays as it is for this round, and avoids its rival in the next.
-		if outcome := p.Outcomes[index]; !c.collides(outcome.Placement) {
+		if outcome := p.Outcomes[index]; !c.merging && !c.collides(outcome.Placement) {
 			c.target, c.unplaced = outcome.Placement, outcome.Problem
-		}
-		if errors.Is(c.unplaced, plan.ErrFull) && len(c.target.Shares) == 0 && len(c.barred()) > 0 {
-			c.unplaced = fmt.Errorf("%w (it cannot share an instance with a slice that overlaps it)", c.unplaced)
-			c.supersede()
+			if errors.Is(c.unplaced, plan.ErrFull) && len(c.target.Shares) == 0 && len(r.barred(c)) > 0 {
+				c.unplaced = fmt.Errorf("%w (it cannot share an instance with a slice that overlaps it)", c.unplaced)
+			}
 		}
 	}
 	return p
 }
 
-// fleet reserves the memory that is granted or in use beyond what the last plan accounts for.
-func (r *Rounds) fleet() []plan.Instance {
-	reserved := map[string]int{}
+// memory is the rules that are granted or in use on each instance.
+func (r *Rounds) memory() map[string]int {
+	rules := map[string]int{}
 	for _, c := range r.byAge {
-		for id, replica := range c.copies {
-			reserved[id] += max(replica.rules, r.instances[id].holdings[c.slice].Rules)
-			if names(c.target.Shares, id) {
-				reserved[id] -= c.target.Rules
+		if len(c.wider) == 0 {
+			for id, count := range r.footprint(c) {
+				rules[id] += count
 			}
+		}
+	}
+	for id, i := range r.instances {
+		for slice, holding := range i.holdings {
+			if c := r.find(slice); c == nil || c.copies[id] == nil {
+				rules[id] += holding.Rules
+			}
+		}
+	}
+	return rules
+}
+
+// fleet reserves the memory that the slices to be planned do not account for.
+func (r *Rounds) fleet(wanted []plan.Slice) []plan.Instance {
+	reserved := r.memory()
+	for _, slice := range wanted {
+		for _, share := range slice.Previous.Shares {
+			reserved[share.Instance] -= slice.Previous.Rules
 		}
 	}
 	var fleet []plan.Instance
 	for id, i := range r.instances {
-		for slice, holding := range i.holdings {
-			if c := r.find(slice); c == nil || c.copies[id] == nil {
-				reserved[id] += holding.Rules
-			}
-		}
 		i.Reserved = max(0, reserved[id])
 		fleet = append(fleet, i.Instance)
 	}
 	return fleet
 }
 
-func (r *Rounds) orders(p plan.Plan) Orders {
+func (r *Rounds) orders(now time.Time, p plan.Plan) Orders {
 	orders := Orders{
-		Serial: r.serial, Grants: map[string][]Grant{}, Assignments: map[uint32][]Assignment{}, Demand: p.Demand, Overloaded: p.Overloaded,
+		Serial: r.serial, Grants: map[string][]Grant{}, Assignments: map[uint32][]Assignment{}, Pinned: map[string]int{},
+		Demand: p.Demand, Overloaded: p.Overloaded,
 	}
 	for id := range r.instances {
 		orders.Grants[id] = nil
@@ -172,6 +193,10 @@ func (r *Rounds) orders(p plan.Plan) Orders {
 	for _, c := range r.byAge {
 		for id, replica := range c.copies {
 			orders.Grants[id] = append(orders.Grants[id], Grant{c.slice, replica.rules, c.asked.Expires})
+			// A silent agent could not carry out a move either, though its patience has yet to run out.
+			if c.wanted() && (c.stalled || now.Sub(c.member.heard) > Silence) {
+				orders.Pinned[id]++
+			}
 		}
 		if c.told && !c.ended {
 			orders.Assignments[c.slice.Member] = append(orders.Assignments[c.slice.Member], c.assignment())
@@ -188,27 +213,6 @@ func (r *Rounds) orders(p plan.Plan) Orders {
 	slices.Sort(orders.Draining)
 	slices.Sort(orders.Drained)
 	return orders
-}
-
-func names(shares []plan.Share, id string) bool {
-	return slices.ContainsFunc(shares, func(s plan.Share) bool { return s.Instance == id })
-}
-
-// only keeps the shares on some instances, and scales their weights to add up to 1 again.
-func only(shares []plan.Share, keep func(id string) bool) []plan.Share {
-	gone := func(s plan.Share) bool { return !keep(s.Instance) }
-	if !slices.ContainsFunc(shares, gone) {
-		return shares
-	}
-	kept := slices.DeleteFunc(slices.Clone(shares), gone)
-	var total float64
-	for _, share := range kept {
-		total += share.Weight
-	}
-	for index := range kept {
-		kept[index].Weight /= total
-	}
-	return kept
 }
 
 func (a Slice) compare(b Slice) int {

@@ -117,6 +117,17 @@ func TestOthersMakeWayForAFloodWhoseAgentIsCutOff(t *testing.T) {
 	assert.Equal(t, []string{"filter-1"}, other.on())
 }
 
+func TestTheSlicesOfASilentAgentAreReportedAsPinned(t *testing.T) {
+	w, _, f := started(t, 2)
+	assert.Empty(t, w.orders.Pinned)
+	w.agents[0].cut = true
+	w.run(rounds.Silence + time.Second)
+	assert.Equal(t, map[string]int{f.ID: 1}, w.orders.Pinned)
+	w.agents[0].cut = false
+	w.run(settle)
+	assert.Empty(t, w.orders.Pinned)
+}
+
 func TestAFloodActsAtOnceAndALullDoesNot(t *testing.T) {
 	w, c, _ := started(t, 4)
 	c.traffic = 30 * gigabit

@@ -94,6 +94,74 @@ func TestRoundsAreSafeUnderFaultsAndThenSettle(t *testing.T) {
 	}
 }
 
+// All contracts lie in one /22, so most overlap, within a member and between members.
+func TestOverlapsAreSafeWhileInstancesDieAndAgentsFallSilent(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w := newWorld(t, seed, 2+seed%3)
+			w.delay, w.noise = seed%3, 0.05
+			w.signFor(2, "10.0.0.0/24")
+			for range 40 {
+				w.disturbOverlaps()
+				w.run(time.Duration(w.random.IntN(12)) * time.Second)
+			}
+			for _, a := range w.agents {
+				a.deaf, a.cut = false, false
+				a.endNested()
+			}
+			for range 12 {
+				w.run(20 * time.Second)
+				for range w.orders.Demand.More {
+					w.addFilter()
+				}
+			}
+			w.run(time.Minute)
+			w.requireAtRest()
+		})
+	}
+}
+
+func (w *world) disturbOverlaps() {
+	random := w.random
+	member := random.IntN(len(w.agents))
+	a := w.agents[member]
+	prefix := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(random.IntN(4))}), 22+random.IntN(3)).Masked()
+	if !slices.ContainsFunc(a.contracts, func(c *contract) bool { return c.Prefix == prefix }) {
+		c := w.signFor(member, prefix.String())
+		c.Rules, c.traffic = 1+random.IntN(600), 3*gigabit*random.ExpFloat64()
+	}
+	switch random.IntN(8) {
+	case 0:
+		for _, f := range w.filters {
+			f.dead = f.dead || random.IntN(3) > 0
+		}
+		w.addFilter()
+	case 1:
+		w.addFilter()
+	case 2:
+		f := w.filters[random.IntN(len(w.filters))]
+		f.dead = !f.dead
+	case 3:
+		a.cut = !a.cut
+	case 4:
+		a.deaf = !a.deaf
+	case 5:
+		w.restart()
+	case 6:
+		a.endNested()
+	case 7:
+		index := random.IntN(len(a.contracts))
+		a.contracts = slices.Delete(a.contracts, index, index+1)
+	}
+}
+
+func (a *agent) endNested() {
+	all := slices.Clone(a.contracts)
+	a.contracts = slices.DeleteFunc(a.contracts, func(c *contract) bool {
+		return slices.ContainsFunc(all, func(wide *contract) bool { return replaces(wide.slice, c.slice) })
+	})
+}
+
 func (w *world) requireAtRest() {
 	traffic, copies := map[string]float64{}, 0
 	for _, c := range w.contracts() {

@@ -60,6 +60,8 @@ type contract struct {
 	slice      rounds.Slice
 	traffic    float64
 	assignment rounds.Assignment
+	// The agent installs nothing for it.
+	keepsRules bool
 }
 
 // link delivers messages late, but in order.
@@ -161,7 +163,7 @@ func (w *world) step() {
 	}
 	for _, c := range w.contracts() {
 		for _, share := range c.Steering {
-			_, held := w.filter(share.Instance).held[c.slice]
+			_, held := w.filter(share.Instance).filtering(c.slice)
 			require.True(w.t, held, "%s is steered to %s, which lacks it", c.Prefix, share.Instance)
 		}
 	}
@@ -170,17 +172,16 @@ func (w *world) step() {
 func (w *world) report() {
 	for _, f := range w.filters {
 		report := f.InstanceReport
+		rates := map[rounds.Slice]float64{}
 		for _, c := range w.contracts() {
 			if index := slices.IndexFunc(c.Steering, func(s plan.Share) bool { return s.Instance == f.ID }); index >= 0 {
-				holding := f.held[c.slice]
-				holding.Rate = c.traffic * c.Steering[index].Weight * (1 + w.noise*(2*w.random.Float64()-1))
-				report.Holdings = append(report.Holdings, holding)
+				slice, _ := f.filtering(c.slice)
+				rates[slice] += c.traffic * c.Steering[index].Weight * (1 + w.noise*(2*w.random.Float64()-1))
 			}
 		}
 		for slice, holding := range f.held {
-			if !slices.ContainsFunc(report.Holdings, func(h rounds.Holding) bool { return h.Slice == slice }) {
-				report.Holdings = append(report.Holdings, holding)
-			}
+			holding.Rate = rates[slice]
+			report.Holdings = append(report.Holdings, holding)
 		}
 		if !f.dead {
 			w.send(&f.up, func() {
@@ -211,14 +212,51 @@ func (w *world) checkOrders() {
 		}
 	}
 	for id, grants := range w.orders.Grants {
-		var rules int
 		for index, grant := range grants {
-			rules += grant.Rules
-			overlaps := func(other rounds.Grant) bool { return other.Slice.Prefix.Overlaps(grant.Slice.Prefix) }
+			overlaps := func(other rounds.Grant) bool {
+				return other.Slice.Member != grant.Slice.Member && other.Slice.Prefix.Overlaps(grant.Slice.Prefix)
+			}
 			require.False(w.t, slices.ContainsFunc(grants[:index], overlaps), "%s is granted slices that overlap", id)
 		}
+		rules := mostRules(grants)
 		require.LessOrEqual(w.t, rules, w.filter(id).Rules, "%s is granted more than its memory", id)
 	}
+}
+
+// mostRules is what an enclave can hold at once under some grants.
+func mostRules(grants []rounds.Grant) (rules int) {
+	for _, grant := range grants {
+		if !slices.ContainsFunc(grants, func(other rounds.Grant) bool { return replaces(other.Slice, grant.Slice) }) {
+			inner := slices.DeleteFunc(slices.Clone(grants), func(other rounds.Grant) bool { return !replaces(grant.Slice, other.Slice) })
+			rules += max(grant.Rules, mostRules(inner))
+		}
+	}
+	return rules
+}
+
+func replaces(wide, narrow rounds.Slice) bool {
+	return wide.Member == narrow.Member && wide.Prefix.Bits() < narrow.Prefix.Bits() && wide.Prefix.Overlaps(narrow.Prefix)
+}
+
+// filtering is the slice that gets the traffic for a member's prefix.
+func (f *filter) filtering(slice rounds.Slice) (rounds.Slice, bool) {
+	for held := range f.held {
+		if held == slice || replaces(held, slice) {
+			return held, true
+		}
+	}
+	return slice, false
+}
+
+// install does as an enclave does.
+func (f *filter) install(holding rounds.Holding) {
+	for held := range f.held {
+		if held != holding.Slice && held.Prefix.Overlaps(holding.Slice.Prefix) && !replaces(holding.Slice, held) {
+			return
+		}
+	}
+	maps.DeleteFunc(f.held, func(held rounds.Slice, _ rounds.Holding) bool { return replaces(holding.Slice, held) })
+	f.held[holding.Slice] = holding
 }
 
 func (w *world) order(orders rounds.Orders) {
@@ -254,8 +292,8 @@ func (w *world) obey(a *agent, orders rounds.Orders) {
 		}
 		c := a.contracts[index]
 		for _, id := range assignment.Install {
-			if f := w.filter(id); !f.dead && !f.refuses && f.granted(c.slice) >= assignment.Rules {
-				f.held[c.slice] = rounds.Holding{Slice: c.slice, Rules: assignment.Rules, Expires: c.Expires}
+			if f := w.filter(id); !f.dead && !f.refuses && !c.keepsRules && f.granted(c.slice) >= assignment.Rules {
+				f.install(rounds.Holding{Slice: c.slice, Rules: assignment.Rules, Expires: c.Expires})
 			}
 		}
 		if !slices.Equal(c.Steering, assignment.Steer) {
