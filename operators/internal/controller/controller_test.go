@@ -28,7 +28,7 @@ import (
 
 func TestOperator(t *testing.T) {
 	log.SetLogger(logr.Discard())
-	demandInterval = 500 * time.Millisecond
+	demandInterval, joinGrace = 500*time.Millisecond, 2*time.Second
 	cluster := charttest.StartCluster(t)
 	for name, test := range map[string]func(*domain){
 		"runs a server":                    runsAServer,
@@ -50,6 +50,7 @@ func TestOperator(t *testing.T) {
 		"scales a fleet":                   scalesAFleet,
 		"updates a fleet":                  updatesAFleet,
 		"keeps a removed slot listed":      keepsARemovedSlotListed,
+		"replaces one that cannot join":    replacesAnInstanceThatCannotJoin,
 		"refuses a fleet":                  refusesAFleet,
 		"fleet validation":                 validatesAFleet,
 		"validation":                       validates,

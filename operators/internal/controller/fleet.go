@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -24,11 +25,16 @@ import (
 // demandInterval is how long a flood may wait before the operator hears that it needs another instance.
 var demandInterval = 3 * time.Second
 
+// joinGrace lets an instance that still has slices find a placement that has restarted.
+var joinGrace = 30 * time.Second
+
 type fleetReconciler struct {
 	cluster
 	config Config
 	// told means that the registry may list a fleet on this operator's word. One that staff listed is left alone.
 	told bool
+	// joining has, for each pod that is Joining, since when placement has answered without it.
+	joining map[types.UID]time.Time
 }
 
 // fleetParts is what the instances' objects and the directory's entry are made from.

@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ixward/operators/api/v1alpha1"
@@ -103,7 +104,20 @@ func (r *fleetReconciler) observe(
 		found.Instances, status.State, status.Slices = append(found.Instances, instance), instance.State, int32(instance.Slices)
 	}
 	fleet.Status.Slots = statuses
+	r.markOverdue(found)
 	return found, r.removeStrays(ctx, fleet, existing.Items)
+}
+
+func (r *fleetReconciler) markOverdue(found *survey) {
+	joining := map[types.UID]time.Time{}
+	for index, instance := range found.Instances {
+		if instance.State == v1alpha1.InstanceJoining && !found.Silent {
+			pod := found.pods[instance.Slot].UID
+			joining[pod] = cmp.Or(r.joining[pod], time.Now())
+			found.Instances[index].Overdue = time.Since(joining[pod]) > joinGrace
+		}
+	}
+	r.joining = joining
 }
 
 // removeStrays stops any instance whose slot left the spec before the status had it. The directory does not list it.
@@ -125,6 +139,7 @@ func (s *survey) describe(slot *v1alpha1.SlotStatus, loads []*placementv1.Instan
 	for _, load := range loads {
 		if load.GetEndpoint() == slot.Endpoint {
 			instance.Slices, instance.Spare, live = instance.Slices+int(load.GetSlices()), load.GetSpare(), !load.GetDraining()
+			instance.Pinned += int(load.GetPinned())
 		}
 	}
 	switch {

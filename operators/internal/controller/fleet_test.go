@@ -103,10 +103,27 @@ func updatesAFleet(d *domain) {
 	d.awaitFleet(v1alpha1.Available, "RollingOut", "slot 1 is Starting")
 	require.NoError(d, d.read(podOf(first)), "the only instance stopped before another could take its slices")
 	d.runPodIn(second, v1alpha1.ServerServing)
+	flooded := holding(first, 1)
+	flooded.Pinned = 1
+	d.placement.state(0, flooded, holding(second, 0))
+	d.awaitFleet(v1alpha1.Available, "RollingOut", "1 of its slices cannot move")
+	require.NoError(d, d.read(podOf(first)), "an instance stopped with a slice that cannot move")
 	d.placement.state(0, holding(first, 1), holding(second, 0))
 	d.awaitNoPod(first)
 	assert.Equal(d, "next", d.runPodIn(first, v1alpha1.ServerServing).Spec.Containers[0].Image)
 	d.awaitFleet(v1alpha1.Available, "Serving", "2 serve")
+}
+
+func replacesAnInstanceThatCannotJoin(d *domain) {
+	d.startFleet()
+	d.runPodIn(first, v1alpha1.ServerServing)
+	d.placement.state(0)
+	d.awaitSlot(first, v1alpha1.InstanceJoining)
+	d.changeFleet(`{"image": "mended"}`)
+	d.awaitFleet(v1alpha1.Available, "RollingOut", "")
+	d.notice(first)
+	d.awaitNoPod(first)
+	assert.Equal(d, "mended", d.runPodIn(first, v1alpha1.ServerServing).Spec.Containers[0].Image)
 }
 
 func keepsARemovedSlotListed(d *domain) {

@@ -22,6 +22,10 @@ type Instance struct {
 	Removed bool
 	// Slices is how many it holds or has been granted.
 	Slices int
+	// Pinned is how many of those cannot move, because their agents do not answer placement.
+	Pinned int
+	// Overdue means that it has been Joining for longer than that takes, while placement answered.
+	Overdue bool
 	// Spare means that placement has found room for its slices elsewhere, and has long been able to do without it.
 	Spare bool
 }
@@ -59,10 +63,10 @@ func (f Fleet) Next() Step {
 		return Step{Start: free[:min(len(free), f.Wanted()-kept)], Reason: fmt.Sprintf("the fleet needs %d", f.Wanted())}
 	}
 	excess := kept > f.Max
-	// An instance that does not run protects nothing, so it need not wait for its turn.
+	// An instance that does not run, or cannot join, protects nothing, so it need not wait for its turn.
 	for _, instance := range slices.Backward(f.Instances) {
 		switch {
-		case !down(instance):
+		case !down(instance) && !f.stranded(instance):
 		case instance.Removed || instance.Outdated:
 			return stop(instance, excess)
 		case instance.State == v1alpha1.InstanceUnschedulable && kept > f.Wanted() && !f.Silent && f.Count(due) == 0:
@@ -72,7 +76,7 @@ func (f Fleet) Next() Step {
 	if excess || f.Count(due) > 0 {
 		return f.change(excess)
 	}
-	if spare := f.first(func(i Instance) bool { return serving(i) && i.Spare }); spare != nil && f.Count(serving) > f.Min && f.obstacle() == "" {
+	if spare := f.first(func(i Instance) bool { return serving(i) && i.Spare && !pinned(i) }); spare != nil && f.Count(serving) > f.Min && f.obstacle() == "" {
 		return Step{Stop: spare, Reason: "placement can do without it"}
 	}
 	return Step{}
@@ -87,6 +91,13 @@ func (f Fleet) change(excess bool) Step {
 	candidates := slices.DeleteFunc(slices.Clone(f.Instances), func(i Instance) bool { return !serving(i) || anyDue && !due(i) })
 	if len(candidates) == 0 {
 		return Step{Reason: "no instance that is to go is known to placement"}
+	}
+	// A stop would end the protection of a victim whose port is too full for its agent to be heard.
+	first := candidates[0]
+	if candidates = slices.DeleteFunc(candidates, pinned); len(candidates) == 0 {
+		return Step{Reason: fmt.Sprintf(
+			"slot %d waits, since %d of its slices cannot move while their agents do not answer placement; to go ahead and end their protection, delete its pod",
+			first.Slot, first.Pinned)}
 	}
 	slices.SortStableFunc(candidates, func(a, b Instance) int { return cmp.Compare(a.Slices, b.Slices) })
 	// All instances are alike, so an empty one has room for the slices of any other.
@@ -119,6 +130,10 @@ func (f Fleet) obstacle() string {
 	return ""
 }
 
+func (f Fleet) stranded(i Instance) bool {
+	return i.State == v1alpha1.InstanceJoining && i.Kept && i.Overdue && i.Slices == 0 && !f.Silent
+}
+
 func stop(instance Instance, excess bool) Step {
 	switch {
 	case instance.Removed:
@@ -131,8 +146,12 @@ func stop(instance Instance, excess bool) Step {
 }
 
 // Unevictable is how many instances a node's drain must leave: all but one, and the last while it holds slices.
+// A budget cannot single one out, so all stay while any has a pinned slice.
 func (f Fleet) Unevictable() int {
 	kept := f.Count(func(i Instance) bool { return i.Kept })
+	if f.Count(pinned) > 0 {
+		return kept
+	}
 	protecting := f.Count(func(i Instance) bool { return i.Slices > 0 || i.State == v1alpha1.InstanceJoining })
 	return max(kept-1, min(protecting, 1))
 }
@@ -168,5 +187,7 @@ func serving(i Instance) bool { return i.State == v1alpha1.InstanceServing }
 func down(i Instance) bool {
 	return i.State == v1alpha1.InstanceStarting || i.State == v1alpha1.InstanceUnschedulable
 }
+
+func pinned(i Instance) bool { return i.Pinned > 0 }
 
 func due(i Instance) bool { return i.Kept && (i.Outdated || i.Removed) }

@@ -19,10 +19,13 @@ func instances(text string) (all []Instance) {
 		has := func(mark string) bool { return strings.Contains(marks, mark) }
 		instance := Instance{
 			Slot: int32(slot), State: v1alpha1.InstanceState(state), Kept: state != "Idle",
-			Outdated: has("old"), Removed: has("removed"), Spare: has("spare"),
+			Outdated: has("old"), Removed: has("removed"), Spare: has("spare"), Overdue: has("overdue"),
 		}
 		if has("busy") {
 			instance.Slices = 1
+		}
+		if has("pinned") {
+			instance.Slices, instance.Pinned = 1, 1
 		}
 		all = append(all, instance)
 	}
@@ -69,6 +72,16 @@ func TestNext(t *testing.T) {
 		{Fleet{Min: 2, Max: 2}, "Serving,old Draining,old", "slot 1 is Draining"},
 		{Fleet{Min: 2, Max: 2}, "Serving,old Starting,old", "replace 1"},
 		{Fleet{Min: 1, Max: 2}, "Joining,old Serving", "slot 0 is Joining"},
+		{Fleet{Min: 1, Max: 2}, "Joining,old,overdue Serving", "replace 0"},
+		{Fleet{Min: 1, Max: 1}, "Serving,busy Joining,old,overdue", "stop 1"},
+		{Fleet{Min: 1, Max: 2}, "Joining,removed,overdue Serving", "stop 0"},
+		{Fleet{Min: 1, Max: 2}, "Serving,old Joining,overdue", "slot 1 is Joining"},
+		{Fleet{Min: 1, Max: 2}, "Joining,old,overdue,busy Serving", "slot 0 is Joining"},
+		{Fleet{Min: 1, Max: 2, Silent: true}, "Joining,old,overdue Idle", "placement does not answer"},
+		{Fleet{Min: 1, Max: 1}, "Serving,old,pinned Serving", "1 of its slices cannot move"},
+		{Fleet{Min: 1, Max: 1}, "Serving,old,pinned Idle", "1 of its slices cannot move"},
+		{Fleet{Min: 3, Max: 3}, "Serving,old,pinned Serving,old,busy Serving", "replace 1"},
+		{Fleet{Min: 1, Max: 2}, "Serving Serving,spare,pinned", "wait: ."},
 		{Fleet{Min: 1, Max: 2, Silent: true}, "Joining,old Idle", "placement does not answer"},
 		{Fleet{Min: 1, Max: 2}, "Serving,removed,busy Idle", "start [1]"},
 		{Fleet{Min: 1, Max: 2}, "Serving,removed,busy Serving", "stop 0"},
@@ -81,6 +94,7 @@ func TestNext(t *testing.T) {
 func TestUnevictable(t *testing.T) {
 	for slots, keep := range map[string]int{
 		"Serving Idle": 0, "Serving,busy Idle": 1, "Joining": 1, "Serving,busy Serving Serving": 2, "Serving Draining Serving": 2,
+		"Serving,pinned Serving": 2,
 	} {
 		assert.Equal(t, keep, Fleet{Instances: instances(slots)}.Unevictable(), slots)
 	}
