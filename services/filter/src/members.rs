@@ -18,7 +18,7 @@ use tonic::{Request, Response, Status, Streaming, service::Routes};
 
 use crate::enclave::Enclave;
 
-/// Each may hold a message, and a place in the queue for the enclave.
+/// Each may hold a message.
 const CHANNELS_PER_MEMBER: usize = 4;
 
 /// Gives the enclave's evidence as of now. It may block.
@@ -28,13 +28,34 @@ struct Members {
     enclave: Enclave,
     attester: Arc<Attester>,
     addresses: Vec<IpAddr>,
-    channels: Mutex<HashMap<PublicKey, Arc<Semaphore>>>,
+    allowances: Mutex<HashMap<PublicKey, Arc<Allowance>>>,
     next: AtomicU64,
 }
 
+/// What one member's channels share.
+struct Allowance {
+    channels: Arc<Semaphore>,
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { channels: Semaphore::new(CHANNELS_PER_MEMBER).into(), turn: ().into() }
+    }
+}
+
+impl Allowance {
+    /// A member has one place in the queue for the enclave. Its channels take that in turns and for one call, so an
+    /// install that is slow to arrive, or an answer that is not read, does not hold up its audits.
+    async fn in_turn<T>(&self, call: impl Future<Output = T>) -> T {
+        let _turn = self.turn.lock().await;
+        call.await
+    }
+}
+
 pub fn routes(enclave: Enclave, attester: Attester, addresses: Vec<IpAddr>) -> Routes {
-    let (channels, next) = Default::default();
-    let members = Members { enclave, attester: attester.into(), addresses, channels, next };
+    let (allowances, next) = Default::default();
+    let members = Members { enclave, attester: attester.into(), addresses, allowances, next };
     Routes::new(FilterServiceServer::new(members).max_decoding_message_size(MAX_MESSAGE_BYTES + 16))
 }
 
@@ -65,14 +86,14 @@ impl FilterService for Members {
         request: Request<Streaming<ChannelRequest>>,
     ) -> Result<Response<Self::ChannelStream>, Status> {
         let member = ixward_transport::caller(&request)?;
-        let places = self.channels.lock().entry(member).or_insert(Semaphore::new(CHANNELS_PER_MEMBER).into()).clone();
-        let place = places.try_acquire_owned().map_err(|_| {
+        let allowance = self.allowances.lock().entry(member).or_default().clone();
+        let place = allowance.channels.clone().try_acquire_owned().map_err(|_| {
             Status::resource_exhausted(format!("a member may have {CHANNELS_PER_MEMBER} channels to an instance"))
         })?;
         let (enclave, id) = (self.enclave.clone(), self.next.fetch_add(1, Relaxed));
         let (answers, stream) = mpsc::channel(1);
         tokio::spawn(async move {
-            if let Err(status) = carry(&enclave, id, request.into_inner(), &answers).await {
+            if let Err(status) = carry(&enclave, &allowance, id, request.into_inner(), &answers).await {
                 let _ = answers.send(Err(status)).await;
             }
             let _ = enclave.call(move |enclave| enclave.close(id)).await;
@@ -84,16 +105,36 @@ impl FilterService for Members {
 
 async fn carry(
     enclave: &Enclave,
+    allowance: &Allowance,
     id: ChannelId,
     mut requests: Streaming<ChannelRequest>,
     answers: &mpsc::Sender<Result<ChannelResponse, Status>>,
 ) -> Result<(), Status> {
     while let Some(ChannelRequest { message }) = requests.message().await? {
-        let answer = enclave.call(move |enclave| enclave.receive(id, &message)).await.map_err(unavailable)?;
+        let call = enclave.call(move |enclave| enclave.receive(id, &message));
+        let answer = allowance.in_turn(call).await.map_err(unavailable)?;
         let message = answer.map_err(|error| Status::aborted(error.to_string()))?.into();
         if answers.send(Ok(ChannelResponse { message })).await.is_err() {
             break;
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_member_waits_behind_one_call_of_another_however_many_channels_that_has() {
+        let (busy, other, served) =
+            (Allowance::default(), Allowance::default(), tokio::sync::Mutex::new(String::new()));
+        let call = async |name| {
+            let mut served = served.lock().await;
+            tokio::task::yield_now().await;
+            served.push(name);
+        };
+        tokio::join!(biased; busy.in_turn(call('a')), busy.in_turn(call('b')), busy.in_turn(call('c')), other.in_turn(call('x')));
+        assert_eq!(served.into_inner(), "axbc");
+    }
 }

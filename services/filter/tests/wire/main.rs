@@ -34,6 +34,10 @@ fn rules(extra: u16) -> RuleSet {
     RuleSet::new((1000..1000 + extra).chain([FLOOD]).map(from).collect()).unwrap()
 }
 
+fn committed(extra: u16) -> [u8; 32] {
+    ixward_audit::commitment([1; 16], VICTIM, &rules(extra).encode())
+}
+
 struct Verifier {
     tap: Tap,
     auditor: Auditor,
@@ -47,7 +51,7 @@ impl Verifier {
         let roster = vec![session.instance()];
         let terms = Terms { scope, roster, attestation: Vec::new(), loss_budget: 0.0, max_delay, deadline };
         let tap = Tap::open(interface, Attachment::Direct, port).unwrap();
-        Self { tap, auditor: Auditor::new(terms, rules(0).hash()).unwrap(), scope }
+        Self { tap, auditor: Auditor::new(terms, committed(0)).unwrap(), scope }
     }
 
     /// The verdict, and the packets that the enclave has counted in all.
@@ -89,7 +93,7 @@ async fn a_flood_stops_while_rules_change(prefix: &str, target: &str) {
             numbers.for_each(|number| [FLOOD, WANTED].into_iter().for_each(|port| send(target, port, number)));
         });
         for verifier in [&mut received, &mut sent] {
-            verifier.auditor.accept_rules(vec![Agreed { version: change.into(), hash: rules(change).hash() }]);
+            verifier.auditor.accept_rules(vec![Agreed { version: change.into(), hash: committed(change) }]);
         }
         victim.apply(prefix, VICTIM, &rules(change), [1; 16]).await.unwrap();
         sender.join().unwrap();

@@ -23,6 +23,7 @@ pub struct Auditor {
     /// Answered rounds since `keys` changed.
     key_age: u32,
     rules: Vec<Agreed>,
+    origin: Option<Round>,
     earlier: Option<Round>,
     previous: Option<Round>,
 }
@@ -34,11 +35,11 @@ pub struct OpenRound {
 }
 
 impl Auditor {
-    /// `rules` is the hash of the rule set that the instances should have.
+    /// `rules` is the [`commitment`](crate::commitment) to the rules that the instances should have.
     pub fn new(terms: Terms, rules: [u8; 32]) -> Result<Self, InvalidTerms> {
         terms.check()?;
         let (keys, rules) = (Vec::new(), vec![Agreed { version: 0, hash: rules }]);
-        Ok(Self { terms, keys, key_age: 0, rules, earlier: None, previous: None })
+        Ok(Self { terms, keys, key_age: 0, rules, origin: None, earlier: None, previous: None })
     }
 
     /// Sets the rule sets that rounds accept when they close: during a change, both the old and the new.
@@ -81,10 +82,17 @@ impl Auditor {
     pub fn close(&mut self, open: OpenRound, after: Snapshot) -> (Verdict, Evidence) {
         let current = Round { rules: self.rules.clone(), after, ..open.round };
         let (earlier, previous) = (self.earlier.clone(), self.previous.clone());
-        let evidence = Evidence { terms: open.terms, earlier, previous, current };
+        let is_apart = |origin: &&Round| earlier.iter().chain(&previous).all(|round| round.nonce != origin.nonce);
+        let origin = self.origin.as_ref().filter(is_apart).cloned();
+        let evidence = Evidence { terms: open.terms, origin, earlier, previous, current };
         let verdict = evidence.judge();
         // A failed round is passed over, so withholding a report only puts off the comparison.
         if evidence.current.reports(&self.terms).is_ok() {
+            // A span ends at the first round with a new key, and the next begins there.
+            let has_every_key = |origin: &Round| evidence.current.keys.iter().all(|key| origin.keys.contains(key));
+            if !(verdict.outcome.extends_span() && self.origin.as_ref().is_some_and(has_every_key)) {
+                self.origin = Some(evidence.current.clone());
+            }
             let start = self.previous.replace(evidence.current.clone());
             self.earlier = start.filter(|_| matches!(verdict.outcome, Outcome::Verified(_)));
             self.key_age += 1;

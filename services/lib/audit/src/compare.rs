@@ -11,7 +11,7 @@ const MISS_CHANCE: f64 = 0.01;
 
 /// How counters grew. Only differences between changes are read, so wrapping around does no harm.
 pub(crate) struct Change {
-    packets: u64,
+    pub packets: u64,
     cells: Vec<u32>,
 }
 

@@ -80,7 +80,7 @@ impl Terms {
 pub struct Agreed {
     /// It grows by at least one with each change, and so bounds the changes that an instance may have seen.
     pub version: u64,
-    /// The rule set's hash.
+    /// Its [`commitment`](crate::commitment).
     pub hash: [u8; 32],
 }
 
@@ -115,10 +115,14 @@ pub struct Traffic {
 pub struct Faults {
     /// Frames that crossed the port unseen by the tap.
     pub missed: u64,
+    /// Times that the tap missed an unknown number of frames, as when its interface went down.
+    pub interruptions: u64,
+    /// Frames that the tap saw leave, and the interface then dropped.
+    pub unsent: u64,
     /// Packets of the scope that the tap saw merged, not yet segmented, or without their checksum.
     pub offloaded: u64,
-    /// Times that the port had no room for more.
-    pub port_full: u64,
+    /// For how long the port had no room for more.
+    pub port_full: Duration,
 }
 
 /// One request, its answers, and the bracket around them.
@@ -137,6 +141,8 @@ pub(crate) struct Round {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     pub(crate) terms: Terms,
+    /// The start of the longest run of windows under one key with nothing amiss, if it lies before the other two.
+    pub(crate) origin: Option<Round>,
     /// The start of the previous window, if that was verified.
     pub(crate) earlier: Option<Round>,
     /// The last round before this one whose reports were in order.

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::compare::{Change, compare};
 use crate::evidence::Round;
-use crate::{Cause, Evidence, Faults, Instance, Mac, Outcome, Report, Role, Snapshot, Terms, Traffic, Verdict};
+use crate::{Cause, Evidence, Instance, Mac, Outcome, Report, Snapshot, Terms, Totals, Traffic, Verdict};
+
+/// The packets in doubt may come at so many times the rate between the brackets, and be so many more.
+const DOUBT_RATE: f64 = 4.0;
+const DOUBT_PACKETS: u64 = 2000;
 
 impl Evidence {
     /// Checks every signature and compares the counters. The result depends on nothing else.
@@ -18,12 +22,38 @@ impl Evidence {
         {
             (start, outcome) = (Some(earlier), wider);
         }
+        // Only the two outermost brackets are in doubt, however long the span, so loss that hides in each window adds up.
+        if let Some(origin) = self.origin.as_ref().filter(|_| outcome.extends_span())
+            && let longest @ (Outcome::Violated(_) | Outcome::Unverified(Cause::PortFull | Cause::UnlikelyLoss(_))) =
+                self.since(Some(origin))
+        {
+            (start, outcome) = (Some(origin), longest);
+        }
         let (first, last) = (start.map_or(&self.current.before, |round| &round.after), &self.current.after);
         Verdict { window: first.taken.start..last.taken.start, outcome, bypass: bypass(first, last) }
     }
 
+    /// The sum over a victim's last reports, if those are in order.
+    pub fn totals(&self) -> Option<Totals> {
+        let add = |sum: Totals, report: &Report| {
+            let Totals { misrouted, malformed } = report.totals?;
+            Some(Totals {
+                misrouted: sum.misrouted.saturating_add(misrouted),
+                malformed: sum.malformed.saturating_add(malformed),
+            })
+        };
+        self.current.reports(&self.terms).ok()?.iter().try_fold(Totals::default(), add)
+    }
+
     fn since(&self, start: Option<&Round>) -> Outcome {
         outcome(&self.terms, start, &self.current).unwrap_or_else(Outcome::Unverified)
+    }
+}
+
+impl Outcome {
+    /// Whether a later comparison can reach back over this window. Missed frames are counted, so it can allow for them.
+    pub(crate) fn extends_span(&self) -> bool {
+        matches!(self, Self::Verified(_) | Self::Unverified(Cause::TapMissed(_)))
     }
 }
 
@@ -83,18 +113,20 @@ fn outcome(terms: &Terms, start: Option<&Round>, end: &Round) -> Result<Outcome,
     let outer = Change::none(role).plus(key, &start.before.counters, &end.after.counters)?;
     let mut findings = compare(role, &filtered, &inner, &outer, terms.loss_budget);
 
-    let faults = faults(&start.before.faults, &end.after.faults);
+    let faults = end.after.faults.since(&start.before.faults);
     if faults.offloaded > 0 {
         return Err(Cause::Offloaded(faults.offloaded));
     }
-    // A frame that the tap missed looks lost to a victim and injected to a neighbour. The other bound still holds.
-    match role {
-        _ if faults.missed == 0 => {}
-        Role::Victim => findings.lost = 0,
-        Role::Neighbour => findings.injected = 0,
-    }
+    faults.discount_misses(role, &mut findings);
+    let window = end.after.taken.end.saturating_sub(start.before.taken.start);
     let too_much_loss = findings.lost > findings.tolerated;
-    if findings.injected > 0 || (too_much_loss && faults.port_full == 0) {
+    let excuse = faults.excuse_loss(terms, &findings, window).filter(|_| too_much_loss);
+
+    let between = end.before.taken.start.saturating_sub(start.after.taken.end);
+    let doubt = findings.in_doubt.saturating_sub(DOUBT_PACKETS) as f64 * between.as_secs_f64();
+    let explained = DOUBT_RATE * inner.packets as f64 * window.saturating_sub(between).as_secs_f64();
+
+    if findings.injected > 0 || (too_much_loss && excuse.is_none()) {
         if end.after.inexact {
             Err(Cause::InexactTap)
         } else if end.after.port_packets.is_some() && end.after.port_packets == start.after.port_packets {
@@ -102,20 +134,16 @@ fn outcome(terms: &Terms, start: Option<&Round>, end: &Round) -> Result<Outcome,
         } else {
             Ok(Outcome::Violated(findings))
         }
+    } else if faults.interruptions > 0 {
+        Err(Cause::TapInterrupted)
+    } else if let Some(excuse) = excuse {
+        Err(excuse)
+    } else if doubt > explained {
+        Err(Cause::Doubt(findings.in_doubt))
     } else if faults.missed > 0 {
         Err(Cause::TapMissed(faults.missed))
-    } else if too_much_loss {
-        Err(Cause::PortFull)
     } else {
         Ok(Outcome::Verified(findings))
-    }
-}
-
-fn faults(first: &Faults, last: &Faults) -> Faults {
-    Faults {
-        missed: last.missed.abs_diff(first.missed),
-        offloaded: last.offloaded.abs_diff(first.offloaded),
-        port_full: last.port_full.abs_diff(first.port_full),
     }
 }
 

@@ -3,18 +3,27 @@
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::encoding::Format;
 use crate::{AuditKey, Counters, Malformed};
 
 const REQUEST: Format = Format { name: "ixward audit request 1", max_bytes: 256 };
-/// Holds the hits of 400,000 rules at their longest.
-const REPORT: Format = Format { name: "ixward audit report 1", max_bytes: 4 << 20 };
+/// Holds a victim's counters under two keys.
+const REPORT: Format = Format { name: "ixward audit report 1", max_bytes: 256 << 10 };
 /// The key in use and, during a rotation, the next.
 const MAX_KEYS: usize = 2;
 
 /// An Ethernet address on the peering LAN.
 pub type Mac = [u8; 6];
+
+/// What reports and rosters call a slice's encoded rules, together with all else that decides a packet's fate.
+///
+/// Every member can get it, and the secret key keeps them from trying guesses at the rules.
+pub fn commitment(sampling_key: [u8; 16], deliver_to: Mac, rules: &[u8]) -> [u8; 32] {
+    let terms = Sha256::new_with_prefix("ixward slice 1\n").chain_update(sampling_key).chain_update(deliver_to);
+    terms.chain_update(rules).finalize().into()
+}
 
 /// The side of the filter that a verifier's port is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,9 +96,9 @@ pub struct Report {
     pub nonce: [u8; 32],
     /// The request's.
     pub scope: Scope,
-    /// The hash of the rule set in force for the prefix.
+    /// The [`commitment`] to the rules in force for the prefix.
     pub rules: [u8; 32],
-    /// How often that hash has changed, which shows other rules that were in force between two reports.
+    /// How often that has changed, which shows other rules that were in force between two reports.
     pub rule_changes: u64,
     /// [`Tally::snapshot`](crate::Tally::snapshot), taken after the request arrived.
     pub counters: Vec<Counters>,
@@ -97,16 +106,14 @@ pub struct Report {
     pub totals: Option<Totals>,
 }
 
-/// What an instance did with the packets for a prefix.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What an instance has dropped outside any slice. The width is fixed, so that a report's length tells nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Totals {
-    /// Packets that each rule matched, in the rule set's order.
-    pub hits: Vec<u64>,
-    /// Packets that matched no rule, and passed.
-    pub unmatched: u64,
     /// Packets for a prefix that the instance does not hold.
+    #[serde(with = "postcard::fixint::le")]
     pub misrouted: u64,
-    /// Packets dropped because they could not be parsed.
+    /// Packets that could not be parsed.
+    #[serde(with = "postcard::fixint::le")]
     pub malformed: u64,
 }
 

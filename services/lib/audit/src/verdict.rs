@@ -84,6 +84,9 @@ pub enum Cause {
     /// See [`Faults::missed`](crate::Faults::missed).
     #[error("the verifier's own tap missed {0} frames")]
     TapMissed(u64),
+    /// See [`Faults::interruptions`](crate::Faults::interruptions).
+    #[error("the verifier's own interface was down")]
+    TapInterrupted,
     /// See [`Faults::offloaded`](crate::Faults::offloaded).
     #[error(
         "the tap saw {0} packets that differ from those on the wire: turn off GRO, LRO, TSO, GSO and transmit \
@@ -93,6 +96,12 @@ pub enum Cause {
     /// See [`Faults::port_full`](crate::Faults::port_full).
     #[error("packets were lost while the verifier's own port was full")]
     PortFull,
+    /// Only a sharp burst would explain it. That proves nothing, and is a reason to try another instance.
+    #[error("far more packets were lost than is likely in the {} ms that the verifier's own port was full", .0.as_millis())]
+    UnlikelyLoss(Duration),
+    /// See [`Findings::in_doubt`]. An operator that sends a burst of its own at that time can hide as much loss.
+    #[error("{0} packets crossed the port while reports were under way, which is far above the window's rate")]
+    Doubt(u64),
     /// See [`Snapshot::inexact`](crate::Snapshot::inexact).
     #[error("the counters differ, but the capture may have dropped or merged packets")]
     InexactTap,

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use ixward_audit::{Cause, Evidence, Instance, Outcome, Verdict};
+use ixward_audit::{Cause, Evidence, Instance, Outcome, Totals, Verdict};
 use ixward_proto::agent::{AuditSummary, AuditVerdict};
 use tracing::{error, info, warn};
 
@@ -41,7 +41,11 @@ impl Shared {
         if let Some(evidence) = &evidence {
             self.keep(audit, &mut shown, evidence);
         }
+        let totals = evidence.filter(|_| !audit.subject.neighbour).and_then(|evidence| evidence.totals());
         let mut summary = audit.summary.lock();
+        if let Some(Totals { misrouted, malformed }) = totals {
+            (summary.misrouted, summary.malformed) = (misrouted, malformed);
+        }
         log(&verdict.outcome, shown.last.as_ref().unwrap_or(&last), summary.last.as_ref());
         describe::count(&mut summary, last.outcome());
         (summary.last, summary.direct, summary.simulated) = (shown.last, shown.direct, shown.simulated);

@@ -115,7 +115,8 @@ impl Audits {
         }
     }
 
-    /// Says that these rules are about to be sent. The old ones stay right until the next [`Self::follow`].
+    /// Says that these rules are about to be sent, or to be kept after all. The old ones stay right for a few seconds, or
+    /// until a roster names the new.
     pub fn expect_rules(&self, prefix: IpNet, hash: [u8; 32]) {
         if let Some(audit) = self.shared().audit(Subject::own(prefix)) {
             audit.target.send_modify(|target| target.rules.expect(hash, ixward_tap::now()));

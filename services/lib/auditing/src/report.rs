@@ -108,7 +108,10 @@ pub fn check(bytes: &[u8], policy: &Policy, directory: Option<&SignedDirectory>)
         let mac = ixward_directory::Mac(*mac).to_string();
         said.direct.iter().find(|sender| sender.mac == mac).cloned().unwrap_or_default()
     };
+    let totals = evidence.totals().unwrap_or_default();
     let mut summary = proto::AuditSummary {
+        misrouted: totals.misrouted,
+        malformed: totals.malformed,
         direct: describe::direct(&verdict, name),
         simulated: instances.iter().any(|(_, attested, _)| attested.simulated),
         ..Default::default()

@@ -19,13 +19,14 @@ impl RuleHistory {
         if last.is_none_or(|last| last.hash != hash) {
             self.push(Agreed { version: last.map_or(0, |last| last.version + 1), hash });
         }
-        self.put_in_force(self.0.len() - 1, now + GRACE);
+        self.lapse_before(self.0.len() - 1, now + GRACE);
     }
 
-    /// Every instance has these rules.
+    /// The victim's roster names these rules. It goes on naming them while the host holds newer ones back, so only
+    /// [`Self::expect`] makes earlier rules right again.
     pub fn confirm(&mut self, hash: [u8; 32], now: Duration) {
         match self.0.iter().rposition(|(agreed, _)| agreed.hash == hash) {
-            Some(place) => self.put_in_force(place, now),
+            Some(place) => self.lapse_before(place, now),
             None => {
                 self.expect(hash, now);
                 self.confirm(hash, now);
@@ -37,7 +38,7 @@ impl RuleHistory {
     pub fn learn(&mut self, agreed: Agreed, now: Duration) {
         if self.0.back().is_none_or(|(last, _)| *last != agreed) {
             self.push(agreed);
-            self.put_in_force(self.0.len() - 1, now);
+            self.lapse_before(self.0.len() - 1, now);
         }
     }
 
@@ -53,9 +54,8 @@ impl RuleHistory {
         self.0.push_back((agreed, Duration::MAX));
     }
 
-    fn put_in_force(&mut self, place: usize, older_lapse: Duration) {
-        self.0.iter_mut().take(place).for_each(|(_, lapses)| *lapses = older_lapse.min(*lapses));
-        self.0[place].1 = Duration::MAX;
+    fn lapse_before(&mut self, place: usize, time: Duration) {
+        self.0.iter_mut().take(place).for_each(|(_, lapses)| *lapses = time.min(*lapses));
     }
 }
 
@@ -89,8 +89,18 @@ mod tests {
         let mut history = RuleHistory::default();
         history.confirm([1; 32], at(0));
         history.expect([2; 32], at(10));
+        history.expect([1; 32], at(11));
         history.confirm([1; 32], at(11));
-        assert!(right(&history, 100).contains(&(0, 1)));
+        assert_eq!(right(&history, 100), [(2, 1)]);
+    }
+
+    #[test]
+    fn a_renewed_roster_does_not_revive_rules_whose_successors_are_held_back() {
+        let mut history = RuleHistory::default();
+        history.confirm([1; 32], at(0));
+        history.expect([2; 32], at(10));
+        history.confirm([1; 32], at(60));
+        assert_eq!(right(&history, 15), [(1, 2)]);
     }
 
     #[test]

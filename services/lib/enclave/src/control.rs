@@ -106,7 +106,7 @@ impl Enclave {
             None => Channel::accept(&self.channel_key, message).map(|(channel, answer)| (channel, None, answer))?,
             Some((mut channel, None)) => {
                 let caller = self.identify(&mut channel, message)?;
-                let welcome = Welcome { mac: self.instance.mac, directory: self.directory.version() };
+                let welcome = Welcome { mac: self.instance.mac };
                 let answer = channel.seal(&self.position(caller).map(|_| welcome))?;
                 (channel, Some(caller), answer)
             }

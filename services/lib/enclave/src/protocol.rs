@@ -26,8 +26,6 @@ pub struct Proof {
 pub struct Welcome {
     /// The MAC that the instance's reports name.
     pub mac: Mac,
-    /// The version of the enclave's directory. The host can withhold newer ones.
-    pub directory: u64,
 }
 
 /// What a member asks.
@@ -52,7 +50,7 @@ pub struct Application {
     pub deliver_to: Mac,
     /// An encoded [`ixward_rules::RuleSet`].
     pub rules: Vec<u8>,
-    /// Decides which flows a rule with a drop share takes.
+    /// Decides which flows a rule with a drop share takes, and hides the rules in their [`ixward_audit::commitment`].
     pub sampling_key: [u8; 16],
 }
 
@@ -70,7 +68,7 @@ pub enum Answer {
 /// What a slice's rules have matched since they were installed. Applying the same rules again resets nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
-    /// The hash of the rule set.
+    /// The [`ixward_audit::commitment`] to the rules.
     pub rules: [u8; 32],
     /// For each rule, in the set's order, whether the packets passed or not.
     pub matched: Vec<Volume>,

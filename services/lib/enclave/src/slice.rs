@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ipnet::IpNet;
-use ixward_audit::{Mac, Role, Tally};
+use ixward_audit::{Mac, Role, Tally, commitment};
 use ixward_classifier::{Engine, Error};
 use ixward_directory::{Directory, Position};
 use ixward_rules::RuleSet;
@@ -31,6 +31,8 @@ pub struct Neighbour {
     pub member: Position,
     pub mac: Mac,
     pub sent: Tally,
+    /// The place of its last request among all neighbours' requests.
+    pub asked: Arc<AtomicU64>,
 }
 
 pub struct Rules {
@@ -99,20 +101,30 @@ fn overhead(rules: usize, cores: usize) -> usize {
 }
 
 impl Rules {
-    /// Refuses with `no_room` if the slice would take more than `room` bytes.
-    pub fn compile(application: &Application, cores: usize, room: usize, no_room: Refusal) -> Result<Self, Refusal> {
+    /// Refuses more than the `granted` rules before it spends time on them, and with `no_room` more than `room` bytes.
+    pub fn compile(
+        application: &Application,
+        cores: usize,
+        granted: usize,
+        room: usize,
+        no_room: Refusal,
+    ) -> Result<Self, Refusal> {
         let set = RuleSet::decode(&application.rules).map_err(|cause| Refusal::Invalid(cause.to_string()))?;
         if let Some(index) = set.rules().iter().position(|rule| !rule.touches(&application.prefix)) {
             return Err(Refusal::Outside(index + 1));
         }
         let count = set.rules().len();
+        if count > granted {
+            return Err(Refusal::NotGranted(application.prefix));
+        }
         let Some(room) = room.checked_sub(overhead(count, cores)) else { return Err(no_room) };
         let engine = Engine::new(&set, application.sampling_key, room).map_err(|Error::Memory(_)| no_room)?;
         if engine.worst_steps() > MAX_STEPS {
             return Err(Refusal::TooSlow(engine.worst_steps()));
         }
         let meters = (0..cores).map(|_| (0..count + 2).map(|_| Meter::default()).collect()).collect();
-        Ok(Self { engine, hash: set.hash(), count, meters })
+        let hash = commitment(application.sampling_key, application.deliver_to, &application.rules);
+        Ok(Self { engine, hash, count, meters })
     }
 
     /// Summed over the cores.

@@ -1,5 +1,6 @@
 //! Who holds what, within the memory's budget and quotas.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
@@ -14,6 +15,9 @@ use crate::{
     table::{Shared, Table},
 };
 
+/// Neighbours' audits may take this share of the memory, while no slice needs it.
+const NEIGHBOURS_PERCENT: usize = 50;
+
 /// Each method that changes something returns once every core has the change.
 pub struct Slices {
     setup: Setup,
@@ -21,11 +25,13 @@ pub struct Slices {
     by_prefix: BTreeMap<IpNet, Arc<Slice>>,
     /// The rules that each grant allows. Absent if the instance has no placement.
     grants: Option<HashMap<(Position, IpNet), usize>>,
+    /// How many requests neighbours have made.
+    requests: u64,
 }
 
 impl Slices {
     pub fn new(setup: Setup, shared: Arc<Shared>) -> Self {
-        Self { setup, shared, by_prefix: BTreeMap::new(), grants: None }
+        Self { setup, shared, by_prefix: BTreeMap::new(), grants: None, requests: 0 }
     }
 
     pub fn apply(&mut self, directory: &Directory, owner: Position, application: &Application) -> Result<(), Refusal> {
@@ -41,10 +47,7 @@ impl Slices {
         let granted = *granted.ok_or(Refusal::NotGranted(prefix))?;
         let (room, no_room) = self.room(owner);
         let room = room.saturating_add(replaced().map(|held| held.memory()).sum());
-        let mut rules = Rules::compile(application, self.setup.cores, room, no_room)?;
-        if rules.count > granted {
-            return Err(Refusal::NotGranted(prefix));
-        }
+        let mut rules = Rules::compile(application, self.setup.cores, granted, room, no_room)?;
         if let Some(old) = old.filter(|old| old.rules.hash == rules.hash) {
             rules.meters = old.rules.meters.clone();
         }
@@ -61,7 +64,7 @@ impl Slices {
             }
         };
         self.by_prefix.retain(|held, _| !prefix.contains(held));
-        self.put(slice);
+        self.put(slice, owner);
         Ok(())
     }
 
@@ -102,25 +105,26 @@ impl Slices {
     ) -> Result<Report, Refusal> {
         let &Request { nonce, scope, .. } = request;
         let slice = self.by_prefix.get(&scope.prefix).ok_or(Refusal::NoSlice(scope.prefix))?.clone();
-        let mut tally = match scope.neighbour {
-            None if slice.owner == member => slice.passed.clone(),
+        let neighbour = match scope.neighbour {
+            None if slice.owner == member => None,
             None => return Err(Refusal::NotOwner(scope.prefix)),
-            Some(mac) if has_mac(directory, member, mac) => self.neighbours_tally(&slice, member, mac)?,
+            Some(mac) if has_mac(directory, member, mac) => Some(self.neighbour(&slice, member, mac)?),
             Some(mac) => return Err(Refusal::ForeignMac(mac)),
         };
+        let mut tally = neighbour.as_ref().map_or(&slice.passed, |neighbour| &neighbour.sent).clone();
         if !tally.has_keys(&request.keys) {
             tally = tally.with_keys(&request.keys);
             let mut changed = Slice::clone(&slice);
-            match scope.neighbour {
+            match neighbour {
                 None => changed.passed = tally.clone(),
-                Some(mac) => {
-                    changed.neighbours.insert(mac_bits(&mac), Neighbour { member, mac, sent: tally.clone() });
+                Some(neighbour) => {
+                    changed.neighbours.insert(mac_bits(&neighbour.mac), Neighbour { sent: tally.clone(), ..neighbour });
                 }
             }
-            self.put(changed);
+            self.put(changed, member);
         }
         let (rules, rule_changes) = (slice.rules.hash, slice.rule_changes);
-        let totals = scope.neighbour.is_none().then(|| self.totals(&slice.rules));
+        let totals = scope.neighbour.is_none().then(|| self.totals());
         Ok(Report { instance, nonce, scope, rules, rule_changes, counters: tally.snapshot(), totals })
     }
 
@@ -135,7 +139,9 @@ impl Slices {
             rules: slice.rules.count,
             bytes: slice.bytes.load(Relaxed),
         });
-        Load { memory: self.charges().map(|(_, bytes)| bytes).sum(), slices: slices.collect() }
+        let audit = audit_memory(Role::Neighbour, self.setup.cores);
+        let memory = self.by_prefix.values().map(|slice| slice.memory() + slice.neighbours.len() * audit).sum();
+        Load { memory, slices: slices.collect() }
     }
 
     /// The slice for `prefix`, unless it is another member's.
@@ -146,48 +152,72 @@ impl Slices {
         }
     }
 
-    fn neighbours_tally(&self, slice: &Slice, member: Position, mac: Mac) -> Result<Tally, Refusal> {
-        match slice.neighbours.get(&mac_bits(&mac)) {
-            Some(neighbour) if neighbour.member == member => Ok(neighbour.sent.clone()),
-            Some(_) => Err(Refusal::ForeignMac(mac)),
-            None => match self.room(member) {
-                (room, no_room) if room < audit_memory(Role::Neighbour, self.setup.cores) => Err(no_room),
-                _ => Ok(Tally::new(Role::Neighbour, self.setup.cores)),
+    /// The member's audit of a slice, which may be a new one, marked as the last to be asked for.
+    fn neighbour(&mut self, slice: &Slice, member: Position, mac: Mac) -> Result<Neighbour, Refusal> {
+        let neighbour = match slice.neighbours.get(&mac_bits(&mac)) {
+            Some(neighbour) if neighbour.member == member => neighbour.clone(),
+            Some(_) => return Err(Refusal::ForeignMac(mac)),
+            None => match self.audit_places(member) {
+                (0, _) => return Err(Refusal::Full),
+                (_, 0) => return Err(Refusal::Quota(self.setup.member_memory)),
+                _ => {
+                    let sent = Tally::new(Role::Neighbour, self.setup.cores);
+                    Neighbour { member, mac, sent, asked: Arc::default() }
+                }
             },
-        }
+        };
+        self.requests += 1;
+        neighbour.asked.store(self.requests, Relaxed);
+        Ok(neighbour)
     }
 
-    fn totals(&self, rules: &Rules) -> Totals {
-        let Counts { matched, unmatched, .. } = rules.counts();
-        Totals {
-            hits: matched.iter().map(|volume| volume.packets).collect(),
-            unmatched: unmatched.packets,
-            misrouted: self.shared.misrouted.load(Relaxed),
-            malformed: self.shared.malformed.load(Relaxed),
-        }
+    fn totals(&self) -> Totals {
+        Totals { misrouted: self.shared.misrouted.load(Relaxed), malformed: self.shared.malformed.load(Relaxed) }
     }
 
-    /// A neighbour pays for its own audits, or it could use up the victim's quota.
-    fn charges(&self) -> impl Iterator<Item = (Position, usize)> {
-        let audit = audit_memory(Role::Neighbour, self.setup.cores);
-        self.by_prefix.values().flat_map(move |slice| {
-            let audits = slice.neighbours.values().map(move |neighbour| (neighbour.member, audit));
-            audits.chain([(slice.owner, slice.memory())])
-        })
-    }
-
-    /// The bytes that a member may still take, and why it may take no more.
-    fn room(&self, member: Position) -> (usize, Refusal) {
+    /// What slices leave of the memory, and of a member's quota. Neighbours' audits make way, so they do not count.
+    fn unused(&self, member: Position) -> (usize, usize) {
         let (mut free, mut quota) = (self.setup.memory, self.setup.member_memory);
-        for (payer, bytes) in self.charges() {
-            free = free.saturating_sub(bytes);
-            quota = quota.saturating_sub(if payer == member { bytes } else { 0 });
+        for slice in self.by_prefix.values() {
+            free = free.saturating_sub(slice.memory());
+            quota = quota.saturating_sub(if slice.owner == member { slice.memory() } else { 0 });
         }
+        (free, quota)
+    }
+
+    /// The bytes that a member's slices may still take, and why they may take no more.
+    fn room(&self, member: Position) -> (usize, Refusal) {
+        let (free, quota) = self.unused(member);
         if quota <= free { (quota, Refusal::Quota(self.setup.member_memory)) } else { (free, Refusal::Full) }
     }
 
-    fn put(&mut self, slice: Slice) {
+    /// How many audits all neighbours may have, and this one. Each pays for its own, or it could use up a victim's quota.
+    fn audit_places(&self, member: Position) -> (usize, usize) {
+        let ((free, quota), audit) = (self.unused(member), audit_memory(Role::Neighbour, self.setup.cores));
+        (free.min(self.setup.memory / 100 * NEIGHBOURS_PERCENT) / audit, quota / audit)
+    }
+
+    /// Ends the neighbours' audits that no longer fit once `payer` has taken more, the least recently asked first.
+    fn evict(&mut self, payer: Position) {
+        let (mut places, mut payers_places) = self.audit_places(payer);
+        let audits = self.by_prefix.values().flat_map(|slice| {
+            slice.neighbours.iter().map(|(mac, it)| (Reverse(it.asked.load(Relaxed)), slice.prefix, *mac, it.member))
+        });
+        let mut audits: Vec<_> = audits.collect();
+        audits.sort_unstable();
+        for (_, prefix, mac, member) in audits {
+            if places > 0 && (member != payer || payers_places > 0) {
+                places -= 1;
+                payers_places -= usize::from(member == payer);
+            } else {
+                self.by_prefix.entry(prefix).and_modify(|slice| _ = Arc::make_mut(slice).neighbours.remove(&mac));
+            }
+        }
+    }
+
+    fn put(&mut self, slice: Slice, payer: Position) {
         self.by_prefix.insert(slice.prefix, Arc::new(slice));
+        self.evict(payer);
         self.publish();
     }
 

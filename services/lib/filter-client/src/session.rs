@@ -45,7 +45,6 @@ pub struct Session<T> {
     channel: Option<Channel>,
     attested: Attested,
     instance: Instance,
-    directory: u64,
 }
 
 impl<T: Transport> Session<T> {
@@ -67,9 +66,9 @@ impl<T: Transport> Session<T> {
         let mut channel = opening.finish(&transport.exchange(first).await?)?;
         let proof = Proof { key: *key.public().as_bytes(), signature: key.prove_channel(channel.handshake()) };
         let answer = transport.exchange(channel.seal(&proof)?).await?;
-        let Welcome { mac, directory } = channel.open::<Result<_, Refusal>>(&answer)??;
+        let Welcome { mac } = channel.open::<Result<_, Refusal>>(&answer)??;
         let instance = Instance { key: evidence.binding.report_key, mac };
-        Ok(Self { transport, channel: Some(channel), attested, instance, directory })
+        Ok(Self { transport, channel: Some(channel), attested, instance })
     }
 
     /// What the quote showed, such as whether the enclave is simulated.
@@ -82,15 +81,10 @@ impl<T: Transport> Session<T> {
         self.instance
     }
 
-    /// The version of the directory that the enclave had when the session opened.
-    pub fn directory_version(&self) -> u64 {
-        self.directory
-    }
-
     /// Installs or replaces the slice for `prefix`, and returns once it is in force on every core.
     ///
     /// `rules` are those [touching](RuleSet::touching) the prefix. Give every instance the same secret `sampling_key`,
-    /// and they drop the same flows.
+    /// and they drop the same flows and report the same [`commitment`](ixward_audit::commitment).
     pub async fn apply(
         &mut self,
         prefix: IpNet,

@@ -36,11 +36,6 @@ impl RuleSet {
         }
         Ok(set)
     }
-
-    /// The SHA-256 of the encoding.
-    pub fn hash(&self) -> [u8; 32] {
-        Sha256::digest(self.encode()).into()
-    }
 }
 
 impl Rule {

@@ -47,7 +47,12 @@ impl<R: Read> Capture<R> {
     /// Reads on to a time, and takes a snapshot that is uncertain by the clock error on both sides of it.
     pub fn snapshot(&mut self, prefix: IpNet, at: Duration) -> Result<Snapshot, Error> {
         while let Some(frame) = self.next.take_if(|frame| frame.time < at) {
-            self.observer.observe(&Frame { bytes: &frame.bytes, time: frame.time, stripped_tag: 0, offloaded: false });
+            self.observer.observe(&Frame {
+                bytes: &frame.bytes,
+                time: frame.time,
+                stripped_tag: None,
+                offloaded: false,
+            });
             self.read(frame)?;
         }
         if self.next.is_none() || self.first > at {

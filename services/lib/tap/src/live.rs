@@ -145,7 +145,7 @@ impl State {
         });
         // The kernel reports an interface that went down, and resumes when it is up. The loss meanwhile is our own.
         if !found && !matches!(self.socket.take_error(), Ok(None)) {
-            self.observer.faults.missed += 1;
+            self.observer.faults.interruptions += 1;
         }
         found
     }
@@ -154,10 +154,11 @@ impl State {
         let (queued, dropped) = self.socket.take_statistics()?;
         let faults = &mut self.observer.faults;
         self.queued += queued;
-        faults.missed += dropped + u64::from(self.socket.take_error()?.is_some());
+        faults.missed += dropped;
+        faults.interruptions += u64::from(self.socket.take_error()?.is_some());
         let total = interface_drops(&self.interface, self.outgoing)?;
         // An interface drops what arrives before the tap, and what leaves after it.
-        *if self.outgoing { &mut faults.port_full } else { &mut faults.missed } += total.abs_diff(self.interface_drops);
+        *if self.outgoing { &mut faults.unsent } else { &mut faults.missed } += total.abs_diff(self.interface_drops);
         self.interface_drops = total;
         Ok(())
     }

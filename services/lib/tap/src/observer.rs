@@ -17,6 +17,7 @@ use crate::{Error, Survey};
 const IPV4: u16 = 0x0800;
 const ARP: u16 = 0x0806;
 const IPV6: u16 = 0x86dd;
+const DOT1Q: u16 = 0x8100;
 /// More than a directory can list.
 const MAX_ADDRESSES: usize = 1 << 16;
 /// Source MACs can be forged, so any beyond these are lumped under [`OTHER_PEERS`].
@@ -25,6 +26,7 @@ const OTHER_PEERS: Mac = [0xff; 6];
 /// A port is full when it carries this share of its speed for one slot.
 const FULL_PERCENT: u64 = 90;
 const SLOTS_PER_SECOND: u64 = 100;
+const SLOT: Duration = Duration::from_millis(1000 / SLOTS_PER_SECOND);
 /// Preamble, checksum and the gap between frames.
 const WIRE_OVERHEAD: usize = 24;
 const SHORTEST_FRAME: usize = 60;
@@ -36,7 +38,7 @@ pub struct Port {
     pub role: Role,
     /// The member's router.
     pub mac: Mac,
-    /// The peering LAN's tag, where the tap sees one.
+    /// The peering LAN's 802.1Q tag, where the tap sees one.
     pub vlan: Option<u16>,
     /// Its speed.
     pub bits_per_second: u64,
@@ -45,8 +47,8 @@ pub struct Port {
 pub(crate) struct Frame<'a> {
     pub bytes: &'a [u8],
     pub time: Duration,
-    /// The tag that the kernel took out of `bytes`, or 0.
-    pub stripped_tag: u16,
+    /// The TPID and TCI of the tag that the kernel took out of `bytes`.
+    pub stripped_tag: Option<(u16, u16)>,
     /// Whether `bytes` differ from what was on the wire.
     pub offloaded: bool,
 }
@@ -113,7 +115,9 @@ impl Observer {
             return;
         }
         self.meter(frame);
-        let Some((kind, payload)) = find_payload(frame, vlan) else { return };
+        let Some(Payload { kind, bytes: payload, is_exact }) = find_payload(frame, vlan) else { return };
+        // Likewise for a frame with other tags than the port's, which one router takes and another discards.
+        let is_ours = is_ours && (is_exact || role == Role::Neighbour);
         let destination = match kind {
             IPV4 => field::<4>(payload, 16).map(IpAddr::from),
             IPV6 => field::<16>(payload, 24).map(IpAddr::from),
@@ -148,14 +152,14 @@ impl Observer {
     }
 
     fn meter(&mut self, frame: &Frame) {
-        let slot = frame.time.as_millis() / u128::from(1000 / SLOTS_PER_SECOND);
+        let slot = frame.time.as_millis() / SLOT.as_millis();
         if slot != self.slot {
             (self.slot, self.slot_bits) = (slot, 0);
         }
         let full = self.port.bits_per_second / SLOTS_PER_SECOND * FULL_PERCENT / 100;
         let had_room = self.slot_bits <= full;
         self.slot_bits += 8 * (frame.bytes.len().max(SHORTEST_FRAME) + WIRE_OVERHEAD) as u64;
-        self.faults.port_full += u64::from(had_room && self.slot_bits > full);
+        self.faults.port_full += SLOT * u32::from(had_room && self.slot_bits > full);
     }
 }
 
@@ -172,19 +176,30 @@ fn field<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
     bytes.get(offset..)?.first_chunk().copied()
 }
 
-/// The EtherType and what follows it, however malformed, in a frame on this VLAN and no other.
-fn find_payload<'a>(frame: &Frame<'a>, mut vlan: Option<u16>) -> Option<(u16, &'a [u8])> {
+/// An EtherType and what follows it, however malformed.
+struct Payload<'a> {
+    kind: u16,
+    bytes: &'a [u8],
+    /// Whether the frame has the port's 802.1Q tag, if there is one, and no other tag.
+    is_exact: bool,
+}
+
+/// Of a frame that some router would take to be on this VLAN and no other.
+fn find_payload<'a>(frame: &Frame<'a>, mut vlan: Option<u16>) -> Option<Payload<'a>> {
     let word = |offset| field(frame.bytes, offset).map(u16::from_be_bytes);
-    let (mut tag, mut start) = (frame.stripped_tag, 14);
+    let (mut tag, mut start, mut is_exact) = (frame.stripped_tag, 14, true);
     loop {
-        // VLAN 0 only carries a priority (IEEE 802.1Q, table 9-2).
-        let id = tag & 0xfff;
-        if id != 0 && vlan.take() != Some(id) {
-            return None;
+        if let Some((protocol, control)) = tag {
+            // VLAN 0 only carries a priority (IEEE 802.1Q, table 9-2).
+            let id = control & 0xfff;
+            if id != 0 && vlan.take() != Some(id) {
+                return None;
+            }
+            is_exact &= id != 0 && protocol == DOT1Q;
         }
         match word(start - 2)? {
-            0x8100 | 0x88a8 | 0x9100 => (tag, start) = (word(start)?, start + 4),
-            kind => return vlan.is_none().then(|| (kind, &frame.bytes[start..])),
+            protocol @ (DOT1Q | 0x88a8 | 0x9100) => (tag, start) = (Some((protocol, word(start)?)), start + 4),
+            kind => return vlan.is_none().then(|| Payload { kind, bytes: &frame.bytes[start..], is_exact }),
         }
     }
 }

@@ -16,6 +16,8 @@ pub struct Summary {
     pub(super) violated: u64,
     unverified: u64,
     simulated: bool,
+    misrouted: u64,
+    malformed: u64,
     last: Option<Verdict>,
     direct: Vec<Sender>,
 }
@@ -59,13 +61,14 @@ pub fn time(milliseconds: u64) -> String {
 
 impl From<proto::AuditSummary> for Summary {
     fn from(summary: proto::AuditSummary) -> Self {
-        let proto::AuditSummary { verified, violated, unverified, last, direct, simulated } = summary;
+        let proto::AuditSummary { verified, violated, unverified, last, direct, simulated, misrouted, malformed } =
+            summary;
         let sender = |proto::DirectSender { asn, name, mac, packets, bytes, filter }| {
             let asn = Some(asn).filter(|asn| *asn != 0);
             Sender { asn, name, mac, packets, bytes, filter }
         };
         let (last, direct) = (last.map(Verdict::from), direct.into_iter().map(sender).collect());
-        Self { verified, violated, unverified, simulated, last, direct }
+        Self { verified, violated, unverified, simulated, misrouted, malformed, last, direct }
     }
 }
 
@@ -108,7 +111,7 @@ impl Verdict {
 impl Summary {
     /// The last verdict, its coverage, the counts, and who sends direct.
     pub fn lines(&self) -> Vec<String> {
-        let Self { verified, violated, unverified, .. } = self;
+        let Self { verified, violated, unverified, misrouted, malformed, .. } = self;
         let simulated = if self.simulated { " (simulated)" } else { "" };
         let Some(last) = &self.last else { return vec![format!("Audit     no round has ended yet{simulated}")] };
         let mut lines = vec![
@@ -119,6 +122,9 @@ impl Summary {
             lines.push(format!("Coverage  a forgery of {smallest_forgery} or more would show, {in_doubt} in doubt"));
         }
         lines.push(format!("Rounds    {verified} verified, {violated} violated, {unverified} unverified"));
+        if *misrouted > 0 || *malformed > 0 {
+            lines.push(format!("Dropped   {misrouted} misrouted, {malformed} malformed, for all members together"));
+        }
         if !self.direct.is_empty() {
             let (shown, rest) = self.direct.split_at(self.direct.len().min(SENDERS_SHOWN));
             lines.extend(table(shown));

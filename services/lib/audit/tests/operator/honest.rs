@@ -1,5 +1,7 @@
 //! An honest operator is never blamed.
 
+use std::time::Duration;
+
 use ixward_audit::{Cause, Faults, Outcome};
 use rand::RngExt;
 
@@ -67,19 +69,36 @@ fn outcomes(link: fn() -> Link, faults: Faults, inexact: bool) -> [Outcome; 2] {
 
 #[test]
 fn missed_frames_excuse_only_what_they_can_explain() {
-    let (faults, excused) = (Faults { missed: 7, ..Faults::default() }, Outcome::Unverified(Cause::TapMissed(7)));
-    assert_eq!(outcomes(crate::exchange::honest, faults, false), [excused.clone(), excused.clone()]);
-    let [neighbour, victim] = outcomes(loses, faults, false);
-    assert!(violated(&neighbour).lost > 0 && victim == excused);
-    let [neighbour, victim] = outcomes(injects, faults, false);
-    assert!(neighbour == excused && violated(&victim).injected > 0);
+    let missed = |missed| Faults { missed, ..Faults::default() };
+    let interrupted = Faults { interruptions: 1, ..Faults::default() };
+    for (faults, cause) in [(missed(7000), Cause::TapMissed(7000)), (interrupted, Cause::TapInterrupted)] {
+        let excused = Outcome::Unverified(cause);
+        assert_eq!(outcomes(crate::exchange::honest, faults, false), [excused.clone(), excused.clone()]);
+        let [neighbour, victim] = outcomes(loses, faults, false);
+        assert!(violated(&neighbour).lost > 0 && victim == excused);
+        let [neighbour, victim] = outcomes(injects, faults, false);
+        assert!(neighbour == excused && violated(&victim).injected > 0);
+    }
+    let lost = |faults| violated(&outcomes(loses, faults, false)[1]).lost;
+    assert_eq!(lost(missed(7)), lost(missed(0)) - 7);
+    assert!(violated(&outcomes(injects, missed(7), false)[0]).injected > 0);
 }
 
 #[test]
-fn a_full_port_excuses_loss_but_not_injection() {
-    let faults = Faults { port_full: 1, ..Faults::default() };
-    assert_eq!(outcomes(loses, faults, false), [Cause::PortFull, Cause::PortFull].map(Outcome::Unverified));
-    assert!(outcomes(injects, faults, false).iter().all(|outcome| violated(outcome).injected > 0));
+fn a_full_port_excuses_loss_by_its_time_and_no_injection() {
+    let full = |port_full| Faults { port_full, ..Faults::default() };
+    let (long, short) = (Duration::from_millis(100), Duration::from_millis(1));
+    assert_eq!(outcomes(loses, full(long), false), [Cause::PortFull, Cause::PortFull].map(Outcome::Unverified));
+    assert_eq!(outcomes(loses, full(short), false), [short; 2].map(Cause::UnlikelyLoss).map(Outcome::Unverified));
+    assert!(outcomes(loses, full(Duration::from_nanos(100)), false).iter().all(|outcome| violated(outcome).lost > 0));
+    assert!(outcomes(injects, full(long), false).iter().all(|outcome| violated(outcome).injected > 0));
+}
+
+#[test]
+fn frames_that_the_own_interface_dropped_excuse_as_many() {
+    let neighbour = |unsent| outcomes(loses, Faults { unsent, ..Faults::default() }, false)[0].clone();
+    assert_eq!(neighbour(1000), Outcome::Unverified(Cause::PortFull));
+    assert!(violated(&neighbour(1)).lost > 1);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use ixward_audit::Outcome;
+use ixward_audit::{Cause, Evidence, Outcome};
 use rand::RngExt;
 use rand::rngs::StdRng;
 
@@ -191,4 +191,35 @@ fn the_smallest_forgery_that_a_verdict_claims_is_seen() {
         seen += u32::from(matches!(exchange.round(950)[0], Outcome::Violated(_)));
     }
     assert!(seen >= 38, "{seen} of 40");
+}
+
+#[test]
+fn loss_that_late_reports_hide_in_each_window_adds_up_to_a_violation() {
+    let mut exchange = Exchange::new(9, 0.03);
+    exchange.post = Box::new(|verifier, report| Some((report, if verifier == VICTIM { 20 } else { 0 })));
+    exchange.round(100);
+    exchange.after_filter = lossy(0.037, honest());
+    let is_verified = |outcome: &Outcome| matches!(outcome, Outcome::Verified(_));
+    let outcome = (0..55).map(|_| exchange.round(100)[VICTIM].clone()).find(|outcome| !is_verified(outcome));
+    let findings = violated(&outcome.expect("every window was verified"));
+    // Two windows have fewer packets.
+    assert!(findings.packets > 10_000 && findings.injected == 0, "{findings:?}");
+    let kept = exchange.verifiers[VICTIM].evidence.take().expect("a round was closed").encode();
+    assert_eq!(Evidence::decode(&kept).expect("its own encoding").judge().outcome, Outcome::Violated(findings));
+    exchange.after_filter = honest();
+    verified(&exchange.round(100)[VICTIM]);
+}
+
+#[test]
+fn a_burst_of_the_operators_own_inside_each_bracket_is_not_verified() {
+    let mut exchange = Exchange::new(10, 0.0);
+    exchange.post = Box::new(|verifier, report| Some((report, if verifier == VICTIM { 20 } else { 0 })));
+    exchange.before_filter = Box::new(|rng, packet, reporting| {
+        let own = (0..if reporting { 30 } else { 0 }).map(|_| Packet { bytes: forged(rng), ..packet });
+        own.chain([packet.clone()]).collect()
+    });
+    for _ in 0..3 {
+        let outcome = &exchange.round(300)[VICTIM];
+        assert!(matches!(outcome, Outcome::Unverified(Cause::Doubt(_))), "{outcome:?}");
+    }
 }

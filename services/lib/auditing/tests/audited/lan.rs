@@ -156,13 +156,14 @@ impl Lan {
 
 /// Puts rules in force on an instance as an agent does, and returns the roster that says so.
 pub async fn install(victim: &Auditor, session: &mut Session<Grpc>, rules: &RuleSet) -> Roster {
-    victim.audits.expect_rules(prefix(), rules.hash());
+    let hash = ixward_audit::commitment([7; 16], mac(VICTIM), &rules.encode());
+    victim.audits.expect_rules(prefix(), hash);
     session.apply(prefix(), mac(VICTIM), rules, [7; 16]).await.unwrap();
     let (instance, now) = (session.instance(), UNIX_EPOCH.elapsed().unwrap());
     let entry =
         Entry { next_hop: [192, 0, 2, instance.mac[5]].into(), key: instance.key, mac: instance.mac, weight: 1 };
     let (expires, serial) = (now.as_secs() + 600, now.as_millis() as u64);
-    let roster = Roster { prefix: prefix(), instances: vec![entry], rules: rules.hash(), expires, serial };
+    let roster = Roster { prefix: prefix(), instances: vec![entry], rules: hash, expires, serial };
     victim.audits.follow(prefix(), Some(&roster));
     roster
 }

@@ -70,6 +70,13 @@ fn an_honest_exchange_stays_verified_through_changes_and_a_move() {
         let wrong = |summary: &Value| has_cause(summary, "other rules");
         join!(victim.until("wrong rules", wrong), neighbour.until("wrong rules", wrong));
 
+        // Without a slice, what the neighbour sends is misrouted.
+        next.stop(prefix()).await.unwrap();
+        victim.until("a missing report", |summary| has_cause(summary, "no report")).await;
+        install(&victim, &mut next, &rules(0)).await;
+        victim.until("misrouted packets", |summary| summary["misrouted"].as_u64() > Some(0)).await;
+        assert!(victim.succeeds(&[]).await.contains(" misrouted, "));
+
         lan.exchange.fleet.kill_filter(1).await.unwrap();
         lan.exchange.fleet.start_filter(1).await.unwrap();
         let restarted = |summary: &Value| has_cause(summary, "restarted or cloned");

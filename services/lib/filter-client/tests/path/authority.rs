@@ -1,5 +1,6 @@
 //! What one member may and may not do.
 
+use ixward_audit::{Cause, Outcome};
 use ixward_directory::SecretKey;
 use ixward_enclave::{Grant, HostError, Setup};
 use ixward_filter_client::Refusal;
@@ -73,6 +74,42 @@ async fn a_grant_restricts_a_member_and_never_empowers_one() {
 }
 
 #[tokio::test]
+async fn rules_beyond_the_grant_are_refused_before_they_are_compiled() {
+    let exchange = Exchange::new();
+    let host = exchange.boot_with(Setup { member_memory: 1 << 20, ..exchange.setup() });
+    host.enclave().grant(&[Grant { member: VICTIM as u32, prefix: protected(), rules: 1 }]);
+    let (mut victim, beyond_quota) = (exchange.session(&host, VICTIM).await, dropping(100..50_000));
+    let refused = refusal(victim.apply(protected(), mac(VICTIM), &beyond_quota, SAMPLING).await);
+    assert_eq!(refused, Refusal::NotGranted(protected()));
+}
+
+#[tokio::test]
+async fn neighbours_audits_make_way_for_newer_ones_and_for_slices() {
+    const MEMORY: usize = 2 << 20;
+    let (mut exchange, macs) = (Exchange::new(), Vec::from_iter((0..8).map(|n| [2, 0, 0, 0, 9, n])));
+    let mut roster = exchange.directory.roster();
+    roster.members[NEIGHBOUR].macs = macs.iter().copied().map(ixward_directory::Mac).collect();
+    exchange.directory = draft(roster, None);
+    // With eight cores a slice takes over 1.25 MiB and an audit over 160 KiB, so four audits fit beside one slice.
+    let host = exchange.boot_with(Setup { cores: 8, memory: MEMORY, member_memory: MEMORY, ..exchange.setup() });
+    let (mut victim, mut neighbour) = (exchange.session(&host, VICTIM).await, exchange.session(&host, NEIGHBOUR).await);
+    let (rules, instance) = (dropping([53]), victim.instance());
+    victim.apply(protected(), mac(VICTIM), &rules, SAMPLING).await.unwrap();
+    let mut verifiers = Vec::from_iter(macs.iter().map(|mac| Verifier::new(Some(*mac), instance, &rules)));
+    verifiers[0].round(&mut neighbour).await;
+    for place in 1..macs.len() {
+        assert_eq!(verifiers[place].round(&mut neighbour).await, Outcome::Unverified(Cause::FirstReport));
+        verified_packets(verifiers[0].round(&mut neighbour).await);
+    }
+    assert_eq!(verifiers[1].round(&mut neighbour).await, Outcome::Unverified(Cause::CountersReset));
+
+    let free = MEMORY - host.enclave().load().memory;
+    let more = dropping(1..=(free / 128 + 100) as u16);
+    victim.apply(protected(), mac(VICTIM), &more, SAMPLING).await.unwrap();
+    assert!(host.enclave().load().memory <= MEMORY);
+}
+
+#[tokio::test]
 async fn a_member_audits_only_what_is_its_own() {
     let exchange = Exchange::new();
     let host = exchange.boot();
@@ -134,5 +171,22 @@ async fn a_directory_needs_both_roots_never_goes_back_and_binds_open_channels() 
     let again = victim.apply(protected(), mac(VICTIM), &rules, SAMPLING).await;
     assert_eq!(refusal(again), Refusal::NotAuthorised(protected()));
     assert_eq!(refusal(other.stop(net("10.30.0.0/24")).await), Refusal::Stranger(2));
-    assert_eq!(exchange.session(&host, VICTIM).await.directory_version(), 2);
+}
+
+#[tokio::test]
+async fn neighbours_audits_take_at_most_half_of_the_memory() {
+    const MEMORY: usize = 1 << 20;
+    let (mut exchange, macs) = (Exchange::new(), Vec::from_iter((0..16).map(|n| [2, 0, 0, 0, 9, n])));
+    let mut roster = exchange.directory.roster();
+    roster.members[NEIGHBOUR].macs = macs.iter().copied().map(ixward_directory::Mac).collect();
+    exchange.directory = draft(roster, None);
+    let host = exchange.boot_with(Setup { memory: MEMORY, member_memory: MEMORY, ..exchange.setup() });
+    let (mut neighbour, rules) = (exchange.session(&host, NEIGHBOUR).await, dropping([53]));
+    exchange.session(&host, VICTIM).await.apply(protected(), mac(VICTIM), &rules, SAMPLING).await.unwrap();
+    let before = host.enclave().load().memory;
+    for mac in macs {
+        let request = Verifier::new(Some(mac), neighbour.instance(), &rules).request();
+        neighbour.report(&request).await.unwrap();
+    }
+    assert!((MEMORY / 3..=MEMORY / 2).contains(&(host.enclave().load().memory - before)));
 }

@@ -63,8 +63,8 @@ async fn captured_floods_are_judged_as_by_a_linear_scan_and_both_audits_verify()
     received.see(passed.iter().copied());
     assert_eq!(verified_packets(received.round(&mut victim).await), passed.len());
     assert_eq!(verified_packets(sent.round(&mut neighbour).await) as u64, hits.iter().sum::<u64>());
-    let totals = received.report().totals.unwrap();
-    assert_eq!([totals.hits, vec![totals.unmatched]].concat(), hits);
+    let counts = victim.counts(protected()).await.unwrap();
+    assert_eq!(Vec::from_iter(counts.matched.iter().chain([&counts.unmatched]).map(|it| it.packets)), hits);
     assert_eq!(sent.report().totals, None);
     let load = host.enclave().load().slices;
     assert_eq!((load[0].prefix, load[0].rules, load[0].bytes), (protected(), 5, bytes));
@@ -105,6 +105,12 @@ async fn a_burst_may_mix_slices_strays_and_damage() {
     received.round(&mut victim).await;
     let totals = received.report().totals.unwrap();
     assert_eq!((totals.misrouted, totals.malformed), (misrouted, malformed));
+
+    // What a rule drops changes no report's length.
+    let length = received.last.as_ref().unwrap().0.len();
+    host.judge(&vec![udp("10.10.10.1", 53, 0); 20_000]);
+    received.round(&mut victim).await;
+    assert_eq!(received.last.as_ref().unwrap().0.len(), length);
 
     victim.stop(protected()).await.unwrap();
     assert_eq!(host.judge(&[udp("10.10.10.1", 1, 0), udp("10.30.0.1", 1, 0)]), [None, Some(mac(OTHER))]);

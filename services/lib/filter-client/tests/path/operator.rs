@@ -57,6 +57,22 @@ async fn an_older_channel_may_audit_but_not_change() {
 }
 
 #[tokio::test]
+async fn the_same_rules_with_another_sampling_key_or_mac_are_other_rules() {
+    let (mut exchange, second) = (Exchange::new(), [2, 0, 0, 0, 9, 9]);
+    let mut roster = exchange.directory.roster();
+    roster.members[VICTIM].macs.push(ixward_directory::Mac(second));
+    exchange.directory = draft(roster, None);
+    for (deliver_to, sampling_key) in [(mac(VICTIM), [8; 16]), (second, SAMPLING)] {
+        let host = exchange.boot();
+        let (mut victim, _, mut verifier) = audited(&exchange, &host).await;
+        for (deliver_to, sampling_key) in [(deliver_to, sampling_key), (mac(VICTIM), SAMPLING)] {
+            victim.apply(protected(), deliver_to, &dropping([53]), sampling_key).await.unwrap();
+            assert_eq!(verifier.round(&mut victim).await, Outcome::Unverified(Cause::WrongRules(FILTER_MAC)));
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_report_cannot_be_replayed() {
     let exchange = Exchange::new();
     let host = exchange.boot();

@@ -3,12 +3,12 @@
 use std::{net::IpAddr, time::Duration};
 
 use ixward_audit::{
-    Agreed, Auditor, Instance, Mac, Outcome, Report, Request, Scope, SignedReport, Snapshot, Tally, Terms,
+    Agreed, Auditor, Instance, Mac, Outcome, Report, Request, Scope, SignedReport, Snapshot, Tally, Terms, commitment,
 };
 use ixward_filter_client::Session;
 use ixward_rules::{Action, Rule, RuleSet};
 
-use crate::exchange::{FILTER_MAC, Link, NEIGHBOUR, mac, protected};
+use crate::exchange::{FILTER_MAC, Link, NEIGHBOUR, SAMPLING, VICTIM, mac, protected};
 
 /// UDP from the neighbour, with `number` as its payload.
 pub fn udp(destination: &str, source_port: u16, number: u32) -> Vec<u8> {
@@ -54,13 +54,16 @@ impl Verifier {
             max_delay: Duration::from_millis(10),
             deadline: Duration::from_secs(1),
         };
-        let auditor = Auditor::new(terms, rules.hash()).unwrap();
+        let auditor = Auditor::new(terms, commitment(SAMPLING, mac(VICTIM), &rules.encode())).unwrap();
         Self { auditor, version: 0, tally: Tally::new(scope.role(), 1), clock: Duration::ZERO, last: None }
     }
 
     pub fn expect_rules(&mut self, rules: &RuleSet) {
         self.version += 1;
-        self.auditor.accept_rules(vec![Agreed { version: self.version, hash: rules.hash() }]);
+        self.auditor.accept_rules(vec![Agreed {
+            version: self.version,
+            hash: commitment(SAMPLING, mac(VICTIM), &rules.encode()),
+        }]);
     }
 
     pub fn see<'a>(&self, frames: impl IntoIterator<Item = &'a Vec<u8>>) {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ixward_audit::{Findings, Outcome};
+use ixward_audit::{Cause, Findings, Outcome};
 use ixward_proto::placement as wire;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ pub(super) struct Audits {
     unverified: u64,
     /// The latest, oldest first.
     violations: VecDeque<Violation>,
+    /// The first instances with an unlikely loss. A flood in sharp pulses looks the same, so it is worth one move only.
+    #[serde(skip)]
+    doubted: Vec<Id>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +36,9 @@ impl Audits {
     pub fn add(&mut self, instances: Vec<Id>, outcome: &Outcome, time: Time) {
         match *outcome {
             Outcome::Verified(_) => self.verified += 1,
+            Outcome::Unverified(Cause::UnlikelyLoss(_)) if self.doubted.is_empty() => {
+                (self.unverified, self.doubted) = (self.unverified + 1, instances);
+            }
             Outcome::Unverified(_) => self.unverified += 1,
             Outcome::Violated(Findings { lost, injected, .. }) => {
                 self.violated += 1;
@@ -46,7 +52,7 @@ impl Audits {
 
     /// An audit covers a whole roster, so it cannot tell which of its instances is at fault.
     pub fn suspects(&self) -> impl Iterator<Item = &Id> {
-        self.violations.iter().flat_map(|violation| &violation.instances)
+        self.violations.iter().flat_map(|violation| &violation.instances).chain(&self.doubted)
     }
 
     pub fn report(&self) -> wire::Audits {

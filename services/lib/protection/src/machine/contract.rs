@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ipnet::IpNet;
+use ixward_audit::Mac;
 use ixward_filter_client::Refusal;
 use ixward_proto::placement::Problem;
 use ixward_rules::RuleSet;
@@ -32,7 +33,7 @@ pub struct Contract {
     /// The bytes a second that placement has agreed to keep free.
     pub(super) reserved: f64,
     /// The hash of the rules that they were last given.
-    sent: [u8; 32],
+    pub(super) sent: [u8; 32],
     pub(super) replicas: BTreeMap<Id, Replica>,
     pub(super) steering: Steering,
     pub(super) audits: Audits,
@@ -104,11 +105,12 @@ impl Contract {
         }
     }
 
-    pub(super) fn want(&mut self, wish: Wish, parts: Vec<Part>, now: Time) {
+    pub(super) fn want(&mut self, wish: Wish, parts: Vec<Part>, deliver_to: Option<Mac>, now: Time) {
+        let deliver_to = deliver_to.unwrap_or(self.rules.deliver_to);
         let before = (self.needed_room(), self.wish.reserve);
         (self.wish, self.trouble.invalid) = (wish, None);
-        if !self.rules.is_made_of(&parts) {
-            match Rules::compose(self.prefix, parts) {
+        if !self.rules.is_made_of(&parts) || deliver_to != self.rules.deliver_to {
+            match Rules::compose(self.prefix, parts, self.sampling_key, deliver_to) {
                 Ok(rules) => {
                     self.totals.carry_over(&self.rules, &rules);
                     self.trouble.declined.take_if(|_| rules != *self.rules);
@@ -204,7 +206,7 @@ impl Contract {
         if self.wish.filter_until.is_none() {
             (self.running, self.fallback) = (None, None);
         }
-        self.keep_fallback(now);
+        self.keep_fallback(fleet, now);
         let unlisted = self.replicas.iter().filter(|(_, it)| fleet.host(&it.endpoint, self.prefix).is_none());
         for id in unlisted.map(|(&id, _)| id).collect::<Vec<_>>() {
             let cause = "the directory lists no such host with an address of the prefix's family";
@@ -224,13 +226,15 @@ impl Contract {
         self.trouble.unsettled_since = (!self.is_settled()).then(|| self.trouble.unsettled_since.unwrap_or(now));
     }
 
-    fn keep_fallback(&mut self, now: Time) {
+    fn keep_fallback(&mut self, fleet: &Fleet, now: Time) {
         match (&self.running, &self.fallback) {
             (Some(running), _) if *running == self.rules && self.trouble.invalid.is_none() => self.fallback = None,
             (Some(running), None) if !self.has_usable_rules(now) => self.fallback = Some(running.set.encode()),
             (None, Some(stored)) => {
+                let Ok(deliver_to) = fleet.deliver_to else { return };
                 let part = |rules: RuleSet| Part { source: Source::Applied(self.prefix), rules: rules.into() };
-                let rules = RuleSet::decode(stored).and_then(|rules| Rules::compose(self.prefix, vec![part(rules)]));
+                let rules = RuleSet::decode(stored)
+                    .and_then(|rules| Rules::compose(self.prefix, vec![part(rules)], self.sampling_key, deliver_to));
                 self.running = rules.ok().map(Arc::new);
             }
             _ => {}
@@ -250,9 +254,11 @@ impl Contract {
     pub(super) fn task(&self, replica: &Replica, fleet: &Fleet, now: Time) -> Task {
         match (self.sendable(now), &fleet.deliver_to) {
             _ if replica.removing_since.is_some() => Task::Remove,
-            (Some(rules), &Ok(deliver_to)) if replica.assigned || replica.installed.is_some() => {
-                Task::Hold(Slice { rules: rules.clone(), deliver_to, sampling_key: self.sampling_key })
-            }
+            (Some(rules), Ok(_)) if replica.assigned || replica.installed.is_some() => Task::Hold(Slice {
+                rules: rules.clone(),
+                deliver_to: rules.deliver_to,
+                sampling_key: self.sampling_key,
+            }),
             _ => Task::Watch,
         }
     }

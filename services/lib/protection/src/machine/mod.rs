@@ -140,6 +140,7 @@ impl Machine {
 
     /// Takes a new directory.
     pub fn set_fleet(&mut self, fleet: Fleet) {
+        self.is_stale |= fleet.deliver_to != self.fleet.deliver_to;
         self.fleet = fleet;
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ipnet::IpNet;
+use ixward_audit::{Mac, commitment};
 use ixward_rules::{Invalid, Rule, RuleSet};
 
 /// Where some rules come from.
@@ -22,20 +23,15 @@ pub(super) struct Part {
 }
 
 /// The rules of a slice.
+#[derive(Default)]
 pub struct Rules {
     /// What an instance is sent.
     pub set: RuleSet,
-    /// What its counts and a roster call them.
+    /// What its counts and a roster call them: their [`commitment`].
     pub hash: [u8; 32],
+    pub(super) deliver_to: Mac,
     /// Each part, with its place in the set.
     pub(super) parts: Vec<(Part, Range<usize>)>,
-}
-
-impl Default for Rules {
-    fn default() -> Self {
-        let set = RuleSet::default();
-        Self { hash: set.hash(), set, parts: Vec::new() }
-    }
 }
 
 impl PartialEq for Rules {
@@ -45,7 +41,12 @@ impl PartialEq for Rules {
 }
 
 impl Rules {
-    pub(super) fn compose(prefix: IpNet, parts: Vec<Part>) -> Result<Self, Invalid> {
+    pub(super) fn compose(
+        prefix: IpNet,
+        parts: Vec<Part>,
+        sampling_key: [u8; 16],
+        deliver_to: Mac,
+    ) -> Result<Self, Invalid> {
         let (mut rules, mut placed) = (Vec::new(), Vec::new());
         for part in parts {
             let start = rules.len();
@@ -60,7 +61,7 @@ impl Rules {
             placed.push((part, start..rules.len()));
         }
         let set = RuleSet::new(rules)?;
-        Ok(Self { hash: set.hash(), set, parts: placed })
+        Ok(Self { hash: commitment(sampling_key, deliver_to, &set.encode()), deliver_to, set, parts: placed })
     }
 
     pub(super) fn is_made_of(&self, parts: &[Part]) -> bool {

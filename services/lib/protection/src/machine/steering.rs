@@ -84,6 +84,10 @@ impl Contract {
         if !old.is_given && old.serial > 0 {
             old.is_given = true;
             effects.push(Effect::Steer(self.prefix, self.roster(), self.steering.serial));
+            // An audit that begins with this roster, as after a restart, has not heard of the change.
+            if self.steering.rules_are_changing && self.steering.is_filtering() {
+                effects.push(Effect::ExpectRules(self.prefix, self.sent));
+            }
         }
     }
 

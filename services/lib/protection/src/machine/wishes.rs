@@ -41,7 +41,8 @@ impl Machine {
                 continue;
             }
             let (wish, parts) = if wanted.contains(&prefix) { self.wish(prefix) } else { Default::default() };
-            self.change(prefix, |contract| contract.want(wish, parts, now));
+            let deliver_to = self.fleet.deliver_to.as_ref().ok().copied();
+            self.change(prefix, |contract| contract.want(wish, parts, deliver_to, now));
         }
     }
 

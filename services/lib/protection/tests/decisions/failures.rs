@@ -130,6 +130,7 @@ fn rules_that_are_refused_leave_the_old_ones_in_force_even_on_another_instance()
         world.run_with(5, |world| assert_eq!(world.rules(), application(NTP, 1).rules));
         assert_problem(&world, ContractState::Filtering, cause);
         assert!(!world.contract().settled);
+        assert_eq!(world.expected, Some(world.rosters[&net(PREFIX)].rules));
         violate(&mut world, 0);
         world.run_with(10, |world| assert_eq!(world.rules(), application(NTP, 1).rules));
         (world.placement.limit, world.instances[0].declines) = (None, None);
@@ -202,4 +203,28 @@ fn rules_that_stay_after_a_refusal_can_move_after_a_restart() {
     world.placement.draining = Some(0);
     world.run(10);
     assert_eq!((world.steered_to(), world.rules()), (Some(1), old));
+}
+
+#[test]
+fn rules_that_are_held_back_are_still_expected_after_a_restart() {
+    let mut world = World::filtering(1);
+    world.instances[0].is_silent = true;
+    world.apply(application("rules: [{destination: 198.18.1.7, action: drop}]", 3600)).unwrap();
+    world.run(3);
+    let expected = world.expected.take();
+    assert_ne!(expected, Some(world.rosters[&net(PREFIX)].rules));
+    world.restart_agent();
+    world.run(3);
+    assert_eq!(world.expected, expected);
+}
+
+#[test]
+fn an_unlikely_loss_is_worth_one_move() {
+    let mut world = World::filtering(3);
+    for from in [0, 1] {
+        let outcome = Outcome::Unverified(ixward_audit::Cause::UnlikelyLoss(std::time::Duration::from_millis(10)));
+        world.machine.hear(Event::Audited(net(PREFIX), vec![world.instances[from].id], outcome), world.now);
+        world.run(10);
+        assert_eq!(world.steered_to(), Some(1));
+    }
 }

@@ -31,12 +31,13 @@ fn at_expiry_the_steering_ends_first_and_the_slice_later() {
 #[test]
 fn a_change_of_rules_and_a_renewal_happen_in_place() {
     let mut world = World::filtering(2);
-    let id = world.machine.report(world.now).contracts[0].id.clone();
+    let (id, old) = (world.machine.report(world.now).contracts[0].id.clone(), world.rosters[&net(PREFIX)].rules);
     world.apply(application(TWO, 7200)).unwrap();
     assert!(!world.contract().settled);
     world.run_with(3, |world| assert_eq!(world.steered_to(), Some(0)));
     let roster = &world.rosters[&net(PREFIX)];
-    assert_eq!((roster.rules, roster.expires), (application(TWO, 1).rules.hash(), world.contract().expires));
+    assert_eq!((world.rules(), roster.expires), (application(TWO, 1).rules, world.contract().expires));
+    assert_ne!(roster.rules, old);
     assert!(world.contract().settled && roster.expires > world.now.as_secs() + 7000);
     assert_eq!(world.machine.report(world.now).contracts[0].id, id);
 }

@@ -48,6 +48,8 @@ pub struct World {
     pub flood: u64,
     /// What neighbours hold.
     pub rosters: BTreeMap<IpNet, Roster>,
+    /// The rules that the audit was last told to expect.
+    pub expected: Option<[u8; 32]>,
     undispatched: BTreeMap<IpNet, (Option<Roster>, u64)>,
     /// Until when some router sends a prefix's traffic to an instance.
     traffic: BTreeMap<(IpNet, Id), Time>,
@@ -84,6 +86,7 @@ impl World {
             announced: vec![net(WIDE), net(PREFIX)],
             flood: 0,
             rosters: BTreeMap::new(),
+            expected: None,
             undispatched: BTreeMap::new(),
             traffic: BTreeMap::new(),
         }
@@ -163,8 +166,10 @@ impl World {
         self.now += STEP;
         let now = self.now;
         for effect in with_port(&self.announced, |port| self.machine.advance(port, now)) {
-            if let Effect::Steer(prefix, roster, serial) = effect {
-                self.undispatched.insert(prefix, (roster, serial));
+            match effect {
+                Effect::Steer(prefix, roster, serial) => _ = self.undispatched.insert(prefix, (roster, serial)),
+                Effect::ExpectRules(_, rules) => self.expected = Some(rules),
+                _ => {}
             }
         }
         if self.servers_are_up {

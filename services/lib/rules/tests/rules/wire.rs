@@ -10,8 +10,7 @@ fn the_bytes_of_a_rule_are_fixed() {
     let rules = dropping(&["name: a, source: 192.0.2.0/24, source-port: [54, 53]"]);
     let bytes = [1, 1, 4, 192, 0, 2, 0, 24, 0, 0, 1, 0, 1, 0, 53, 0, 54, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, b'a'];
     assert_eq!(rules.encode(), bytes);
-    assert_eq!(RuleSet::decode(&bytes).unwrap().hash(), rules.hash());
-    assert_ne!(dropping(&["name: a"]).hash(), rules.hash());
+    assert_eq!(RuleSet::decode(&bytes).unwrap(), rules);
 }
 
 #[test]

@@ -168,7 +168,8 @@ fn visit_slot(slot: &[u8], visit: &mut impl FnMut(&Frame, bool)) -> usize {
         let frame = Frame {
             bytes: &bytes[..header.tp_snaplen as usize],
             time: Duration::new(header.tp_sec.into(), header.tp_nsec),
-            stripped_tag: header.hv1.tp_vlan_tci as u16,
+            stripped_tag: (header.tp_status & libc::TP_STATUS_VLAN_VALID != 0)
+                .then_some((header.hv1.tp_vlan_tpid, header.hv1.tp_vlan_tci as u16)),
             offloaded: offload[0] & NEEDS_CHECKSUM != 0 || offload[1] != 0 || header.tp_snaplen < header.tp_len,
         };
         let address = libc::TPACKET3_HDRLEN - size_of::<sockaddr_ll>();

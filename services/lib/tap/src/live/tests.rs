@@ -80,6 +80,27 @@ fn a_victim_counts_what_arrives_and_names_who_bypasses() {
 }
 
 #[test]
+fn a_frame_with_any_tag_but_the_ports_own_is_not_received() {
+    in_namespace(|| {
+        for (vlan, id) in [(None, 0), (Some(7), 7)] {
+            let tap = tap("member", Attachment::Direct, Port { vlan, ..port(Role::Victim) });
+            let own = if vlan.is_some() { vec![id] } else { Vec::new() };
+            let retagged = [[0x88, 0xa8], [0x91, 0]].map(|protocol| {
+                let mut frame = frame(FILTER, MEMBER, &[id], &packet(1, 0));
+                frame[12..14].copy_from_slice(&protocol);
+                frame
+            });
+            send("fabric", retagged);
+            send("fabric", [frame(FILTER, MEMBER, &[&[0], &own[..]].concat(), &packet(2, 0))]);
+            send("fabric", [frame(FILTER, MEMBER, &own, &packet(3, 0))]);
+            let bypassed = |it: &Snapshot| it.bypass.values().map(|traffic| traffic.packets).sum::<u64>();
+            let snapshot = snapshot_when(&tap, |it| it.counters[0].packets() + bypassed(it) == 4);
+            assert_counted(&snapshot.counters, Role::Victim, &[packet(3, 0)]);
+        }
+    });
+}
+
+#[test]
 fn a_snapshot_holds_all_that_a_neighbour_has_sent_and_no_reflection() {
     in_namespace(|| {
         let tap = tap("member", Attachment::Direct, port(Role::Neighbour));
@@ -140,7 +161,7 @@ fn a_link_that_was_down_is_a_fault_and_counting_resumes() {
         let tap = tap("member", Attachment::Direct, port(Role::Victim));
         ip("link set member down");
         ip("link set member up");
-        assert!(tap.snapshot(prefix()).expect("a snapshot").faults.missed > 0);
+        assert!(tap.snapshot(prefix()).expect("a snapshot").faults.interruptions > 0);
         snapshot_when(&tap, |snapshot| {
             let socket = PacketSocket::new().expect("a socket");
             socket.bind("fabric", false).expect("the interface is there");

@@ -9,7 +9,7 @@ fn observe(port: Port, prefixes: &[IpNet], frames: &[Vec<u8>]) -> Snapshot {
     prefixes.iter().for_each(|prefix| observer.watch(*prefix, &[FILTER], &keys()));
     for (index, bytes) in frames.iter().enumerate() {
         let time = Duration::from_millis(index as u64);
-        observer.observe(&Frame { bytes, time, stripped_tag: 0, offloaded: false });
+        observer.observe(&Frame { bytes, time, stripped_tag: None, offloaded: false });
     }
     observer.snapshot(prefixes[0], Duration::ZERO..Duration::ZERO).expect("it is watched")
 }
@@ -27,9 +27,15 @@ fn only_what_the_router_would_take_counts_as_passed() {
         frame(OTHER, MEMBER, &[7], &packet(8, 100)),
     ];
     let snapshot = observe(Port { vlan: Some(7), ..port(Role::Victim) }, &[prefix()], &frames);
-    assert_counted(&snapshot.counters, Role::Victim, &[packet(1, 0), packet(2, 0)]);
-    let bypass = [(FILTER, Traffic { packets: 1, bytes: 60 }), (OTHER, Traffic { packets: 1, bytes: 146 })];
+    assert_counted(&snapshot.counters, Role::Victim, &[packet(1, 0)]);
+    let bypass = [(FILTER, Traffic { packets: 2, bytes: 120 }), (OTHER, Traffic { packets: 1, bytes: 146 })];
     assert_eq!(snapshot.bypass, bypass.into());
+}
+
+#[test]
+fn a_neighbours_own_priority_tag_counts_as_sent() {
+    let frames = [frame(MEMBER, FILTER, &[0], &packet(1, 0))];
+    assert_counted(&observe(port(Role::Neighbour), &[prefix()], &frames).counters, Role::Neighbour, &[packet(1, 0)]);
 }
 
 #[test]
@@ -54,7 +60,7 @@ fn a_survey_counts_what_goes_to_each_prefixs_own_instances() {
     [(prefix(), FILTER), (outer, OTHER), (elsewhere, FILTER)].iter().for_each(|it| observer.survey.add(it.0, it.1));
     for to in [FILTER, FILTER, OTHER, [2; 6]] {
         let bytes = &frame(MEMBER, to, &[], &packet(1, 0));
-        observer.observe(&Frame { bytes, time: Duration::ZERO, stripped_tag: 0, offloaded: false });
+        observer.observe(&Frame { bytes, time: Duration::ZERO, stripped_tag: None, offloaded: false });
     }
     let counted = [(prefix(), (FILTER, 2)), (outer, (OTHER, 1)), (elsewhere, (FILTER, 0))];
     assert_eq!(observer.survey.into_packets(), counted.map(|(prefix, count)| (prefix, [count].into())).into());
@@ -74,7 +80,7 @@ fn a_port_is_full_at_nine_tenths_of_its_speed() {
     // 1,000 bytes on the wire in each millisecond.
     let frames = vec![frame(OTHER, MEMBER, &[], &packet(1, 934)); 30];
     let full = |bits_per_second| observe(Port { bits_per_second, ..port(Role::Victim) }, &[prefix()], &frames);
-    assert_eq!([8_800_000, 9_000_000].map(|speed| full(speed).faults.port_full), [3, 0]);
+    assert_eq!([8_800_000, 9_000_000].map(|speed| full(speed).faults.port_full.as_millis()), [30, 0]);
 }
 
 #[test]
@@ -89,7 +95,7 @@ fn forged_sources_do_not_grow_the_bypass_list() {
 fn damaged_frames_count_at_most_once() {
     let mut rng = StdRng::seed_from_u64(1);
     let damage = |_| {
-        let mut frame = frame(FILTER, MEMBER, &[0; 6][rng.random_range(0..=6)..], &packet(1, 20));
+        let mut frame = frame(FILTER, MEMBER, &[0; 6][rng.random_range(0..=12).min(6)..], &packet(1, 20));
         frame[rng.random_range(0..60)] = rng.random();
         frame.truncate(rng.random_range(0..200));
         frame
