@@ -75,7 +75,9 @@ impl Limiter {
         let due = |offered: f64| if offered <= limit { 1.0 } else { (limit / offered).max(LEAST_PASSED) };
         let error = self.passed / due(offered) - 1.0;
         self.too_much.add(error, offered, seconds);
-        self.too_little.add(-error, offered, seconds);
+        // However small the share that is dropped, it is wrong once the traffic is well within the limit.
+        let headroom = if self.passed < 1.0 { 1.0 - offered / limit } else { 0.0 };
+        self.too_little.add((-error).max(headroom), offered, seconds);
         self.since_easing = self.since_easing.map(|since| since + seconds);
 
         if self.too_much.sum > EXCESS {

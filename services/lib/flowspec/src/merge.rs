@@ -75,13 +75,13 @@ struct Budget {
 }
 
 impl Budget {
+    /// After one flow does not fit, no later one does, or a discard could outlive the accept that shields from it.
     fn spend(&mut self, rules: &[Rule]) -> Result<(), String> {
         let ranges: usize = rules.iter().flat_map(numbers).map(Ranges::bounds).map(<[_]>::len).sum();
-        let spent = Self { rules: self.rules + rules.len(), ranges: self.ranges + ranges };
-        if spent.rules > MAX_FLOW_RULES || spent.ranges > MAX_FLOW_RANGES {
+        (self.rules, self.ranges) = (self.rules + rules.len(), self.ranges + ranges);
+        if self.rules > MAX_FLOW_RULES || self.ranges > MAX_FLOW_RANGES {
             return Err(format!("all flows together may need {MAX_FLOW_RULES} rules, with {MAX_FLOW_RANGES} ranges"));
         }
-        *self = spent;
         Ok(())
     }
 }

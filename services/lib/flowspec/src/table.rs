@@ -76,9 +76,15 @@ impl Table {
 
     fn announce(&mut self, family: Family, flows: Vec<Vec<u8>>, treatment: &Result<Treatment, String>) -> Vec<Refused> {
         let keys: Vec<_> = flows.into_iter().map(|nlri| (family, Arc::<[u8]>::from(nlri))).collect();
-        if self.entries.len() + keys.iter().filter(|key| !self.entries.contains_key(key)).count() > MAX_FLOWS {
-            self.entries.retain(|_, entry| entry.stale_until.is_none());
+        let mut new = 0_usize;
+        for key in &keys {
+            match self.entries.get_mut(key) {
+                Some(entry) => entry.stale_until = None,
+                None => new += 1,
+            }
         }
+        let excess = (self.entries.len() + new).saturating_sub(MAX_FLOWS);
+        self.entries.extract_if(|_, entry| entry.stale_until.is_some()).take(excess).for_each(drop);
         let mut refused = Vec::new();
         for key in keys {
             let route = Route::new(family, &key.1, treatment.clone());

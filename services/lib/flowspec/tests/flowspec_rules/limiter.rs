@@ -63,6 +63,16 @@ fn a_flood_is_held_after_one_measurement_and_let_go_after_three() {
 }
 
 #[test]
+fn a_small_share_is_let_go_too_when_the_flood_ends() {
+    let mut limiter = Limiter::new(Rate::Packets(LIMIT));
+    let mut seconds =
+        |count, packets| (0..count).filter_map(|_| limiter.observe(packets, 0, Duration::from_secs(1))).last();
+    seconds(5, 2000);
+    assert!(matches!(seconds(30, 1050), Some(Action::DropShare(share)) if share.fraction() < 0.1));
+    assert_eq!(seconds(3, 100), Some(Action::Pass));
+}
+
+#[test]
 fn traffic_within_the_limit_is_never_touched() {
     let mut filter = Filter::new(Rate::Packets(LIMIT));
     assert!([0, 1000, 10, 999, 1200, 0].repeat(20).into_iter().all(|packets| filter.flood(packets) == packets as f64));

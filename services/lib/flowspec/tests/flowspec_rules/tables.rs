@@ -89,14 +89,16 @@ fn a_full_table_names_what_it_turns_away_and_gives_up_stale_flows() {
 
     table.lose_session(Instant::now());
     assert_eq!(receive(&mut table, &to_host(0xffff, "")), []);
-    assert_eq!(destinations(&table), ["10.0.255.255/32"]);
+    assert!(destinations(&table).contains(&"10.0.255.255/32".into()));
+    assert_eq!(table.stale_flows(), MAX_FLOWS - 1);
 }
 
 #[test]
 fn flows_beyond_the_limit_of_rules_are_refused_whole() {
     let (mut table, fitting) = (table("router"), MAX_FLOW_RULES / 16);
+    // The first leaves room for 15 rules at the end, which the last would fit.
     for index in 0..fitting + 3 {
-        receive(&mut table, &to_host(index, "048150 0980ff"));
+        receive(&mut table, &to_host(index, if index % (fitting + 2) == 0 { "" } else { "048150 0980ff" }));
     }
     let (wanted, refused) = merge(&[table], |_| true);
     assert_eq!((wanted.len(), refused.len()), (fitting, 3));
