@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build programs images enclave test lint generate e2e bench bench-routes bench-filter bench-placement clean
+.PHONY: help demo build programs images enclave test lint generate e2e bench bench-routes bench-filter bench-placement bench-splitbox clean
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
 # For static programs. It is set for every step, so that all share one build cache.
@@ -99,7 +99,7 @@ e2e: build ## Install everything on a kind cluster, and disturb it
 	e2e/kind/run bin
 
 # Each benchmark program is built only when B may name one of its benchmarks.
-BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement,$(value B)),routes),routes filter placement)
+BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement splitbox,$(value B)),routes),routes filter placement splitbox)
 
 bench: $(BENCHED:%=bench-%) ## Run every benchmark
 ##   B=NAME                 run one
@@ -117,6 +117,11 @@ bench-filter:
 bench-placement:
 	@.ci/install go
 	@go run $(PLACEMENT)-bench
+
+bench-splitbox:
+	@.ci/install rust
+	@$(CARGO_BUILD) --bin ixward-bench-splitbox
+	@"$(BUILT)/ixward-bench-splitbox"
 
 clean: ## Remove what was built, and the tools in .tools/
 	rm -rf bin target .tools
