@@ -71,7 +71,7 @@ impl fmt::Display for Cost {
         let Self { rules, masks, rows, token_bytes, .. } = self;
         writeln!(f, "Rules: {rules}. Masks: {masks}. Rows: {rows}.")?;
         writeln!(f, "Each packet costs {token_bytes} bytes to each processor, and 16 from each to the client.")?;
-        writeln!(f, "The entry learns the packets and these masks, but no value or action:")?;
+        writeln!(f, "The entry learns the packets and these masks:")?;
         for (family, shown) in [("IPv4", &self.ipv4_masks), ("IPv6", &self.ipv6_masks)] {
             for ShownMask { fields, decoy } in shown.iter().take(LISTED) {
                 writeln!(f, "  {family}  {fields}{}", if *decoy { "  (a decoy)" } else { "" })?;
@@ -80,6 +80,13 @@ impl fmt::Display for Cost {
                 writeln!(f, "  {family}  and {} more", shown.len() - LISTED)?;
             }
         }
-        write!(f, "Each processor learns the number and order of the rows and which are hit, but no value or action.")
+        writeln!(
+            f,
+            "Each processor learns the number and order of the rows, their masks' numbers, and which are hit."
+        )?;
+        write!(
+            f,
+            "Neither is given a value or an action, but counts of rows hint at ranges, and a chain's masks at drops."
+        )
     }
 }

@@ -13,8 +13,14 @@ pub fn padded_count(masks: usize) -> usize {
 
 /// `masks` and decoys, sorted. A seed always prefers the same decoys, or comparing two updates would pick them out.
 pub fn pad(mut masks: Vec<Bits>, count: usize, family: Family, seed: &[u8; 32]) -> Vec<Bits> {
-    let draw = |number: u64| Sha256::new_with_prefix(seed).chain_update(number.to_le_bytes()).finalize().0;
-    let mut decoys = (0..).map(|number| plausible(draw(number), family));
+    let draw = |number: u64, stream: u8| {
+        Sha256::new_with_prefix(seed).chain_update([stream]).chain_update(number.to_le_bytes()).finalize().0
+    };
+    // As with real masks, the families share those without addresses, and no others.
+    let mut decoys = (0..).map(|number| match plausible(draw(number, 0), family) {
+        shared if shared.get(family, Field::Source) | shared.get(family, Field::Destination) == 0 => shared,
+        _ => plausible(draw(number, 1 + family as u8), family),
+    });
     while masks.len() < count {
         masks.extend(decoys.next().filter(|decoy| !masks.contains(decoy)));
     }

@@ -77,16 +77,12 @@ pub fn plan(patterns: &[Vec<Pattern>; 2]) -> Result<[Plan; 2], Error> {
 }
 
 fn groups(patterns: &[Pattern]) -> Result<Vec<Group>, Error> {
-    let (mut groups, mut rows) = (BTreeMap::new(), 0.0);
+    let mut groups = BTreeMap::new();
     for (mask, values) in patterns.iter().flat_map(Pattern::groups) {
         let new = || Group { mask, bits: mask.count(), members: vec![mask], ..Group::default() };
         let group = groups.entry(mask).or_insert_with(new);
         group.nominal += values.nominal();
         group.rows += values.count();
-        rows += values.count();
-        if rows > MAX_ROWS as f64 {
-            return Err(Error::Rows);
-        }
         if groups.len() > MAX_UNMERGED {
             return Err(Error::Masks);
         }

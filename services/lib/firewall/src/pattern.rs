@@ -63,6 +63,11 @@ impl Pattern {
         Self(fields)
     }
 
+    /// Before any mask is merged.
+    pub fn rows(&self) -> f64 {
+        self.0.iter().map(|field| field.iter().map(|choice| choice.values.len() as f64).sum::<f64>()).product()
+    }
+
     /// Each mask with its values, of which there may be none.
     pub fn groups(&self) -> impl Iterator<Item = (Bits, Values<'_>)> {
         combinations(self.0.iter().map(Vec::as_slice).collect())

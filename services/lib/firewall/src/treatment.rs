@@ -74,7 +74,7 @@ impl Treatment {
             Effect::Vlan(vlan) => self.vlan = Some(*vlan),
             Effect::Rewrite { pool, port } => {
                 if !pool.is_empty() {
-                    self.pool = pool[..].into();
+                    self.pool = pool.clone();
                 }
                 self.port = port.or(self.port);
             }

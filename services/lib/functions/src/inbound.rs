@@ -85,10 +85,13 @@ impl Functions {
         }
         let Some(flow) = Flow::of(layout, ip) else { return Kin::Stranger };
         let signal = Signal::of(layout, ip);
-        let holds = |connection: &Connection| !connection.is_superseded_by(signal) && allows(verdict, connection);
-        match self.table.find(Direction::Inbound, &flow, now) {
-            Some(id) if holds(self.table.get(id)) => Kin::Member(id, signal),
-            outdated if signal.opens() => Kin::Opener(flow, signal, outdated),
+        let found = self.table.find(Direction::Inbound, &flow, now);
+        let current = found.map(|id| (id, self.table.get(id))).filter(|(_, it)| !it.is_superseded_by(signal));
+        match current {
+            Some((id, it)) if allows(verdict, it, it.expects(signal)) => Kin::Member(id, signal),
+            // A SYN goes where the rule that passed it says, and must not take a live connection's place.
+            Some((_, it)) if allows(verdict, it, it.accepted) => Kin::Stranger,
+            _ if signal.opens() => Kin::Opener(flow, signal, found),
             _ => Kin::Stranger,
         }
     }
@@ -174,9 +177,9 @@ impl Functions {
 
 /// Whether today's rules let a connection go on to where it has been going. What they rewrite must agree. What they do
 /// not rewrite stays translated only by a rule with `established`.
-fn allows(verdict: &Verdict, connection: &Connection) -> bool {
-    let Connection { outside, inside, accepted, .. } = connection;
-    let is_vouched_for = *accepted && asks_state(verdict);
+fn allows(verdict: &Verdict, connection: &Connection, is_established: bool) -> bool {
+    let Connection { outside, inside, .. } = connection;
+    let is_vouched_for = is_established && asks_state(verdict);
     let treatment = if is_vouched_for { &verdict.established } else { &verdict.new };
     let address = match &*treatment.pool {
         [] => is_vouched_for || inside.local == outside.local,

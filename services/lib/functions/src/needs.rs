@@ -1,5 +1,7 @@
 //! Which state a set of rules needs.
 
+use std::collections::HashSet;
+
 use ixward_firewall::{Treatment, Verdict};
 use ixward_packet::Family;
 
@@ -17,7 +19,10 @@ impl Needs {
         if verdicts.iter().any(|verdict| asks_state(verdict) || rewrites_only_port(&verdict.new)) {
             return Self::Everything;
         }
-        let addresses = verdicts.iter().flat_map(|verdict| verdict.new.pool.iter());
+        // Many verdicts share each pool.
+        let mut seen = HashSet::new();
+        let pools = verdicts.iter().map(|verdict| &verdict.new.pool).filter(|pool| seen.insert(pool.as_ptr()));
+        let addresses = pools.flat_map(|pool| pool.iter());
         let mut targets: Vec<_> = addresses.map(|&address| Family::split(address).1).collect();
         targets.sort_unstable();
         targets.dedup();

@@ -1,6 +1,6 @@
 //! SplitBox's rules: functions that a packet passes through in turn.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
 use crate::{Rule, RuleSet};
 
@@ -51,7 +51,7 @@ pub enum Effect {
     /// Sends it somewhere else.
     Rewrite {
         /// Each flow goes to one of these, which are of the rule's family. With none, the address stays.
-        pool: Vec<IpAddr>,
+        pool: Arc<[IpAddr]>,
         /// The new destination port, for TCP and UDP.
         port: Option<u16>,
     },

@@ -142,3 +142,21 @@ fn what_cannot_be_compiled_is_refused_with_its_cause() {
     let product = format!("chain: [{}, {}]", function("source-port"), function("destination-port"));
     assert_eq!(compiled(&product).unwrap_err(), Error::Rows);
 }
+
+#[test]
+fn a_small_file_with_a_huge_product_is_refused_before_it_is_built() {
+    let list = |items: Vec<String>| items.join(", ");
+    let ports = list((0..4096).map(|port| (2 * port).to_string()).collect());
+    let hosts =
+        |field| list((0..300).map(|n| format!("{{{field}: 10.0.{}.{}, action: pass}}", n / 256, n % 256)).collect());
+    let (sources, destinations) = (hosts("source"), hosts("destination"));
+    let first = format!("{{destination-port: [{ports}], action: pass}}");
+    let text = format!("chain: [rules: [{first}], rules: [{sources}], rules: [{destinations}]]");
+    assert!(matches!(compiled(&text), Err(Error::Work | Error::Rows)));
+}
+
+#[test]
+fn a_rules_rows_are_not_in_counting_order() {
+    let rows = compiled("rules: [{source: 10.0.0.1, destination-port: 1-30, action: drop}]").unwrap().table.rows;
+    assert!(rows.len() >= 60 && !rows[..30].is_sorted_by_key(|row| row.value));
+}

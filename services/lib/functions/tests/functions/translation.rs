@@ -174,3 +174,19 @@ fn a_fragment_that_overtakes_its_first_goes_the_same_way() {
         assert_eq!(later, first);
     }
 }
+
+#[test]
+fn a_syn_on_a_live_connections_ports_goes_where_the_new_rules_say() {
+    let rules = |host| {
+        format!("rules: [{{established: true, action: pass}}, {{action: {{rewrite: {{destination: {host}}}}}}}]")
+    };
+    let (remote, public, [old, new]) = ("198.51.100.1:999", "192.0.2.1:80", ["10.0.0.1:80", "10.0.0.2:80"]);
+    let mut client = Client::new(&rules("10.0.0.1"));
+    client.inbound(&packet(Tcp(SYN, 1, 0), remote, public));
+    client.outbound(&packet(Tcp(SYN | ACK, 5, 2), old, remote));
+    client.inbound(&packet(Tcp(ACK, 2, 6), remote, public));
+    client.apply(&rules("10.0.0.2"));
+    for (kind, host) in [(Tcp(SYN, 77, 0), new), (Tcp(ACK, 2, 6), old)] {
+        assert_eq!(client.inbound(&packet(kind.clone(), remote, public)), packet(kind, remote, host).bytes());
+    }
+}

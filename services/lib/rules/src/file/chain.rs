@@ -139,7 +139,7 @@ fn rewrite(node: &Node) -> Result<Effect, Mistake> {
         (0, _) if destination.is_some() => "the pool is empty: give it an address, or leave `destination` out".into(),
         (size, _) if size > MAX_POOL => format!("the pool has more addresses than the limit of {MAX_POOL}"),
         (_, Some(0)) => "nothing can listen on port 0".into(),
-        _ => return Ok(Effect::Rewrite { pool, port }),
+        _ => return Ok(Effect::Rewrite { pool: pool.into(), port }),
     };
     Err(Mistake::new(node.line, cause))
 }

@@ -24,7 +24,7 @@ fn a_chain_is_read() {
     let limit = |unit, rate, burst| Step { established: None, effect: Effect::Limit(Limit { unit, rate, burst }) };
     let replies = Step { established: Some(true), effect: Effect::Pass };
     assert_eq!(firewall.steps, [replies, limit(Unit::Packets, 100, 10), limit(Unit::Bytes, 312_500, 20_000)]);
-    let pool = vec![[10, 0, 0, 2].into(), [10, 0, 0, 3].into()];
+    let pool = [[10, 0, 0, 2].into(), [10, 0, 0, 3].into()].into();
     assert_eq!(nat.steps[0].effect, Effect::Rewrite { pool, port: Some(8443) });
     assert_eq!(nat.conditions.rules()[0].destination, "0.0.0.0/0".parse().ok());
     assert!(firewall.unreachable().rules.is_empty());
