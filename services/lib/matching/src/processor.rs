@@ -45,13 +45,16 @@ struct Lane {
     tokens: u32,
     /// The best hit so far of the packet whose tokens are being read.
     best: u32,
-    /// Each row's next token. Tokens are random, so each is its own hash.
-    expected: HashTable<Expected>,
+    /// By row.
+    expected: Vec<Expected>,
+    /// The rows, by their next tokens. Tokens are random, so each is its own hash. It holds nothing else, so that more
+    /// of it stays in the cache.
+    index: HashTable<u32>,
 }
 
+/// A row's next token.
 struct Expected {
     token: u64,
-    row: u32,
     mask: u16,
     count: u16,
 }
@@ -136,28 +139,36 @@ impl Lane {
     fn begin(&mut self, batch: Batch, setup: &ProcessorSetup, hash: &mut Hash) {
         (self.batch, self.tokens, self.best) = (Some(batch.first), 0, setup.keys.len() as u32);
         self.expected.clear();
-        // Most tokens miss, and in a table this empty a miss ends at the first group.
-        self.expected.reserve(2 * setup.keys.len(), |it| it.token);
-        let (mut inputs, mut row) = ([[0; 16]; CHUNK], 0);
+        let mut inputs = [[0; 16]; CHUNK];
         for keys in setup.keys.chunks(CHUNK) {
             inputs.iter_mut().zip(keys).for_each(|(input, &(key, _))| *input = batch.tweak(key, 0));
-            for (token, &(_, mask)) in hash.tokens(&inputs[..keys.len()]).zip(keys) {
-                self.expected.insert_unique(token, Expected { token, row, mask, count: 0 }, |it| it.token);
-                row += 1;
-            }
+            let tokens = hash.tokens(&inputs[..keys.len()]).zip(keys);
+            self.expected.extend(tokens.map(|(token, &(_, mask))| Expected { token, mask, count: 0 }));
+        }
+        let token_of = |&row: &u32| self.expected[row as usize].token;
+        self.index.clear();
+        // Most tokens miss, and in a table this empty a miss ends at the first group.
+        self.index.reserve(2 * setup.keys.len(), token_of);
+        for (row, expected) in (0..).zip(&self.expected) {
+            self.index.insert_unique(expected.token, row, token_of);
         }
     }
 
     /// A row that is hit advances even if a better one is hit too, as the entry's counter does.
     #[inline]
     fn read(&mut self, token: u64, mask: u16, batch: Batch, setup: &ProcessorSetup, hash: &mut Hash) {
-        let Ok(hit) = self.expected.find_entry(token, |it| it.token == token && it.mask == mask) else { return };
-        let (Expected { row, count, .. }, _) = hit.remove();
+        let is_hit = |&row: &u32| {
+            let expected = &self.expected[row as usize];
+            expected.token == token && expected.mask == mask
+        };
+        let Ok(hit) = self.index.find_entry(token, is_hit) else { return };
+        let (row, _) = hit.remove();
         self.best = self.best.min(row);
-        let count = count.wrapping_add(1);
-        for token in hash.tokens(&[batch.tweak(setup.keys[row as usize].0, count)]) {
-            self.expected.insert_unique(token, Expected { token, row, mask, count }, |it| it.token);
-        }
+        let expected = &mut self.expected[row as usize];
+        expected.count = expected.count.wrapping_add(1);
+        let input = [batch.tweak(setup.keys[row as usize].0, expected.count)];
+        hash.tokens(&input).for_each(|token| expected.token = token);
+        self.index.insert_unique(expected.token, row, |&row| self.expected[row as usize].token);
     }
 }
 
