@@ -21,12 +21,7 @@ pub fn warn_unreachable(path: &Path, place: &str, Findings { rules, unchecked }:
         warn(path, format!("{place}{unreachable}"));
     }
     if unchecked > 0 {
-        warn(
-            path,
-            format!(
-                "{place}{unchecked} rules overlap too many others to check that they can match"
-            ),
-        );
+        warn(path, format!("{place}{unchecked} rules overlap too many others to check that they can match"));
     }
 }
 
@@ -36,9 +31,6 @@ pub fn warn(path: &Path, warning: impl Display) {
 
 /// An address alone is a host, as in a rule file.
 pub fn parse_prefix(text: &str) -> Result<IpNet, &'static str> {
-    let prefix = text
-        .trim()
-        .parse()
-        .or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+    let prefix = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
     prefix.map_err(|_| "expected a prefix, such as 192.0.2.0/24 or 2001:db8::/32")
 }

@@ -33,9 +33,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let set = load_rules(&arguments.files.rules)?;
     let engine = Engine::new(&set, arguments.seed.to_le_bytes(), usize::MAX)?;
     let rules = set.rules().iter().enumerate();
-    let mut rules: Vec<_> = rules
-        .map(|(at, it)| RuleCounts::new(Some(set.label(at)), it.action.to_string()))
-        .collect();
+    let mut rules: Vec<_> = rules.map(|(at, it)| RuleCounts::new(Some(set.label(at)), it.action.to_string())).collect();
     let mut unmatched = 0;
     let tally = arguments.files.replay(BURST, |burst| {
         let headers: Vec<_> = burst.iter().map(|judged| judged.packet.header).collect();
@@ -50,21 +48,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         }
         Ok(())
     })?;
-    Ok(arguments.output.print(&Trial {
-        rules,
-        unmatched,
-        tally,
-    })?)
+    Ok(arguments.output.print(&Trial { rules, unmatched, tally })?)
 }
 
 impl Report for Trial {
     fn lines(&self) -> Vec<String> {
         let unmatched = format!("Unmatched, passed: {}", self.unmatched);
-        [
-            table(&self.rules),
-            vec![String::new(), unmatched],
-            self.tally.lines(),
-        ]
-        .concat()
+        [table(&self.rules), vec![String::new(), unmatched], self.tally.lines()].concat()
     }
 }

@@ -28,11 +28,7 @@ pub async fn run(command: Command) -> Result<()> {
 pub fn load_chain(path: &Path) -> Result<Chain> {
     let chain = rule_file::read(path, Chain::parse)?;
     for (number, function) in (1..).zip(&chain.functions) {
-        let place = if chain.functions.len() > 1 {
-            format!("function {number}: ")
-        } else {
-            String::new()
-        };
+        let place = if chain.functions.len() > 1 { format!("function {number}: ") } else { String::new() };
         rule_file::warn_unreachable(path, &place, function.unreachable());
     }
     Ok(chain)

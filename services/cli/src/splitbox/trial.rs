@@ -54,53 +54,22 @@ pub fn check(arguments: Check) -> Result<()> {
     Ok(arguments.output.print(&load(&arguments.rules)?.1.cost)?)
 }
 
-pub fn run(
-    Arguments {
-        files,
-        processors,
-        inside,
-        output,
-    }: Arguments,
-) -> Result<()> {
-    let (
-        chain,
-        Program {
-            table,
-            verdicts,
-            cost,
-        },
-    ) = load(&files.rules)?;
+pub fn run(Arguments { files, processors, inside, output }: Arguments) -> Result<()> {
+    let (chain, Program { table, verdicts, cost }) = load(&files.rules)?;
     let mut pipeline = Pipeline::new(&table, processors.into(), &mut rand::rng())?;
-    let mut functions = if inside.is_empty() {
-        Functions::one_way(&SEED)
-    } else {
-        Functions::new(Limits::default(), &SEED)
-    };
+    let mut functions =
+        if inside.is_empty() { Functions::one_way(&SEED) } else { Functions::new(Limits::default(), &SEED) };
     functions.prepare(&verdicts);
     let mut trial = Trial::new(&chain, cost);
     let start = Instant::now();
-    let mut clock = Clock {
-        now: start,
-        latest: None,
-    };
-    let is_outbound = |it: &Judged| {
-        inside
-            .iter()
-            .any(|prefix| prefix.contains(&it.packet.header.source_address()))
-    };
+    let mut clock = Clock { now: start, latest: None };
+    let is_outbound = |it: &Judged| inside.iter().any(|prefix| prefix.contains(&it.packet.header.source_address()));
 
     let tally = files.replay(BURST, |burst| {
         let inbound = burst.iter().filter(|judged| !is_outbound(judged));
-        let carried = inbound.map(|it| {
-            (
-                it.packet.header,
-                &it.frame.bytes[it.packet.ip.start..][..CARRIED_BYTES],
-            )
-        });
+        let carried = inbound.map(|it| (it.packet.header, &it.frame.bytes[it.packet.ip.start..][..CARRIED_BYTES]));
         // For the entry time stands still, so that every batch is full.
-        let mut numbers = pipeline
-            .judge(&carried.collect::<Vec<_>>(), start)
-            .into_iter();
+        let mut numbers = pipeline.judge(&carried.collect::<Vec<_>>(), start).into_iter();
         for judged in burst {
             let (outbound, now) = (is_outbound(judged), clock.at(judged.frame.time));
             let end = judged.packet.ip.end.min(judged.frame.bytes.len());
@@ -139,13 +108,8 @@ fn tag(Judged { frame, packet, .. }: &mut Judged, vlan: u16) -> Result<()> {
         frame.link
     );
     let tags = ADDRESSES..packet.ip.start - 2;
-    frame.length = frame
-        .length
-        .saturating_sub(tags.len() as u32)
-        .saturating_add(4);
-    frame
-        .bytes
-        .splice(tags, [0x8100, vlan].into_iter().flat_map(u16::to_be_bytes));
+    frame.length = frame.length.saturating_sub(tags.len() as u32).saturating_add(4);
+    frame.bytes.splice(tags, [0x8100, vlan].into_iter().flat_map(u16::to_be_bytes));
     Ok(())
 }
 
@@ -162,10 +126,7 @@ impl Clock {
     const LONGEST_STEP: Duration = Duration::from_secs(86_400);
 
     fn at(&mut self, time: Duration) -> Instant {
-        let latest = self
-            .latest
-            .filter(|latest| latest.saturating_sub(time) < Self::DISORDER)
-            .unwrap_or(time);
+        let latest = self.latest.filter(|latest| latest.saturating_sub(time) < Self::DISORDER).unwrap_or(time);
         if time > latest {
             self.now += (time - latest).min(Self::LONGEST_STEP);
         }

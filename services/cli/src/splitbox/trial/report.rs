@@ -32,30 +32,17 @@ struct FunctionCounts {
 impl<'a> Trial<'a> {
     pub fn new(chain: &'a Chain, cost: Cost) -> Self {
         let functions = chain.functions.iter().map(FunctionCounts::new).collect();
-        Self {
-            chain,
-            functions,
-            outbound: 0,
-            untranslatable: 0,
-            tally: Tally::default(),
-            cost,
-        }
+        Self { chain, functions, outbound: 0, untranslatable: 0, tally: Tally::default(), cost }
     }
 
     /// Counts an inbound packet for the rule that took it in each function.
     pub fn add(&mut self, verdict: &Verdict, Outcome { fate, established }: Outcome, bytes: usize) {
-        let path = if established {
-            &verdict.established.rules
-        } else {
-            &verdict.new.rules
-        };
+        let path = if established { &verdict.established.rules } else { &verdict.new.rules };
         for id @ &RuleId { function, rule } in path {
             let steps = &self.chain.functions[function].steps;
             let drops = match fate {
                 Fate::Drop(Cause::Rule) => path.last() == Some(id),
-                Fate::Drop(Cause::OverLimit) => {
-                    rule.is_some_and(|rule| matches!(steps[rule].effect, Effect::Limit(_)))
-                }
+                Fate::Drop(Cause::OverLimit) => rule.is_some_and(|rule| matches!(steps[rule].effect, Effect::Limit(_))),
                 _ => false,
             };
             self.functions[function].rules[rule.unwrap_or(steps.len())].add(bytes, drops);
@@ -63,31 +50,17 @@ impl<'a> Trial<'a> {
     }
 
     pub fn finish(self, tally: Tally, counts: Counts) -> Self {
-        Self {
-            tally,
-            outbound: counts.outbound,
-            untranslatable: counts.dropped_untranslatable,
-            ..self
-        }
+        Self { tally, outbound: counts.outbound, untranslatable: counts.dropped_untranslatable, ..self }
     }
 }
 
 impl FunctionCounts {
     fn new(function: &Function) -> Self {
-        let default = if function.default_drops {
-            Effect::Drop
-        } else {
-            Effect::Pass
-        };
+        let default = if function.default_drops { Effect::Drop } else { Effect::Pass };
         let steps = function.steps.iter().enumerate();
         let rules = steps.map(|(at, step)| (Some(function.conditions.label(at)), &step.effect));
-        let rules = rules
-            .chain([(None, &default)])
-            .map(|(label, effect)| RuleCounts::new(label, describe(effect)));
-        Self {
-            name: function.name.clone(),
-            rules: rules.collect(),
-        }
+        let rules = rules.chain([(None, &default)]).map(|(label, effect)| RuleCounts::new(label, describe(effect)));
+        Self { name: function.name.clone(), rules: rules.collect() }
     }
 }
 
@@ -102,21 +75,10 @@ fn describe(effect: &Effect) -> String {
                 [address] => format!(" {address}"),
                 _ => format!(" a pool of {}", pool.len()),
             };
-            format!(
-                "rewrite to{address}{}",
-                port.map(|port| format!(" port {port}")).unwrap_or_default()
-            )
+            format!("rewrite to{address}{}", port.map(|port| format!(" port {port}")).unwrap_or_default())
         }
-        Effect::Limit(Limit {
-            unit: Unit::Packets,
-            rate,
-            ..
-        }) => format!("limit {rate} packets/s"),
-        Effect::Limit(Limit {
-            unit: Unit::Bytes,
-            rate,
-            ..
-        }) => format!("limit {} Mbit/s", *rate as f64 / 125_000.0),
+        Effect::Limit(Limit { unit: Unit::Packets, rate, .. }) => format!("limit {rate} packets/s"),
+        Effect::Limit(Limit { unit: Unit::Bytes, rate, .. }) => format!("limit {} Mbit/s", *rate as f64 / 125_000.0),
     }
 }
 
@@ -124,30 +86,13 @@ impl Report for Trial<'_> {
     fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (number, FunctionCounts { name, rules }) in (1..).zip(&self.functions) {
-            let name = name
-                .as_ref()
-                .map(|name| format!(" ({name})"))
-                .unwrap_or_default();
+            let name = name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
             lines.extend((self.functions.len() > 1).then(|| format!("Function {number}{name}")));
             lines.extend(table(rules).into_iter().chain([String::new()]));
         }
-        let others = [
-            ("Outbound, passed", self.outbound),
-            ("Untranslatable, dropped", self.untranslatable),
-        ];
-        lines.extend(
-            others
-                .iter()
-                .filter(|(_, count)| *count > 0)
-                .map(|(what, count)| format!("{what}: {count}")),
-        );
-        [
-            lines,
-            self.tally.lines(),
-            vec![String::new()],
-            self.cost.lines(),
-        ]
-        .concat()
+        let others = [("Outbound, passed", self.outbound), ("Untranslatable, dropped", self.untranslatable)];
+        lines.extend(others.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}")));
+        [lines, self.tally.lines(), vec![String::new()], self.cost.lines()].concat()
     }
 }
 
