@@ -7,11 +7,11 @@
 
 use std::time::{Duration, Instant};
 
-use hashbrown::{HashTable, hash_table};
 use ixward_packet::Header;
 
 use crate::{
     Bits, EntrySetup, MAX_CORES,
+    counters::Counters,
     link::{ENTRY, ROOM, Sealer},
     token::{Batch, Block, Hash, Kind, Prf, low_half},
 };
@@ -47,8 +47,7 @@ pub struct Entry {
     batch_began: Option<Instant>,
     batch_packets: usize,
     serial: u64,
-    /// How often each key has occurred in the batch. Keys are random, so each is its own hash.
-    counts: HashTable<(u64, u16)>,
+    counters: Counters,
     sent_tokens: u32,
     token_records: Vec<u8>,
     packet_records: Vec<u8>,
@@ -81,7 +80,7 @@ impl Entry {
             batch_began: None,
             batch_packets: batch_packets(setup.masks.len()),
             serial: 0,
-            counts: HashTable::new(),
+            counters: Counters::default(),
             sent_tokens: 0,
             token_records: Vec::with_capacity(ROOM),
             packet_records: Vec::with_capacity(ROOM),
@@ -141,7 +140,7 @@ impl Entry {
         }
         self.flush_tokens(send);
         (self.batch.first, self.batch_began, self.sent_tokens) = (self.serial, Some(now), 0);
-        self.counts.clear();
+        self.counters.clear();
         self.batch_packets
     }
 
@@ -151,18 +150,8 @@ impl Entry {
             return;
         }
         self.prf.keys(kind, headers, keys);
-        for key in keys.iter_mut() {
-            let id = low_half(key);
-            let count = match self.counts.entry(id, |&(other, _)| other == id, |&(other, _)| other) {
-                hash_table::Entry::Occupied(seen) => {
-                    let count = &mut seen.into_mut().1;
-                    *count += 1;
-                    *count
-                }
-                hash_table::Entry::Vacant(unseen) => unseen.insert((id, 0)).get().1,
-            };
-            *key = self.batch.tweak(*key, count);
-        }
+        let batch = self.batch;
+        self.counters.count(keys, low_half, |key, count| *key = batch.tweak(*key, count));
         let (masks, mut made) = (self.prf.masks(), self.hash.tokens(keys));
         for mask in 0..masks {
             for (place, token) in places.iter().zip(&mut made) {

@@ -6,6 +6,7 @@
 
 mod bits;
 mod client;
+mod counters;
 mod entry;
 mod link;
 mod pipeline;
