@@ -60,6 +60,7 @@ struct State {
     queued: u64,
     read: u64,
     interface_drops: u64,
+    drops_counted: Instant,
 }
 
 impl Tap {
@@ -84,6 +85,7 @@ impl Tap {
             queued: 0,
             read: 0,
             interface_drops: interface_drops(interface, outgoing)?,
+            drops_counted: Instant::now(),
         }));
         let weak = Arc::downgrade(&state);
         thread::Builder::new().name("tap".into()).spawn(move || keep_reading(&weak, &socket)).map_err(failed)?;
@@ -152,13 +154,15 @@ impl State {
 
     fn count_drops(&mut self) -> io::Result<()> {
         let (queued, dropped) = self.socket.take_statistics()?;
-        let faults = &mut self.observer.faults;
         self.queued += queued;
-        faults.missed += dropped;
-        faults.interruptions += u64::from(self.socket.take_error()?.is_some());
+        self.observer.faults.interruptions += u64::from(self.socket.take_error()?.is_some());
         let total = interface_drops(&self.interface, self.outgoing)?;
         // An interface drops what arrives before the tap, and what leaves after it.
-        *if self.outgoing { &mut faults.unsent } else { &mut faults.missed } += total.abs_diff(self.interface_drops);
+        let new = total.abs_diff(self.interface_drops);
+        let (unsent, unseen) = if self.outgoing { (new, 0) } else { (0, new) };
+        self.observer.faults.unsent += unsent;
+        let last = std::mem::replace(&mut self.drops_counted, Instant::now());
+        self.observer.miss(dropped + unseen, last.elapsed());
         self.interface_drops = total;
         Ok(())
     }

@@ -30,6 +30,7 @@ const SLOT: Duration = Duration::from_millis(1000 / SLOTS_PER_SECOND);
 /// Preamble, checksum and the gap between frames.
 const WIRE_OVERHEAD: usize = 24;
 const SHORTEST_FRAME: usize = 60;
+const LONGEST_FRAME: usize = 1518;
 
 /// A member's port on the peering LAN.
 #[derive(Clone, Copy, Debug)]
@@ -149,6 +150,15 @@ impl Observer {
         let address = field::<4>(arp, 14).map(Ipv4Addr::from).filter(|address| !address.is_unspecified());
         let has_place = self.addresses.len() < MAX_ADDRESSES || self.addresses.contains_key(&from);
         self.addresses.extend(address.filter(|_| has_place).map(|address| (from, address)));
+    }
+
+    /// Counts frames that the tap did not get to read in the last `elapsed`.
+    pub fn miss(&mut self, frames: u64, elapsed: Duration) {
+        self.faults.missed += frames;
+        // A slot that is full looks otherwise once its margin is missed, so the port may have been full for so many.
+        let margin = self.port.bits_per_second / SLOTS_PER_SECOND * (100 - FULL_PERCENT) / 100;
+        let slots = frames.saturating_mul(8 * (LONGEST_FRAME + WIRE_OVERHEAD) as u64) / margin.max(1);
+        self.faults.port_full += SLOT.saturating_mul(slots.try_into().unwrap_or(u32::MAX)).min(elapsed.max(SLOT));
     }
 
     fn meter(&mut self, frame: &Frame) {

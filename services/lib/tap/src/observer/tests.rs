@@ -84,6 +84,17 @@ fn a_port_is_full_at_nine_tenths_of_its_speed() {
 }
 
 #[test]
+fn many_missed_frames_may_hide_a_full_port_and_a_few_do_not() {
+    let full = |missed| {
+        let mut observer = Observer::new(Port { bits_per_second: 10_000_000_000, ..port(Role::Victim) });
+        observer.miss(missed, Duration::from_secs(10));
+        assert_eq!(observer.faults.missed, missed);
+        observer.faults.port_full.as_millis()
+    };
+    assert_eq!([500, 1000, 118_800_000].map(full), [0, 10, 10_000]);
+}
+
+#[test]
 fn forged_sources_do_not_grow_the_bypass_list() {
     let source = |number: u16| [2, 1, 0, 0, (number >> 8) as u8, number as u8];
     let frames: Vec<_> = (0..5000).map(|number| frame(source(number), MEMBER, &[], &packet(1, 0))).collect();
