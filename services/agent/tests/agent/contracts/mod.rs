@@ -6,9 +6,13 @@ mod scene;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use ixward_bgp::Family::Ipv4;
 use ixward_member::quiesce;
 use rustix::process::Signal;
 use scene::{DIRECT, NTP, PREFIX, Scene};
+
+use crate::harness::{eventually, holds, within_deadline};
+use crate::router::{nlri, route};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_contract_outlasts_its_agent_and_its_instance() {
@@ -82,4 +86,26 @@ async fn a_standby_filters_while_placement_is_down_and_then_stands_by_again() {
     scene.contract("it is run again", |it| it["settled"] == true && it["problem"].is_null()).await;
     scene.run("stop --all", "standby").await;
     scene.run("stop --all --standby", "ending").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_contract_widens_on_a_fleet_of_one_without_going_direct() {
+    const HALF: &str = "203.0.113.0/25";
+    let scene = Scene::start(1).await;
+    let (_agent, mut router) = scene.victim(scene.exchange.fleet.policy()).await;
+    router.announce(HALF, &route(0, Ipv4)).await;
+    holds(&scene.neighbour, &[PREFIX, HALF]).await;
+    scene.write("rules.yaml", NTP);
+    scene.run("apply rules.yaml", "203.0.113.0/25: filtering").await;
+    let next_hop = || scene.neighbour.routes(&nlri(HALF).prefix)[0].attributes.next_hop().to_string();
+    eventually("the half is steered", async || (next_hop() != DIRECT).then_some(())).await;
+
+    let (mut rosters, widen) = (scene.neighbour.steered(), format!("apply rules.yaml --prefix {PREFIX}"));
+    let only_the_wider = rosters.wait_for(|rosters| {
+        assert!(!rosters.is_empty(), "the half went direct");
+        rosters.iter().all(|it| it.roster.prefix == nlri(PREFIX).prefix)
+    });
+    let watched = async { drop(within_deadline("the merge", only_the_wider).await.unwrap()) };
+    tokio::join!(scene.run(&widen, "203.0.113.0/24: filtering"), watched);
+    assert_eq!(next_hop(), "192.0.2.200");
 }
