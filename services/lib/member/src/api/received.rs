@@ -101,6 +101,7 @@ fn steering(steering: Result<Steering, Ignored>) -> wire::RouteSteering {
             prefix: roster.prefix.to_string(),
             instances: roster.instances.len() as u32,
             expires: roster.expires,
+            splitbox: false,
         },
         Err(reason) => wire::RouteSteering {
             ignored: Some(wire::Cause { name: reason.name().into(), explanation: reason.to_string() }),
