@@ -56,3 +56,7 @@ pub mod placement {
 pub mod routes {
     package!("ixward.routes.v1");
 }
+
+pub mod surelink {
+    package!("ixward.surelink.v1");
+}
