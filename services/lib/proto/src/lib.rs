@@ -57,6 +57,10 @@ pub mod routes {
     package!("ixward.routes.v1");
 }
 
+pub mod splitbox {
+    package!("ixward.splitbox.v1");
+}
+
 pub mod surelink {
     package!("ixward.surelink.v1");
 }
