@@ -109,6 +109,7 @@ fn directory(keys: &[SecretKey], prefix: IpNet) -> Result<Directory> {
         addresses: vec![Ipv4Addr::from_bits(0x0a00_0001 + member).into()],
         macs: vec![ixward_directory::Mac(member_mac(member as usize))],
         gateway: false,
+        surelink_endpoints: Vec::new(),
     });
     let prefixes = vec![prefix.to_string().try_into()?];
     let roster = Roster {

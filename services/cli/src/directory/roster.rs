@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use ipnet::IpNet;
 use ixward_directory::{
     Asn, Authorisation, ClassicPort, Enrolment, FilterFleet, FilterHost, Mac, PairId, PrefixRange, PublicKey, Roster,
-    Server, ServerPair,
+    Server, ServerPair, SplitboxHost, SurelinkEndpoint,
 };
 use ixward_service::load_config;
 use serde::Deserialize;
@@ -26,6 +26,17 @@ struct RosterFile {
     #[serde(default)]
     blackhole_next_hops: Vec<PortAddress>,
     filter_fleet: Option<FleetEntry>,
+    #[serde(default)]
+    splitbox: SplitboxEntry,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SplitboxEntry {
+    #[serde(default)]
+    entries: Vec<HostEntry>,
+    #[serde(default)]
+    processors: Vec<HostEntry>,
 }
 
 #[derive(Deserialize)]
@@ -60,7 +71,7 @@ struct ServerEntry {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 struct MemberEntry {
     asn: UsableAsn,
     name: Option<String>,
@@ -70,6 +81,8 @@ struct MemberEntry {
     macs: Vec<Mac>,
     #[serde(default)]
     gateway: bool,
+    #[serde(default)]
+    surelink_endpoints: Vec<SurelinkEndpoint>,
 }
 
 #[derive(Deserialize)]
@@ -157,6 +170,14 @@ fn fleet(entry: FleetEntry) -> FilterFleet {
     FilterFleet { placement: server(entry.placement), hosts: hosts.collect() }
 }
 
+fn splitbox_hosts(list: Vec<HostEntry>) -> Vec<SplitboxHost> {
+    let host = |HostEntry { endpoint, key, addresses: list }| SplitboxHost {
+        server: server(ServerEntry { endpoint, key }),
+        addresses: addresses(list),
+    };
+    list.into_iter().map(host).collect()
+}
+
 /// Reads a file that holds what a roster has under `filter-fleet`.
 pub fn read_fleet(path: &Path) -> Result<FilterFleet> {
     let fleet = fleet(load_config(path)?);
@@ -178,6 +199,7 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         addresses: addresses(member.addresses),
         macs: member.macs,
         gateway: member.gateway,
+        surelink_endpoints: member.surelink_endpoints,
     });
     let classic_ports = file.classic_ports.into_iter().map(|port| ClassicPort {
         asn: port.asn.0,
@@ -193,6 +215,8 @@ pub fn read_roster(path: &Path) -> Result<Roster> {
         peering_lans: file.peering_lans,
         blackhole_next_hops: addresses(file.blackhole_next_hops),
         filter_fleet: file.filter_fleet.map(fleet),
+        splitbox_entries: splitbox_hosts(file.splitbox.entries),
+        splitbox_processors: splitbox_hosts(file.splitbox.processors),
     };
     roster.authorisations.sort_by_key(|entry| entry.asn);
     check(&roster).with_context(|| path.display().to_string())?;
@@ -210,7 +234,8 @@ fn check(roster: &Roster) -> Result<()> {
         bail!("AS{} has an authorisation, but is neither a member nor a classic port", entry.asn);
     }
     let fleet = roster.filter_fleet.iter().flat_map(FilterFleet::servers);
-    check_endpoints(roster.pairs.iter().flat_map(|pair| &pair.servers).chain(fleet))
+    let splitbox = roster.splitbox_entries.iter().chain(&roster.splitbox_processors).map(|host| &host.server);
+    check_endpoints(roster.pairs.iter().flat_map(|pair| &pair.servers).chain(fleet).chain(splitbox))
 }
 
 fn check_endpoints<'a>(mut servers: impl Iterator<Item = &'a Server>) -> Result<()> {

@@ -42,6 +42,7 @@ fn roster(members: &[SecretKey; 2], host: &Server) -> Roster {
         addresses: vec![[192, 0, 2, mac[5]].into()],
         macs: vec![Mac(mac)],
         gateway: false,
+        surelink_endpoints: Vec::new(),
     };
     let prefixes = ["203.0.113.0/24", "2001:db8:1::/48"].map(|text| text.to_string().try_into().unwrap()).into();
     Roster {

@@ -11,7 +11,7 @@ use ipnet::IpNet;
 
 use crate::{
     Authorisation, ClassicPort, Error, FilterFleet, FilterHost, MAX_WIDTH, Member, PairId, Position, PublicKey,
-    RootKeys, Roster, ServerPair, Side,
+    RootKeys, Roster, ServerPair, Side, SplitboxHost, SplitboxRole, splitbox,
 };
 
 /// The last second of the year 9999, beyond which RFC 3339 has no spelling.
@@ -38,6 +38,9 @@ pub struct Directory {
     blackhole_next_hops: Vec<IpAddr>,
     filter_fleet: Option<FilterFleet>,
     filter_hosts_by_address: HashMap<IpAddr, usize>,
+    splitbox_entries: Vec<SplitboxHost>,
+    splitbox_entries_by_address: HashMap<IpAddr, usize>,
+    splitbox_processors: Vec<SplitboxHost>,
     revoked: BTreeSet<PublicKey>,
     provenance: Provenance,
 }
@@ -88,6 +91,7 @@ impl Directory {
         }
         let filter_fleet = roster.filter_fleet.map(FilterFleet::sorted);
         let filter_hosts = filter_fleet.iter().flat_map(|fleet| &fleet.hosts);
+        let splitbox_entries = splitbox::sorted(roster.splitbox_entries);
         Ok(Self {
             version,
             expires,
@@ -106,6 +110,9 @@ impl Directory {
             blackhole_next_hops: roster.blackhole_next_hops,
             filter_hosts_by_address: by_address(filter_hosts.map(|host| &host.addresses)),
             filter_fleet,
+            splitbox_entries_by_address: by_address(splitbox_entries.iter().map(|host| &host.addresses)),
+            splitbox_entries,
+            splitbox_processors: splitbox::sorted(roster.splitbox_processors),
             revoked: BTreeSet::new(),
             provenance: Provenance::default(),
         })
@@ -164,6 +171,36 @@ impl Directory {
     /// The filter host with this address on the peering LAN. An IPv4-mapped address leads nowhere there, and finds none.
     pub fn filter_host_at(&self, address: IpAddr) -> Option<&FilterHost> {
         Some(&self.filter_fleet.as_ref()?.hosts[*self.filter_hosts_by_address.get(&address)?])
+    }
+
+    /// The exchange's part of SplitBox, by endpoint.
+    pub fn splitbox_entries(&self) -> &[SplitboxHost] {
+        &self.splitbox_entries
+    }
+
+    /// The partner's part of SplitBox, by endpoint.
+    pub fn splitbox_processors(&self) -> &[SplitboxHost] {
+        &self.splitbox_processors
+    }
+
+    /// The entries, or the processors.
+    pub fn splitbox_hosts(&self, role: SplitboxRole) -> &[SplitboxHost] {
+        match role {
+            SplitboxRole::Entry => &self.splitbox_entries,
+            SplitboxRole::Processor => &self.splitbox_processors,
+        }
+    }
+
+    /// As [`Self::filter_host_at`], for an entry.
+    pub fn splitbox_entry_at(&self, address: IpAddr) -> Option<&SplitboxHost> {
+        Some(&self.splitbox_entries[*self.splitbox_entries_by_address.get(&address)?])
+    }
+
+    /// The role of the SplitBox hosts with this key.
+    pub fn splitbox_role_of(&self, key: &PublicKey) -> Option<SplitboxRole> {
+        SplitboxRole::BOTH
+            .into_iter()
+            .find(|&role| self.splitbox_hosts(role).iter().any(|host| host.server.key == *key))
     }
 
     /// Starts at 1 and never goes back.
@@ -261,11 +298,12 @@ impl Directory {
         self.pairs.iter().find_map(|pair| Some((pair.id, side_in(pair)?)))
     }
 
-    /// Whether a member, a route server, placement or a filter host has this key.
+    /// Whether a member, a route server, placement, a filter host or a SplitBox host has this key.
     pub fn lists(&self, key: &PublicKey) -> bool {
         self.by_key.contains_key(key)
             || self.place_of(key).is_some()
             || self.filter_fleet.as_ref().is_some_and(|fleet| fleet.has_key(key))
+            || self.splitbox_role_of(key).is_some()
     }
 
     /// What the directory lists, with the members by position.
@@ -279,6 +317,8 @@ impl Directory {
             peering_lans: self.peering_lans.clone(),
             blackhole_next_hops: self.blackhole_next_hops.clone(),
             filter_fleet: self.filter_fleet.clone(),
+            splitbox_entries: self.splitbox_entries.clone(),
+            splitbox_processors: self.splitbox_processors.clone(),
         }
     }
 }

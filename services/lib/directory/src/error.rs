@@ -1,12 +1,16 @@
 //! Why a directory is refused.
 
-use std::{net::IpAddr, time::SystemTime};
+use std::{
+    net::{IpAddr, SocketAddr},
+    time::SystemTime,
+};
 
 use ipnet::IpNet;
 
 use crate::{
-    MAX_ADDRESSES, MAX_FILE_BYTES, MAX_FILTER_HOSTS, MAX_NAME_BYTES, MAX_PAIRS, MAX_PEERING_LANS, MAX_WIDTH, PairId,
-    Position, PrefixRange, PublicKey,
+    MAX_ADDRESSES, MAX_FILE_BYTES, MAX_FILTER_HOSTS, MAX_NAME_BYTES, MAX_NETWORK_BYTES, MAX_PAIRS, MAX_PEERING_LANS,
+    MAX_SPLITBOX_HOSTS, MAX_SURELINK_ENDPOINTS, MAX_WIDTH, PairId, Position, PrefixRange, PublicKey, SplitboxRole,
+    SurelinkEndpoint,
 };
 
 /// Why a directory is refused. `member`, `holder`, `first` and `second` describe a record for people.
@@ -76,7 +80,21 @@ pub enum Error {
     #[error("{0} filter hosts are listed, and the limit is {MAX_FILTER_HOSTS}")]
     FilterHostCount(usize),
     #[error("{0} must have one address on the peering LAN, or one for IPv4 and one for IPv6")]
-    FilterHostAddresses(String),
+    HostAddresses(String),
+    #[error("{count} SplitBox {role} hosts are listed, and the limit is {MAX_SPLITBOX_HOSTS}")]
+    SplitboxHostCount { role: SplitboxRole, count: usize },
+    #[error("{0} surelink endpoints are listed, and the limit is {MAX_SURELINK_ENDPOINTS}")]
+    SurelinkCount(usize),
+    #[error("the network {0:?} of a surelink endpoint must be 1 to {MAX_NETWORK_BYTES} of a-z, 0-9 and -")]
+    SurelinkNetwork(String),
+    #[error(
+        "{0} cannot be a surelink endpoint: it needs a port, and a unicast address that is not loopback or link-local"
+    )]
+    SurelinkAddress(SocketAddr),
+    #[error("the surelink endpoints {first} and {second} have one address and port, or one network and family")]
+    SurelinkRepeated { first: SurelinkEndpoint, second: SurelinkEndpoint },
+    #[error("{member}: {reason}")]
+    Surelink { member: String, reason: String },
     #[error("the directory needs {0} positions, counting those of former members, and the limit is {MAX_WIDTH}")]
     TooWide(usize),
 

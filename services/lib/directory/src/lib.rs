@@ -11,13 +11,16 @@ mod endpoint;
 mod error;
 mod fleet;
 mod key;
+mod lan;
 mod mac;
 mod pair;
 mod port;
 mod roster;
 mod signed;
+mod splitbox;
 mod statement;
 mod succession;
+mod surelink;
 mod verifier;
 mod wire;
 
@@ -33,6 +36,8 @@ pub use pair::{PairId, Server, ServerPair, Side};
 pub use port::{ClassicPort, Enrolment, Member, Position};
 pub use roster::Roster;
 pub use signed::{Operators, RootKeys, SignedDirectory};
+pub use splitbox::{SplitboxHost, SplitboxRole};
+pub use surelink::SurelinkEndpoint;
 pub use verifier::Verifier;
 
 /// The most positions that an exchange can ever give out, and the most classic ports.
@@ -41,6 +46,12 @@ pub const MAX_WIDTH: u32 = 8192;
 pub const MAX_PAIRS: usize = 16;
 /// The most filter hosts.
 pub const MAX_FILTER_HOSTS: usize = 1024;
+/// The most SplitBox hosts of each role.
+pub const MAX_SPLITBOX_HOSTS: usize = 256;
+/// The most surelink endpoints of one port.
+pub const MAX_SURELINK_ENDPOINTS: usize = 8;
+/// The longest label of a surelink endpoint's network, in bytes.
+pub const MAX_NETWORK_BYTES: usize = 16;
 /// The most peering LANs.
 pub const MAX_PEERING_LANS: usize = 16;
 /// The most addresses that one member can have, and the most MACs.

@@ -37,7 +37,7 @@ impl fmt::Display for Side {
     }
 }
 
-/// A route server, placement or a filter host.
+/// A route server, placement, a filter host or a SplitBox host.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
     /// The key that it proves in TLS.

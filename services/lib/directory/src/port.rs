@@ -2,7 +2,7 @@
 
 use std::{fmt, net::IpAddr};
 
-use crate::{Error, MAX_ADDRESSES, MAX_NAME_BYTES, Mac, PublicKey};
+use crate::{Error, MAX_ADDRESSES, MAX_NAME_BYTES, Mac, PublicKey, SurelinkEndpoint};
 
 /// A member's place in every export vector. It is never given to another member.
 pub type Position = u32;
@@ -24,6 +24,8 @@ pub struct Member {
     pub macs: Vec<Mac>,
     /// Whether it relays routes between the members and the classic ports.
     pub gateway: bool,
+    /// Where its surelink tunnel takes UDP. A directory sorts them by network, with IPv4 first.
+    pub surelink_endpoints: Vec<SurelinkEndpoint>,
 }
 
 impl Member {
@@ -34,8 +36,8 @@ impl Member {
 
     /// The record without its position.
     pub fn enrolment(&self) -> Enrolment {
-        let Self { asn, name, key, addresses, macs, gateway, .. } = self.clone();
-        Enrolment { asn, name, key, addresses, macs, gateway }
+        let Self { asn, name, key, addresses, macs, gateway, surelink_endpoints, .. } = self.clone();
+        Enrolment { asn, name, key, addresses, macs, gateway, surelink_endpoints }
     }
 }
 
@@ -54,12 +56,15 @@ pub struct Enrolment {
     pub macs: Vec<Mac>,
     /// Whether it relays routes between the members and the classic ports.
     pub gateway: bool,
+    /// Where its surelink tunnel takes UDP. A directory sorts them by network, with IPv4 first.
+    pub surelink_endpoints: Vec<SurelinkEndpoint>,
 }
 
 impl Enrolment {
     pub(crate) fn at(self, position: Position) -> Member {
-        let Self { asn, name, key, addresses, macs, gateway } = self;
-        Member { position, asn, name, key, addresses, macs, gateway }
+        let Self { asn, name, key, addresses, macs, gateway, mut surelink_endpoints } = self;
+        surelink_endpoints.sort();
+        Member { position, asn, name, key, addresses, macs, gateway, surelink_endpoints }
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {

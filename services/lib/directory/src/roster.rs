@@ -9,7 +9,7 @@ use ipnet::IpNet;
 
 use crate::{
     Authorisation, ClassicPort, Enrolment, Error, FilterFleet, MAX_PEERING_LANS, MAX_WIDTH, ServerPair, Side,
-    authorisation, pair,
+    SplitboxHost, SplitboxRole, authorisation, lan::Holders, pair, splitbox, surelink,
 };
 
 /// Everything in a directory but its version, expiry and positions.
@@ -31,9 +31,21 @@ pub struct Roster {
     pub blackhole_next_hops: Vec<IpAddr>,
     /// The DDoS filters, if the exchange offers them.
     pub filter_fleet: Option<FilterFleet>,
+    /// The exchange's part of SplitBox.
+    pub splitbox_entries: Vec<SplitboxHost>,
+    /// The partner's part of SplitBox.
+    pub splitbox_processors: Vec<SplitboxHost>,
 }
 
 impl Roster {
+    /// The entries, or the processors.
+    pub fn splitbox_hosts(&self, role: SplitboxRole) -> &[SplitboxHost] {
+        match role {
+            SplitboxRole::Entry => &self.splitbox_entries,
+            SplitboxRole::Processor => &self.splitbox_processors,
+        }
+    }
+
     /// Checks every rule that does not depend on positions.
     pub fn validate(&self) -> Result<(), Error> {
         if self.route_server_asn == 0 {
@@ -41,7 +53,7 @@ impl Roster {
         }
         pair::validate(&self.pairs)?;
         self.validate_ports()?;
-        self.filter_fleet.iter().try_for_each(|fleet| fleet.validate(self))?;
+        self.validate_services()?;
         self.validate_keys()?;
         self.validate_gateways()?;
         self.validate_lan()?;
@@ -79,6 +91,16 @@ impl Roster {
         Ok(())
     }
 
+    /// The filter fleet, SplitBox and the surelink endpoints take nothing of another's.
+    fn validate_services(&self) -> Result<(), Error> {
+        let mut holders = Holders::new(self);
+        self.filter_fleet.iter().try_for_each(|fleet| fleet.validate(&mut holders))?;
+        for role in SplitboxRole::BOTH {
+            splitbox::validate(role, self.splitbox_hosts(role), &mut holders)?;
+        }
+        self.members.iter().try_for_each(|member| surelink::validate(member, &holders, &self.peering_lans))
+    }
+
     fn validate_keys(&self) -> Result<(), Error> {
         let servers = self.pairs.iter().flat_map(|pair| {
             Side::BOTH.map(|side| (pair.server(side).key, format!("server {side} of pair {}", pair.id)))
@@ -86,10 +108,13 @@ impl Roster {
         let members = self.members.iter().map(|member| (member.key, member.to_string()));
         let placement = self.filter_fleet.iter().map(|fleet| (fleet.placement.key, "placement".to_owned()));
         let hosts = self.filter_fleet.iter().flat_map(|fleet| &fleet.hosts);
-        // Hosts may share a key with each other, so each of their keys counts once.
+        // Filter hosts may share a key with each other, and so may entries, so each of their keys counts once.
         let hosts: BTreeMap<_, _> = hosts.map(|host| (host.server.key, host.to_string())).collect();
+        let keys_of = |role| self.splitbox_hosts(role).iter().map(move |host| (host.server.key, host.name(role)));
+        let splitbox =
+            BTreeMap::from_iter(keys_of(SplitboxRole::Entry)).into_iter().chain(keys_of(SplitboxRole::Processor));
         let mut holders = HashMap::new();
-        for (key, second) in servers.chain(members).chain(placement).chain(hosts) {
+        for (key, second) in servers.chain(members).chain(placement).chain(hosts).chain(splitbox) {
             if let Some(first) = holders.insert(key, second.clone()) {
                 return Err(Error::SharedKey { first, second });
             }

@@ -1,6 +1,6 @@
 //! The directory as `ixward.directory.v1.Directory`.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
 use ixward_proto::directory as proto;
@@ -8,7 +8,7 @@ use prost::{Message, bytes::Bytes};
 
 use crate::{
     Authorisation, ClassicPort, Directory, Enrolment, Error, FilterFleet, FilterHost, Mac, PrefixRange, PublicKey,
-    Roster, Server, ServerPair,
+    Roster, Server, ServerPair, SplitboxHost, SurelinkEndpoint,
 };
 
 const TOO_LONG: &str = "a prefix is longer than its address";
@@ -24,6 +24,7 @@ pub(crate) fn encode(directory: &Directory) -> Bytes {
         addresses: member.addresses.iter().map(encode_address).collect(),
         macs: member.macs.iter().map(|mac| Bytes::copy_from_slice(&mac.0)).collect(),
         gateway: member.gateway,
+        surelink_endpoints: member.surelink_endpoints.iter().map(Into::into).collect(),
     });
     let classic_ports = directory.classic_ports().iter().map(|port| proto::ClassicPort {
         asn: port.asn,
@@ -46,6 +47,8 @@ pub(crate) fn encode(directory: &Directory) -> Bytes {
         peering_lans: directory.peering_lans().iter().map(encode_lan).collect(),
         blackhole_next_hops: directory.blackhole_next_hops().iter().map(encode_address).collect(),
         filter_fleet: directory.filter_fleet().map(Into::into),
+        splitbox_entries: directory.splitbox_entries().iter().map(Into::into).collect(),
+        splitbox_processors: directory.splitbox_processors().iter().map(Into::into).collect(),
     };
     message.encode_to_vec().into()
 }
@@ -63,6 +66,8 @@ pub(crate) fn decode(bytes: Bytes) -> Result<Directory, Error> {
         peering_lans: peering_lans.collect::<Result<_, _>>()?,
         blackhole_next_hops: decode_addresses(&message.blackhole_next_hops)?,
         filter_fleet: message.filter_fleet.map(FilterFleet::try_from).transpose()?,
+        splitbox_entries: decode_all(message.splitbox_entries)?,
+        splitbox_processors: decode_all(message.splitbox_processors)?,
         members: message.members.into_iter().map(decode_member).collect::<Result<_, _>>()?,
         authorisations: message.authorisations.into_iter().map(decode_authorisation).collect::<Result<_, _>>()?,
     };
@@ -99,6 +104,39 @@ impl TryFrom<proto::FilterFleet> for FilterFleet {
     }
 }
 
+impl From<&SplitboxHost> for proto::SplitboxHost {
+    fn from(host: &SplitboxHost) -> Self {
+        Self { server: encode_server(&host.server), addresses: host.addresses.iter().map(encode_address).collect() }
+    }
+}
+
+impl TryFrom<proto::SplitboxHost> for SplitboxHost {
+    type Error = Error;
+
+    fn try_from(host: proto::SplitboxHost) -> Result<Self, Error> {
+        Ok(Self { server: decode_server(host.server)?, addresses: decode_addresses(&host.addresses)? })
+    }
+}
+
+impl From<&SurelinkEndpoint> for proto::SurelinkEndpoint {
+    fn from(SurelinkEndpoint { network, address }: &SurelinkEndpoint) -> Self {
+        Self { network: network.clone(), address: encode_address(&address.ip()), port: address.port().into() }
+    }
+}
+
+impl TryFrom<proto::SurelinkEndpoint> for SurelinkEndpoint {
+    type Error = Error;
+
+    fn try_from(endpoint: proto::SurelinkEndpoint) -> Result<Self, Error> {
+        let port = endpoint.port.try_into().map_err(|_| malformed("a UDP port is above 65535"))?;
+        Ok(Self { network: endpoint.network, address: SocketAddr::new(decode_address(&endpoint.address)?, port) })
+    }
+}
+
+fn decode_all<M, T: TryFrom<M, Error = Error>>(messages: Vec<M>) -> Result<Vec<T>, Error> {
+    messages.into_iter().map(T::try_from).collect()
+}
+
 fn encode_server(Server { key, endpoint }: &Server) -> Option<proto::Server> {
     Some(proto::Server { key: encode_key(key), endpoint: endpoint.clone() })
 }
@@ -119,6 +157,7 @@ fn decode_member(member: proto::Member) -> Result<Enrolment, Error> {
         addresses,
         macs,
         gateway: member.gateway,
+        surelink_endpoints: decode_all(member.surelink_endpoints)?,
     })
 }
 

@@ -8,7 +8,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
-use ixward_directory::{Directory, Enrolment, PairId, Roster, SecretKey, Side, SignedDirectory};
+use ixward_directory::{
+    Directory, Enrolment, PairId, Roster, SecretKey, Side, SignedDirectory, SplitboxHost, SplitboxRole,
+    SurelinkEndpoint,
+};
 use ixward_member::{Filters, Member, Settings};
 use ixward_service::DirectoryConfig;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -57,7 +60,7 @@ impl Exchange {
             authorisations,
             peering_lans,
             blackhole_next_hops,
-            filter_fleet: None,
+            ..Roster::default()
         };
         let root_keys = Side::BOTH.map(|_| SecretKey::generate());
         let directory = watch::Sender::new(publish(&servers, &root_keys, roster, None)?);
@@ -137,6 +140,25 @@ impl Exchange {
         Ok(())
     }
 
+    /// Publishes a directory with these as the SplitBox hosts of one role.
+    pub fn list_splitbox_hosts(&self, role: SplitboxRole, hosts: impl Into<Vec<SplitboxHost>>) -> anyhow::Result<()> {
+        self.amend(|roster| match role {
+            SplitboxRole::Entry => roster.splitbox_entries = hosts.into(),
+            SplitboxRole::Processor => roster.splitbox_processors = hosts.into(),
+        })
+    }
+
+    /// Publishes a directory with these as the surelink endpoints of the member at position `index`.
+    pub fn list_surelink_endpoints(
+        &self,
+        index: usize,
+        endpoints: impl Into<Vec<SurelinkEndpoint>>,
+    ) -> anyhow::Result<()> {
+        let found = self.directory().members().iter().position(|member| member.position as usize == index);
+        let found = found.with_context(|| format!("the lab has no port {index}"))?;
+        self.amend(|roster| roster.members[found].surelink_endpoints = endpoints.into())
+    }
+
     /// Signs and publishes the next directory. The servers load it a moment later.
     pub fn amend(&self, change: impl FnOnce(&mut Roster)) -> anyhow::Result<()> {
         let previous = self.directory();
@@ -169,6 +191,7 @@ fn enrol(port: Port, key: &SecretKey) -> Enrolment {
         addresses: port.addresses,
         macs: Vec::new(),
         gateway: false,
+        surelink_endpoints: Vec::new(),
     }
 }
 

@@ -38,6 +38,7 @@ fn member(n: u32) -> Enrolment {
         addresses,
         macs: vec![Mac([0, 0, 0x5e, 0, 0x53, n as u8])],
         gateway: false,
+        surelink_endpoints: Vec::new(),
     }
 }
 

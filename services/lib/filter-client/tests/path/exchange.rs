@@ -111,6 +111,7 @@ impl Exchange {
                 addresses: vec![Ipv4Addr::new(192, 0, 2, 1 + index as u8).into()],
                 macs: vec![ixward_directory::Mac(mac(index))],
                 gateway: false,
+                surelink_endpoints: Vec::new(),
             });
             let prefixes = PREFIXES[index].iter().map(|text| text.to_string().try_into().unwrap()).collect();
             roster.authorisations.push(Authorisation { asn, prefixes, ..Authorisation::default() });

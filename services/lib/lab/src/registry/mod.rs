@@ -1,5 +1,6 @@
 //! Both operators' registries, each with its own CA and its own database in one PostgreSQL.
 
+mod listing;
 mod operator;
 mod postgres;
 

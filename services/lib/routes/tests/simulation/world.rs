@@ -251,7 +251,8 @@ pub fn server_pair(id: PairId) -> ServerPair {
 
 fn enrol(member: usize) -> Enrolment {
     let (key, addresses) = (SecretKey::generate().public(), vec![address(member)]);
-    Enrolment { asn: asn(member), name: String::new(), key, addresses, macs: Vec::new(), gateway: false }
+    let (macs, surelink_endpoints) = (Vec::new(), Vec::new());
+    Enrolment { asn: asn(member), name: String::new(), key, addresses, macs, gateway: false, surelink_endpoints }
 }
 
 fn publish(roster: &Roster, previous: Option<&Directory>) -> Arc<Directory> {

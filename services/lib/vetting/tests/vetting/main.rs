@@ -37,6 +37,7 @@ fn directory_with(change: impl FnOnce(&mut Roster)) -> Directory {
         addresses: addresses(n),
         macs: Vec::new(),
         gateway: asn == GATEWAY,
+        surelink_endpoints: Vec::new(),
     };
     let range = |(prefix, min_length, max_length): (&str, _, _)| PrefixRange {
         prefix: prefix.parse().unwrap(),
@@ -63,7 +64,7 @@ fn directory_with(change: impl FnOnce(&mut Roster)) -> Directory {
         ],
         peering_lans: ["80.0.0.0/22", "2001:7f8::/64"].map(|text| text.parse().unwrap()).into(),
         blackhole_next_hops: addresses(66),
-        filter_fleet: None,
+        ..Roster::default()
     };
     change(&mut roster);
     Directory::draft(roster, None, UNIX_EPOCH + Duration::from_secs(2_000_000_000)).unwrap()
