@@ -9,12 +9,12 @@ use ixward_lab::program;
 use ixward_proto::agent::agent_service_client::AgentServiceClient;
 use ixward_proto::agent::audit_service_client::AuditServiceClient;
 use ixward_proto::agent::{Audit, GetStatusRequest, GetStatusResponse, ListAuditsRequest};
+use ixward_sandbox::{Daemon, output};
 use rustix::process::Signal;
 use tokio::runtime::Builder;
 use tonic::{Response, Status, transport::Channel};
 
 use crate::network::Host;
-use crate::process::{Daemon, output};
 
 /// An agent, running or not. Its configuration, socket and log are `NAME.yaml`, `NAME.sock` and `NAME.log`.
 pub struct Agent {

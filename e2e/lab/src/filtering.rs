@@ -7,11 +7,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use ixward_lab::{FilterPlace, Fleet};
 use ixward_proto::agent::AuditOutcome;
+use ixward_sandbox::{eventually, output};
 use serde_json::Value;
 
 use crate::lab::Lab;
 use crate::network::Station;
-use crate::process::{eventually, output};
 use crate::router::Router;
 
 /// Frames that may wait for an instance while the machine is busy with something else.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use ixward_directory::{PairId, Side};
 use ixward_lab::{Fleet, Registries, Servers};
+use ixward_sandbox::eventually;
 use tokio::runtime::Runtime;
 
 use crate::agent::Agent;
 use crate::network::{self, Host, Station};
 use crate::operators::{self, FILTERS};
-use crate::process::eventually;
 use crate::route::Route;
 use crate::router::{Peer, Profile, Router};
 

@@ -1,20 +1,13 @@
 //! The peering LAN: a bridge with no route out, and a network namespace for each host on it.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::os::fd::AsFd;
-use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::{panic, thread};
+use std::ops::Deref;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use ipnet::IpNet;
 use ixward_directory::Mac;
-use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
-
-use crate::process::{Daemon, output};
+use ixward_sandbox::{Namespace, output};
 
 /// A host's number on the LAN: `n` has 192.0.2.n and 2001:db8::n.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,30 +108,26 @@ pub fn create_lan() -> Result<()> {
 pub struct Host {
     /// Its place on the LAN.
     pub station: Station,
-    /// An idle process, whose namespace this is.
-    keeper: Arc<Daemon>,
+    namespace: Namespace,
+}
+
+impl Deref for Host {
+    type Target = Namespace;
+
+    fn deref(&self) -> &Namespace {
+        &self.namespace
+    }
 }
 
 impl Host {
     pub(crate) fn attach(station: Station) -> Result<Self> {
-        let mut keeper = Command::new("unshare");
-        let mut keeper = Daemon(keeper.args(["--net", "cat"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
-        // An echo shows that `cat` runs, and so that the namespace exists.
-        let (input, echo) = keeper.0.stdin.as_mut().zip(keeper.0.stdout.as_mut()).context("no pipes to cat")?;
-        input.write_all(&[0]).and_then(|()| echo.read_exact(&mut [0])).context("cannot make a network namespace")?;
-
-        let host = Self { station, keeper: keeper.into() };
+        let host = Self { station, namespace: Namespace::new()? };
         host.cable(&station.port(), &format!("eth0 address {}", station.mac()))?;
         station.admit()?;
         // FRR advertises the LAN once it uses IPv6 next hops for IPv4, and a host would then take another address.
         host.run("echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_ra")?;
         station.configure("eth0", || host.command("ip"))?;
         Ok(host)
-    }
-
-    fn cable(&self, hub_end: &str, own_end: &str) -> Result<()> {
-        let cable = format!("link add {hub_end} type veth peer {own_end} netns {}", self.keeper.0.id());
-        output(Command::new("ip").args(cable.split(' '))).map(drop)
     }
 
     /// Adds a link to the hub that is not on the LAN, and gives the address whose traffic takes it.
@@ -156,43 +145,9 @@ impl Host {
         Ok(own)
     }
 
-    /// Gives the host one more address, which is not on the LAN.
-    pub fn add_address(&self, address: IpAddr) -> Result<()> {
-        self.run(&format!("ip address replace {address} dev lo")).map(drop)
-    }
-
     /// Where the host's kernel sends packets for an address.
     pub fn next_hop(&self, address: IpAddr) -> Result<IpAddr> {
         let routes: serde_json::Value = serde_json::from_str(&self.run(&format!("ip -json route get {address}"))?)?;
         Ok(routes[0]["gateway"].as_str().with_context(|| format!("no next hop in {routes}"))?.parse()?)
-    }
-
-    /// Runs a shell script on this host.
-    pub fn run(&self, script: &str) -> Result<String> {
-        output(self.command("sh").args(["-ec", script]))
-    }
-
-    /// Opens a socket on this host. It stays there, whichever thread uses it.
-    pub(crate) fn open<T: Send>(&self, socket: impl FnOnce() -> io::Result<T> + Send) -> Result<T> {
-        let namespace = File::open(format!("/proc/{}/ns/net", self.keeper.0.id()))?;
-        let visit = || {
-            move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network))?;
-            socket()
-        };
-        Ok(thread::scope(|scope| scope.spawn(visit).join()).unwrap_or_else(|cause| panic::resume_unwind(cause))?)
-    }
-
-    /// One of the host's network counters, such as `TcpPassiveOpens`.
-    pub fn counter(&self, name: &str) -> Result<u64> {
-        let listing = output(self.command("nstat").args(["--ignore", "--noupdate", "--zeros", name]))?;
-        let value = listing.split_whitespace().skip_while(|&word| word != name).nth(1);
-        Ok(value.with_context(|| format!("the kernel has no counter {name}"))?.parse()?)
-    }
-
-    /// A command that runs on this host.
-    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new("nsenter");
-        command.arg("--net").arg(format!("--target={}", self.keeper.0.id())).arg(program);
-        command
     }
 }

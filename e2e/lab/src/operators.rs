@@ -8,12 +8,12 @@ use anyhow::{Context, Result};
 use ipnet::IpNet;
 use ixward_directory::{Authorisation, PrefixRange, Side};
 use ixward_lab::{Port, Registries, program};
+use ixward_sandbox::output;
 use serde_json::json;
 
 use crate::irr;
 use crate::lab::Lab;
 use crate::network::Station;
-use crate::process::output;
 use crate::router::{Profile, ROUTE_SERVER_ASN};
 
 /// The gateway's own ASN.

@@ -7,12 +7,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use ixward_directory::Authorisation;
+use ixward_sandbox::{Daemon, eventually, output};
 use ixward_vetting::Roa;
 use serde_json::json;
 
 use crate::irr;
 use crate::network::{Host, Station};
-use crate::process::{Daemon, eventually, output};
 use crate::router::ROUTE_SERVER_ASN;
 
 /// Where `.ci/install` puts it.

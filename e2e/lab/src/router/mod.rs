@@ -13,9 +13,9 @@ use std::process::Command;
 
 use anyhow::Result;
 use ipnet::IpNet;
+use ixward_sandbox::{Daemon, eventually, output};
 
 use crate::network::Host;
-use crate::process::{Daemon, eventually, output};
 use crate::route::{Announcement, Route};
 
 pub use bird::Bird;

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use ixward_sandbox::{eventually, eventually_after};
 use socket2::{Domain, Protocol, Socket, Type};
 
 use super::{Pacer, TICK, packets};
 use crate::network::Host;
-use crate::process::{eventually, eventually_after};
 
 const IPPROTO_RAW: i32 = 255;
 /// Each stream is known by a TTL of its own, which no hop on a peering LAN changes.

@@ -15,7 +15,6 @@ mod protection;
 mod recording;
 mod redundancy;
 mod restarts;
-mod sandbox;
 mod scene;
 mod sessions;
 mod watch;

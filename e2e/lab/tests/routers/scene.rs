@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use ipnet::IpNet;
 use ixward_e2e::{Announcement, Bird, Frr, GoBgp, Lab, Profile, Route, Station};
+use ixward_sandbox::sandboxed;
 
 use crate::recording;
-use crate::sandbox::sandboxed;
 
 /// One router of each make.
 pub const TRIO: [Profile; 3] =

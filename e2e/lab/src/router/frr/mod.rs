@@ -11,12 +11,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
+use ixward_sandbox::eventually;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use self::config::{config, network};
 use super::{FAMILIES, Make, Peer, Router, Session, family};
-use crate::process::eventually;
 use crate::route::{Announcement, Route, parse_path};
 
 /// FRR keeps state in system folders whatever its options say, so it gets private ones. It also insists that its user

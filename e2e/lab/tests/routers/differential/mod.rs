@@ -10,13 +10,13 @@ mod twins;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use ixward_sandbox::sandboxed;
 
 use self::cases::CASES;
 use self::churn::Churn;
 use self::comparison::Intended::{self, ControlCommunities, NonTransitive, OwnNextHop, PartialBit, RankedAsDelivered};
 use self::namex::{Port, Table};
 use self::twins::Twins;
-use crate::sandbox::sandboxed;
 
 const ROUNDS: usize = 3;
 const CHANGES_PER_ROUND: usize = 500;

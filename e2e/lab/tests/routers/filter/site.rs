@@ -6,10 +6,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use anyhow::{Result, ensure};
 use ixward_directory::Side;
 use ixward_e2e::{Announcement, Host, Lab, Peer, Profile, Station, Stream, Transfer, eventually, udp_flows};
+use ixward_sandbox::sandboxed;
 use serde_json::Value;
 
 use crate::coexistence::bridge::Bridge;
-use crate::sandbox::sandboxed;
 
 pub const VICTIM: usize = 0;
 pub const WITH_AGENT: usize = 1;

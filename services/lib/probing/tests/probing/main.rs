@@ -1,5 +1,7 @@
 //! Two meters against what the paths between them really did.
 
+#![allow(clippy::unwrap_used, reason = "test helpers")]
+
 mod network;
 
 use ixward_probing::{CLASSES, Class, Meter, Run, Sample};

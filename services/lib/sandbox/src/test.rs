@@ -5,7 +5,8 @@ use std::path::Path;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use ixward_e2e::Sandbox;
+
+use crate::Sandbox;
 
 /// Runs the calling test again in a sandbox, where `test` gets the scratch folder.
 pub fn sandboxed(test: impl FnOnce(&Path) -> Result<()>) -> Result<()> {

@@ -43,17 +43,18 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 /// A process that is killed when dropped.
-pub(crate) struct Daemon(pub(crate) Child);
+pub struct Daemon(pub Child);
 
 impl Daemon {
-    pub(crate) fn spawn(command: &mut Command, log: &Path) -> Result<Self> {
+    /// Appends what it prints to `log`.
+    pub fn spawn(command: &mut Command, log: &Path) -> Result<Self> {
         let log = File::options().create(true).append(true).open(log)?;
         let child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn();
         Ok(Self(child.with_context(|| format!("cannot run {command:?}"))?))
     }
 
     /// Sends it a signal, and waits for it to end.
-    pub(crate) fn stop(mut self, signal: Signal) -> Result<()> {
+    pub fn stop(mut self, signal: Signal) -> Result<()> {
         kill_process(Pid::from_child(&self.0), signal)?;
         eventually("a daemon to end", || self.0.try_wait()?.map(drop).context("it still runs"))
     }
