@@ -15,6 +15,7 @@ mod operators;
 mod route;
 mod router;
 mod speaker;
+pub mod surelink;
 mod traffic;
 mod wire;
 

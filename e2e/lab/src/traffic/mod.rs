@@ -20,7 +20,7 @@ const TICK: Duration = Duration::from_millis(20);
 const LONGEST_RUN: Duration = Duration::from_secs(600);
 
 /// A thread that sends a little at each tick, until it is dropped. It never catches up in a burst.
-struct Pacer {
+pub(crate) struct Pacer {
     state: Arc<State>,
     thread: Option<JoinHandle<Result<()>>>,
 }
@@ -33,7 +33,7 @@ struct State {
 
 impl Pacer {
     /// `send` is told how much has been sent, and returns how much more it sent.
-    fn start(mut send: impl FnMut(u64) -> Result<u64> + Send + 'static) -> Self {
+    pub(crate) fn start(mut send: impl FnMut(u64) -> Result<u64> + Send + 'static) -> Self {
         let (state, start) = (Arc::new(State::default()), Instant::now());
         let shared = state.clone();
         let thread = thread::spawn(move || {
@@ -50,7 +50,7 @@ impl Pacer {
     }
 
     /// Nothing more is sent while this is held.
-    fn sent(&self) -> MutexGuard<'_, u64> {
+    pub(crate) fn sent(&self) -> MutexGuard<'_, u64> {
         self.state.sent.lock()
     }
 

@@ -6,9 +6,9 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use ixward_sandbox::Namespace;
 
 use super::{Pacer, join};
-use crate::network::Host;
 
 const BYTES_PER_TICK: u64 = 4096;
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -26,7 +26,7 @@ fn byte_at(offset: u64) -> u8 {
 
 impl Transfer {
     /// Connects to `service`, which is an address of `receiver`, and starts to send.
-    pub fn start(sender: &Host, receiver: &Host, service: SocketAddr) -> Result<Self> {
+    pub fn start(sender: &Namespace, receiver: &Namespace, service: SocketAddr) -> Result<Self> {
         let listener = receiver.open(|| TcpListener::bind(service))?;
         let mut outgoing = sender.open(|| TcpStream::connect_timeout(&service, PATIENCE))?;
         let (mut incoming, _) = listener.accept()?;

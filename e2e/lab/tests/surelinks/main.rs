@@ -1,0 +1,4 @@
+//! Surelinks between real tunnels, in namespaces.
+
+mod hostile;
+mod secrecy;
