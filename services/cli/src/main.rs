@@ -21,6 +21,7 @@ mod rule_file;
 mod server;
 mod socket;
 mod splitbox;
+mod surelink;
 mod trial;
 mod user;
 
@@ -37,6 +38,8 @@ enum Command {
     Routes(agent::routes::Arguments),
     /// Show whether an agent's routes flow
     Status(agent::Agent),
+    /// Show or end an agent's steering to SplitBox
+    Steering(agent::steering::Arguments),
     /// Compare the table of an agent in shadow mode with the classic route server's
     Shadow(agent::shadow::Arguments),
     /// Check a member's import policy
@@ -48,6 +51,9 @@ enum Command {
     /// Run a firewall on machines that do not learn its rules
     #[command(subcommand)]
     Splitbox(splitbox::Command),
+    /// Carry traffic to another member over several encrypted paths, and leave the bad ones
+    #[command(subcommand)]
+    Surelink(surelink::Command),
     /// Enrol a port's key with both operators, or replace it
     Enrol(enrol::Arguments),
     /// Diagnose an installation, with a hint for each failure
@@ -91,10 +97,12 @@ async fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Routes(arguments) => agent::routes::run(arguments).await,
         Command::Status(arguments) => agent::status::run(arguments).await,
+        Command::Steering(arguments) => agent::steering::run(arguments).await,
         Command::Shadow(arguments) => agent::shadow::run(arguments).await,
         Command::Policy(command) => policy::run(command),
         Command::Filter(command) => filter::run(command).await,
         Command::Splitbox(command) => splitbox::run(command).await,
+        Command::Surelink(command) => surelink::run(command).await,
         Command::Enrol(arguments) => enrol::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
         Command::Login(arguments) => login::run(arguments),
