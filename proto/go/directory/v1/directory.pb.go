@@ -172,9 +172,13 @@ type Directory struct {
 	// Where routers send blackholed traffic: at most one address of each family, 4 or 16 bytes each.
 	BlackholeNextHops [][]byte `protobuf:"bytes,12,rep,name=blackhole_next_hops,json=blackholeNextHops,proto3" json:"blackhole_next_hops,omitempty"`
 	// On the exchange's word alone.
-	FilterFleet   *FilterFleet `protobuf:"bytes,13,opt,name=filter_fleet,json=filterFleet,proto3" json:"filter_fleet,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	FilterFleet *FilterFleet `protobuf:"bytes,13,opt,name=filter_fleet,json=filterFleet,proto3" json:"filter_fleet,omitempty"`
+	// On the exchange's word alone, by endpoint. Several may share a key.
+	SplitboxEntries []*SplitboxHost `protobuf:"bytes,14,rep,name=splitbox_entries,json=splitboxEntries,proto3" json:"splitbox_entries,omitempty"`
+	// On the partner's word alone, by endpoint. Each has a key of its own.
+	SplitboxProcessors []*SplitboxHost `protobuf:"bytes,15,rep,name=splitbox_processors,json=splitboxProcessors,proto3" json:"splitbox_processors,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Directory) Reset() {
@@ -298,6 +302,74 @@ func (x *Directory) GetFilterFleet() *FilterFleet {
 	return nil
 }
 
+func (x *Directory) GetSplitboxEntries() []*SplitboxHost {
+	if x != nil {
+		return x.SplitboxEntries
+	}
+	return nil
+}
+
+func (x *Directory) GetSplitboxProcessors() []*SplitboxHost {
+	if x != nil {
+		return x.SplitboxProcessors
+	}
+	return nil
+}
+
+// A place in which a SplitBox entry or processor may run.
+type SplitboxHost struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Server *Server                `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	// On the peering LAN, at most one of each family, 4 or 16 bytes each.
+	Addresses     [][]byte `protobuf:"bytes,2,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SplitboxHost) Reset() {
+	*x = SplitboxHost{}
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SplitboxHost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SplitboxHost) ProtoMessage() {}
+
+func (x *SplitboxHost) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SplitboxHost.ProtoReflect.Descriptor instead.
+func (*SplitboxHost) Descriptor() ([]byte, []int) {
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SplitboxHost) GetServer() *Server {
+	if x != nil {
+		return x.Server
+	}
+	return nil
+}
+
+func (x *SplitboxHost) GetAddresses() [][]byte {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 // Where the exchange's DDoS filters run.
 type FilterFleet struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -310,7 +382,7 @@ type FilterFleet struct {
 
 func (x *FilterFleet) Reset() {
 	*x = FilterFleet{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -322,7 +394,7 @@ func (x *FilterFleet) String() string {
 func (*FilterFleet) ProtoMessage() {}
 
 func (x *FilterFleet) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[3]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -335,7 +407,7 @@ func (x *FilterFleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FilterFleet.ProtoReflect.Descriptor instead.
 func (*FilterFleet) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{3}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FilterFleet) GetPlacement() *Server {
@@ -365,7 +437,7 @@ type FilterHost struct {
 
 func (x *FilterHost) Reset() {
 	*x = FilterHost{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -377,7 +449,7 @@ func (x *FilterHost) String() string {
 func (*FilterHost) ProtoMessage() {}
 
 func (x *FilterHost) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[4]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -390,7 +462,7 @@ func (x *FilterHost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FilterHost.ProtoReflect.Descriptor instead.
 func (*FilterHost) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{4}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *FilterHost) GetServer() *Server {
@@ -422,7 +494,7 @@ type ServerPair struct {
 
 func (x *ServerPair) Reset() {
 	*x = ServerPair{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -434,7 +506,7 @@ func (x *ServerPair) String() string {
 func (*ServerPair) ProtoMessage() {}
 
 func (x *ServerPair) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[5]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -447,7 +519,7 @@ func (x *ServerPair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerPair.ProtoReflect.Descriptor instead.
 func (*ServerPair) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{5}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ServerPair) GetId() uint32 {
@@ -484,7 +556,7 @@ type ClassicPort struct {
 
 func (x *ClassicPort) Reset() {
 	*x = ClassicPort{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +568,7 @@ func (x *ClassicPort) String() string {
 func (*ClassicPort) ProtoMessage() {}
 
 func (x *ClassicPort) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[6]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +581,7 @@ func (x *ClassicPort) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClassicPort.ProtoReflect.Descriptor instead.
 func (*ClassicPort) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{6}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ClassicPort) GetAsn() uint32 {
@@ -544,7 +616,7 @@ type Network struct {
 
 func (x *Network) Reset() {
 	*x = Network{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +628,7 @@ func (x *Network) String() string {
 func (*Network) ProtoMessage() {}
 
 func (x *Network) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[7]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +641,7 @@ func (x *Network) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Network.ProtoReflect.Descriptor instead.
 func (*Network) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{7}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Network) GetAddress() []byte {
@@ -598,7 +670,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +682,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[8]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +695,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{8}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Server) GetKey() []byte {
@@ -654,14 +726,16 @@ type Member struct {
 	// 6 bytes each.
 	Macs [][]byte `protobuf:"bytes,6,rep,name=macs,proto3" json:"macs,omitempty"`
 	// It relays routes between the members and the classic ports.
-	Gateway       bool `protobuf:"varint,7,opt,name=gateway,proto3" json:"gateway,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Gateway bool `protobuf:"varint,7,opt,name=gateway,proto3" json:"gateway,omitempty"`
+	// At most 8, by network and then with IPv4 first.
+	SurelinkEndpoints []*SurelinkEndpoint `protobuf:"bytes,8,rep,name=surelink_endpoints,json=surelinkEndpoints,proto3" json:"surelink_endpoints,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -673,7 +747,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[9]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -686,7 +760,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{9}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Member) GetPosition() uint32 {
@@ -738,6 +812,76 @@ func (x *Member) GetGateway() bool {
 	return false
 }
 
+func (x *Member) GetSurelinkEndpoints() []*SurelinkEndpoint {
+	if x != nil {
+		return x.SurelinkEndpoints
+	}
+	return nil
+}
+
+// Where a port's surelink tunnel takes UDP.
+type SurelinkEndpoint struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 1 to 16 of a-z, 0-9 and "-". A path joins two endpoints with the same network and family.
+	Network string `protobuf:"bytes,1,opt,name=network,proto3" json:"network,omitempty"`
+	// 4 or 16 bytes.
+	Address       []byte `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	Port          uint32 `protobuf:"varint,3,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SurelinkEndpoint) Reset() {
+	*x = SurelinkEndpoint{}
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SurelinkEndpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SurelinkEndpoint) ProtoMessage() {}
+
+func (x *SurelinkEndpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SurelinkEndpoint.ProtoReflect.Descriptor instead.
+func (*SurelinkEndpoint) Descriptor() ([]byte, []int) {
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SurelinkEndpoint) GetNetwork() string {
+	if x != nil {
+		return x.Network
+	}
+	return ""
+}
+
+func (x *SurelinkEndpoint) GetAddress() []byte {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *SurelinkEndpoint) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
 // What the ports of one AS may announce, as both operators' IRR and RPKI data confirm.
 type Authorisation struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -757,7 +901,7 @@ type Authorisation struct {
 
 func (x *Authorisation) Reset() {
 	*x = Authorisation{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -769,7 +913,7 @@ func (x *Authorisation) String() string {
 func (*Authorisation) ProtoMessage() {}
 
 func (x *Authorisation) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[10]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -782,7 +926,7 @@ func (x *Authorisation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authorisation.ProtoReflect.Descriptor instead.
 func (*Authorisation) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{10}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Authorisation) GetAsn() uint32 {
@@ -848,7 +992,7 @@ type PrefixRange struct {
 
 func (x *PrefixRange) Reset() {
 	*x = PrefixRange{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +1004,7 @@ func (x *PrefixRange) String() string {
 func (*PrefixRange) ProtoMessage() {}
 
 func (x *PrefixRange) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[11]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +1017,7 @@ func (x *PrefixRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrefixRange.ProtoReflect.Descriptor instead.
 func (*PrefixRange) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{11}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PrefixRange) GetAddress() []byte {
@@ -916,7 +1060,7 @@ type SignedStatement struct {
 
 func (x *SignedStatement) Reset() {
 	*x = SignedStatement{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -928,7 +1072,7 @@ func (x *SignedStatement) String() string {
 func (*SignedStatement) ProtoMessage() {}
 
 func (x *SignedStatement) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[12]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -941,7 +1085,7 @@ func (x *SignedStatement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedStatement.ProtoReflect.Descriptor instead.
 func (*SignedStatement) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{12}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SignedStatement) GetStatement() []byte {
@@ -971,7 +1115,7 @@ type Statement struct {
 
 func (x *Statement) Reset() {
 	*x = Statement{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +1127,7 @@ func (x *Statement) String() string {
 func (*Statement) ProtoMessage() {}
 
 func (x *Statement) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[13]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -996,7 +1140,7 @@ func (x *Statement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Statement.ProtoReflect.Descriptor instead.
 func (*Statement) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{13}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Statement) GetKind() isStatement_Kind {
@@ -1050,7 +1194,7 @@ type Revocation struct {
 
 func (x *Revocation) Reset() {
 	*x = Revocation{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[14]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1206,7 @@ func (x *Revocation) String() string {
 func (*Revocation) ProtoMessage() {}
 
 func (x *Revocation) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[14]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1219,7 @@ func (x *Revocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocation.ProtoReflect.Descriptor instead.
 func (*Revocation) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{14}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Revocation) GetKeys() [][]byte {
@@ -1095,7 +1239,7 @@ type Succession struct {
 
 func (x *Succession) Reset() {
 	*x = Succession{}
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[15]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1107,7 +1251,7 @@ func (x *Succession) String() string {
 func (*Succession) ProtoMessage() {}
 
 func (x *Succession) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_directory_v1_directory_proto_msgTypes[15]
+	mi := &file_ixward_directory_v1_directory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1120,7 +1264,7 @@ func (x *Succession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Succession.ProtoReflect.Descriptor instead.
 func (*Succession) Descriptor() ([]byte, []int) {
-	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{15}
+	return file_ixward_directory_v1_directory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Succession) GetNextKey() []byte {
@@ -1146,7 +1290,7 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"statements\";\n" +
 	"\tSignature\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xa6\x05\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xc8\x06\n" +
 	"\tDirectory\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x18\n" +
 	"\aexpires\x18\x02 \x01(\x04R\aexpires\x12(\n" +
@@ -1161,7 +1305,12 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	" \x03(\v2 .ixward.directory.v1.ClassicPortR\fclassicPorts\x12?\n" +
 	"\fpeering_lans\x18\v \x03(\v2\x1c.ixward.directory.v1.NetworkR\vpeeringLans\x12.\n" +
 	"\x13blackhole_next_hops\x18\f \x03(\fR\x11blackholeNextHops\x12C\n" +
-	"\ffilter_fleet\x18\r \x01(\v2 .ixward.directory.v1.FilterFleetR\vfilterFleet\"\x7f\n" +
+	"\ffilter_fleet\x18\r \x01(\v2 .ixward.directory.v1.FilterFleetR\vfilterFleet\x12L\n" +
+	"\x10splitbox_entries\x18\x0e \x03(\v2!.ixward.directory.v1.SplitboxHostR\x0fsplitboxEntries\x12R\n" +
+	"\x13splitbox_processors\x18\x0f \x03(\v2!.ixward.directory.v1.SplitboxHostR\x12splitboxProcessors\"a\n" +
+	"\fSplitboxHost\x123\n" +
+	"\x06server\x18\x01 \x01(\v2\x1b.ixward.directory.v1.ServerR\x06server\x12\x1c\n" +
+	"\taddresses\x18\x02 \x03(\fR\taddresses\"\x7f\n" +
 	"\vFilterFleet\x129\n" +
 	"\tplacement\x18\x01 \x01(\v2\x1b.ixward.directory.v1.ServerR\tplacement\x125\n" +
 	"\x05hosts\x18\x02 \x03(\v2\x1f.ixward.directory.v1.FilterHostR\x05hosts\"_\n" +
@@ -1183,7 +1332,7 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"\x06length\x18\x02 \x01(\rR\x06length\"6\n" +
 	"\x06Server\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1a\n" +
-	"\bendpoint\x18\x02 \x01(\tR\bendpoint\"\xa8\x01\n" +
+	"\bendpoint\x18\x02 \x01(\tR\bendpoint\"\xfe\x01\n" +
 	"\x06Member\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\rR\bposition\x12\x10\n" +
 	"\x03asn\x18\x02 \x01(\rR\x03asn\x12\x12\n" +
@@ -1191,7 +1340,12 @@ const file_ixward_directory_v1_directory_proto_rawDesc = "" +
 	"\x03key\x18\x04 \x01(\fR\x03key\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\fR\taddresses\x12\x12\n" +
 	"\x04macs\x18\x06 \x03(\fR\x04macs\x12\x18\n" +
-	"\agateway\x18\a \x01(\bR\agateway\"\xd3\x02\n" +
+	"\agateway\x18\a \x01(\bR\agateway\x12T\n" +
+	"\x12surelink_endpoints\x18\b \x03(\v2%.ixward.directory.v1.SurelinkEndpointR\x11surelinkEndpoints\"Z\n" +
+	"\x10SurelinkEndpoint\x12\x18\n" +
+	"\anetwork\x18\x01 \x01(\tR\anetwork\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\fR\aaddress\x12\x12\n" +
+	"\x04port\x18\x03 \x01(\rR\x04port\"\xd3\x02\n" +
 	"\rAuthorisation\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12<\n" +
 	"\bprefixes\x18\x02 \x03(\v2 .ixward.directory.v1.PrefixRangeR\bprefixes\x12\x18\n" +
@@ -1240,50 +1394,56 @@ func file_ixward_directory_v1_directory_proto_rawDescGZIP() []byte {
 	return file_ixward_directory_v1_directory_proto_rawDescData
 }
 
-var file_ixward_directory_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_ixward_directory_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_ixward_directory_v1_directory_proto_goTypes = []any{
-	(*SignedDirectory)(nil), // 0: ixward.directory.v1.SignedDirectory
-	(*Signature)(nil),       // 1: ixward.directory.v1.Signature
-	(*Directory)(nil),       // 2: ixward.directory.v1.Directory
-	(*FilterFleet)(nil),     // 3: ixward.directory.v1.FilterFleet
-	(*FilterHost)(nil),      // 4: ixward.directory.v1.FilterHost
-	(*ServerPair)(nil),      // 5: ixward.directory.v1.ServerPair
-	(*ClassicPort)(nil),     // 6: ixward.directory.v1.ClassicPort
-	(*Network)(nil),         // 7: ixward.directory.v1.Network
-	(*Server)(nil),          // 8: ixward.directory.v1.Server
-	(*Member)(nil),          // 9: ixward.directory.v1.Member
-	(*Authorisation)(nil),   // 10: ixward.directory.v1.Authorisation
-	(*PrefixRange)(nil),     // 11: ixward.directory.v1.PrefixRange
-	(*SignedStatement)(nil), // 12: ixward.directory.v1.SignedStatement
-	(*Statement)(nil),       // 13: ixward.directory.v1.Statement
-	(*Revocation)(nil),      // 14: ixward.directory.v1.Revocation
-	(*Succession)(nil),      // 15: ixward.directory.v1.Succession
+	(*SignedDirectory)(nil),  // 0: ixward.directory.v1.SignedDirectory
+	(*Signature)(nil),        // 1: ixward.directory.v1.Signature
+	(*Directory)(nil),        // 2: ixward.directory.v1.Directory
+	(*SplitboxHost)(nil),     // 3: ixward.directory.v1.SplitboxHost
+	(*FilterFleet)(nil),      // 4: ixward.directory.v1.FilterFleet
+	(*FilterHost)(nil),       // 5: ixward.directory.v1.FilterHost
+	(*ServerPair)(nil),       // 6: ixward.directory.v1.ServerPair
+	(*ClassicPort)(nil),      // 7: ixward.directory.v1.ClassicPort
+	(*Network)(nil),          // 8: ixward.directory.v1.Network
+	(*Server)(nil),           // 9: ixward.directory.v1.Server
+	(*Member)(nil),           // 10: ixward.directory.v1.Member
+	(*SurelinkEndpoint)(nil), // 11: ixward.directory.v1.SurelinkEndpoint
+	(*Authorisation)(nil),    // 12: ixward.directory.v1.Authorisation
+	(*PrefixRange)(nil),      // 13: ixward.directory.v1.PrefixRange
+	(*SignedStatement)(nil),  // 14: ixward.directory.v1.SignedStatement
+	(*Statement)(nil),        // 15: ixward.directory.v1.Statement
+	(*Revocation)(nil),       // 16: ixward.directory.v1.Revocation
+	(*Succession)(nil),       // 17: ixward.directory.v1.Succession
 }
 var file_ixward_directory_v1_directory_proto_depIdxs = []int32{
 	1,  // 0: ixward.directory.v1.SignedDirectory.signatures:type_name -> ixward.directory.v1.Signature
-	12, // 1: ixward.directory.v1.SignedDirectory.statements:type_name -> ixward.directory.v1.SignedStatement
-	8,  // 2: ixward.directory.v1.Directory.server_a:type_name -> ixward.directory.v1.Server
-	8,  // 3: ixward.directory.v1.Directory.server_b:type_name -> ixward.directory.v1.Server
-	9,  // 4: ixward.directory.v1.Directory.members:type_name -> ixward.directory.v1.Member
-	10, // 5: ixward.directory.v1.Directory.authorisations:type_name -> ixward.directory.v1.Authorisation
-	5,  // 6: ixward.directory.v1.Directory.pairs:type_name -> ixward.directory.v1.ServerPair
-	6,  // 7: ixward.directory.v1.Directory.classic_ports:type_name -> ixward.directory.v1.ClassicPort
-	7,  // 8: ixward.directory.v1.Directory.peering_lans:type_name -> ixward.directory.v1.Network
-	3,  // 9: ixward.directory.v1.Directory.filter_fleet:type_name -> ixward.directory.v1.FilterFleet
-	8,  // 10: ixward.directory.v1.FilterFleet.placement:type_name -> ixward.directory.v1.Server
-	4,  // 11: ixward.directory.v1.FilterFleet.hosts:type_name -> ixward.directory.v1.FilterHost
-	8,  // 12: ixward.directory.v1.FilterHost.server:type_name -> ixward.directory.v1.Server
-	8,  // 13: ixward.directory.v1.ServerPair.server_a:type_name -> ixward.directory.v1.Server
-	8,  // 14: ixward.directory.v1.ServerPair.server_b:type_name -> ixward.directory.v1.Server
-	11, // 15: ixward.directory.v1.Authorisation.prefixes:type_name -> ixward.directory.v1.PrefixRange
-	1,  // 16: ixward.directory.v1.SignedStatement.signature:type_name -> ixward.directory.v1.Signature
-	14, // 17: ixward.directory.v1.Statement.revocation:type_name -> ixward.directory.v1.Revocation
-	15, // 18: ixward.directory.v1.Statement.succession:type_name -> ixward.directory.v1.Succession
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	14, // 1: ixward.directory.v1.SignedDirectory.statements:type_name -> ixward.directory.v1.SignedStatement
+	9,  // 2: ixward.directory.v1.Directory.server_a:type_name -> ixward.directory.v1.Server
+	9,  // 3: ixward.directory.v1.Directory.server_b:type_name -> ixward.directory.v1.Server
+	10, // 4: ixward.directory.v1.Directory.members:type_name -> ixward.directory.v1.Member
+	12, // 5: ixward.directory.v1.Directory.authorisations:type_name -> ixward.directory.v1.Authorisation
+	6,  // 6: ixward.directory.v1.Directory.pairs:type_name -> ixward.directory.v1.ServerPair
+	7,  // 7: ixward.directory.v1.Directory.classic_ports:type_name -> ixward.directory.v1.ClassicPort
+	8,  // 8: ixward.directory.v1.Directory.peering_lans:type_name -> ixward.directory.v1.Network
+	4,  // 9: ixward.directory.v1.Directory.filter_fleet:type_name -> ixward.directory.v1.FilterFleet
+	3,  // 10: ixward.directory.v1.Directory.splitbox_entries:type_name -> ixward.directory.v1.SplitboxHost
+	3,  // 11: ixward.directory.v1.Directory.splitbox_processors:type_name -> ixward.directory.v1.SplitboxHost
+	9,  // 12: ixward.directory.v1.SplitboxHost.server:type_name -> ixward.directory.v1.Server
+	9,  // 13: ixward.directory.v1.FilterFleet.placement:type_name -> ixward.directory.v1.Server
+	5,  // 14: ixward.directory.v1.FilterFleet.hosts:type_name -> ixward.directory.v1.FilterHost
+	9,  // 15: ixward.directory.v1.FilterHost.server:type_name -> ixward.directory.v1.Server
+	9,  // 16: ixward.directory.v1.ServerPair.server_a:type_name -> ixward.directory.v1.Server
+	9,  // 17: ixward.directory.v1.ServerPair.server_b:type_name -> ixward.directory.v1.Server
+	11, // 18: ixward.directory.v1.Member.surelink_endpoints:type_name -> ixward.directory.v1.SurelinkEndpoint
+	13, // 19: ixward.directory.v1.Authorisation.prefixes:type_name -> ixward.directory.v1.PrefixRange
+	1,  // 20: ixward.directory.v1.SignedStatement.signature:type_name -> ixward.directory.v1.Signature
+	16, // 21: ixward.directory.v1.Statement.revocation:type_name -> ixward.directory.v1.Revocation
+	17, // 22: ixward.directory.v1.Statement.succession:type_name -> ixward.directory.v1.Succession
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_ixward_directory_v1_directory_proto_init() }
@@ -1291,8 +1451,8 @@ func file_ixward_directory_v1_directory_proto_init() {
 	if File_ixward_directory_v1_directory_proto != nil {
 		return
 	}
-	file_ixward_directory_v1_directory_proto_msgTypes[10].OneofWrappers = []any{}
-	file_ixward_directory_v1_directory_proto_msgTypes[13].OneofWrappers = []any{
+	file_ixward_directory_v1_directory_proto_msgTypes[12].OneofWrappers = []any{}
+	file_ixward_directory_v1_directory_proto_msgTypes[15].OneofWrappers = []any{
 		(*Statement_Revocation)(nil),
 		(*Statement_Succession)(nil),
 	}
@@ -1302,7 +1462,7 @@ func file_ixward_directory_v1_directory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_directory_v1_directory_proto_rawDesc), len(file_ixward_directory_v1_directory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

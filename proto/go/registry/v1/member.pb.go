@@ -9,6 +9,7 @@ package registryv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	v1 "ixward/proto/go/directory/v1"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -241,8 +242,12 @@ type Port struct {
 	Classic bool `protobuf:"varint,7,opt,name=classic,proto3" json:"classic,omitempty"`
 	// The directory has it as one.
 	ListedClassic bool `protobuf:"varint,8,opt,name=listed_classic,json=listedClassic,proto3" json:"listed_classic,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// As the port stated them to this operator.
+	SurelinkEndpoints []*v1.SurelinkEndpoint `protobuf:"bytes,9,rep,name=surelink_endpoints,json=surelinkEndpoints,proto3" json:"surelink_endpoints,omitempty"`
+	// As the directory has them.
+	ListedSurelinkEndpoints []*v1.SurelinkEndpoint `protobuf:"bytes,10,rep,name=listed_surelink_endpoints,json=listedSurelinkEndpoints,proto3" json:"listed_surelink_endpoints,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *Port) Reset() {
@@ -329,6 +334,20 @@ func (x *Port) GetListedClassic() bool {
 		return x.ListedClassic
 	}
 	return false
+}
+
+func (x *Port) GetSurelinkEndpoints() []*v1.SurelinkEndpoint {
+	if x != nil {
+		return x.SurelinkEndpoints
+	}
+	return nil
+}
+
+func (x *Port) GetListedSurelinkEndpoints() []*v1.SurelinkEndpoint {
+	if x != nil {
+		return x.ListedSurelinkEndpoints
+	}
+	return nil
 }
 
 type PutMemberRequest struct {
@@ -1540,14 +1559,14 @@ var File_ixward_registry_v1_member_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_member_proto_rawDesc = "" +
 	"\n" +
-	"\x1fixward/registry/v1/member.proto\x12\x12ixward.registry.v1\"\xd0\x01\n" +
+	"\x1fixward/registry/v1/member.proto\x12\x12ixward.registry.v1\x1a#ixward/directory/v1/directory.proto\"\xd0\x01\n" +
 	"\x06Member\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12.\n" +
 	"\x05ports\x18\x03 \x03(\v2\x18.ixward.registry.v1.PortR\x05ports\x12\x18\n" +
 	"\agateway\x18\x04 \x01(\bR\agateway\x12*\n" +
 	"\x11max_prefixes_ipv4\x18\x05 \x01(\rR\x0fmaxPrefixesIpv4\x12*\n" +
-	"\x11max_prefixes_ipv6\x18\x06 \x01(\rR\x0fmaxPrefixesIpv6\"\xea\x01\n" +
+	"\x11max_prefixes_ipv6\x18\x06 \x01(\rR\x0fmaxPrefixesIpv6\"\xa3\x03\n" +
 	"\x04Port\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x1c\n" +
 	"\taddresses\x18\x02 \x03(\tR\taddresses\x12\x12\n" +
@@ -1556,7 +1575,10 @@ const file_ixward_registry_v1_member_proto_rawDesc = "" +
 	"\x05state\x18\x05 \x01(\x0e2\x1d.ixward.registry.v1.PortStateR\x05state\x12\x16\n" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x12\x18\n" +
 	"\aclassic\x18\a \x01(\bR\aclassic\x12%\n" +
-	"\x0elisted_classic\x18\b \x01(\bR\rlistedClassic\"8\n" +
+	"\x0elisted_classic\x18\b \x01(\bR\rlistedClassic\x12T\n" +
+	"\x12surelink_endpoints\x18\t \x03(\v2%.ixward.directory.v1.SurelinkEndpointR\x11surelinkEndpoints\x12a\n" +
+	"\x19listed_surelink_endpoints\x18\n" +
+	" \x03(\v2%.ixward.directory.v1.SurelinkEndpointR\x17listedSurelinkEndpoints\"8\n" +
 	"\x10PutMemberRequest\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"G\n" +
@@ -1688,25 +1710,28 @@ var file_ixward_registry_v1_member_proto_goTypes = []any{
 	(*ImportMembersRequest)(nil),  // 24: ixward.registry.v1.ImportMembersRequest
 	(*ImportMembersResponse)(nil), // 25: ixward.registry.v1.ImportMembersResponse
 	(*Change)(nil),                // 26: ixward.registry.v1.Change
+	(*v1.SurelinkEndpoint)(nil),   // 27: ixward.directory.v1.SurelinkEndpoint
 }
 var file_ixward_registry_v1_member_proto_depIdxs = []int32{
 	3,  // 0: ixward.registry.v1.Member.ports:type_name -> ixward.registry.v1.Port
 	0,  // 1: ixward.registry.v1.Port.state:type_name -> ixward.registry.v1.PortState
-	2,  // 2: ixward.registry.v1.PutMemberResponse.member:type_name -> ixward.registry.v1.Member
-	2,  // 3: ixward.registry.v1.UpdateMemberResponse.member:type_name -> ixward.registry.v1.Member
-	2,  // 4: ixward.registry.v1.GetMemberResponse.member:type_name -> ixward.registry.v1.Member
-	2,  // 5: ixward.registry.v1.ListMembersResponse.members:type_name -> ixward.registry.v1.Member
-	3,  // 6: ixward.registry.v1.PutPortResponse.port:type_name -> ixward.registry.v1.Port
-	3,  // 7: ixward.registry.v1.SetClassicResponse.port:type_name -> ixward.registry.v1.Port
-	3,  // 8: ixward.registry.v1.GetPortResponse.port:type_name -> ixward.registry.v1.Port
-	3,  // 9: ixward.registry.v1.ListPortsResponse.ports:type_name -> ixward.registry.v1.Port
-	26, // 10: ixward.registry.v1.ImportMembersResponse.changes:type_name -> ixward.registry.v1.Change
-	1,  // 11: ixward.registry.v1.Change.kind:type_name -> ixward.registry.v1.ChangeKind
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	27, // 2: ixward.registry.v1.Port.surelink_endpoints:type_name -> ixward.directory.v1.SurelinkEndpoint
+	27, // 3: ixward.registry.v1.Port.listed_surelink_endpoints:type_name -> ixward.directory.v1.SurelinkEndpoint
+	2,  // 4: ixward.registry.v1.PutMemberResponse.member:type_name -> ixward.registry.v1.Member
+	2,  // 5: ixward.registry.v1.UpdateMemberResponse.member:type_name -> ixward.registry.v1.Member
+	2,  // 6: ixward.registry.v1.GetMemberResponse.member:type_name -> ixward.registry.v1.Member
+	2,  // 7: ixward.registry.v1.ListMembersResponse.members:type_name -> ixward.registry.v1.Member
+	3,  // 8: ixward.registry.v1.PutPortResponse.port:type_name -> ixward.registry.v1.Port
+	3,  // 9: ixward.registry.v1.SetClassicResponse.port:type_name -> ixward.registry.v1.Port
+	3,  // 10: ixward.registry.v1.GetPortResponse.port:type_name -> ixward.registry.v1.Port
+	3,  // 11: ixward.registry.v1.ListPortsResponse.ports:type_name -> ixward.registry.v1.Port
+	26, // 12: ixward.registry.v1.ImportMembersResponse.changes:type_name -> ixward.registry.v1.Change
+	1,  // 13: ixward.registry.v1.Change.kind:type_name -> ixward.registry.v1.ChangeKind
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_member_proto_init() }

@@ -378,7 +378,9 @@ type PortClaims struct {
 	// Without prefixes or origins.
 	Limits []*v1.Authorisation `protobuf:"bytes,6,rep,name=limits,proto3" json:"limits,omitempty"`
 	// The exchange's alone.
-	FilterFleet   *v1.FilterFleet `protobuf:"bytes,7,opt,name=filter_fleet,json=filterFleet,proto3" json:"filter_fleet,omitempty"`
+	FilterFleet *v1.FilterFleet `protobuf:"bytes,7,opt,name=filter_fleet,json=filterFleet,proto3" json:"filter_fleet,omitempty"`
+	// If absent, the operator stands by those in the directory.
+	Splitbox      *SplitboxClaim `protobuf:"bytes,8,opt,name=splitbox,proto3" json:"splitbox,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -455,6 +457,58 @@ func (x *PortClaims) GetFilterFleet() *v1.FilterFleet {
 	return nil
 }
 
+func (x *PortClaims) GetSplitbox() *SplitboxClaim {
+	if x != nil {
+		return x.Splitbox
+	}
+	return nil
+}
+
+// The exchange's entries, or the partner's processors.
+type SplitboxClaim struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hosts         []*v1.SplitboxHost     `protobuf:"bytes,1,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SplitboxClaim) Reset() {
+	*x = SplitboxClaim{}
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SplitboxClaim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SplitboxClaim) ProtoMessage() {}
+
+func (x *SplitboxClaim) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SplitboxClaim.ProtoReflect.Descriptor instead.
+func (*SplitboxClaim) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SplitboxClaim) GetHosts() []*v1.SplitboxHost {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
 // An enrolled port.
 type PortClaim struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -468,7 +522,7 @@ type PortClaim struct {
 
 func (x *PortClaim) Reset() {
 	*x = PortClaim{}
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[7]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +534,7 @@ func (x *PortClaim) String() string {
 func (*PortClaim) ProtoMessage() {}
 
 func (x *PortClaim) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[7]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +547,7 @@ func (x *PortClaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortClaim.ProtoReflect.Descriptor instead.
 func (*PortClaim) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{7}
+	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PortClaim) GetMember() *v1.Member {
@@ -520,7 +574,7 @@ type PrefixClaims struct {
 
 func (x *PrefixClaims) Reset() {
 	*x = PrefixClaims{}
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[8]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +586,7 @@ func (x *PrefixClaims) String() string {
 func (*PrefixClaims) ProtoMessage() {}
 
 func (x *PrefixClaims) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[8]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +599,7 @@ func (x *PrefixClaims) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrefixClaims.ProtoReflect.Descriptor instead.
 func (*PrefixClaims) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{8}
+	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PrefixClaims) GetAuthorisations() []*v1.Authorisation {
@@ -565,7 +619,7 @@ type SignRequest struct {
 
 func (x *SignRequest) Reset() {
 	*x = SignRequest{}
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[9]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +631,7 @@ func (x *SignRequest) String() string {
 func (*SignRequest) ProtoMessage() {}
 
 func (x *SignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[9]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +644,7 @@ func (x *SignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignRequest.ProtoReflect.Descriptor instead.
 func (*SignRequest) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{9}
+	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SignRequest) GetDraft() *v1.SignedDirectory {
@@ -609,7 +663,7 @@ type SignResponse struct {
 
 func (x *SignResponse) Reset() {
 	*x = SignResponse{}
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[10]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +675,7 @@ func (x *SignResponse) String() string {
 func (*SignResponse) ProtoMessage() {}
 
 func (x *SignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ixward_registry_v1_peer_proto_msgTypes[10]
+	mi := &file_ixward_registry_v1_peer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +688,7 @@ func (x *SignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignResponse.ProtoReflect.Descriptor instead.
 func (*SignResponse) Descriptor() ([]byte, []int) {
-	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_ixward_registry_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SignResponse) GetSignature() *v1.Signature {
@@ -673,7 +727,7 @@ const file_ixward_registry_v1_peer_proto_rawDesc = "" +
 	"\vport_claims\x18\x01 \x01(\fR\n" +
 	"portClaims\x12#\n" +
 	"\rprefix_claims\x18\x02 \x01(\fR\fprefixClaims\x12+\n" +
-	"\x11directory_version\x18\x03 \x01(\x04R\x10directoryVersion\"\xed\x02\n" +
+	"\x11directory_version\x18\x03 \x01(\x04R\x10directoryVersion\"\xac\x03\n" +
 	"\n" +
 	"PortClaims\x123\n" +
 	"\x05ports\x18\x02 \x03(\v2\x1d.ixward.registry.v1.PortClaimR\x05ports\x12!\n" +
@@ -681,7 +735,10 @@ const file_ixward_registry_v1_peer_proto_rawDesc = "" +
 	"\aservers\x18\x04 \x03(\v2\x1f.ixward.registry.v1.RouteServerR\aservers\x12E\n" +
 	"\rclassic_ports\x18\x05 \x03(\v2 .ixward.directory.v1.ClassicPortR\fclassicPorts\x12:\n" +
 	"\x06limits\x18\x06 \x03(\v2\".ixward.directory.v1.AuthorisationR\x06limits\x12C\n" +
-	"\ffilter_fleet\x18\a \x01(\v2 .ixward.directory.v1.FilterFleetR\vfilterFleetJ\x04\b\x01\x10\x02\"X\n" +
+	"\ffilter_fleet\x18\a \x01(\v2 .ixward.directory.v1.FilterFleetR\vfilterFleet\x12=\n" +
+	"\bsplitbox\x18\b \x01(\v2!.ixward.registry.v1.SplitboxClaimR\bsplitboxJ\x04\b\x01\x10\x02\"H\n" +
+	"\rSplitboxClaim\x127\n" +
+	"\x05hosts\x18\x01 \x03(\v2!.ixward.directory.v1.SplitboxHostR\x05hosts\"X\n" +
 	"\tPortClaim\x123\n" +
 	"\x06member\x18\x01 \x01(\v2\x1b.ixward.directory.v1.MemberR\x06member\x12\x16\n" +
 	"\x06placed\x18\x02 \x01(\bR\x06placed\"Z\n" +
@@ -709,7 +766,7 @@ func file_ixward_registry_v1_peer_proto_rawDescGZIP() []byte {
 	return file_ixward_registry_v1_peer_proto_rawDescData
 }
 
-var file_ixward_registry_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_ixward_registry_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_ixward_registry_v1_peer_proto_goTypes = []any{
 	(*FollowRequest)(nil),      // 0: ixward.registry.v1.FollowRequest
 	(*FollowResponse)(nil),     // 1: ixward.registry.v1.FollowResponse
@@ -718,43 +775,47 @@ var file_ixward_registry_v1_peer_proto_goTypes = []any{
 	(*Update)(nil),             // 4: ixward.registry.v1.Update
 	(*Holdings)(nil),           // 5: ixward.registry.v1.Holdings
 	(*PortClaims)(nil),         // 6: ixward.registry.v1.PortClaims
-	(*PortClaim)(nil),          // 7: ixward.registry.v1.PortClaim
-	(*PrefixClaims)(nil),       // 8: ixward.registry.v1.PrefixClaims
-	(*SignRequest)(nil),        // 9: ixward.registry.v1.SignRequest
-	(*SignResponse)(nil),       // 10: ixward.registry.v1.SignResponse
-	(*v1.SignedDirectory)(nil), // 11: ixward.directory.v1.SignedDirectory
-	(*RouteServer)(nil),        // 12: ixward.registry.v1.RouteServer
-	(*v1.ClassicPort)(nil),     // 13: ixward.directory.v1.ClassicPort
-	(*v1.Authorisation)(nil),   // 14: ixward.directory.v1.Authorisation
-	(*v1.FilterFleet)(nil),     // 15: ixward.directory.v1.FilterFleet
-	(*v1.Member)(nil),          // 16: ixward.directory.v1.Member
-	(*v1.Signature)(nil),       // 17: ixward.directory.v1.Signature
+	(*SplitboxClaim)(nil),      // 7: ixward.registry.v1.SplitboxClaim
+	(*PortClaim)(nil),          // 8: ixward.registry.v1.PortClaim
+	(*PrefixClaims)(nil),       // 9: ixward.registry.v1.PrefixClaims
+	(*SignRequest)(nil),        // 10: ixward.registry.v1.SignRequest
+	(*SignResponse)(nil),       // 11: ixward.registry.v1.SignResponse
+	(*v1.SignedDirectory)(nil), // 12: ixward.directory.v1.SignedDirectory
+	(*RouteServer)(nil),        // 13: ixward.registry.v1.RouteServer
+	(*v1.ClassicPort)(nil),     // 14: ixward.directory.v1.ClassicPort
+	(*v1.Authorisation)(nil),   // 15: ixward.directory.v1.Authorisation
+	(*v1.FilterFleet)(nil),     // 16: ixward.directory.v1.FilterFleet
+	(*v1.SplitboxHost)(nil),    // 17: ixward.directory.v1.SplitboxHost
+	(*v1.Member)(nil),          // 18: ixward.directory.v1.Member
+	(*v1.Signature)(nil),       // 19: ixward.directory.v1.Signature
 }
 var file_ixward_registry_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: ixward.registry.v1.SyncRequest.update:type_name -> ixward.registry.v1.Update
 	4,  // 1: ixward.registry.v1.SyncResponse.update:type_name -> ixward.registry.v1.Update
 	5,  // 2: ixward.registry.v1.Update.holdings:type_name -> ixward.registry.v1.Holdings
-	11, // 3: ixward.registry.v1.Update.directory:type_name -> ixward.directory.v1.SignedDirectory
-	7,  // 4: ixward.registry.v1.PortClaims.ports:type_name -> ixward.registry.v1.PortClaim
-	12, // 5: ixward.registry.v1.PortClaims.servers:type_name -> ixward.registry.v1.RouteServer
-	13, // 6: ixward.registry.v1.PortClaims.classic_ports:type_name -> ixward.directory.v1.ClassicPort
-	14, // 7: ixward.registry.v1.PortClaims.limits:type_name -> ixward.directory.v1.Authorisation
-	15, // 8: ixward.registry.v1.PortClaims.filter_fleet:type_name -> ixward.directory.v1.FilterFleet
-	16, // 9: ixward.registry.v1.PortClaim.member:type_name -> ixward.directory.v1.Member
-	14, // 10: ixward.registry.v1.PrefixClaims.authorisations:type_name -> ixward.directory.v1.Authorisation
-	11, // 11: ixward.registry.v1.SignRequest.draft:type_name -> ixward.directory.v1.SignedDirectory
-	17, // 12: ixward.registry.v1.SignResponse.signature:type_name -> ixward.directory.v1.Signature
-	0,  // 13: ixward.registry.v1.PeerService.Follow:input_type -> ixward.registry.v1.FollowRequest
-	2,  // 14: ixward.registry.v1.PeerService.Sync:input_type -> ixward.registry.v1.SyncRequest
-	9,  // 15: ixward.registry.v1.PeerService.Sign:input_type -> ixward.registry.v1.SignRequest
-	1,  // 16: ixward.registry.v1.PeerService.Follow:output_type -> ixward.registry.v1.FollowResponse
-	3,  // 17: ixward.registry.v1.PeerService.Sync:output_type -> ixward.registry.v1.SyncResponse
-	10, // 18: ixward.registry.v1.PeerService.Sign:output_type -> ixward.registry.v1.SignResponse
-	16, // [16:19] is the sub-list for method output_type
-	13, // [13:16] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	12, // 3: ixward.registry.v1.Update.directory:type_name -> ixward.directory.v1.SignedDirectory
+	8,  // 4: ixward.registry.v1.PortClaims.ports:type_name -> ixward.registry.v1.PortClaim
+	13, // 5: ixward.registry.v1.PortClaims.servers:type_name -> ixward.registry.v1.RouteServer
+	14, // 6: ixward.registry.v1.PortClaims.classic_ports:type_name -> ixward.directory.v1.ClassicPort
+	15, // 7: ixward.registry.v1.PortClaims.limits:type_name -> ixward.directory.v1.Authorisation
+	16, // 8: ixward.registry.v1.PortClaims.filter_fleet:type_name -> ixward.directory.v1.FilterFleet
+	7,  // 9: ixward.registry.v1.PortClaims.splitbox:type_name -> ixward.registry.v1.SplitboxClaim
+	17, // 10: ixward.registry.v1.SplitboxClaim.hosts:type_name -> ixward.directory.v1.SplitboxHost
+	18, // 11: ixward.registry.v1.PortClaim.member:type_name -> ixward.directory.v1.Member
+	15, // 12: ixward.registry.v1.PrefixClaims.authorisations:type_name -> ixward.directory.v1.Authorisation
+	12, // 13: ixward.registry.v1.SignRequest.draft:type_name -> ixward.directory.v1.SignedDirectory
+	19, // 14: ixward.registry.v1.SignResponse.signature:type_name -> ixward.directory.v1.Signature
+	0,  // 15: ixward.registry.v1.PeerService.Follow:input_type -> ixward.registry.v1.FollowRequest
+	2,  // 16: ixward.registry.v1.PeerService.Sync:input_type -> ixward.registry.v1.SyncRequest
+	10, // 17: ixward.registry.v1.PeerService.Sign:input_type -> ixward.registry.v1.SignRequest
+	1,  // 18: ixward.registry.v1.PeerService.Follow:output_type -> ixward.registry.v1.FollowResponse
+	3,  // 19: ixward.registry.v1.PeerService.Sync:output_type -> ixward.registry.v1.SyncResponse
+	11, // 20: ixward.registry.v1.PeerService.Sign:output_type -> ixward.registry.v1.SignResponse
+	18, // [18:21] is the sub-list for method output_type
+	15, // [15:18] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_peer_proto_init() }
@@ -770,7 +831,7 @@ func file_ixward_registry_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_registry_v1_peer_proto_rawDesc), len(file_ixward_registry_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

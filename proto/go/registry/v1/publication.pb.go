@@ -40,6 +40,8 @@ const (
 	DisputeKind_DISPUTE_KIND_CLASSIC DisputeKind = 6
 	// The operators have different prefix limits. The directory has the lower.
 	DisputeKind_DISPUTE_KIND_LIMITS DisputeKind = 7
+	// The operators have different surelink endpoints for a port, or one has another's address. The port stays listed.
+	DisputeKind_DISPUTE_KIND_SURELINK DisputeKind = 8
 )
 
 // Enum value maps for DisputeKind.
@@ -53,6 +55,7 @@ var (
 		5: "DISPUTE_KIND_PREFIXES",
 		6: "DISPUTE_KIND_CLASSIC",
 		7: "DISPUTE_KIND_LIMITS",
+		8: "DISPUTE_KIND_SURELINK",
 	}
 	DisputeKind_value = map[string]int32{
 		"DISPUTE_KIND_UNSPECIFIED": 0,
@@ -63,6 +66,7 @@ var (
 		"DISPUTE_KIND_PREFIXES":    5,
 		"DISPUTE_KIND_CLASSIC":     6,
 		"DISPUTE_KIND_LIMITS":      7,
+		"DISPUTE_KIND_SURELINK":    8,
 	}
 )
 
@@ -1277,7 +1281,7 @@ const file_ixward_registry_v1_publication_proto_rawDesc = "" +
 	"\tCondition\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x17\n" +
-	"\alast_ok\x18\x03 \x01(\x04R\x06lastOk*\xe0\x01\n" +
+	"\alast_ok\x18\x03 \x01(\x04R\x06lastOk*\xfb\x01\n" +
 	"\vDisputeKind\x12\x1c\n" +
 	"\x18DISPUTE_KIND_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18DISPUTE_KIND_UNCONFIRMED\x10\x01\x12\x15\n" +
@@ -1286,7 +1290,8 @@ const file_ixward_registry_v1_publication_proto_rawDesc = "" +
 	"\x11DISPUTE_KIND_NAME\x10\x04\x12\x19\n" +
 	"\x15DISPUTE_KIND_PREFIXES\x10\x05\x12\x18\n" +
 	"\x14DISPUTE_KIND_CLASSIC\x10\x06\x12\x17\n" +
-	"\x13DISPUTE_KIND_LIMITS\x10\a*Q\n" +
+	"\x13DISPUTE_KIND_LIMITS\x10\a\x12\x19\n" +
+	"\x15DISPUTE_KIND_SURELINK\x10\b*Q\n" +
 	"\bOperator\x12\x18\n" +
 	"\x14OPERATOR_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OPERATOR_EXCHANGE\x10\x01\x12\x14\n" +

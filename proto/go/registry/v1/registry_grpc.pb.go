@@ -19,48 +19,54 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	RegistryService_PutMember_FullMethodName           = "/ixward.registry.v1.RegistryService/PutMember"
-	RegistryService_UpdateMember_FullMethodName        = "/ixward.registry.v1.RegistryService/UpdateMember"
-	RegistryService_GetMember_FullMethodName           = "/ixward.registry.v1.RegistryService/GetMember"
-	RegistryService_ListMembers_FullMethodName         = "/ixward.registry.v1.RegistryService/ListMembers"
-	RegistryService_DeleteMember_FullMethodName        = "/ixward.registry.v1.RegistryService/DeleteMember"
-	RegistryService_PutPort_FullMethodName             = "/ixward.registry.v1.RegistryService/PutPort"
-	RegistryService_SetClassic_FullMethodName          = "/ixward.registry.v1.RegistryService/SetClassic"
-	RegistryService_GetPort_FullMethodName             = "/ixward.registry.v1.RegistryService/GetPort"
-	RegistryService_ListPorts_FullMethodName           = "/ixward.registry.v1.RegistryService/ListPorts"
-	RegistryService_DeletePort_FullMethodName          = "/ixward.registry.v1.RegistryService/DeletePort"
-	RegistryService_ImportMembers_FullMethodName       = "/ixward.registry.v1.RegistryService/ImportMembers"
-	RegistryService_ImportIrr_FullMethodName           = "/ixward.registry.v1.RegistryService/ImportIrr"
-	RegistryService_ImportRoas_FullMethodName          = "/ixward.registry.v1.RegistryService/ImportRoas"
-	RegistryService_ListPrefixes_FullMethodName        = "/ixward.registry.v1.RegistryService/ListPrefixes"
-	RegistryService_CreateToken_FullMethodName         = "/ixward.registry.v1.RegistryService/CreateToken"
-	RegistryService_Enrol_FullMethodName               = "/ixward.registry.v1.RegistryService/Enrol"
-	RegistryService_GetEnrolment_FullMethodName        = "/ixward.registry.v1.RegistryService/GetEnrolment"
-	RegistryService_RotateKey_FullMethodName           = "/ixward.registry.v1.RegistryService/RotateKey"
-	RegistryService_RevokeKey_FullMethodName           = "/ixward.registry.v1.RegistryService/RevokeKey"
-	RegistryService_PutUser_FullMethodName             = "/ixward.registry.v1.RegistryService/PutUser"
-	RegistryService_ListUsers_FullMethodName           = "/ixward.registry.v1.RegistryService/ListUsers"
-	RegistryService_DeleteUser_FullMethodName          = "/ixward.registry.v1.RegistryService/DeleteUser"
-	RegistryService_WhoAmI_FullMethodName              = "/ixward.registry.v1.RegistryService/WhoAmI"
-	RegistryService_ListAuditEvents_FullMethodName     = "/ixward.registry.v1.RegistryService/ListAuditEvents"
-	RegistryService_WatchDirectory_FullMethodName      = "/ixward.registry.v1.RegistryService/WatchDirectory"
-	RegistryService_OfferDirectory_FullMethodName      = "/ixward.registry.v1.RegistryService/OfferDirectory"
-	RegistryService_ListDisputes_FullMethodName        = "/ixward.registry.v1.RegistryService/ListDisputes"
-	RegistryService_SetRouteServer_FullMethodName      = "/ixward.registry.v1.RegistryService/SetRouteServer"
-	RegistryService_DeleteRouteServer_FullMethodName   = "/ixward.registry.v1.RegistryService/DeleteRouteServer"
-	RegistryService_ReplaceRouteServers_FullMethodName = "/ixward.registry.v1.RegistryService/ReplaceRouteServers"
-	RegistryService_GetStatus_FullMethodName           = "/ixward.registry.v1.RegistryService/GetStatus"
-	RegistryService_SetFilterFleet_FullMethodName      = "/ixward.registry.v1.RegistryService/SetFilterFleet"
-	RegistryService_GetFilterFleet_FullMethodName      = "/ixward.registry.v1.RegistryService/GetFilterFleet"
-	RegistryService_RecordContracts_FullMethodName     = "/ixward.registry.v1.RegistryService/RecordContracts"
-	RegistryService_ListContracts_FullMethodName       = "/ixward.registry.v1.RegistryService/ListContracts"
-	RegistryService_GetContract_FullMethodName         = "/ixward.registry.v1.RegistryService/GetContract"
-	RegistryService_StopContract_FullMethodName        = "/ixward.registry.v1.RegistryService/StopContract"
-	RegistryService_ResumeContract_FullMethodName      = "/ixward.registry.v1.RegistryService/ResumeContract"
-	RegistryService_SetQuota_FullMethodName            = "/ixward.registry.v1.RegistryService/SetQuota"
-	RegistryService_DeleteQuota_FullMethodName         = "/ixward.registry.v1.RegistryService/DeleteQuota"
-	RegistryService_ListQuotas_FullMethodName          = "/ixward.registry.v1.RegistryService/ListQuotas"
-	RegistryService_WatchAdmission_FullMethodName      = "/ixward.registry.v1.RegistryService/WatchAdmission"
+	RegistryService_PutMember_FullMethodName            = "/ixward.registry.v1.RegistryService/PutMember"
+	RegistryService_UpdateMember_FullMethodName         = "/ixward.registry.v1.RegistryService/UpdateMember"
+	RegistryService_GetMember_FullMethodName            = "/ixward.registry.v1.RegistryService/GetMember"
+	RegistryService_ListMembers_FullMethodName          = "/ixward.registry.v1.RegistryService/ListMembers"
+	RegistryService_DeleteMember_FullMethodName         = "/ixward.registry.v1.RegistryService/DeleteMember"
+	RegistryService_PutPort_FullMethodName              = "/ixward.registry.v1.RegistryService/PutPort"
+	RegistryService_SetClassic_FullMethodName           = "/ixward.registry.v1.RegistryService/SetClassic"
+	RegistryService_GetPort_FullMethodName              = "/ixward.registry.v1.RegistryService/GetPort"
+	RegistryService_ListPorts_FullMethodName            = "/ixward.registry.v1.RegistryService/ListPorts"
+	RegistryService_DeletePort_FullMethodName           = "/ixward.registry.v1.RegistryService/DeletePort"
+	RegistryService_ImportMembers_FullMethodName        = "/ixward.registry.v1.RegistryService/ImportMembers"
+	RegistryService_ImportIrr_FullMethodName            = "/ixward.registry.v1.RegistryService/ImportIrr"
+	RegistryService_ImportRoas_FullMethodName           = "/ixward.registry.v1.RegistryService/ImportRoas"
+	RegistryService_ListPrefixes_FullMethodName         = "/ixward.registry.v1.RegistryService/ListPrefixes"
+	RegistryService_CreateToken_FullMethodName          = "/ixward.registry.v1.RegistryService/CreateToken"
+	RegistryService_Enrol_FullMethodName                = "/ixward.registry.v1.RegistryService/Enrol"
+	RegistryService_GetEnrolment_FullMethodName         = "/ixward.registry.v1.RegistryService/GetEnrolment"
+	RegistryService_RotateKey_FullMethodName            = "/ixward.registry.v1.RegistryService/RotateKey"
+	RegistryService_RevokeKey_FullMethodName            = "/ixward.registry.v1.RegistryService/RevokeKey"
+	RegistryService_PutUser_FullMethodName              = "/ixward.registry.v1.RegistryService/PutUser"
+	RegistryService_ListUsers_FullMethodName            = "/ixward.registry.v1.RegistryService/ListUsers"
+	RegistryService_DeleteUser_FullMethodName           = "/ixward.registry.v1.RegistryService/DeleteUser"
+	RegistryService_WhoAmI_FullMethodName               = "/ixward.registry.v1.RegistryService/WhoAmI"
+	RegistryService_ListAuditEvents_FullMethodName      = "/ixward.registry.v1.RegistryService/ListAuditEvents"
+	RegistryService_WatchDirectory_FullMethodName       = "/ixward.registry.v1.RegistryService/WatchDirectory"
+	RegistryService_OfferDirectory_FullMethodName       = "/ixward.registry.v1.RegistryService/OfferDirectory"
+	RegistryService_ListDisputes_FullMethodName         = "/ixward.registry.v1.RegistryService/ListDisputes"
+	RegistryService_SetRouteServer_FullMethodName       = "/ixward.registry.v1.RegistryService/SetRouteServer"
+	RegistryService_DeleteRouteServer_FullMethodName    = "/ixward.registry.v1.RegistryService/DeleteRouteServer"
+	RegistryService_ReplaceRouteServers_FullMethodName  = "/ixward.registry.v1.RegistryService/ReplaceRouteServers"
+	RegistryService_GetStatus_FullMethodName            = "/ixward.registry.v1.RegistryService/GetStatus"
+	RegistryService_SetSplitboxHosts_FullMethodName     = "/ixward.registry.v1.RegistryService/SetSplitboxHosts"
+	RegistryService_GetSplitboxHosts_FullMethodName     = "/ixward.registry.v1.RegistryService/GetSplitboxHosts"
+	RegistryService_SetSurelinkEndpoints_FullMethodName = "/ixward.registry.v1.RegistryService/SetSurelinkEndpoints"
+	RegistryService_RecordPathHealth_FullMethodName     = "/ixward.registry.v1.RegistryService/RecordPathHealth"
+	RegistryService_ListPathHealth_FullMethodName       = "/ixward.registry.v1.RegistryService/ListPathHealth"
+	RegistryService_DeletePathHealth_FullMethodName     = "/ixward.registry.v1.RegistryService/DeletePathHealth"
+	RegistryService_SetFilterFleet_FullMethodName       = "/ixward.registry.v1.RegistryService/SetFilterFleet"
+	RegistryService_GetFilterFleet_FullMethodName       = "/ixward.registry.v1.RegistryService/GetFilterFleet"
+	RegistryService_RecordContracts_FullMethodName      = "/ixward.registry.v1.RegistryService/RecordContracts"
+	RegistryService_ListContracts_FullMethodName        = "/ixward.registry.v1.RegistryService/ListContracts"
+	RegistryService_GetContract_FullMethodName          = "/ixward.registry.v1.RegistryService/GetContract"
+	RegistryService_StopContract_FullMethodName         = "/ixward.registry.v1.RegistryService/StopContract"
+	RegistryService_ResumeContract_FullMethodName       = "/ixward.registry.v1.RegistryService/ResumeContract"
+	RegistryService_SetQuota_FullMethodName             = "/ixward.registry.v1.RegistryService/SetQuota"
+	RegistryService_DeleteQuota_FullMethodName          = "/ixward.registry.v1.RegistryService/DeleteQuota"
+	RegistryService_ListQuotas_FullMethodName           = "/ixward.registry.v1.RegistryService/ListQuotas"
+	RegistryService_WatchAdmission_FullMethodName       = "/ixward.registry.v1.RegistryService/WatchAdmission"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -126,7 +132,7 @@ type RegistryServiceClient interface {
 	// Newest first. Users.
 	ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error)
 	// Answers at once, and again whenever the directory or its statements change. It ends when the caller loses the
-	// right to it. Users, enrolled or listed keys, both route servers, placement and the filter hosts.
+	// right to it. Users, enrolled or listed keys, route servers, placement, and filter and SplitBox hosts.
 	WatchDirectory(ctx context.Context, in *WatchDirectoryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchDirectoryResponse], error)
 	// Gives a registry that is behind, as after a restore, a directory that both operators signed. Whoever may watch.
 	OfferDirectory(ctx context.Context, in *OfferDirectoryRequest, opts ...grpc.CallOption) (*OfferDirectoryResponse, error)
@@ -140,6 +146,19 @@ type RegistryServiceClient interface {
 	ReplaceRouteServers(ctx context.Context, in *ReplaceRouteServersRequest, opts ...grpc.CallOption) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
+	// States all of this operator's SplitBox hosts: entries at the exchange, and processors at the partner. Operator
+	// admins and the controller.
+	SetSplitboxHosts(ctx context.Context, in *SetSplitboxHostsRequest, opts ...grpc.CallOption) (*SetSplitboxHostsResponse, error)
+	// Operator admins, read-only users and the controller.
+	GetSplitboxHosts(ctx context.Context, in *GetSplitboxHostsRequest, opts ...grpc.CallOption) (*GetSplitboxHostsResponse, error)
+	// States all of the caller's surelink endpoints. They are listed once both operators have the same. Enrolled keys.
+	SetSurelinkEndpoints(ctx context.Context, in *SetSurelinkEndpointsRequest, opts ...grpc.CallOption) (*SetSurelinkEndpointsResponse, error)
+	// Shares how the caller's paths did with this operator. Repeating it is safe. Enrolled keys.
+	RecordPathHealth(ctx context.Context, in *RecordPathHealthRequest, opts ...grpc.CallOption) (*RecordPathHealthResponse, error)
+	// What members have shared, the last to arrive first. A peer does not see it. Users.
+	ListPathHealth(ctx context.Context, in *ListPathHealthRequest, opts ...grpc.CallOption) (*ListPathHealthResponse, error)
+	// Takes back what a member has shared. Operator admins, member admins and enrolled keys.
+	DeletePathHealth(ctx context.Context, in *DeletePathHealthRequest, opts ...grpc.CallOption) (*DeletePathHealthResponse, error)
 	// States the whole filter fleet, or removes it. Operator admins and the controller.
 	SetFilterFleet(ctx context.Context, in *SetFilterFleetRequest, opts ...grpc.CallOption) (*SetFilterFleetResponse, error)
 	// Operator admins, read-only users and the controller.
@@ -491,6 +510,66 @@ func (c *registryServiceClient) GetStatus(ctx context.Context, in *GetStatusRequ
 	return out, nil
 }
 
+func (c *registryServiceClient) SetSplitboxHosts(ctx context.Context, in *SetSplitboxHostsRequest, opts ...grpc.CallOption) (*SetSplitboxHostsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetSplitboxHostsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SetSplitboxHosts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetSplitboxHosts(ctx context.Context, in *GetSplitboxHostsRequest, opts ...grpc.CallOption) (*GetSplitboxHostsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSplitboxHostsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetSplitboxHosts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) SetSurelinkEndpoints(ctx context.Context, in *SetSurelinkEndpointsRequest, opts ...grpc.CallOption) (*SetSurelinkEndpointsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetSurelinkEndpointsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SetSurelinkEndpoints_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RecordPathHealth(ctx context.Context, in *RecordPathHealthRequest, opts ...grpc.CallOption) (*RecordPathHealthResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordPathHealthResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RecordPathHealth_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListPathHealth(ctx context.Context, in *ListPathHealthRequest, opts ...grpc.CallOption) (*ListPathHealthResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListPathHealthResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListPathHealth_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) DeletePathHealth(ctx context.Context, in *DeletePathHealthRequest, opts ...grpc.CallOption) (*DeletePathHealthResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeletePathHealthResponse)
+	err := c.cc.Invoke(ctx, RegistryService_DeletePathHealth_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *registryServiceClient) SetFilterFleet(ctx context.Context, in *SetFilterFleetRequest, opts ...grpc.CallOption) (*SetFilterFleetResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetFilterFleetResponse)
@@ -673,7 +752,7 @@ type RegistryServiceServer interface {
 	// Newest first. Users.
 	ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error)
 	// Answers at once, and again whenever the directory or its statements change. It ends when the caller loses the
-	// right to it. Users, enrolled or listed keys, both route servers, placement and the filter hosts.
+	// right to it. Users, enrolled or listed keys, route servers, placement, and filter and SplitBox hosts.
 	WatchDirectory(*WatchDirectoryRequest, grpc.ServerStreamingServer[WatchDirectoryResponse]) error
 	// Gives a registry that is behind, as after a restore, a directory that both operators signed. Whoever may watch.
 	OfferDirectory(context.Context, *OfferDirectoryRequest) (*OfferDirectoryResponse, error)
@@ -687,6 +766,19 @@ type RegistryServiceServer interface {
 	ReplaceRouteServers(context.Context, *ReplaceRouteServersRequest) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// States all of this operator's SplitBox hosts: entries at the exchange, and processors at the partner. Operator
+	// admins and the controller.
+	SetSplitboxHosts(context.Context, *SetSplitboxHostsRequest) (*SetSplitboxHostsResponse, error)
+	// Operator admins, read-only users and the controller.
+	GetSplitboxHosts(context.Context, *GetSplitboxHostsRequest) (*GetSplitboxHostsResponse, error)
+	// States all of the caller's surelink endpoints. They are listed once both operators have the same. Enrolled keys.
+	SetSurelinkEndpoints(context.Context, *SetSurelinkEndpointsRequest) (*SetSurelinkEndpointsResponse, error)
+	// Shares how the caller's paths did with this operator. Repeating it is safe. Enrolled keys.
+	RecordPathHealth(context.Context, *RecordPathHealthRequest) (*RecordPathHealthResponse, error)
+	// What members have shared, the last to arrive first. A peer does not see it. Users.
+	ListPathHealth(context.Context, *ListPathHealthRequest) (*ListPathHealthResponse, error)
+	// Takes back what a member has shared. Operator admins, member admins and enrolled keys.
+	DeletePathHealth(context.Context, *DeletePathHealthRequest) (*DeletePathHealthResponse, error)
 	// States the whole filter fleet, or removes it. Operator admins and the controller.
 	SetFilterFleet(context.Context, *SetFilterFleetRequest) (*SetFilterFleetResponse, error)
 	// Operator admins, read-only users and the controller.
@@ -811,6 +903,24 @@ func (UnimplementedRegistryServiceServer) ReplaceRouteServers(context.Context, *
 }
 func (UnimplementedRegistryServiceServer) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatus not implemented")
+}
+func (UnimplementedRegistryServiceServer) SetSplitboxHosts(context.Context, *SetSplitboxHostsRequest) (*SetSplitboxHostsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetSplitboxHosts not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetSplitboxHosts(context.Context, *GetSplitboxHostsRequest) (*GetSplitboxHostsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSplitboxHosts not implemented")
+}
+func (UnimplementedRegistryServiceServer) SetSurelinkEndpoints(context.Context, *SetSurelinkEndpointsRequest) (*SetSurelinkEndpointsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetSurelinkEndpoints not implemented")
+}
+func (UnimplementedRegistryServiceServer) RecordPathHealth(context.Context, *RecordPathHealthRequest) (*RecordPathHealthResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordPathHealth not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListPathHealth(context.Context, *ListPathHealthRequest) (*ListPathHealthResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListPathHealth not implemented")
+}
+func (UnimplementedRegistryServiceServer) DeletePathHealth(context.Context, *DeletePathHealthRequest) (*DeletePathHealthResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeletePathHealth not implemented")
 }
 func (UnimplementedRegistryServiceServer) SetFilterFleet(context.Context, *SetFilterFleetRequest) (*SetFilterFleetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetFilterFleet not implemented")
@@ -1417,6 +1527,114 @@ func _RegistryService_GetStatus_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_SetSplitboxHosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetSplitboxHostsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SetSplitboxHosts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SetSplitboxHosts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SetSplitboxHosts(ctx, req.(*SetSplitboxHostsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetSplitboxHosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSplitboxHostsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetSplitboxHosts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetSplitboxHosts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetSplitboxHosts(ctx, req.(*GetSplitboxHostsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_SetSurelinkEndpoints_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetSurelinkEndpointsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SetSurelinkEndpoints(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SetSurelinkEndpoints_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SetSurelinkEndpoints(ctx, req.(*SetSurelinkEndpointsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RecordPathHealth_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecordPathHealthRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RecordPathHealth(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RecordPathHealth_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RecordPathHealth(ctx, req.(*RecordPathHealthRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListPathHealth_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListPathHealthRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListPathHealth(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListPathHealth_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListPathHealth(ctx, req.(*ListPathHealthRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_DeletePathHealth_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeletePathHealthRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).DeletePathHealth(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_DeletePathHealth_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).DeletePathHealth(ctx, req.(*DeletePathHealthRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RegistryService_SetFilterFleet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SetFilterFleetRequest)
 	if err := dec(in); err != nil {
@@ -1734,6 +1952,30 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetStatus",
 			Handler:    _RegistryService_GetStatus_Handler,
+		},
+		{
+			MethodName: "SetSplitboxHosts",
+			Handler:    _RegistryService_SetSplitboxHosts_Handler,
+		},
+		{
+			MethodName: "GetSplitboxHosts",
+			Handler:    _RegistryService_GetSplitboxHosts_Handler,
+		},
+		{
+			MethodName: "SetSurelinkEndpoints",
+			Handler:    _RegistryService_SetSurelinkEndpoints_Handler,
+		},
+		{
+			MethodName: "RecordPathHealth",
+			Handler:    _RegistryService_RecordPathHealth_Handler,
+		},
+		{
+			MethodName: "ListPathHealth",
+			Handler:    _RegistryService_ListPathHealth_Handler,
+		},
+		{
+			MethodName: "DeletePathHealth",
+			Handler:    _RegistryService_DeletePathHealth_Handler,
 		},
 		{
 			MethodName: "SetFilterFleet",

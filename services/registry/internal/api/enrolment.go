@@ -141,6 +141,8 @@ func (s *Service) checkNewKey(ctx context.Context, tx *store.Tx, port *roster.Po
 		return status.Error(codes.AlreadyExists, "the key is an operator's or a route server's: each port needs its own")
 	case s.ownFleet(s.store.Current()).Has(key):
 		return status.Error(codes.AlreadyExists, "the key is placement's or a filter host's: each port needs its own")
+	case s.splitboxInUse(s.store.Current()).Has(key):
+		return status.Error(codes.AlreadyExists, "the key is a SplitBox host's: each port needs its own")
 	case holder == nil && recent >= maxKeysADay:
 		return status.Errorf(codes.ResourceExhausted, "a port can change its key %d times a day", maxKeysADay)
 	}

@@ -56,6 +56,8 @@ type Service struct {
 	stopping chan struct{}
 	calls    *prometheus.CounterVec
 	streams  prometheus.Gauge
+	// A *rate.Limiter for each pace.
+	paces sync.Map
 
 	preparing sync.Mutex
 	prepared  *preparedDirectory

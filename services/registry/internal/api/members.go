@@ -29,7 +29,7 @@ func (s *Service) change(ctx context.Context, dryRun bool, fill func(*store.View
 		if err := plan.Finish(); err != nil {
 			return invalid("%v", err)
 		}
-		if err := spareFleet(s.ownFleet(view), plan); err != nil {
+		if err := s.spareHosts(view, plan); err != nil {
 			return err
 		}
 		return tx.Apply(ctx, view, plan)

@@ -71,6 +71,7 @@ func describePort(view *store.View, stored *roster.Port) *pb.Port {
 	described := &pb.Port{Asn: port.ASN, Addresses: roster.Spell(port.Addresses), Macs: roster.Spell(port.MACs), Key: port.Key.Bytes()}
 	described.Classic, described.ListedClassic = port.IsClassic(), published.IsClassic(port.Port)
 	member, isListed := published.Member(port.Key)
+	described.SurelinkEndpoints, described.ListedSurelinkEndpoints = port.Endpoints.Proto(), member.Endpoints.Proto()
 	for _, other := range published.MembersLike(port.Port) {
 		isListed = isListed || !published.Revoked(other.Key)
 	}

@@ -34,14 +34,14 @@ const (
 	routeServer
 	controller
 	exchange
-	// Placement's key or a filter host's, in the directory or on its way there.
-	fleetKey
+	// Placement's key, a filter host's or a SplitBox host's, in the directory or on its way there.
+	hostKey
 	// Placement's key in the directory.
 	placement
 
 	admins   = operatorAdmin | memberAdmin
 	users    = admins | readOnly
-	watchers = users | enrolledKey | listedKey | routeServer | fleetKey
+	watchers = users | enrolledKey | listedKey | routeServer | hostKey
 )
 
 // The limits on a request's size.
@@ -92,6 +92,14 @@ var rules = map[string]rule{
 	pb.RegistryService_DeleteRouteServer_FullMethodName:   {operatorAdmin, small},
 	pb.RegistryService_ReplaceRouteServers_FullMethodName: {operatorAdmin | controller, small},
 	pb.RegistryService_GetStatus_FullMethodName:           {watchers, small},
+
+	pb.RegistryService_SetSplitboxHosts_FullMethodName: {operatorAdmin | controller, medium},
+	pb.RegistryService_GetSplitboxHosts_FullMethodName: {operatorAdmin | readOnly | controller, small},
+
+	pb.RegistryService_SetSurelinkEndpoints_FullMethodName: {enrolledKey, small},
+	pb.RegistryService_RecordPathHealth_FullMethodName:     {enrolledKey, small},
+	pb.RegistryService_ListPathHealth_FullMethodName:       {users, small},
+	pb.RegistryService_DeletePathHealth_FullMethodName:     {admins | enrolledKey, small},
 
 	pb.PeerService_Follow_FullMethodName: {exchange, small},
 	pb.PeerService_Sync_FullMethodName:   {exchange, fromPeer},
@@ -170,7 +178,8 @@ func (s *Service) classify(c caller, view *store.View) caller {
 		add(listedKey, isListed && !isFormer)
 	}
 	add(routeServer, view.IsServer(c.Key))
-	add(fleetKey, view.Publication.Directory.Fleet.Has(c.Key) || s.ownFleet(view).Has(c.Key))
+	add(hostKey, view.Publication.Directory.Fleet.Has(c.Key) || s.ownFleet(view).Has(c.Key))
+	add(hostKey, view.Publication.Directory.Splitbox.Has(c.Key) || s.splitboxInUse(view).Has(c.Key))
 	add(placement, view.Publication.Directory.Fleet.Placement.Key == c.Key)
 	if c.needs == exchange && s.store.Operator.Side == directory.Partner {
 		add(exchange, view.Publication.Chains.Follow(c.successions).Ends()[directory.Exchange] == c.Key)

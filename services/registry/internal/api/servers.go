@@ -28,11 +28,14 @@ func (s *Service) editServers(ctx context.Context, edit func(*directory.Servers)
 		if own == (directory.Servers{}) {
 			return invalid("an operator must keep at least one route server")
 		}
+		splitbox := s.splitboxInUse(view)
 		for pair, server := range own.All() {
 			switch other, clashes := after.Clash(side, pair); {
 			case server == before[side][pair]:
 			case clashes:
 				return status.Errorf(codes.AlreadyExists, "the key or the endpoint for pair %d is that of %s: each needs its own", pair, other)
+			case splitbox[directory.Exchange].Clashes(server) || splitbox[directory.Partner].Clashes(server):
+				return status.Errorf(codes.AlreadyExists, "the key or the endpoint for pair %d is that of a SplitBox host: each needs its own", pair)
 			case holderOf(view, server.Key) != 0 || view.Publication.Chains.Has(server.Key):
 				return status.Errorf(codes.AlreadyExists, "the key for pair %d is a member's or an operator's: a route server needs its own", pair)
 			}

@@ -26,12 +26,13 @@ const (
 type Agreement struct {
 	// By AS number and address.
 	Disputes []*pb.Dispute
-	// Why parts of the filter fleet are left out. They are among the disputes too.
-	FleetClashes []error
+	Clashes  HostClashes
 
 	published *directory.Publication
 	claims    [2]Claims
 	next      directory.Directory
+	// For each of its members, with those that clash.
+	endpoints []directory.Endpoints
 }
 
 // candidate is a port that both operators have enrolled alike.
@@ -52,7 +53,8 @@ func Agree(published *directory.Publication, claims [2]Claims, memo *Memo) *Agre
 	a.agreeOnClassicPorts()
 	a.agreeOnPrefixes(memo)
 	a.agreeOnLimits()
-	a.agreeOnFleet()
+	a.agreeOnHosts()
+	a.agreeOnEndpoints()
 	slices.SortStableFunc(a.Disputes, func(x, y *pb.Dispute) int { return cmp.Compare(DisputeOrder(x), DisputeOrder(y)) })
 	return a
 }
@@ -66,8 +68,9 @@ func DisputeOrder(d *pb.Dispute) string {
 func (a *Agreement) Draft(settings directory.Settings, now time.Time) *directory.Directory {
 	next := a.next
 	next.Version, next.Expires, next.Settings = next.Version+1, now.Add(Lifetime).Unix(), settings
-	// The settings may bring a new blackhole next hop.
-	next.Fleet, _ = a.fitFleet(&next)
+	// The settings may bring a new blackhole next hop or peering LAN.
+	a.fitHosts(&next)
+	a.fitEndpoints(&next)
 	if next.Servers == (directory.Pairs{}) || !worthSigning(a.published.Directory, &next) {
 		return nil
 	}
@@ -78,12 +81,13 @@ func samePort(a, b directory.Port) bool { return a.Name == b.Name && a.Matches(b
 
 func worthSigning(previous, next *directory.Directory) bool {
 	sameMember := func(a, b directory.Member) bool {
-		return a.Position == b.Position && samePort(a.Port, b.Port)
+		return a.Position == b.Position && samePort(a.Port, b.Port) && slices.Equal(a.Endpoints, b.Endpoints)
 	}
 	return next.Expires-previous.Expires >= int64(Renewal.Seconds()) ||
 		next.Text() != previous.Text() ||
 		next.Servers != previous.Servers ||
 		!next.Fleet.Equal(previous.Fleet) ||
+		!next.Splitbox.Equal(previous.Splitbox) ||
 		!slices.EqualFunc(next.Members, previous.Members, sameMember) ||
 		!slices.EqualFunc(next.Classic, previous.Classic, samePort) ||
 		!maps.Equal(next.Limits, previous.Limits) ||

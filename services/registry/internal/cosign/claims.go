@@ -19,7 +19,7 @@ const (
 	// MaxPorts bounds the ports, and the members, of one registry.
 	MaxPorts = 20_000
 	// MaxPortClaimBytes is more than they can fill.
-	MaxPortClaimBytes = 28 << 20
+	MaxPortClaimBytes = 36 << 20
 	// No useful prefix range takes less than 12 bytes.
 	maxRanges = directory.MaxPrefixBytes / 12
 )
@@ -44,6 +44,8 @@ type PortClaims struct {
 	Removed map[directory.Key]bool
 	// The exchange's alone. With nil, as after a restore, it stands by the one in the directory.
 	Fleet *directory.Fleet
+	// The exchange's entries, or the partner's processors. Nil is as for the fleet.
+	Splitbox *directory.Hosts
 	// The records that could not be read.
 	Faults []*pb.Dispute
 }
@@ -76,6 +78,9 @@ func (c PortClaims) Encode() []byte {
 	if c.Fleet != nil {
 		message.FilterFleet = cmp.Or(c.Fleet.Proto(), &directorypb.FilterFleet{})
 	}
+	if c.Splitbox != nil {
+		message.Splitbox = &pb.SplitboxClaim{Hosts: c.Splitbox.SplitboxProto()}
+	}
 	return directory.Marshal(message)
 }
 
@@ -94,10 +99,22 @@ func DecodeFleetClaim(message *directorypb.FilterFleet) (*directory.Fleet, error
 	return &fleet, nil
 }
 
-// DecodePortClaims reads the other operator's claims. A bad record becomes a fault.
-func DecodePortClaims(encoded []byte) (PortClaims, error) {
+// DecodeSplitboxClaim is DecodeFleetClaim for one operator's SplitBox hosts.
+func DecodeSplitboxClaim(side directory.Side, message *pb.SplitboxClaim) (*directory.Hosts, error) {
+	if message == nil {
+		return nil, nil
+	}
+	hosts, err := directory.DecodeSplitboxHosts(side, message.Hosts)
+	if err != nil {
+		return nil, err
+	}
+	return &hosts, nil
+}
+
+// DecodePortClaims reads the claims of the other operator, whose side is given. A bad record becomes a fault.
+func DecodePortClaims(side directory.Side, encoded []byte) (PortClaims, error) {
 	var message pb.PortClaims
-	if err := bounded.Unmarshal(encoded, &message, 24*MaxPorts); err != nil {
+	if err := bounded.Unmarshal(encoded, &message, (24+directory.MaxEndpoints)*MaxPorts); err != nil {
 		return PortClaims{}, err
 	}
 	if max(len(message.Ports), len(message.ClassicPorts)) > MaxPorts {
@@ -109,6 +126,9 @@ func DecodePortClaims(encoded []byte) (PortClaims, error) {
 	}
 	var err error
 	if claims.Fleet, err = DecodeFleetClaim(message.FilterFleet); err != nil {
+		fault(directory.Port{}, err)
+	}
+	if claims.Splitbox, err = DecodeSplitboxClaim(side, message.Splitbox); err != nil {
 		fault(directory.Port{}, err)
 	}
 	for _, server := range message.Servers {

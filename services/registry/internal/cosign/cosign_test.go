@@ -191,7 +191,7 @@ func TestABadRecordStopsNoOther(t *testing.T) {
 	w.claim(port(1, key(1), 5), port(2, key(2), 1), port(3, key(3), 3), port(4, key(4)), port(5, key(5), 9))
 	w.claims[0].Servers, w.claims[0].Ports = directory.Servers{}, slices.Delete(w.claims[0].Ports, 3, 4)
 	var err error
-	if w.claims[1].PortClaims, err = DecodePortClaims(w.claims[1].Encode()); err != nil {
+	if w.claims[1].PortClaims, err = DecodePortClaims(directory.Partner, w.claims[1].Encode()); err != nil {
 		t.Fatal(err)
 	}
 	w.expect(4, "record is invalid")

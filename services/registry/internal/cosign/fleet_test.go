@@ -13,7 +13,7 @@ func fleet(hosts ...int) *directory.Fleet {
 	made := &directory.Fleet{Placement: directory.Server{Key: key(500), Endpoint: "placement.example:7444"}}
 	for _, host := range hosts {
 		server := directory.Server{Key: key(501), Endpoint: fmt.Sprintf("filter-%d.example:7443", host)}
-		made.Hosts = append(made.Hosts, directory.FilterHost{Server: server, Addresses: port(0, key(0), host).Addresses})
+		made.Hosts = append(made.Hosts, directory.Host{Server: server, Addresses: port(0, key(0), host).Addresses})
 	}
 	return made
 }

@@ -21,7 +21,8 @@ type Reviewer struct {
 }
 
 // Review checks that a draft is the next version, and that all that is new in it is the partner's own claim. What is
-// left to the exchange alone is its own route servers, its filter fleet, and to list or allow less.
+// left to the exchange alone is its own route servers, its filter fleet, its SplitBox entries, and to list or
+// allow less.
 func (r Reviewer) Review(content []byte, now time.Time) error {
 	previous := r.Published.Directory
 	draft, err := r.Published.Decode(content)
@@ -37,7 +38,8 @@ func (r Reviewer) Review(content []byte, now time.Time) error {
 		return fmt.Errorf("its expiry is not %v from now: check both operators' clocks", Lifetime)
 	}
 	if err := cmp.Or(draft.Text().Compare(directory.Exchange, r.Settings.Text()),
-		r.reviewServers(draft), r.reviewMembers(draft), r.reviewClassicPorts(draft), r.reviewPrefixes(draft), r.reviewLimits(draft)); err != nil {
+		r.reviewServers(draft), r.reviewMembers(draft), r.reviewClassicPorts(draft), r.reviewPrefixes(draft), r.reviewLimits(draft),
+		r.reviewProcessors(draft), r.reviewEndpoints(draft)); err != nil {
 		return err
 	}
 	if !worthSigning(previous, draft) {

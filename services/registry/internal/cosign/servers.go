@@ -63,6 +63,7 @@ func (a *Agreement) undoClash(next *directory.Pairs) bool {
 			earlier := a.published.Directory.Servers[side][pair]
 			_, isMember := a.published.Member(server.Key)
 			_, clashes := next.Clash(side, pair)
+			clashes = clashes || a.published.Directory.Splitbox[side.Other()].Clashes(server)
 			if server == earlier || !isMember && !clashes && !a.published.Chains.Has(server.Key) {
 				continue
 			}

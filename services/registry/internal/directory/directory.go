@@ -40,6 +40,7 @@ type Directory struct {
 	Authorisations map[uint32]irr.Data
 	Limits         map[uint32]ListedLimits
 	Fleet          Fleet
+	Splitbox       Splitbox
 
 	records map[uint32]record
 }
@@ -76,7 +77,7 @@ func (d *Directory) index() index {
 // checkRoots fails if a key that signs the directory is also in it.
 func (d *Directory) checkRoots(roots [2]Key) error {
 	for side, root := range roots {
-		if d.Servers.Has(root) || d.Fleet.Has(root) || slices.ContainsFunc(d.Members, func(m Member) bool { return m.Key == root }) {
+		if d.Servers.Has(root) || d.Fleet.Has(root) || d.Splitbox.Has(root) || slices.ContainsFunc(d.Members, func(m Member) bool { return m.Key == root }) {
 			return fmt.Errorf("the %s's root key is also a member's or a server's: each needs its own", Side(side))
 		}
 	}
@@ -119,9 +120,23 @@ func (d *Directory) validate() error {
 			return fmt.Errorf("the classic port of %s: %w", port, err)
 		}
 	}
-	if !d.Fleet.IsZero() {
-		if _, clashes := d.Holders().Fit(d.Fleet); len(clashes) > 0 {
+	return d.validateServices()
+}
+
+// validateServices checks that the hosts and the surelink endpoints take nothing of another's.
+func (d *Directory) validateServices() error {
+	holders := d.Holders()
+	for _, side := range Sides {
+		if _, clashes := holders.FitSplitbox(side, d.Splitbox[side]); len(clashes) > 0 {
 			return clashes[0]
+		}
+	}
+	if _, clashes := holders.Fit(d.Fleet); len(clashes) > 0 {
+		return clashes[0]
+	}
+	for _, member := range d.Members {
+		if _, clashes := holders.FitEndpoints(member.Port, member.Endpoints, d.PeeringLANs); len(clashes) > 0 {
+			return fmt.Errorf("%s: %w", member.Port, clashes[0])
 		}
 	}
 	return nil

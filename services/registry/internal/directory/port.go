@@ -18,7 +18,7 @@ type Member struct {
 	Port
 }
 
-// Port is one router of an AS. As a classic port it has no key, MACs or gateway role.
+// Port is one router of an AS. As a classic port it has no key, MACs, gateway role or endpoints.
 type Port struct {
 	ASN       uint32
 	Name      string
@@ -26,6 +26,8 @@ type Port struct {
 	Addresses []netip.Addr
 	MACs      []net.HardwareAddr
 	Gateway   bool
+	// The operators agree on these apart from the rest, so they make no difference between two ports.
+	Endpoints Endpoints
 }
 
 func (p Port) String() string {

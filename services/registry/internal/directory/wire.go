@@ -49,8 +49,10 @@ func (d *Directory) Encode() []byte {
 		PeeringLans: convert(d.PeeringLANs, func(lan netip.Prefix) *pb.Network {
 			return &pb.Network{Address: lan.Addr().AsSlice(), Length: uint32(lan.Bits())}
 		}),
-		BlackholeNextHops: convert(d.BlackholeNextHops, netip.Addr.AsSlice),
-		FilterFleet:       d.Fleet.Proto(),
+		BlackholeNextHops:  convert(d.BlackholeNextHops, netip.Addr.AsSlice),
+		FilterFleet:        d.Fleet.Proto(),
+		SplitboxEntries:    d.Splitbox[Exchange].SplitboxProto(),
+		SplitboxProcessors: d.Splitbox[Partner].SplitboxProto(),
 	}
 	for pair, server := range d.Servers[Exchange].All() {
 		if pair != 0 {
@@ -75,7 +77,7 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 		return nil, err
 	}
 	var message pb.Directory
-	if err := bounded.Unmarshal(rest, &message, 12*MaxWidth+4*MaxFilterHosts); err != nil {
+	if err := bounded.Unmarshal(rest, &message, (12+MaxEndpoints)*MaxWidth+4*(MaxFilterHosts+2*MaxSplitboxHosts)); err != nil {
 		return nil, err
 	}
 	if message.Expires > LastSecond {
@@ -98,6 +100,11 @@ func decode(content []byte, known map[uint32]record) (*Directory, error) {
 	}
 	if d.Fleet, err = DecodeFleet(message.FilterFleet); err != nil {
 		return nil, err
+	}
+	for side, hosts := range [...][]*pb.SplitboxHost{Exchange: message.SplitboxEntries, Partner: message.SplitboxProcessors} {
+		if d.Splitbox[side], err = DecodeSplitboxHosts(Side(side), hosts); err != nil {
+			return nil, err
+		}
 	}
 	for _, each := range message.ClassicPorts {
 		port, err := DecodeClassicPort(each)
@@ -171,13 +178,14 @@ func DecodeServer(message *pb.Server) (Server, error) {
 // Proto is the member on the wire.
 func (m Member) Proto() *pb.Member {
 	return &pb.Member{
-		Position:  m.Position,
-		Asn:       m.ASN,
-		Name:      m.Name,
-		Key:       m.Key[:],
-		Addresses: convert(m.Addresses, netip.Addr.AsSlice),
-		Macs:      convert(m.MACs, func(mac net.HardwareAddr) []byte { return mac }),
-		Gateway:   m.Gateway,
+		Position:          m.Position,
+		Asn:               m.ASN,
+		Name:              m.Name,
+		Key:               m.Key[:],
+		Addresses:         convert(m.Addresses, netip.Addr.AsSlice),
+		Macs:              convert(m.MACs, func(mac net.HardwareAddr) []byte { return mac }),
+		Gateway:           m.Gateway,
+		SurelinkEndpoints: m.Endpoints.Proto(),
 	}
 }
 
@@ -207,6 +215,9 @@ func DecodePort(message *pb.Member) (Port, error) {
 	}
 	port.Gateway = message.GetGateway()
 	port.MACs = convert(message.GetMacs(), func(raw []byte) net.HardwareAddr { return raw })
+	if port.Endpoints, err = DecodeEndpoints(message.GetSurelinkEndpoints()); err != nil {
+		return port, err
+	}
 	if port.Key, err = ParseKey(message.GetKey()); err != nil {
 		return port, err
 	}

@@ -10,7 +10,7 @@ import (
 	"ixward/services/registry/internal/store/db"
 )
 
-func (v *View) loadPortClaims(ctx context.Context, q *db.Queries) (cosign.PortClaims, error) {
+func (v *View) loadPortClaims(ctx context.Context, q *db.Queries, side directory.Side) (cosign.PortClaims, error) {
 	claims := cosign.PortClaims{Removed: map[directory.Key]bool{}, Limits: map[uint32]directory.Limits{}}
 	servers, err := q.ListRouteServers(ctx)
 	if err != nil {
@@ -20,6 +20,9 @@ func (v *View) loadPortClaims(ctx context.Context, q *db.Queries) (cosign.PortCl
 		claims.Servers[row.Pair] = directory.Server{Key: directory.Key(row.Key), Endpoint: row.Endpoint}
 	}
 	if claims.Fleet, err = loadFleet(ctx, q); err != nil {
+		return claims, err
+	}
+	if claims.Splitbox, err = loadSplitbox(ctx, q, side); err != nil {
 		return claims, err
 	}
 	for _, member := range v.Members {
@@ -61,7 +64,8 @@ func loadPrefixes(ctx context.Context, q *db.Queries) (map[uint32]irr.Data, erro
 }
 
 func (v *View) loadPeerClaims(ctx context.Context, q *db.Queries, old *View, peer directory.Side) error {
-	ports, err := document[cosign.PortClaims]{old.PeerPorts, old.Claims[peer].PortClaims}.reload(ctx, q, peerPorts, cosign.DecodePortClaims)
+	decodePorts := func(encoded []byte) (cosign.PortClaims, error) { return cosign.DecodePortClaims(peer, encoded) }
+	ports, err := document[cosign.PortClaims]{old.PeerPorts, old.Claims[peer].PortClaims}.reload(ctx, q, peerPorts, decodePorts)
 	if err != nil {
 		return err
 	}

@@ -17,11 +17,12 @@ import (
 
 // The names of the documents.
 const (
-	publication  = "publication"
-	draft        = "draft"
-	peerPorts    = "peer ports"
-	peerPrefixes = "peer prefixes"
-	filterFleet  = "filter fleet"
+	publication   = "publication"
+	draft         = "draft"
+	peerPorts     = "peer ports"
+	peerPrefixes  = "peer prefixes"
+	filterFleet   = "filter fleet"
+	splitboxHosts = "splitbox hosts"
 )
 
 // errBehind ends a session, so that the next one settles the database again.
@@ -110,7 +111,7 @@ func (s *Store) load(ctx context.Context, q *db.Queries, old *View) (*View, erro
 		return nil, err
 	}
 	own := &view.Claims[s.Operator.Side]
-	if own.PortClaims, err = view.loadPortClaims(ctx, q); err != nil {
+	if own.PortClaims, err = view.loadPortClaims(ctx, q, s.Operator.Side); err != nil {
 		return nil, err
 	}
 	view.OwnPorts = encoded(own.Encode())
@@ -154,7 +155,7 @@ func loadRoster(ctx context.Context, q *db.Queries) (roster.Roster, error) {
 
 // PortOf reads a row. The port lacks its member's name and gateway role.
 func PortOf(row db.Port) *roster.Port {
-	port := &roster.Port{ID: row.ID, Placed: row.Placed, Moved: row.Moved, Port: directory.Port{ASN: row.ASN, Addresses: row.Addresses, MACs: row.Macs}}
+	port := &roster.Port{ID: row.ID, Placed: row.Placed, Moved: row.Moved, Port: directory.Port{ASN: row.ASN, Addresses: row.Addresses, MACs: row.Macs, Endpoints: row.SurelinkEndpoints}}
 	copy(port.Key[:], row.Key)
 	return port
 }

@@ -81,6 +81,7 @@ func (s *Store) session(ctx context.Context, lead func(context.Context)) error {
 			if won && !leading {
 				leading = true
 				group.Go(func() error { lead(ctx); return nil })
+				group.Go(func() error { s.expirePathHealth(ctx); return nil })
 			}
 			if err := listen(ctx, conn, changed); err != nil {
 				return err

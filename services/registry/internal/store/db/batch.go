@@ -134,6 +134,68 @@ func (b *AddFormerKeysBatchResults) Close() error {
 	return b.br.Close()
 }
 
+const addPathHealth = `-- name: AddPathHealth :batchexec
+INSERT INTO path_health (port_id, asn, peer_asn, path, started, ended, alarmed, health) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+ON CONFLICT DO NOTHING
+`
+
+type AddPathHealthBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type AddPathHealthParams struct {
+	PortID  int64
+	ASN     uint32
+	PeerASN uint32
+	Path    string
+	Started time.Time
+	Ended   time.Time
+	Alarmed bool
+	Health  []byte
+}
+
+func (q *Queries) AddPathHealth(ctx context.Context, arg []AddPathHealthParams) *AddPathHealthBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.PortID,
+			a.ASN,
+			a.PeerASN,
+			a.Path,
+			a.Started,
+			a.Ended,
+			a.Alarmed,
+			a.Health,
+		}
+		batch.Queue(addPathHealth, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &AddPathHealthBatchResults{br, len(arg), false}
+}
+
+func (b *AddPathHealthBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *AddPathHealthBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
 const addViolations = `-- name: AddViolations :batchexec
 INSERT INTO violations (contract, asn, number, time, instances, lost, injected)
 SELECT c.number, c.asn, $1::bigint, $2::timestamptz, $3::bytea[], $4::bigint, $5::bigint

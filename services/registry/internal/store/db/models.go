@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
+	"ixward/services/registry/internal/directory"
 )
 
 type AuditEvent struct {
@@ -51,13 +52,15 @@ type FormerKey struct {
 }
 
 type Port struct {
-	ID        int64
-	ASN       uint32
-	Addresses []netip.Addr
-	Macs      []net.HardwareAddr
-	Key       []byte
-	Placed    bool
-	Moved     bool
+	ID                int64
+	ASN               uint32
+	Addresses         []netip.Addr
+	Macs              []net.HardwareAddr
+	Key               []byte
+	Placed            bool
+	Moved             bool
+	SurelinkEndpoints directory.Endpoints
+	SurelinkChanges   []time.Time
 }
 
 type Quota struct {

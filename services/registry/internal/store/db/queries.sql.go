@@ -144,7 +144,7 @@ func (q *Queries) GetLink(ctx context.Context) (GetLinkRow, error) {
 }
 
 const getPort = `-- name: GetPort :one
-SELECT id, asn, addresses, macs, key, placed, moved FROM ports WHERE id = $1
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports WHERE id = $1
 `
 
 func (q *Queries) GetPort(ctx context.Context, id int64) (Port, error) {
@@ -158,12 +158,14 @@ func (q *Queries) GetPort(ctx context.Context, id int64) (Port, error) {
 		&i.Key,
 		&i.Placed,
 		&i.Moved,
+		&i.SurelinkEndpoints,
+		&i.SurelinkChanges,
 	)
 	return i, err
 }
 
 const getPortByAddress = `-- name: GetPortByAddress :one
-SELECT id, asn, addresses, macs, key, placed, moved FROM ports WHERE $1::inet = ANY(addresses)
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports WHERE $1::inet = ANY(addresses)
 `
 
 func (q *Queries) GetPortByAddress(ctx context.Context, address netip.Addr) (Port, error) {
@@ -177,12 +179,14 @@ func (q *Queries) GetPortByAddress(ctx context.Context, address netip.Addr) (Por
 		&i.Key,
 		&i.Placed,
 		&i.Moved,
+		&i.SurelinkEndpoints,
+		&i.SurelinkChanges,
 	)
 	return i, err
 }
 
 const getPortByKey = `-- name: GetPortByKey :one
-SELECT id, asn, addresses, macs, key, placed, moved FROM ports WHERE key = $1
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports WHERE key = $1
 `
 
 func (q *Queries) GetPortByKey(ctx context.Context, key []byte) (Port, error) {
@@ -196,6 +200,8 @@ func (q *Queries) GetPortByKey(ctx context.Context, key []byte) (Port, error) {
 		&i.Key,
 		&i.Placed,
 		&i.Moved,
+		&i.SurelinkEndpoints,
+		&i.SurelinkChanges,
 	)
 	return i, err
 }
@@ -422,7 +428,7 @@ func (q *Queries) ListMembers(ctx context.Context) ([]ListMembersRow, error) {
 }
 
 const listPorts = `-- name: ListPorts :many
-SELECT id, asn, addresses, macs, key, placed, moved FROM ports ORDER BY addresses[1]
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports ORDER BY addresses[1]
 `
 
 func (q *Queries) ListPorts(ctx context.Context) ([]Port, error) {
@@ -442,6 +448,8 @@ func (q *Queries) ListPorts(ctx context.Context) ([]Port, error) {
 			&i.Key,
 			&i.Placed,
 			&i.Moved,
+			&i.SurelinkEndpoints,
+			&i.SurelinkChanges,
 		); err != nil {
 			return nil, err
 		}
