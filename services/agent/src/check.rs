@@ -18,14 +18,15 @@ pub fn run(path: &Path) -> anyhow::Result<()> {
         Some(_) if config.instance > 0 => Some("It ignores `filter`, as a port's second agent.".into()),
         filter => filter.as_ref().map(ixward_protection::Config::describe).transpose()?,
     };
-    let print_filter = || filter.iter().for_each(|line| println!("{line}"));
+    let splitbox = if config.instance == 0 { config.splitbox.describe()? } else { None };
+    let print_stored = || filter.iter().chain(&splitbox).for_each(|line| println!("{line}"));
     let Source::File(file) = config.directory.source(&config.folder)? else {
         match config.check_is_one_router() {
             Ok(()) => print!("{name} is valid."),
             Err(error) => print!("{name} is valid for a gateway alone: {error}."),
         }
         println!(" To check its registries: ixward check --config {name}");
-        print_filter();
+        print_stored();
         return Ok(());
     };
     let directory = ixward_service::read_directory(&file)?
@@ -51,6 +52,6 @@ pub fn run(path: &Path) -> anyhow::Result<()> {
             println!("  AS{} at {} for {}", neighbour.asn.unwrap_or(peer), neighbour.address, neighbour.carried());
         }
     }
-    print_filter();
+    print_stored();
     Ok(())
 }

@@ -29,7 +29,8 @@ use anyhow::{Context, anyhow};
 use clap::Parser;
 use futures::future::{OptionFuture, join, join_all, join4};
 use ixward_member::{Member, Settings};
-use ixward_protection::{Protection, add_refusal};
+use ixward_protection::splitbox::{self, SplitBox};
+use ixward_protection::{Claims, Protection, add_refusal};
 use ixward_service::{Monitoring, watch_directory_by};
 use prometheus_client::registry::Registry;
 use tokio::sync::mpsc;
@@ -58,7 +59,7 @@ struct Arguments {
     /// The configuration file.
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// Check the configuration, the key, the import policy, stored contracts and any directory file. Change nothing.
+    /// Check the configuration, the key, the import policy, what is stored and any directory file. Change nothing.
     #[arg(long)]
     check: bool,
 }
@@ -105,7 +106,13 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     if let Some(policy) = policy {
         policy.follow(member.clone(), reloads, &mut registry)?;
     }
-    let protect = |config| Protection::start(config, member.clone(), key, restart_time, &mut registry);
+    let claims = Claims::default();
+    let steering = match (member.record().gateway, instance) {
+        (true, _) => Err("this agent is a gateway, which has no prefix to steer"),
+        (_, 1..) => Err("this is a port's second agent, and only the first steers"),
+        _ => Ok(SplitBox::start(config.splitbox, member.clone(), key.clone(), claims.clone(), &mut registry)?),
+    };
+    let protect = |config| Protection::start(config, member.clone(), key, claims, restart_time, &mut registry);
     let protection = filter.filter(|_| instance == 0).map(protect).transpose()?;
     let (progress, starting) = lifecycle::progress(member.ready(), restart_time, stale_time);
     let (tables, refusals) = (Tables::new(configs.len()), Refusals::new(&mut registry));
@@ -129,19 +136,21 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     first_tables.release();
     let accepting = listener::accept(listeners, doors, metrics::refused_connections(&mut registry));
 
-    let api = shadow.add_service(member.api());
+    let api = splitbox::add_service(shadow.add_service(member.api()), steering.clone());
     let api = match &protection {
         Some(protection) => protection.add_services(api),
         None if instance == 0 => add_refusal(api, "the agent's configuration has no `filter` section"),
         None => add_refusal(api, "this is a port's second agent, and only the first holds contracts"),
     };
     let protection_failed = OptionFuture::from(protection.as_ref().map(Protection::failed));
+    let steering_failed = OptionFuture::from(steering.as_ref().ok().map(SplitBox::run));
     let (stop, outcome) = tokio::select! {
         (never, _) = join(accepting, background) => match never {},
         outcome = ixward_transport::serve_local(local, api) => (Stop::Restart, outcome.map_err(Into::into)),
         outcome = monitoring.serve(registry, member.ready()) => (Stop::Restart, outcome),
         Some(Err(error)) = neighbours.join_next() => (Stop::Restart, Err(error).context("a neighbour's task failed")),
         Some(()) = protection_failed => (Stop::Restart, Err(anyhow!("the contracts' thread failed"))),
+        Some(()) = steering_failed => (Stop::Restart, Err(anyhow!("the steering to SplitBox failed"))),
         stop = stop => (stop, Ok(())),
     };
     let keeps_routes = stop == Stop::Restart && is_graceful;
@@ -153,6 +162,9 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     }
     if let Some(protection) = protection {
         protection.close(stop == Stop::ForGood).await;
+    }
+    if let (Ok(steering), Stop::ForGood) = (steering, stop) {
+        steering.finish().await;
     }
     outcome
 }

@@ -8,6 +8,7 @@ mod directory;
 mod enrol;
 mod filter;
 mod fleet;
+mod hosts;
 mod key;
 mod lab;
 mod load;

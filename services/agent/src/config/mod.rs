@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use ixward_bgp::Families;
 use ixward_member::DEFAULT_STALE_TIME;
+use ixward_protection::splitbox;
 use ixward_service::DirectoryConfig;
 use ixward_transport::ControlPath;
 use ixward_vetting::Filters;
@@ -42,6 +43,7 @@ struct File {
     shadow: Option<Shadow>,
     #[serde(default, deserialize_with = "present")]
     filter: Option<ixward_protection::Config>,
+    splitbox: Option<splitbox::Config>,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,6 +71,7 @@ pub struct Config {
     pub filters: Filters,
     pub import_policy: Option<PathBuf>,
     pub filter: Option<ixward_protection::Config>,
+    pub splitbox: splitbox::Config,
     pub restart_time: Duration,
     pub listen: Vec<SocketAddr>,
     pub neighbours: Vec<NeighbourConfig>,
@@ -99,6 +102,7 @@ impl Config {
             filters: file.filters,
             import_policy: file.import_policy.map(|policy| folder.join(policy)),
             filter: file.filter.map(|filter| filter.check(folder)).transpose()?,
+            splitbox: file.splitbox.unwrap_or_default().check(folder)?,
             restart_time: file.bgp.restart_time()?,
             neighbours: file.bgp.neighbours(shadowed, folder)?,
             listen: file.bgp.listen(),

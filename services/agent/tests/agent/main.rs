@@ -11,4 +11,5 @@ mod restart;
 mod router;
 mod routes;
 mod shadow;
+mod splitbox;
 mod steering;

@@ -84,7 +84,7 @@ impl Report for Announcement {
     fn lines(&self) -> Vec<String> {
         let mut lines = vec![format!("{}{}", self.prefix, path_suffix(self.path_id))];
         lines.extend(self.explanations().map(|explanation| detail("Refused", explanation)));
-        lines.extend(self.steered.then(|| detail("Steered", "it carries a roster of filter instances")));
+        lines.extend(self.steered.then(|| detail("Steered", "it carries a roster, for the filter or SplitBox")));
         lines.extend(self.attributes.details());
         let condition = if self.refusals.is_empty() { "" } else { ", but none gets it while it is refused" };
         lines.push(detail("Peers", format!("{} allowed, {} denied{condition}", self.allowed, self.denied)));

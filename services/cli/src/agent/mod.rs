@@ -6,6 +6,7 @@ mod received;
 pub mod routes;
 pub mod shadow;
 pub mod status;
+pub mod steering;
 
 use std::{fmt, path::PathBuf};
 

@@ -33,12 +33,14 @@ struct Steered {
     prefix: String,
     instances: u32,
     expires: String,
+    splitbox: bool,
 }
 
 impl From<proto::RouteSteering> for Steered {
-    fn from(proto::RouteSteering { next_hop, prefix, instances, expires, .. }: proto::RouteSteering) -> Self {
+    fn from(steering: proto::RouteSteering) -> Self {
+        let proto::RouteSteering { next_hop, prefix, instances, expires, splitbox, .. } = steering;
         let expires = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(expires)).to_string();
-        Self { next_hop, prefix, instances, expires }
+        Self { next_hop, prefix, instances, expires, splitbox }
     }
 }
 
@@ -99,8 +101,9 @@ impl Report for Route {
         lines.extend(self.rule.as_ref().filter(|_| !self.filtered).map(|rule| detail("Matches", rule)));
         lines.extend(self.stale.then(|| detail("Stale", "not confirmed since a session with the servers was lost")));
         lines.extend(self.relayed.then(|| detail("Relayed by", &self.announcer)));
-        lines.extend(self.steered.iter().map(|Steered { next_hop, prefix, instances, expires }| {
-            detail("Steered", format!("to the filter at {next_hop} (1 of {instances} for {prefix}) until {expires}"))
+        lines.extend(self.steered.iter().map(|Steered { next_hop, prefix, instances, expires, splitbox }| {
+            let service = if *splitbox { "the SplitBox entry" } else { "the filter" };
+            detail("Steered", format!("to {service} at {next_hop} (1 of {instances} for {prefix}) until {expires}"))
         }));
         lines.extend(self.roster_ignored.iter().map(|cause| detail("Not steered", cause)));
         lines.extend(self.attributes.details());

@@ -89,7 +89,8 @@ impl Shared {
             Some((Candidate { asn: victim.asn, victim: *announcer, prefix: roster.prefix }, roster.clone()))
         };
         // A roster on a route replaces an imported one.
-        imported.values().chain(steered.iter()).filter_map(offer).collect()
+        let filters = steered.iter().filter(|steered| !steered.roster.is_for_splitbox(&directory));
+        imported.values().chain(filters).filter_map(offer).collect()
     }
 
     /// Another member's roster for the prefix, with its port.

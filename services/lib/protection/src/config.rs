@@ -33,12 +33,7 @@ impl Config {
         );
         self.state = folder.join(self.state);
         if let Some(program) = &mut self.on_steering {
-            // A bare name would be looked for in PATH.
-            *program = path::absolute(folder.join(&program)).context("`filter.on-steering` is empty")?;
-            let name = program.display();
-            let found = fs::metadata(&program).with_context(|| format!("`filter.on-steering`: cannot find {name}"))?;
-            let is_program = found.is_file() && found.permissions().mode() & 0o111 != 0;
-            ensure!(is_program, "`filter.on-steering`: {name} is not an executable file");
+            *program = check_program("filter.on-steering", &folder.join(&program))?;
         }
         if let Some(audit) = &self.audit {
             audit.check()?;
@@ -52,4 +47,14 @@ impl Config {
         let kind = if self.attestation.test_root.is_some() { "simulated" } else { "SGX" };
         Ok(format!("It trusts {kind} filters. Contracts stored in {}: {stored}.", self.state.display()))
     }
+}
+
+/// The absolute path of the program that `key` names.
+pub(crate) fn check_program(key: &str, program: &Path) -> Result<PathBuf> {
+    // A bare name would be looked for in PATH.
+    let program = path::absolute(program).with_context(|| format!("`{key}` is empty"))?;
+    let name = program.display();
+    let found = fs::metadata(&program).with_context(|| format!("`{key}`: cannot find {name}"))?;
+    ensure!(found.is_file() && found.permissions().mode() & 0o111 != 0, "`{key}`: {name} is not an executable file");
+    Ok(program)
 }

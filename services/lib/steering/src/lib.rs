@@ -1,4 +1,4 @@
-//! Rosters: which filter instances a prefix's traffic goes to. See docs/steering.md.
+//! Rosters: which filter instances or SplitBox entry a prefix's traffic goes to. See docs/steering.md.
 //!
 //! A victim signs a [`Roster`], and the [`SignedRoster`] travels inside its sealed routes. Each neighbour checks it,
 //! and picks an instance as the next hop. Nothing here does I/O or reads a clock.
@@ -9,7 +9,7 @@ mod signed;
 
 use std::time::Duration;
 
-pub use check::Ignored;
+pub use check::{Ignored, host_at};
 pub use roster::{Entry, Invalid, Roster};
 pub use signed::SignedRoster;
 

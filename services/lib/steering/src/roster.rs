@@ -7,14 +7,14 @@ use sha2::{Digest, Sha256};
 
 use crate::MAX_INSTANCES;
 
-/// The filter instances that stand in front of one protected prefix.
+/// The filter instances, or the SplitBox entry, in front of one protected prefix.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Roster {
     /// The roster steers the routes for this prefix and for all inside it.
     pub prefix: IpNet,
     /// From 1 to [`MAX_INSTANCES`], each with a next hop of its own.
     pub instances: Vec<Entry>,
-    /// The hash of the rule set that they apply.
+    /// The hash of the rule set that they apply. For SplitBox it is zero.
     pub rules: [u8; 32],
     /// The first second since the Unix epoch at which it no longer counts.
     pub expires: u64,
@@ -22,7 +22,7 @@ pub struct Roster {
     pub serial: u64,
 }
 
-/// One filter instance.
+/// One filter instance, or a SplitBox entry.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     /// Its host's address on the peering LAN, in the family of the roster's prefix.

@@ -47,7 +47,7 @@ PREFIX      STATE           WHY      FROM     PREF  NEXT HOP     MED  ORIGIN  AS
     let routes = glass.desk.json("routes");
     assert_eq!(
         routes[0]["steered"],
-        json!({"next_hop": "192.0.2.200", "prefix": PREFIX, "instances": 1, "expires": until})
+        json!({"next_hop": "192.0.2.200", "prefix": PREFIX, "instances": 1, "expires": until, "splitbox": false})
     );
     assert_eq!(routes[1]["roster_ignored"]["name"], "unauthorised");
     assert_eq!(glass.desk.json("routes --announced")[0]["steered"], true);

@@ -30,8 +30,9 @@ impl Listing for Received {
             for prefix in agent.held_prefixes(from).take_while(within) {
                 let explanation = agent.explain(&prefix);
                 routes += (explanation.ranked.len() + explanation.filtered.len()).max(1);
+                let describe = |found| steering(found, agent.directory());
                 let steerings =
-                    explanation.ranked.iter().map(|(route, _)| agent.steering(&prefix, route).map(steering));
+                    explanation.ranked.iter().map(|(route, _)| agent.steering(&prefix, route).map(describe));
                 let steerings: Vec<_> = steerings.collect();
                 page.push((prefix, explanation, steerings));
                 if routes >= PAGE {
@@ -93,7 +94,7 @@ fn standing(outcome: Outcome, best: bool) -> wire::Route {
     }
 }
 
-fn steering(steering: Result<Steering, Ignored>) -> wire::RouteSteering {
+fn steering(steering: Result<Steering, Ignored>, directory: &Directory) -> wire::RouteSteering {
     match steering {
         Ok(Steering { roster, next_hop }) => wire::RouteSteering {
             next_hop: next_hop.to_string(),
@@ -101,7 +102,7 @@ fn steering(steering: Result<Steering, Ignored>) -> wire::RouteSteering {
             prefix: roster.prefix.to_string(),
             instances: roster.instances.len() as u32,
             expires: roster.expires,
-            splitbox: false,
+            splitbox: roster.is_for_splitbox(directory),
         },
         Err(reason) => wire::RouteSteering {
             ignored: Some(wire::Cause { name: reason.name().into(), explanation: reason.to_string() }),

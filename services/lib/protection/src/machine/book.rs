@@ -67,6 +67,11 @@ pub enum Refused {
     NotApplied(IpNet),
     #[error("{0} has no standby")]
     NoStandby(IpNet),
+    #[error(
+        "the contract for {0} would overlap {1}, which is steered to SplitBox and cannot be under both: run `ixward \
+         splitbox stop` first, after which the client applies its rules itself"
+    )]
+    SplitBox(IpNet, IpNet),
 }
 
 /// The applied rules and the standbys, by prefix. A clone is cheap, so a change can be stored before it counts.

@@ -136,6 +136,11 @@ impl Contract {
         self.ask_again(now);
     }
 
+    /// Whether it is wanted, or still has slices.
+    pub(super) fn is_live(&self) -> bool {
+        self.wish.until().is_some() || !self.replicas.is_empty()
+    }
+
     pub(super) fn needed_room(&self) -> usize {
         self.rules.count().max(self.wish.room)
     }

@@ -110,8 +110,15 @@ impl Flows {
         self.flows.extend(old.into_iter().flatten().filter(|flow| flow.stale_until.is_some()));
     }
 
-    /// Ends stale flows, finds homes for what has none, and renews the lease. Says whether anything changed.
-    pub(super) fn review(&mut self, port: Port, held: &BTreeSet<IpNet>, now: Time) -> bool {
+    /// Ends stale flows, finds homes for what has none, and renews the lease. Says whether anything changed. `clash`
+    /// says why a home cannot be had.
+    pub(super) fn review(
+        &mut self,
+        port: Port,
+        held: &BTreeSet<IpNet>,
+        clash: impl Fn(IpNet) -> Option<String>,
+        now: Time,
+    ) -> bool {
         let before = self.flows.len();
         self.flows.retain(|flow| flow.stale_until.is_none_or(|until| until > now));
         let mut changed = self.flows.len() < before;
@@ -119,7 +126,9 @@ impl Flows {
         for flow in self.flows.iter_mut().filter(|flow| !flow.houses(&flow.destination) && flow.can_drop()) {
             let mut homes = port.homes(&flow.destination, held);
             homes.retain(|home| !flow.houses(home));
-            flow.homeless = if homes.is_empty() && flow.homes.is_empty() {
+            let taken = homes.iter().find_map(|&home| clash(home));
+            homes.retain(|&home| clash(home).is_none());
+            flow.homeless = if homes.is_empty() && flow.homes.is_empty() && taken.is_none() {
                 Some(format!("this member announces nothing for {} through the agent", flow.destination))
             } else if all.len() + homes.iter().filter(|home| !all.contains(home)).count() > MAX_CONTRACTS {
                 Some(format!("there would be more than {MAX_CONTRACTS} protected prefixes"))
@@ -127,7 +136,7 @@ impl Flows {
                 all.extend(&homes);
                 changed |= !homes.is_empty();
                 flow.homes.extend(homes);
-                None
+                taken
             };
         }
         // Stale flows renew nothing, or an agent that keeps restarting would keep them for ever.

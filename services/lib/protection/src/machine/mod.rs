@@ -14,6 +14,7 @@ mod port;
 mod replica;
 mod rules;
 mod silence;
+mod splitbox;
 mod status;
 mod steering;
 mod wishes;
@@ -30,8 +31,8 @@ use ixward_flowspec::Wanted;
 use ixward_proto::{agent, placement::MemberRequest};
 use ixward_steering::Roster;
 pub use messages::{Effect, Enclave, Event, Failure, Fleet, News, Slice, Task, Work};
-pub(crate) use port::FAMILIES;
 pub use port::Port;
+pub(crate) use port::{FAMILIES, outermost, overlapping};
 use rand::rngs::StdRng;
 pub use rules::Rules;
 pub use silence::LONG_SILENCE;
@@ -67,6 +68,8 @@ pub struct Machine {
     flows: Flows,
     contracts: BTreeMap<IpNet, Contract>,
     fleet: Fleet,
+    /// The prefixes that are steered to SplitBox.
+    splitbox: Vec<IpNet>,
     rng: StdRng,
     /// Whether the contracts may differ from the book and the flows.
     is_stale: bool,
@@ -90,6 +93,7 @@ impl Machine {
             flows,
             contracts,
             fleet,
+            splitbox: Vec::new(),
             rng,
             is_stale: true,
             flows_are_new: false,
@@ -180,8 +184,7 @@ impl Machine {
             effects.push(Effect::StoreBook);
         }
         let is_due = now.as_secs() != self.flows_reviewed.as_secs();
-        if (is_due || self.flows_are_new) && (self.flows.review(port, &self.book.prefixes(), now) | self.flows_are_new)
-        {
+        if (is_due || self.flows_are_new) && (self.review_flows(port, now) | self.flows_are_new) {
             (self.is_stale, self.flows_are_new) = (true, false);
             effects.push(Effect::StoreFlows);
         }
@@ -200,6 +203,7 @@ impl Machine {
         self.hand_over(now);
         self.contracts.values_mut().for_each(|contract| contract.advance(&self.fleet, now, &mut effects));
         self.contracts.retain(|_, contract| !contract.is_over());
+        self.spare_splitbox(&mut effects, now);
         effects
     }
 

@@ -25,8 +25,13 @@ pub(super) fn overlap(one: &IpNet, other: &IpNet) -> bool {
     one.contains(other) || other.contains(one)
 }
 
+/// The first of `prefixes` that shares an address with `other`.
+pub(crate) fn overlapping(prefixes: &[IpNet], other: &IpNet) -> Option<IpNet> {
+    prefixes.iter().find(|prefix| overlap(prefix, other)).copied()
+}
+
 /// Those that lie in no other, in order.
-pub(super) fn outermost(prefixes: impl IntoIterator<Item = IpNet>) -> Vec<IpNet> {
+pub(crate) fn outermost(prefixes: impl IntoIterator<Item = IpNet>) -> Vec<IpNet> {
     let mut prefixes: Vec<_> = prefixes.into_iter().collect();
     // A prefix sorts just before all that it contains.
     prefixes.sort_unstable();

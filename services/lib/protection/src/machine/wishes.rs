@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ipnet::IpNet;
 
 use super::contract::Wish;
-use super::port::outermost;
+use super::port::{outermost, overlapping};
 use super::replica::Replica;
 use super::rules::{Part, Source};
 use super::{Contract, Id, Machine, Time};
@@ -17,8 +17,7 @@ impl Machine {
         // A contract keeps its prefix while anything in it is asked for, since a narrower slice could be installed
         // only after the wider one had gone.
         let has_use = |prefix: &IpNet| asked.range(prefix..).next().is_some_and(|inner| prefix.contains(inner));
-        let is_live = |it: &&Contract| it.wish.until().is_some() || !it.replicas.is_empty();
-        let kept = self.contracts.values().filter(is_live).map(|contract| contract.prefix).filter(has_use);
+        let kept = self.contracts.values().filter(|it| it.is_live()).map(|contract| contract.prefix).filter(has_use);
         let mut wanted: BTreeSet<_> = outermost(asked.iter().copied().chain(kept)).into_iter().collect();
         for &prefix in &wanted {
             self.contracts.entry(prefix).or_insert_with(|| Contract::new(prefix, &mut self.rng));
@@ -79,6 +78,10 @@ impl Machine {
         }
         if self.flows.protect(prefix) {
             wish.filter_until = wish.filter_until.max(Some(self.flows.lease));
+        }
+        // A wide flow that protects another prefix would otherwise start a standby here.
+        if overlapping(&self.splitbox, &prefix).is_some() {
+            (wish.filter_until, parts) = (None, Vec::new());
         }
         if wish.filter_until.is_some() {
             parts.extend(self.flows.touching(prefix));

@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use ipnet::IpNet;
+use ixward_member::Member;
 use tokio::process::Command;
 use tokio::sync::{Mutex, watch};
 use tokio::time::{sleep, timeout};
 use tracing::warn;
-
-use super::Context;
-use crate::machine::Event;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(5);
@@ -26,16 +25,25 @@ pub struct Change {
     pub next_hop: Option<IpAddr>,
 }
 
+/// The serial of a change that has been seen through, or why the program has not set it.
+pub type Outcome = Result<u64, String>;
+
 /// Ends with its sender, after one try at the last change. A change that is overtaken while it waits is left out.
-pub async fn run(context: Context, prefix: IpNet, mut changes: watch::Receiver<Change>) {
+pub async fn run<Told: Future<Output = ()>>(
+    member: Member,
+    program: Arc<Program>,
+    prefix: IpNet,
+    mut changes: watch::Receiver<Change>,
+    tell: impl Fn(Outcome) -> Told,
+) {
     let mut set = None;
     loop {
         let Change { serial, next_hop } = *changes.borrow_and_update();
         if set != Some(next_hop) {
-            set = match context.program.set(prefix, next_hop).await {
+            set = match program.set(prefix, next_hop).await {
                 Ok(()) => Some(next_hop),
                 Err(error) => {
-                    context.tell(Event::ProgramFailed(prefix, format!("{error:#}"))).await;
+                    tell(Err(format!("{error:#}"))).await;
                     None
                 }
             };
@@ -44,8 +52,8 @@ pub async fn run(context: Context, prefix: IpNet, mut changes: watch::Receiver<C
             if set.is_none() {
                 return sleep(RETRY).await;
             }
-            context.member.settled().await;
-            context.tell(Event::Announced(prefix, serial)).await;
+            member.settled().await;
+            tell(Ok(serial)).await;
             std::future::pending().await
         };
         tokio::select! {

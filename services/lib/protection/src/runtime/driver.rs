@@ -16,9 +16,10 @@ use tokio::task::JoinSet;
 use tonic::Status;
 use tracing::error;
 
-use super::announcer::{self, Change};
+use super::announcer::Change;
 use super::store::Store;
 use super::{Context, Flows, Message, QUEUE, instance, monitoring, now};
+use crate::Claims;
 use crate::machine::{self, Book, Effect, FAMILIES, Fleet, Id, Machine, Port, Refused, Work};
 
 /// The least time between steps, in which messages gather.
@@ -28,6 +29,7 @@ pub struct Driver {
     pub machine: Machine,
     pub context: Context,
     pub audits: Audits,
+    pub claims: Claims,
     pub store: Store,
     pub store_error: String,
     pub directory: Arc<Directory>,
@@ -91,12 +93,26 @@ impl Driver {
 
     fn commit(&mut self, change: Result<(Book, Vec<IpNet>), Refused>) -> Result<Vec<IpNet>, Status> {
         let (book, changed) = change.map_err(|refused| Status::invalid_argument(refused.to_string()))?;
-        let stored = self.store.save_book(&book);
-        stored.map_err(|error| Status::failed_precondition(format!("{error:#}, so nothing has changed")))?;
-        let contracts = self.machine.set_book(book, &changed, now());
+        let contracts = self.exclusively(|driver| {
+            let allowed = driver.machine.check_book(&book, &changed);
+            allowed.map_err(|refused| Status::failed_precondition(refused.to_string()))?;
+            let stored = driver.store.save_book(&book);
+            stored.map_err(|error| Status::failed_precondition(format!("{error:#}, so nothing has changed")))?;
+            Ok::<_, Status>(driver.machine.set_book(book, &changed, now()))
+        })?;
         // Whoever watches from here on must not be shown the state before.
         self.step();
         Ok(contracts)
+    }
+
+    /// Runs `act` while SplitBox's prefixes cannot change.
+    fn exclusively<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
+        let claims = self.claims.clone();
+        let mut held = claims.lock();
+        self.machine.set_splitbox(&held.splitbox);
+        let outcome = act(self);
+        held.filter = self.machine.filtered();
+        outcome
     }
 
     fn list(&self) -> ListContractsResponse {
@@ -128,6 +144,18 @@ impl Driver {
             self.machine.set_flows(wanted, refused);
         }
         let now = now();
+        self.exclusively(|driver| driver.advance(now));
+        self.announcers.retain(|prefix, _| self.machine.contracts().contains_key(prefix));
+        self.assign(self.machine.work(now));
+        replace(&self.report, self.machine.report(now));
+        replace(&self.doubts, self.machine.doubts(now));
+        self.unplaced.follow(self.machine.flows());
+        let status = self.describe();
+        monitoring::log_changes(&self.status.borrow(), &status);
+        replace(&self.status, status);
+    }
+
+    fn advance(&mut self, now: machine::Time) {
         let effects = with_port(&self.context.member, |port| self.machine.advance(port, now));
         self.save(&effects);
         for effect in effects {
@@ -137,14 +165,6 @@ impl Driver {
                 Effect::StoreBook | Effect::StoreFlows => {}
             }
         }
-        self.announcers.retain(|prefix, _| self.machine.contracts().contains_key(prefix));
-        self.assign(self.machine.work(now));
-        replace(&self.report, self.machine.report(now));
-        replace(&self.doubts, self.machine.doubts(now));
-        self.unplaced.follow(self.machine.flows());
-        let status = self.describe();
-        monitoring::log_changes(&self.status.borrow(), &status);
-        replace(&self.status, status);
     }
 
     /// A full disk does not stop the filtering.
@@ -168,7 +188,7 @@ impl Driver {
         let change = Change { serial, next_hop: roster.as_ref().map(machine::next_hop) };
         self.announcers.entry(prefix).and_modify(|sender| _ = sender.send_replace(change)).or_insert_with(|| {
             let (sender, changes) = watch::channel(change);
-            tokio::spawn(announcer::run(self.context.clone(), prefix, changes));
+            tokio::spawn(self.context.clone().announce(prefix, changes));
             sender
         });
     }

@@ -1,12 +1,12 @@
 //! The machine's clock, files and connections.
 
-mod announcer;
+pub(crate) mod announcer;
 mod api;
 mod driver;
 mod instance;
 mod monitoring;
 mod placement;
-mod store;
+pub(crate) mod store;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -32,8 +32,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::sleep;
 use tonic::{Status, service::Routes};
 
-use crate::Config;
 use crate::machine::{Application, Event, Machine, Time};
+use crate::{Claims, Config};
 
 /// Messages that may wait for the driver.
 const QUEUE: usize = 256;
@@ -57,7 +57,7 @@ enum Message {
     Close,
 }
 
-fn now() -> Time {
+pub(crate) fn now() -> Time {
     UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
@@ -75,6 +75,14 @@ impl Context {
     async fn tell(&self, event: Event) {
         // The driver ends only with the agent.
         let _ = self.messages.send(Message::Event(now(), event)).await;
+    }
+
+    async fn announce(self, prefix: IpNet, changes: watch::Receiver<announcer::Change>) {
+        let tell = |outcome| match outcome {
+            Ok(serial) => self.tell(Event::Announced(prefix, serial)),
+            Err(cause) => self.tell(Event::ProgramFailed(prefix, cause)),
+        };
+        announcer::run(self.member.clone(), self.program.clone(), prefix, changes, tell).await;
     }
 }
 
@@ -94,6 +102,7 @@ impl Protection {
         config: Config,
         member: Member,
         key: Arc<SecretKey>,
+        claims: Claims,
         grace: Duration,
         registry: &mut Registry,
     ) -> Result<Self> {
@@ -108,6 +117,7 @@ impl Protection {
             machine: Machine::new(stored, driver::fleet(&directory, &audits), grace, rand::make_rng(), now()),
             context: context.clone(),
             audits: audits.clone(),
+            claims,
             store,
             store_error: String::new(),
             directory,

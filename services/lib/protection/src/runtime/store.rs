@@ -20,7 +20,7 @@ pub fn load(folder: &Path) -> Result<Stored> {
     Ok(Stored { book: read(folder, BOOK)?, flows: read(folder, FLOWS)?, contracts: read(folder, CONTRACTS)? })
 }
 
-fn read<T: DeserializeOwned + Default>(folder: &Path, name: &str) -> Result<T> {
+pub fn read<T: DeserializeOwned + Default>(folder: &Path, name: &str) -> Result<T> {
     let path = folder.join(name);
     let bytes = match fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
@@ -29,6 +29,15 @@ fn read<T: DeserializeOwned + Default>(folder: &Path, name: &str) -> Result<T> {
     bytes.strip_prefix(HEADER).and_then(|body| postcard::from_bytes(body).ok()).with_context(|| {
         format!("{} is damaged, or from another release: remove it to start without what it holds", path.display())
     })
+}
+
+pub fn write(folder: &Path, name: &str, value: &impl Serialize) -> Result<()> {
+    ixward_service::write_private(&folder.join(name), &encode(value)?)
+}
+
+pub fn make_folder(folder: &Path, key: &str) -> Result<()> {
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    made.with_context(|| format!("cannot make {}, which `{key}` names", folder.display()))
 }
 
 pub struct Store {
@@ -41,13 +50,12 @@ pub struct Store {
 
 impl Store {
     pub fn open(folder: PathBuf) -> Result<Self> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        made.with_context(|| format!("cannot make {}, which `filter.state` names", folder.display()))?;
+        make_folder(&folder, "filter.state")?;
         Ok(Self { folder, contracts: Vec::new(), book_is_due: false, flows_are_due: false })
     }
 
     pub fn save_book(&self, book: &Book) -> Result<()> {
-        self.write(BOOK, &encode(book)?)
+        write(&self.folder, BOOK, book)
     }
 
     /// Writes what has changed. What fails stays due.
@@ -57,19 +65,15 @@ impl Store {
             self.book_is_due = false;
         }
         if self.flows_are_due {
-            self.write(FLOWS, &encode(machine.flows())?)?;
+            write(&self.folder, FLOWS, machine.flows())?;
             self.flows_are_due = false;
         }
         let contracts = encode(machine.contracts())?;
         if contracts != self.contracts {
-            self.write(CONTRACTS, &contracts)?;
+            ixward_service::write_private(&self.folder.join(CONTRACTS), &contracts)?;
             self.contracts = contracts;
         }
         Ok(())
-    }
-
-    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        ixward_service::write_private(&self.folder.join(name), bytes)
     }
 }
 

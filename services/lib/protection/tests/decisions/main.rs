@@ -9,4 +9,5 @@ mod instance;
 mod lifetime;
 mod placement;
 mod prefixes;
+mod splitbox;
 mod world;

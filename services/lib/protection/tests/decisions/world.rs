@@ -103,6 +103,7 @@ impl World {
 
     pub fn apply(&mut self, application: Application) -> Result<Vec<IpNet>, Refused> {
         let (book, changed) = with_port(&self.announced, |port| self.machine.book().with(application, port, self.now))?;
+        self.machine.check_book(&book, &changed)?;
         Ok(self.machine.set_book(book, &changed, self.now))
     }
 

@@ -10,7 +10,7 @@ use std::{
 use ipnet::IpNet;
 use ixward_bgp::{Attributes, Nlri};
 use ixward_ranking::Route;
-use ixward_steering::{Ignored, Roster};
+use ixward_steering::{Ignored, Roster, host_at};
 
 use super::{Agent, Steered, steer::is_blackhole};
 
@@ -76,23 +76,23 @@ impl Agent {
         Some(move |asn| roster.and_then(|roster| self.instance_for(asn, roster, common).ok()).unwrap_or(common))
     }
 
-    /// The filter host that the route's AS names on its own classic session. With the partner down, the gateway still
-    /// holds the direct route, and the classic server could prefer that.
+    /// The filter host or entry that the route's AS names on its own classic session. With the partner down, the gateway
+    /// still holds the direct route, and the classic server could prefer that.
     fn steered_at_classic_server(&self, prefix: IpNet, route: &Route) -> Option<IpAddr> {
         let relayed = self.own.range(Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX });
-        let mut steered = relayed.map(|(_, relayed)| relayed).filter(|relayed| self.leads_to_filter(relayed));
+        let mut steered = relayed.map(|(_, relayed)| relayed).filter(|relayed| self.leads_to_service(relayed));
         let same_as = steered.find(|relayed| relayed.as_path().first() == Some(route.neighbour_asn))?;
         Some(same_as.next_hop()).filter(|_| !is_blackhole(&route.attributes))
     }
 
     /// Notes that one of a gateway's own routes comes or goes, for [`Self::steered_at_classic_server`].
     pub(super) fn note_relayed(&mut self, prefix: IpNet, attributes: &Attributes) {
-        if self.is_gateway() && self.leads_to_filter(attributes) {
+        if self.is_gateway() && self.leads_to_service(attributes) {
             self.rib.touch([prefix]);
         }
     }
 
-    fn leads_to_filter(&self, attributes: &Attributes) -> bool {
-        self.directory.filter_host_at(attributes.next_hop()).is_some()
+    fn leads_to_service(&self, attributes: &Attributes) -> bool {
+        host_at(&self.directory, attributes.next_hop()).is_some()
     }
 }

@@ -143,7 +143,7 @@ fn without_echoes(mut routes: Vec<(Route, Attributes)>, directory: &Directory) -
                 && (announced == relayed || directory.classic_port_at(own.address).is_some());
             own.neighbour_asn == copy.neighbour_asn
                 && own.stale <= copy.stale
-                && (is_same || directory.filter_host_at(relayed.next_hop()).is_some())
+                && (is_same || ixward_steering::host_at(directory, relayed.next_hop()).is_some())
         })
     };
     let copies: Vec<_> = copies.into_iter().filter(|copy| !is_echo(copy)).collect();

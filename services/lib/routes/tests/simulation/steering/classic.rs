@@ -1,6 +1,6 @@
 //! Steering the classic route server's clients, through the gateway.
 
-use ixward_directory::{ClassicPort, Side};
+use ixward_directory::{ClassicPort, Side, SplitboxHost};
 use ixward_routes::policy::{Policy, Treatment};
 
 use super::*;
@@ -87,4 +87,28 @@ fn with_the_partner_down_the_gateway_follows_the_victims_classic_session() {
         assert_eq!(through_classic(&scene)(4), [(due, Treatment::default())]);
         assert_eq!(scene.next_hops(PROTECTED), [address(VICTIM)]);
     }
+}
+
+#[test]
+fn a_splitbox_entry_is_steered_to_as_a_filter_is_and_a_processor_is_not() {
+    let (mut scene, [entry, processor]) = (exchange(3), [101, 102]);
+    let host = |n| SplitboxHost {
+        server: Server { key: SecretKey::generate().public(), endpoint: format!("splitbox{n}.example:1") },
+        addresses: vec![filter(n)],
+    };
+    scene.world.amend(|listed| {
+        (listed.splitbox_entries, listed.splitbox_processors) = (vec![host(entry)], vec![host(processor)]);
+    });
+    (0..=GATEWAY).for_each(|agent| scene.world.update_directory(agent));
+    scene.steer(VICTIM, &roster(PROTECTED, 1, &[processor]));
+    assert_eq!(scene.ignored(PROTECTED), Some(Ignored::Unlisted(filter(processor))));
+    scene.steer(VICTIM, &roster(PROTECTED, 2, &[entry]));
+    assert_eq!(through_classic(&scene)(4), [(filter(entry), Treatment::default())]);
+
+    // The victim's own classic session names the entry too.
+    scene.announce(GATEWAY, PROTECTED, &route_of(VICTIM).with_next_hop(filter(entry)));
+    assert_eq!(scene.next_hops(PROTECTED), [filter(entry)]);
+    scene.unsteer(VICTIM, PROTECTED);
+    assert_eq!(scene.next_hops(PROTECTED), [address(VICTIM)]);
+    assert_eq!(through_classic(&scene)(4), [(filter(entry), Treatment::default())]);
 }
