@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +46,8 @@ func TestCluster(t *testing.T) {
 					assert.ErrorContains(t, err, "hostNetwork=true")
 				case "member-filter":
 					assert.ErrorContains(t, err, "NET_RAW")
+				case "member-packets":
+					assert.ErrorContains(t, err, "unrestricted capabilities")
 				default:
 					assert.NoError(t, err, "%s: %s", example, workload.Name)
 				}
@@ -104,6 +107,19 @@ func TestCluster(t *testing.T) {
 		now := secrets(t, namespace)
 		assert.NotEqual(t, old, now["ixward-registry-tls"]["ca.crt"])
 		assert.Equal(t, now["ixward-registry-tls"]["ca.crt"], now["ixward-envoy-tls"]["ca.crt"])
+	})
+
+	t.Run("a tunnel cannot go before its links", func(t *testing.T) {
+		namespace := cluster.Namespace(t)
+		member := func(verb string, flags ...string) error {
+			_, err := cluster.Helm(namespace, slices.Concat([]string{verb, "port1"}, charttest.Example("member-packets").Arguments(), flags)...)
+			return err
+		}
+		require.NoError(t, member("install"))
+		const noLinks, noTunnel = "--set-json=surelink.links=[]", "--set-json=surelink.endpoints=[]"
+		assert.ErrorContains(t, member("upgrade", noLinks, noTunnel), "remove the links first")
+		require.NoError(t, member("upgrade", noLinks))
+		assert.NoError(t, member("upgrade", noLinks, noTunnel))
 	})
 
 	t.Run("a domain cannot take the other role", func(t *testing.T) {

@@ -52,7 +52,7 @@ type envoy struct {
 	objects                     charttest.Objects
 	// routeServers are where passed-through connections arrive, by pair.
 	routeServers []net.Listener
-	// fleet has the same for placement and the filter's slots, by their Service's name and port.
+	// fleet has the same for placement and all slots, by their Service's name and port.
 	fleet map[string]net.Listener
 	// registry is the listener behind the registry's address.
 	registry     net.Listener
@@ -92,7 +92,7 @@ func startEditedEnvoy(t *testing.T, edits *strings.Replacer, flags ...string) *e
 		files["envoy.yaml"] = strings.Replace(files["envoy.yaml"], service, local, 1)
 	}
 	e.fleet = map[string]net.Listener{}
-	for _, service := range regexp.MustCompile(`"ixward-(filter|placement)\.ix\.svc","port_value":(\d+)`).FindAllStringSubmatch(files["envoy.yaml"], -1) {
+	for _, service := range regexp.MustCompile(`"ixward-(filter|placement|splitbox)\.ix\.svc","port_value":(\d+)`).FindAllStringSubmatch(files["envoy.yaml"], -1) {
 		listener := charttest.Listen(t)
 		e.fleet[service[1]+":"+service[2]] = listener
 		local := fmt.Sprintf(`"127.0.0.1","port_value":%d`, listener.Addr().(*net.TCPAddr).Port)

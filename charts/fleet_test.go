@@ -17,11 +17,15 @@ const (
 	fleetEndpoint = "filterFleet.endpoint=" + fleetName + ":443"
 )
 
-func TestEnvoyPassesTheFleetsSessionsThroughUnread(t *testing.T) {
-	e := startEnvoy(t, "--set", fleetEndpoint)
-	require.Len(t, e.fleet, 1+v1alpha1.MaxSlots)
-	for name, service := range map[string]string{"": "placement:7444", "slot-0.": "filter:7443", "slot-63.": "filter:7506"} {
-		passesThrough(t, e, name+fleetName, e.fleet[service])
+func TestEnvoyPassesTheSlotsSessionsThroughUnread(t *testing.T) {
+	const splitBox = "splitbox.exchange.example"
+	e := startEnvoy(t, "--set", fleetEndpoint+",splitBox.endpoint="+splitBox+":443")
+	require.Len(t, e.fleet, 1+v1alpha1.MaxSlots+v1alpha1.MaxHosts)
+	for name, service := range map[string]string{
+		fleetName: "placement:7444", "slot-0." + fleetName: "filter:7443", "slot-63." + fleetName: "filter:7506",
+		"slot-0." + splitBox: "splitbox:7445", "slot-15." + splitBox: "splitbox:7460",
+	} {
+		passesThrough(t, e, name, e.fleet[service])
 	}
 }
 
@@ -43,10 +47,11 @@ func TestPoliciesLetAnInstanceOnItsNodesNetworkThrough(t *testing.T) {
 	assert.Empty(t, toPlacement.From)
 }
 
-func TestOnlyAFleetTakesAClusterRole(t *testing.T) {
+func TestOnlyReadingNodesTakesAClusterRole(t *testing.T) {
 	for _, objects := range []charttest.Objects{
 		charttest.Example("exchange").Render(t, "ix"),
 		charttest.Example("exchange-fleet").Render(t, "ix", "--set", "filterFleet.readNodes=false"),
+		charttest.Example("partner-splitbox").Render(t, "ix", "--set", "splitBox.readNodes=false"),
 	} {
 		for _, object := range objects {
 			assert.NotContains(t, object.GetKind(), "Cluster")

@@ -2,6 +2,7 @@
 package charts
 
 import (
+	"cmp"
 	"flag"
 	"os"
 	"regexp"
@@ -21,16 +22,19 @@ import (
 
 var (
 	update   = flag.Bool("update", false, "rewrite the golden files")
-	examples = []charttest.Example{"exchange", "partner", "exchange-fleet", "member-host", "member-multus", "member-gateway", "member-filter"}
+	examples = []charttest.Example{
+		"exchange", "partner", "exchange-fleet", "partner-splitbox",
+		"member-host", "member-multus", "member-gateway", "member-filter", "member-packets",
+	}
 )
 
 func TestGolden(t *testing.T) {
 	random := regexp.MustCompile(`(?m)^(  (?:password|tls\.crt|tls\.key|ca\.crt):) \S+$`)
 	for _, example := range examples {
 		var flags []string
-		if example == "exchange-fleet" {
-			// The rest is nearly the exchange's.
-			flags = []string{"--show-only", "templates/filter-fleet*", "--show-only", "templates/network-policies.yaml"}
+		// The rest is nearly that of the plain examples.
+		if own := map[charttest.Example]string{"exchange-fleet": "filter-fleet*", "partner-splitbox": "splitbox*"}[example]; own != "" {
+			flags = []string{"--show-only", "templates/" + own, "--show-only", "templates/n*"}
 		}
 		text, err := example.Template("ix", flags...)
 		require.NoError(t, err)
@@ -93,6 +97,23 @@ func TestRefusals(t *testing.T) {
 		{"exchange-fleet", "filterFleet.endpoint=pair-2.rs.exchange.example:443", "clashes with rs.exchange.example"},
 		{"exchange-fleet", "routeServer.endpoint=slot-2.filter.exchange.example:443", "clashes with slot-2"},
 		{"exchange-fleet", "filterFleet.slots[0].addresses={192.0.2.200/24}", "not valid ipv4"},
+		{"partner-splitbox", "splitBox.role=entry", "the partner may have splitBox.role processor alone"},
+		{"exchange", "splitBox.role=processor", "the exchange may have splitBox.role entry alone"},
+		{"partner-splitbox", "splitBox.endpoint=", "needs splitBox.endpoint"},
+		{"partner-splitbox", "splitBox.endpoint=192.0.2.1:443", "splitBox.endpoint must be a DNS name"},
+		{"partner", "splitBox.endpoint=box.example:443,splitBox.port.interface=lan,splitBox.slots[0].number=0,splitBox.slots[0].addresses={192.0.2.9}", "at least two processors"},
+		{"partner-splitbox", "splitBox.slots[0].number=16", "/splitBox/slots/0/number"},
+		{"partner-splitbox", "splitBox.port.mtu=1400", "/splitBox/port/mtu"},
+		{"exchange-fleet", "splitBox.endpoint=filter.exchange.example:443", "splitBox.endpoint clashes with filter.exchange.example"},
+		{"member-host", "splitBox.rules=rules: []", "would guard nothing"},
+		{"member-packets", "splitBox.outside.interface=eth1", "either an interface or an sriov pool"},
+		{"member-packets", "splitBox.inside.sriov=null,splitBox.inside.interface=a\\,qpairs=9", "/splitBox/inside/interface"},
+		{"member-packets", "splitBox.settings.key=other.key", "'key' not allowed"},
+		{"member-packets", "persistence.enabled=false", "need persistence.enabled"},
+		{"member-packets", "instance=1", "one SplitBox client and one tunnel"},
+		{"member-packets", "surelink.attachment=", "needs surelink.attachment"},
+		{"member-packets", "surelink.links[0].peer.asn=64501", "names AS64501 twice"},
+		{"member-host", "surelink.links[0].peer.asn=64501", "needs surelink.endpoints"},
 		{"member-host", "filter.audit.interface=eth1", "would trust no filter"},
 		{"member-host", "bgp.neighbours[0].address=192.0.2.1,bgp.neighbours[0].flowspec=true", "needs filter.attestation"},
 		{"member-filter", "filter.attestation.measurements={abc}", "/filter/attestation/measurements/0"},
@@ -138,24 +159,27 @@ func workloads(t *testing.T, objects charttest.Objects) (found []*appsv1.Statefu
 }
 
 func TestEveryPodIsConfined(t *testing.T) {
+	capabilities := map[string][]corev1.Capability{
+		"member-filter agent": {"NET_RAW"}, "member-packets splitbox": {"IPC_LOCK"}, "member-packets tunnel": {"NET_ADMIN"},
+	}
 	for _, example := range examples {
 		for _, workload := range workloads(t, example.Render(t, "ix")) {
-			pod, name := workload.Spec.Template.Spec, workload.Name
-			var added []corev1.Capability
-			if example == "member-filter" {
-				added = append(added, "NET_RAW")
-			}
-			assert.Equal(t, added == nil, *pod.SecurityContext.RunAsNonRoot, name)
-			assert.Equal(t, corev1.SeccompProfileTypeRuntimeDefault, pod.SecurityContext.SeccompProfile.Type, name)
-			assert.Equal(t, name == "ixward-operator", *pod.AutomountServiceAccountToken, name)
-			assert.NotNil(t, pod.Containers[0].ReadinessProbe, name)
+			pod := workload.Spec.Template.Spec
+			assert.Equal(t, corev1.SeccompProfileTypeRuntimeDefault, pod.SecurityContext.SeccompProfile.Type, workload.Name)
+			assert.Equal(t, workload.Name == "ixward-operator", *pod.AutomountServiceAccountToken, workload.Name)
+			assert.NotNil(t, pod.Containers[0].ReadinessProbe, workload.Name)
 			for _, container := range append(pod.InitContainers, pod.Containers...) {
+				name := string(example) + " " + container.Name
+				// The agent shares its socket with the client.
+				root := capabilities[name] != nil || name == "member-packets agent"
+				assert.Equal(t, root, *cmp.Or(container.SecurityContext.RunAsUser, pod.SecurityContext.RunAsUser) == 0, name)
+				container.SecurityContext.RunAsUser = nil
 				assert.Equal(t, &corev1.SecurityContext{
 					AllowPrivilegeEscalation: new(false),
 					ReadOnlyRootFilesystem:   new(true),
-					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: added},
+					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: capabilities[name]},
 				}, container.SecurityContext, name)
-				assert.Len(t, container.Resources.Requests, 2, name)
+				assert.True(t, !container.Resources.Requests.Cpu().IsZero() && !container.Resources.Requests.Memory().IsZero(), name)
 			}
 		}
 	}

@@ -21,6 +21,9 @@ var drivers = []string{
 	"net_virtio",
 }
 
+// Those that ixward-charon loads by name.
+var charonPlugins = []string{"random", "nonce", "openssl", "kdf", "pem", "pkcs1", "pkcs8", "pubkey", "vici"}
+
 // Programs maps the name of each image to its programs, the entry point first.
 var Programs = map[string][]string{
 	"ixward-registry":     {"ixward-registry"},
@@ -29,6 +32,8 @@ var Programs = map[string][]string{
 	"ixward-agent":        {"ixward-agent", "ixward"},
 	"ixward-placement":    {"ixward-placement"},
 	"ixward-filter":       {"ixward-filter"},
+	"ixward-splitbox":     {"ixward-splitbox"},
+	"ixward-surelink":     {"ixward-surelink", "ixward-charon", "ixward"},
 }
 
 // Describe returns the image REGISTRY/NAME:TAG, made of the programs in a folder.
@@ -41,10 +46,18 @@ func Describe(name, folder, registry, tag string) archive.Image {
 	for _, program := range Programs[name] {
 		image.Programs = append(image.Programs, filepath.Join(folder, program))
 	}
-	if name == "ixward-filter" {
+	switch name {
+	case "ixward-filter", "ixward-splitbox":
 		for _, driver := range drivers {
 			image.Plugins = append(image.Plugins, driverFolder+"/librte_"+driver+".so.23.0")
 		}
+	case "ixward-surelink":
+		for _, plugin := range charonPlugins {
+			image.Plugins = append(image.Plugins, "/usr/lib/ipsec/plugins/libstrongswan-"+plugin+".so")
+		}
+		// The tunnel sets its routes with these, which look the protocols' names up.
+		image.Programs = append(image.Programs, "/bin/ip", "/usr/sbin/nft")
+		image.Files["/etc/protocols"] = "/etc/protocols"
 	}
 	return image
 }

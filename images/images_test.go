@@ -10,14 +10,16 @@ import (
 	"ixward/images/archive"
 )
 
-func TestTheFiltersContainerfileInstallsTheSameDrivers(t *testing.T) {
-	text, err := os.ReadFile("ixward-filter/Containerfile")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, driver := range drivers {
-		if name := "librte-" + strings.ReplaceAll(driver, "_", "-"); !strings.Contains(string(text), name) {
-			t.Errorf("it lacks %s", name)
+func TestContainerfilesInstallTheSameDrivers(t *testing.T) {
+	for _, image := range []string{"ixward-filter", "ixward-splitbox"} {
+		text, err := os.ReadFile(image + "/Containerfile")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, driver := range drivers {
+			if name := "librte-" + strings.ReplaceAll(driver, "_", "-"); !strings.Contains(string(text), name) {
+				t.Errorf("%s lacks %s", image, name)
+			}
 		}
 	}
 }

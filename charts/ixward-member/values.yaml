@@ -110,6 +110,62 @@ filter:
       # For all evidence. Keep it well below `persistence.size`, or contracts could not be saved.
       megabytes: 500
 
+# SplitBox's client, which runs in the agent's pod. That pod then runs as root, and needs the Pod Security level
+# `privileged`. docs/packet-services.md has more.
+splitBox:
+  # The prefixes whose traffic goes through the firewall. With none, there is no client.
+  prefixes: []
+  # The text of a rule file: --set-file splitBox.rules=rules.yaml. An upgrade that changes only this restarts nothing.
+  # Empty leaves the rules to `ixward splitbox apply`.
+  rules: ""
+  # Required with prefixes. The client's port towards the exchange, with one of the first two:
+  #   interface: outside               # a kernel device, of the node with `host` or of the pod with `multus`
+  #   sriov: intel.com/outside         # a pool of the SR-IOV network device plugin, bound to vfio-pci
+  #   addresses: [203.0.113.2/30]
+  #   gateways: [203.0.113.1]          # optional, like the next two
+  #   queues: 1
+  #   mtu: 1500
+  outside: {}
+  # Required with prefixes. Its port towards the member's network, written likewise.
+  inside: {}
+  # With `sriov`: how much hugepage memory the client gets.
+  hugepages: 1Gi
+  # The size of the node's hugepages: 2Mi or 1Gi.
+  hugepageSize: 1Gi
+  # Further keys of the client's configuration file, in its own form: processors, entries, on-failure and connections.
+  settings: {}
+  # Metrics and health, at monitoring.address.
+  monitoringPort: 9185
+  # Requests and limits. Give it a CPU for each queue.
+  resources:
+    requests: {cpu: "1", memory: 1Gi}
+
+# The surelink tunnel, its monitor and the operator of its Surelink resources, in a pod of their own. It needs the
+# Pod Security level `privileged`, and the chart ixward-crds. docs/packet-services.md has more.
+surelink:
+  # One for each network that leads to peers, and IP version. With none, there is no tunnel.
+  #   - {network: fabric, address: 192.0.2.10}
+  #   - {network: transit, address: "2001:db8::10", port: 4501, mtu: 1400, interface: eth2}
+  endpoints: []
+  # Each becomes a Surelink, and takes that resource's spec. You may also make Surelinks yourself.
+  #   - {peer: {asn: 64501}, relays: [{asn: 64502}], prefixes: [198.51.100.0/24]}
+  links: []
+  # Further keys of the configuration file, in its own form: device, threads, routing, sampling-rate, keying,
+  # on-withdrawal, relay, stock-peers and monitor.
+  settings: {}
+  # With `multus`: as network.attachment, for the tunnel's pod.
+  attachment: ""
+  # Empty means the agent's. With `host`, it selects the node that has the endpoints' addresses.
+  nodeSelector: {}
+  # The tunnel's metrics and health, at monitoring.address. The monitor and the operator take the next two ports.
+  monitoringPort: 9470
+  # The tunnel's requests and limits. A CPU limit would show as loss and delay on every path.
+  resources:
+    requests: {cpu: 500m, memory: 256Mi}
+  # Those of the monitor, and of the operator.
+  sidecarResources:
+    requests: {cpu: 10m, memory: 64Mi}
+
 # How long routes outlive the loss of the route servers.
 staleTime: 15m
 
@@ -125,9 +181,9 @@ monitoring:
   port: 9179
 
 # The volume for the newest accepted directory. With it, a new pod starts while both registries are down, and never
-# goes back a version. None of this can change after the install.
+# goes back a version. A tunnel claims one more of the same kind. None of this can change after the install.
 persistence:
-  # Without a volume, the copy lasts as long as the pod.
+  # Without a volume, the copy lasts as long as the pod. SplitBox and surelinks need one.
   enabled: true
   # The size to claim.
   size: 1Gi

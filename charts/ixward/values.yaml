@@ -190,6 +190,28 @@ filterFleet:
     # As routeServer.scheduling.
     scheduling: {}
 
+# The private firewall: entries at the exchange, and processors at the partner. docs/packet-services.md has more.
+splitBox:
+  # Members dial slot N at slot-N.splitbox.exchange.example:443 if this is splitbox.exchange.example:443. Those names
+  # lead to Envoy. Setting it replaces Envoy's pods, so you may want to set it before you need a host.
+  endpoint: ""
+  # Empty means the one that this domain may have: `entry` at the exchange, and `processor` at the partner.
+  role: ""
+  # One host runs in each, written as in filterFleet.slots with numbers up to 15. A member needs an entry and at least
+  # two processors. With one more of each, an update or a drain loses no traffic.
+  slots: []
+  # Required with slots. As filterFleet.port, with an mtu of at least 1500.
+  port: {}
+  # A host's CPU and memory. Empty guarantees it a whole CPU for each queue, and one more.
+  resources: {}
+  # As routeServer.scheduling. The labels and devices that `port` needs are added, and two processors never share a node.
+  scheduling: {}
+  # For a trial on one cluster: an entry and a processor may share a node, if both operators set this. Whoever controls
+  # that node can work out members' rules.
+  shareNodesWithOtherRole: false
+  # As filterFleet.readNodes.
+  readNodes: true
+
 registry:
   # The registry keeps all its state in PostgreSQL, so any number works.
   replicas: 2

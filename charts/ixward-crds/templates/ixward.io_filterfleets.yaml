@@ -634,7 +634,8 @@ spec:
                     type: integer
                   queues:
                     default: 1
-                    description: Each has two polling threads.
+                    description: Each has two polling threads in a filter, and one
+                      in SplitBox.
                     format: int32
                     maximum: 16
                     minimum: 1
@@ -1073,8 +1074,8 @@ spec:
                       - message: must be a unicast MAC, such as 02:00:5e:00:53:01
                         rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
                     number:
-                      description: From 0 to 63. It names the slot's endpoint and
-                        pod.
+                      description: From 0 to 63, or to 15 in a SplitBox. It names
+                        the slot's endpoint and pod.
                       format: int32
                       maximum: 63
                       minimum: 0

@@ -2,19 +2,6 @@
 {{ .Release.Name }}-agent
 {{- end }}
 
-{{- define "ixward-member.labels" -}}
-app.kubernetes.io/name: ixward-member
-app.kubernetes.io/component: agent
-app.kubernetes.io/instance: {{ quote .Release.Name }}
-{{- end }}
-
-{{- define "ixward-member.metadata" -}}
-name: {{ include "ixward-member.name" . }}
-namespace: {{ quote .Release.Namespace }}
-labels:
-  {{- include "ixward-member.labels" . | nindent 2 }}
-{{- end }}
-
 {{- define "ixward-member.bgpPort" -}}
 {{ .Values.bgp.port | default (eq .Values.network.mode "host" | ternary 1179 179) | int }}
 {{- end }}

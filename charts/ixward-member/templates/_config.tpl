@@ -17,17 +17,13 @@
 {{- end }}
 {{- end }}
 
-{{- define "ixward-member.config" -}}
-{{- $v := .Values -}}
-key: port.key
-instance: {{ int $v.instance }}
-import-policy: import-policy.yaml
-monitoring: {{ include "ixward-member.socket" (list $v.monitoring.address $v.monitoring.port) }}
-stale-time: {{ quote $v.staleTime }}
+{{/* Takes the values, and the folder for the program's own copy. */}}
+{{- define "ixward-member.directory" -}}
+{{- $v := first . -}}
 directory:
   exchange-key: {{ quote $v.exchange.rootKey }}
   partner-key: {{ quote $v.partner.rootKey }}
-  accepted: /var/lib/ixward/directory.accepted
+  accepted: {{ last . }}/directory.accepted
   registries:
     {{- range $role := list "exchange" "partner" }}
     - endpoint: {{ quote (get $v $role).registry }}
@@ -35,6 +31,25 @@ directory:
       ca: {{ $role }}-ca.crt
       {{- end }}
     {{- end }}
+{{- end }}
+
+{{/* Adds the CA certificates that a directory section names to a map of files. Takes the values and the map. */}}
+{{- define "ixward-member.addCAs" -}}
+{{- range $role := list "exchange" "partner" }}
+{{- with (get (first $) $role).ca }}
+{{- $_ := set (last $) (printf "%s-ca.crt" $role) . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "ixward-member.config" -}}
+{{- $v := .Values -}}
+key: port.key
+instance: {{ int $v.instance }}
+import-policy: import-policy.yaml
+monitoring: {{ include "ixward-member.socket" (list $v.monitoring.address $v.monitoring.port) }}
+stale-time: {{ quote $v.staleTime }}
+{{ include "ixward-member.directory" (list $v "/var/lib/ixward") }}
 {{- with $v.filters }}
 filters: {{ include "ixward-member.settings" . }}
 {{- end }}
@@ -47,6 +62,7 @@ filter:
   state: /var/lib/ixward/filter
   audit: {{ toJson $v.filter.audit }}
 {{- end }}
+splitbox: {state: /var/lib/ixward/splitbox}
 bgp:
   listen:
     {{- range $v.bgp.addresses }}

@@ -2,26 +2,35 @@
 {{- $host := eq $v.network.mode "host" }}
 {{- $taps := hasKey $v.filter.audit "interface" }}
 {{- $files := dict "agent.yaml" (include "ixward-member.config" .) }}
-{{- range $role := list "exchange" "partner" }}
-{{- with (get $v $role).ca }}
-{{- $_ := set $files (printf "%s-ca.crt" $role) . }}
+{{- include "ixward-member.addCAs" (list $v $files) }}
+{{- $client := not (empty $v.splitBox.prefixes) }}
+{{- $nodeSelector := deepCopy $v.nodeSelector }}
+{{- if $client }}
+{{- $_ := set $files "splitbox.yaml" (include "ixward-member.clientConfig" .) }}
+{{- if or $v.splitBox.outside.sriov $v.splitBox.inside.sriov }}
+{{- $_ := merge $nodeSelector (dict "feature.node.kubernetes.io/network-sriov.configured" "true") }}
 {{- end }}
-{{- end -}}
+{{- end }}
+{{- /* An added capability would not reach a process that is not root, and only the agent's own user may use its socket. */}}
+{{- $root := or $taps $client -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "ixward-member.metadata" . | nindent 2 }}
+  {{- include "ixward-member.metadata" (list . "agent") | nindent 2 }}
 data:
   {{- toYaml $files | nindent 2 }}
-  {{- /* Not among the files whose change replaces the pod: the agent reads it again. */}}
+  {{- /* Not among the files whose change replaces the pod: the programs read these again. */}}
   import-policy.yaml: |
     {{- toYaml $v.importPolicy | nindent 4 }}
+  {{- if and $client $v.splitBox.rules }}
+  splitbox-rules.yaml: {{ toJson $v.splitBox.rules }}
+  {{- end }}
 ---
 # A StatefulSet, because two agents with one key and instance would displace each other.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  {{- include "ixward-member.metadata" . | nindent 2 }}
+  {{- include "ixward-member.metadata" (list . "agent") | nindent 2 }}
 spec:
   serviceName: {{ include "ixward-member.name" . }}
   replicas: 1
@@ -30,14 +39,17 @@ spec:
   updateStrategy: {type: {{ include "ixward-member.updateStrategy" . }}}
   selector:
     matchLabels:
-      {{- include "ixward-member.labels" . | nindent 6 }}
+      {{- include "ixward-member.labels" (list . "agent") | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "ixward-member.labels" . | nindent 8 }}
+        {{- include "ixward-member.labels" (list . "agent") | nindent 8 }}
         {{- include "ixward-member.port" . | nindent 8 }}
       annotations:
         ixward.io/configuration: {{ toYaml $files | sha256sum | quote }}
+        {{- if $client }}
+        kubectl.kubernetes.io/default-container: agent
+        {{- end }}
         {{- if not $host }}
         k8s.v1.cni.cncf.io/networks: {{ quote $v.network.attachment }}
         {{- end }}
@@ -46,8 +58,7 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      automountServiceAccountToken: false
-      enableServiceLinks: false
+      {{- include "ixward-member.pod" $v | nindent 6 }}
       # For the agent to tell the route servers that it will be back. Killed before that, it loses its routes.
       terminationGracePeriodSeconds: 30
       affinity:
@@ -60,9 +71,8 @@ spec:
                   matchLabels:
                     {{- include "ixward-member.port" . | nindent 20 }}
       securityContext:
-        {{- /* An added capability would not reach a process that is not root. */}}
-        runAsNonRoot: {{ not $taps }}
-        runAsUser: {{ $taps | ternary 0 65532 }}
+        runAsNonRoot: {{ not $root }}
+        runAsUser: {{ $root | ternary 0 65532 }}
         runAsGroup: 65532
         fsGroup: 65532
         # The last pod may have written the volume as the other user.
@@ -72,45 +82,24 @@ spec:
         # An added capability would not reach a process that is not root.
         sysctls: [{name: net.ipv4.ip_unprivileged_port_start, value: "179"}]
         {{- end }}
-      {{- with $v.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
-      {{- with $v.nodeSelector }}
+      {{- with $nodeSelector }}
       nodeSelector: {{ toJson . }}
-      {{- end }}
-      {{- with $v.tolerations }}
-      tolerations: {{ toJson . }}
       {{- end }}
       containers:
         - name: agent
-          image: {{ printf "%s/ixward-agent:%s" (trimSuffix "/" $v.image.registry) ($v.image.tag | default .Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ $v.image.pullPolicy }}
+          {{- include "ixward-member.image" (list . "agent") | nindent 10 }}
           args: [--config, /etc/ixward/agent.yaml]
-          ports:
-            - {name: monitoring, containerPort: {{ int $v.monitoring.port }}}
-          # Ready means synchronised with the route servers.
-          readinessProbe:
-            grpc: {port: {{ int $v.monitoring.port }}}
-            periodSeconds: 3
-            timeoutSeconds: 3
-          # Not its health: an agent that has lost the route servers is what keeps the router's routes.
-          livenessProbe:
-            tcpSocket: {port: monitoring}
-            timeoutSeconds: 5
-            failureThreshold: 6
+          {{- /* Ready means synchronised with the route servers. */}}
+          {{- include "ixward-member.probes" (list "monitoring" $v.monitoring.port) | nindent 10 }}
           resources: {{ toJson $v.resources }}
-          terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]{{ if $taps }}, add: [NET_RAW]{{ end }}}
+          {{- include "ixward-member.confined" ($taps | ternary (list "NET_RAW") list) | nindent 10 }}
           volumeMounts:
             - {name: config, mountPath: /etc/ixward, readOnly: true}
             - {name: state, mountPath: /var/lib/ixward}
             - {name: run, mountPath: /run/ixward}
+        {{- if $client }}
+        {{- include "ixward-member.client" . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: config
           projected:
@@ -135,13 +124,5 @@ spec:
         - name: state
           emptyDir: {}
   {{- else }}
-  volumeClaimTemplates:
-    - metadata: {name: state}
-      spec:
-        accessModes: [ReadWriteOnce]
-        {{- with $v.persistence.storageClass }}
-        storageClassName: {{ quote . }}
-        {{- end }}
-        resources:
-          requests: {storage: {{ quote $v.persistence.size }}}
+  {{- include "ixward-member.claim" $v.persistence | nindent 2 }}
   {{- end }}

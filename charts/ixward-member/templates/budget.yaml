@@ -3,7 +3,7 @@
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  {{- include "ixward-member.metadata" . | nindent 2 }}
+  {{- include "ixward-member.metadata" (list . "agent") | nindent 2 }}
 spec:
   minAvailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow

@@ -41,3 +41,49 @@
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{- $box := $v.splitBox }}
+{{- if $box.prefixes }}
+{{- range $name := list "outside" "inside" }}
+{{- $side := get $box $name }}
+{{- if or (eq (empty $side.interface) (empty $side.sriov)) (not $side.addresses) }}
+{{- fail (printf "splitBox.%s needs addresses, and either an interface or an sriov pool" $name) }}
+{{- end }}
+{{- end }}
+{{- if and $box.outside.interface (eq (toString $box.outside.interface) (toString $box.inside.interface)) }}
+{{- fail "splitBox.outside and splitBox.inside need an interface each" }}
+{{- end }}
+{{- else if or $box.rules $box.outside $box.inside }}
+{{- fail "splitBox.prefixes is empty, so the firewall would guard nothing: list the prefixes, or remove the rest of splitBox" }}
+{{- end }}
+
+{{- $surelink := $v.surelink }}
+{{- if or $box.prefixes $surelink.endpoints }}
+{{- if not $v.persistence.enabled }}
+{{- fail "splitBox and surelink need persistence.enabled: a new pod that had lost their state would not protect the traffic" }}
+{{- end }}
+{{- if eq (int $v.instance) 1 }}
+{{- fail "a port has one SplitBox client and one tunnel: leave splitBox and surelink to the release with instance 0" }}
+{{- end }}
+{{- end }}
+{{- if $surelink.endpoints }}
+{{- if and (eq $v.network.mode "multus") (not $surelink.attachment) }}
+{{- fail "network.mode multus needs surelink.attachment: the NetworkAttachmentDefinitions that have the endpoints' addresses" }}
+{{- end }}
+{{- $peers := list }}
+{{- range $surelink.links }}
+{{- $asn := (include "ixward-member.member" .peer | fromJson).asn | int64 }}
+{{- if has $asn $peers }}
+{{- fail (printf "surelink.links names AS%d twice" $asn) }}
+{{- end }}
+{{- $peers = append $peers $asn }}
+{{- end }}
+{{- else if $surelink.links }}
+{{- fail "surelink.links needs surelink.endpoints, or there is no tunnel" }}
+{{- else if lookup "apps/v1" "StatefulSet" .Release.Namespace (printf "%s-surelink" .Release.Name) }}
+{{- range (lookup "ixward.io/v1alpha1" "Surelink" .Release.Namespace "").items }}
+{{- if eq .spec.release $.Release.Name }}
+{{- fail (printf "the Surelink %s needs the tunnel to take it down: remove the links first, and surelink.endpoints in a later upgrade" .metadata.name) }}
+{{- end }}
+{{- end }}
+{{- end }}

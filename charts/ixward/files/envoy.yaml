@@ -3,6 +3,7 @@
 {{- $connections := int $v.envoy.maxConnections }}
 {{- $server := include "ixward.host" $v.routeServer.endpoint }}
 {{- $fleet := include "ixward.host" $v.filterFleet.endpoint }}
+{{- $splitBox := include "ixward.host" $v.splitBox.endpoint }}
 {{- $type := "type.googleapis.com/envoy.extensions" -}}
 node: {id: ixward-envoy, cluster: ixward}
 # The admin interface can stop Envoy, so only the `monitoring` listener's two paths lead to it.
@@ -37,6 +38,9 @@ static_resources:
         {{- range until 64 }}
         - {{ include "ixward.passThrough" (list (printf "slot-%d" .) (printf "slot-%d.%s" . $fleet)) | fromYaml | toJson }}
         {{- end }}
+        {{- end }}
+        {{- range until (empty $splitBox | ternary 0 16) }}
+        - {{ include "ixward.passThrough" (list (printf "splitbox-%d" .) (printf "slot-%d.%s" . $splitBox)) | fromYaml | toJson }}
         {{- end }}
         - name: registry
           transport_socket_connect_timeout: 10s
@@ -197,6 +201,10 @@ static_resources:
     {{- $cluster := list $ (printf "slot-%d" .) (printf "ixward-filter.%s.svc" $.Release.Namespace) (add 7443 .) }}
     - {{ include "ixward.cluster" $cluster | fromYaml | toJson }}
     {{- end }}
+    {{- end }}
+    {{- range until (empty $splitBox | ternary 0 16) }}
+    {{- $cluster := list $ (printf "splitbox-%d" .) (printf "ixward-splitbox.%s.svc" $.Release.Namespace) (add 7445 .) }}
+    - {{ include "ixward.cluster" $cluster | fromYaml | toJson }}
     {{- end }}
     - {{- include "ixward.cluster" (list . "registry" (printf "ixward-registry.%s.svc" .Release.Namespace) 8443) | nindent 6 }}
       typed_extension_protocol_options:

@@ -1,4 +1,4 @@
-{{/* The part of the spec that a RouteServer and a FilterFleet share. Takes the root context and a component's name. */}}
+{{/* The part of the spec that all the resources share. Takes the root context and a component's name. */}}
 {{- define "ixward.resourceSpec" -}}
 {{- $v := (first .).Values }}
 {{- range $role := list "exchange" "partner" }}
@@ -26,4 +26,9 @@ storage:
   storageClassName: {{ quote . }}
   {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* The part in SplitBox that this domain may have. */}}
+{{- define "ixward.splitBoxRole" -}}
+{{ eq .Values.role "exchange" | ternary "entry" "processor" }}
 {{- end }}

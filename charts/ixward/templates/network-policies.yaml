@@ -11,12 +11,21 @@
 {{- end }}
 {{- $fleet := .Values.filterFleet }}
 {{- $hostNetwork := dig "hostNetwork" false $fleet.port }}
+{{- $onNode := dict "filter" $hostNetwork }}
 {{- $behindEnvoy := list "registry" "route-server" }}
 {{- if $fleet.slots }}
 {{- $_ := set $doors "filter" (dict "port" 7443 "from" (list "envoy")) }}
 {{- /* No selector matches an instance on its node's network. Placement admits only the directory's keys. */}}
 {{- $_ := set $doors "placement" (dict "port" 7444 "from" (ternary list (list "envoy" "filter") $hostNetwork)) }}
 {{- $behindEnvoy = concat $behindEnvoy (list "placement" "filter") }}
+{{- end }}
+{{- $splitBox := printf "splitbox-%s" (include "ixward.splitBoxRole" .) }}
+{{- if .Values.splitBox.slots }}
+{{- $_ := set $onNode $splitBox (dig "hostNetwork" false .Values.splitBox.port) }}
+{{- /* On a node's network, a processor leaves the usual port to an entry. */}}
+{{- $port := and (get $onNode $splitBox) (eq .Values.role "partner") | ternary 7446 7445 }}
+{{- $_ := set $doors $splitBox (dict "port" $port "from" (list "envoy")) }}
+{{- $behindEnvoy = append $behindEnvoy $splitBox }}
 {{- end }}
 {{- range $component, $door := $doors }}
 ---
@@ -60,7 +69,7 @@ spec:
     - ports: [{port: 53, protocol: UDP}, {port: 53}]
     {{- range $behindEnvoy }}
     - ports: [{port: {{ (get $doors .).port }}}]
-      {{- if not (and (eq . "filter") $hostNetwork) }}
+      {{- if not (get $onNode .) }}
       to:
         - podSelector:
             matchLabels:
@@ -70,7 +79,7 @@ spec:
     {{- if $.Values.oidc.issuer }}
     - ports: [{port: {{ (include "ixward.jwks" $ | fromYaml).port }}}]
     {{- end }}
-  {{- else if has $component (list "route-server" "filter" "placement") }}
+  {{- else if has $component (list "route-server" "filter" "placement" $splitBox) }}
   policyTypes: [Ingress, Egress]
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53}]

@@ -20,14 +20,16 @@ rules:
     resources: [routeservers/status]
     resourceNames: [ixward-route-server]
     verbs: [patch]
+  {{- range $resource, $name := dict "filterfleets" "ixward-filter" "splitboxes" "ixward-splitbox" }}
   - apiGroups: [ixward.io]
-    resources: [filterfleets]
-    resourceNames: [ixward-filter]
+    resources: [{{ $resource }}]
+    resourceNames: [{{ $name }}]
     verbs: [get, list, watch]
   - apiGroups: [ixward.io]
-    resources: [filterfleets/status]
-    resourceNames: [ixward-filter]
+    resources: [{{ $resource }}/status]
+    resourceNames: [{{ $name }}]
     verbs: [patch]
+  {{- end }}
   {{- range $group, $resources := dict "" "configmaps, services" "policy" "poddisruptionbudgets" }}
   - apiGroups: [{{ quote $group }}]
     resources: [{{ $resources }}]

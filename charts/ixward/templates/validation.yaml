@@ -18,7 +18,7 @@
 {{- fail (printf "these values are required: %s" (join ", " $missing)) }}
 {{- end }}
 
-{{- range $name, $endpoint := dict "exchange.registry" $v.exchange.registry "partner.registry" $v.partner.registry "routeServer.endpoint" $v.routeServer.endpoint "filterFleet.endpoint" $v.filterFleet.endpoint }}
+{{- range $name, $endpoint := dict "exchange.registry" $v.exchange.registry "partner.registry" $v.partner.registry "routeServer.endpoint" $v.routeServer.endpoint "filterFleet.endpoint" $v.filterFleet.endpoint "splitBox.endpoint" $v.splitBox.endpoint }}
 {{- if and $endpoint (not (regexMatch "^([a-z0-9][-a-z0-9]*[.])*[a-z][-a-z0-9]*:[1-9][0-9]{0,4}$" $endpoint)) }}
 {{- fail (printf "%s must be a DNS name in lower case and a port, such as host.example.net:443, not %q" $name $endpoint) }}
 {{- end }}
@@ -53,12 +53,26 @@
 {{- if and $fleet.slots (not (and $fleet.endpoint $fleet.enclave $fleet.port)) }}
 {{- fail "filterFleet.slots needs filterFleet.endpoint, filterFleet.enclave and filterFleet.port" }}
 {{- end }}
-{{- with include "ixward.host" $fleet.endpoint }}
+{{- $box := $v.splitBox }}
+{{- $part := include "ixward.splitBoxRole" . }}
+{{- if and $box.role (ne $box.role $part) }}
+{{- fail (printf "the %s may have splitBox.role %s alone: with both roles, one operator could work out members' rules" $v.role $part) }}
+{{- end }}
+{{- if and $box.slots (not (and $box.endpoint $box.port)) }}
+{{- fail "splitBox.slots needs splitBox.endpoint and splitBox.port" }}
+{{- end }}
+{{- if and (eq $part "processor") (eq (len $box.slots) 1) }}
+{{- fail "a member needs at least two processors, so give splitBox.slots at least two" }}
+{{- end }}
+{{- range $name, $endpoint := dict "filterFleet" $fleet.endpoint "splitBox" $box.endpoint }}
+{{- with include "ixward.host" $endpoint }}
 {{- $own := . }}
 {{- range $hosts }}
-{{- if eq (regexReplaceAll "^slot-[0-9]+[.]" . "") (regexReplaceAll "^pair-[0-9]+[.]" $own "") }}
-{{- fail (printf "filterFleet.endpoint clashes with %s: Envoy tells them apart by name, so the fleet needs its own" .) }}
+{{- if eq (regexReplaceAll "^slot-[0-9]+[.]" . "") (regexReplaceAll "^(pair|slot)-[0-9]+[.]" $own "") }}
+{{- fail (printf "%s.endpoint clashes with %s: Envoy tells them apart by name, so it needs its own" $name .) }}
 {{- end }}
+{{- end }}
+{{- $hosts = append $hosts $own }}
 {{- end }}
 {{- end }}
 {{- range $v.routeServer.rpki.caches }}

@@ -11,32 +11,6 @@ const FilterFleetName = "ixward-filter"
 // MaxSlots is how many instances Envoy has a way to.
 const MaxSlots = 64
 
-// Address is an IP address on the peering LAN.
-// +kubebuilder:validation:MaxLength=45
-// +kubebuilder:validation:XValidation:rule="isIP(self)",message="must be an IP address with no prefix length, such as 192.0.2.200"
-type Address string
-
-// Slot is a place on the peering LAN in which one instance may run.
-type Slot struct {
-	// From 0 to 63. It names the slot's endpoint and pod.
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=63
-	Number int32 `json:"number"`
-
-	// What neighbours use as the next hop: at most one for each IP version.
-	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=2
-	// +kubebuilder:validation:XValidation:rule="size(self) < 2 || self[0].contains(':') != self[1].contains(':')",message="a slot takes at most one address for each IP version"
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a slot's addresses cannot change, because traffic may be steered to them: add a slot with another number, and remove this one"
-	Addresses []Address `json:"addresses"`
-
-	// The MAC to ask of the Multus attachment, for a switch that admits only listed ones.
-	// +optional
-	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')",message="must be a unicast MAC, such as 02:00:5e:00:53:01"
-	MAC string `json:"mac,omitempty"`
-}
-
 // Placement is the service that gives each slice its instances.
 // +kubebuilder:validation:XValidation:rule="has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)",message="storage cannot change: delete the FilterFleet and make it again, which keeps its keys"
 type Placement struct {

@@ -18,6 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "ixward.io", Version: "v1alpha1"}
 // AddToScheme registers this API's resources.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &RouteServer{}, &RouteServerList{}, &FilterFleet{}, &FilterFleetList{})
+	scheme.AddKnownTypes(GroupVersion, &SplitBox{}, &SplitBoxList{}, &Surelink{}, &SurelinkList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -1,7 +1,8 @@
-// Command ixward-operator runs what its namespace's RouteServer and FilterFleet describe.
+// Command ixward-operator runs what its namespace's resources describe. See docs/operator.md.
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,36 +10,56 @@ import (
 	"os"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"ixward/operators/internal/controller"
 )
 
+var (
+	path  = flag.String("config", "", "the configuration `file`")
+	check = flag.Bool("check", false, "read the configuration, and stop")
+	mode  = flag.String("mode", "domain", "domain: run an exchange's or a partner's services\n"+
+		"member: keep a tunnel's links as its Surelinks describe them\n"+
+		"remove-links: delete those Surelinks, and wait until the links are down")
+)
+
 func main() {
-	path := flag.String("config", "", "the configuration `file`")
 	flag.Parse()
 
 	logger := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	ctrl.SetLogger(logr.FromSlogHandler(logger.Handler()))
 	klog.SetSlogLogger(logger)
-	if err := run(*path); err != nil {
+	if err := dispatch(); err != nil {
 		logger.Error(err.Error())
 		os.Exit(1)
 	}
 }
 
-func run(path string) error {
-	if path == "" {
+func dispatch() error {
+	switch {
+	case *path == "":
 		return errors.New("--config is required")
+	case *mode == "domain":
+		return run(controller.LoadConfig, controller.Run)
+	case *mode == "member":
+		return run(controller.LoadMemberConfig, controller.RunMember)
+	case *mode == "remove-links":
+		return run(controller.LoadMemberConfig, controller.RemoveLinks)
+	default:
+		return fmt.Errorf("--mode is domain, member or remove-links, not %q", *mode)
 	}
-	config, err := controller.LoadConfig(path)
-	if err != nil {
+}
+
+func run[Config any](load func(string) (Config, error), work func(context.Context, *rest.Config, Config) error) error {
+	config, err := load(*path)
+	if err != nil || *check {
 		return err
 	}
 	cluster, err := ctrl.GetConfig()
 	if err != nil {
 		return fmt.Errorf("cannot find the cluster: %w", err)
 	}
-	return controller.Run(ctrl.SetupSignalHandler(), cluster, config)
+	return work(ctrl.SetupSignalHandler(), cluster, config)
 }

@@ -16,7 +16,7 @@ import (
 	"ixward/operators/internal/specs"
 )
 
-// A resource is a RouteServer or a FilterFleet.
+// A resource is one of the group ixward.io.
 type resource interface {
 	client.Object
 	Conditions() *[]metav1.Condition

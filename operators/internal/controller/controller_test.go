@@ -28,7 +28,7 @@ import (
 
 func TestOperator(t *testing.T) {
 	log.SetLogger(logr.Discard())
-	demandInterval, joinGrace = 500*time.Millisecond, 2*time.Second
+	demandInterval, joinGrace, linkInterval = 500*time.Millisecond, 2*time.Second, 100*time.Millisecond
 	cluster := charttest.StartCluster(t)
 	for name, test := range map[string]func(*domain){
 		"runs a server":                    runsAServer,
@@ -53,6 +53,14 @@ func TestOperator(t *testing.T) {
 		"replaces one that cannot join":    replacesAnInstanceThatCannotJoin,
 		"refuses a fleet":                  refusesAFleet,
 		"fleet validation":                 validatesAFleet,
+		"runs processors":                  runsProcessors,
+		"updates one host at a time":       updatesOneHostAtATime,
+		"refuses the other role":           refusesTheOtherRole,
+		"SplitBox validation":              validatesASplitBox,
+		"keeps a link":                     keepsALink,
+		"hands a link over":                handsALinkOver,
+		"removes a release's links":        removesAReleasesLinks,
+		"Surelink validation":              validatesASurelink,
 		"validation":                       validates,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,11 +38,7 @@ type domain struct {
 func newDomain(t *testing.T, cluster *charttest.Cluster) *domain {
 	d := &domain{T: t, cluster: cluster, namespace: cluster.Namespace(t), registry: &registry{partnerPairs: v1alpha1.MaxPairs}}
 	d.objects = charttest.Example("exchange-fleet").Render(t, d.namespace)
-	for _, object := range d.objects {
-		if kind := object.GetKind(); strings.Contains(kind, "Role") {
-			require.NoError(t, cluster.Create(t.Context(), object))
-		}
-	}
+	d.grant(d.objects, "")
 
 	path := filepath.Join(t.TempDir(), "operator.yaml")
 	text := charttest.Get[corev1.ConfigMap](t, d.objects, "ConfigMap", operatorName).Data["operator.yaml"]
@@ -60,6 +58,20 @@ func newDomain(t *testing.T, cluster *charttest.Cluster) *domain {
 	return d
 }
 
+// grant makes the roles and bindings whose names have some text.
+func (d *domain) grant(objects charttest.Objects, text string) {
+	for _, object := range objects {
+		if strings.Contains(object.GetKind(), "Role") && strings.Contains(object.GetName(), text) {
+			require.NoError(d, d.cluster.Create(d.Context(), object))
+		}
+	}
+}
+
+func (d *domain) admitPrivileged() {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: d.namespace}}
+	require.NoError(d, d.patch(namespace, `{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}}`))
+}
+
 func (d *domain) mountCertificate(objects charttest.Objects) {
 	charttest.Mount(d.T, d.config.Registry.TLSFolder, charttest.Get[corev1.Secret](d.T, objects, "Secret", "ixward-operator-tls").Data)
 }
@@ -67,9 +79,13 @@ func (d *domain) mountCertificate(objects charttest.Objects) {
 // startOperator runs an operator as the chart's service account, until the result is called or the test ends.
 func (d *domain) startOperator() (stop func()) {
 	credentials, config := d.cluster.As(d.T, d.namespace, operatorName), d.config
+	return d.background(func(ctx context.Context) error { return Run(ctx, credentials, config) })
+}
+
+func (d *domain) background(work func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(d.Context())
 	var running sync.WaitGroup
-	running.Go(func() { assert.NoError(d, Run(ctx, credentials, config)) })
+	running.Go(func() { assert.NoError(d, work(ctx)) })
 	stop = func() {
 		cancel()
 		running.Wait()
@@ -125,6 +141,23 @@ func (d *domain) await(kind, reason string) (server *v1alpha1.RouteServer) {
 		assert.Equal(t, server.Generation, server.Status.ObservedGeneration)
 	})
 	return server
+}
+
+// awaitCondition fills a resource once a condition has this reason for the current spec, and its message has this text.
+func (d *domain) awaitCondition(owner resource, kind, reason, text string) (message string) {
+	d.Helper()
+	status := reflect.ValueOf(owner).Elem().FieldByName("Status")
+	charttest.Eventually(d.T, func(t *assert.CollectT) {
+		status.SetZero()
+		require.NoError(t, d.read(owner))
+		condition := meta.FindStatusCondition(*owner.Conditions(), kind)
+		require.NotNil(t, condition)
+		assert.Equal(t, reason, condition.Reason, "%+v", status)
+		assert.Contains(t, condition.Message, text)
+		assert.Equal(t, owner.GetGeneration(), condition.ObservedGeneration)
+		message = condition.Message
+	})
+	return message
 }
 
 // awaitEvent returns the notes of the events with this reason, once there is one.

@@ -6,14 +6,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"ixward/operators/api/v1alpha1"
@@ -53,16 +51,11 @@ func (r *fleetReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 		return reconcile.Result{}, err
 	}
 
-	before := fleet.DeepCopy()
-	failure := r.converge(ctx, &fleet)
-	if failure != nil {
-		halt(&fleet, failure, fleetProgress)
-	}
-	fleet.Status.ObservedGeneration = fleet.Generation
-	if err = r.writeStatus(ctx, before, &fleet); apierrors.IsConflict(err) {
-		err = nil
-	}
-	if err := errors.Join(failure, client.IgnoreNotFound(err)); err != nil {
+	err = r.record(ctx, &fleet, fleetProgress, func() error {
+		fleet.Status.ObservedGeneration = fleet.Generation
+		return r.converge(ctx, &fleet)
+	})
+	if err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: demandInterval}, nil
@@ -94,14 +87,14 @@ func (r *fleetReconciler) converge(ctx context.Context, fleet *v1alpha1.FilterFl
 		return err
 	}
 	set(fleet, v1alpha1.Reconciled, true, "Applied", "the fleet's objects match the spec")
-	r.setScheduled(ctx, fleet, found)
+	r.setFleetScheduled(ctx, fleet, found)
 	setFleetAvailable(fleet, found, step)
 	setCapacity(fleet, found, silence)
 
 	// Last, because a registry that is down may take seconds to fail, and scaling does not need it.
 	r.told = true
 	listed, unreachable := r.config.Registry.setFleet(ctx, listing(fleet, parts))
-	setFleetRegistered(fleet, listed, unreachable)
+	setListed(fleet, "this fleet", "placement and every slot", listed, unreachable)
 	return nil
 }
 
@@ -145,7 +138,7 @@ func (r *fleetReconciler) simulatedPolicy(ctx context.Context, fleet *v1alpha1.F
 // checkAddresses refuses two instances on one address, and new addresses for one that runs. The API server cannot see
 // the slots that are still leaving.
 func checkAddresses(fleet *v1alpha1.FilterFleet) error {
-	holders := map[netip.Addr]int32{}
+	taken := holders{}
 	for _, slot := range slotsOf(fleet) {
 		moved := func(old v1alpha1.SlotStatus) bool {
 			return old.Number == slot.Number && old.State != v1alpha1.InstanceIdle && !slices.Equal(old.Addresses, slot.Addresses)
@@ -153,15 +146,8 @@ func checkAddresses(fleet *v1alpha1.FilterFleet) error {
 		if slices.ContainsFunc(fleet.Status.Slots, moved) {
 			return fmt.Errorf("slot %d still has an instance with other addresses: leave it out until that has gone", slot.Number)
 		}
-		for _, text := range slot.Addresses {
-			address, err := netip.ParseAddr(text)
-			if err != nil {
-				return fmt.Errorf("slot %d: %w", slot.Number, err)
-			}
-			if holder, taken := holders[address]; taken {
-				return fmt.Errorf("slots %d and %d both have %s; if one is being removed, leave the other out until its instance has gone", holder, slot.Number, address)
-			}
-			holders[address] = slot.Number
+		if err := claim(taken, slot.Number, slot.Addresses); err != nil {
+			return fmt.Errorf("%w; if one is being removed, leave the other out until its instance has gone", err)
 		}
 	}
 	return nil
@@ -171,11 +157,7 @@ func checkAddresses(fleet *v1alpha1.FilterFleet) error {
 func listing(fleet *v1alpha1.FilterFleet, parts fleetParts) *directoryv1.FilterFleet {
 	entry := &directoryv1.FilterFleet{Placement: &directoryv1.Server{Key: parts.placementKey, Endpoint: string(fleet.Spec.Endpoint)}}
 	for _, slot := range fleet.Status.Slots {
-		host := &directoryv1.FilterHost{Server: &directoryv1.Server{Key: parts.hostKey, Endpoint: slot.Endpoint}}
-		for _, address := range slot.Addresses {
-			// checkAddresses has parsed it.
-			host.Addresses = append(host.Addresses, netip.MustParseAddr(address).AsSlice())
-		}
+		host := &directoryv1.FilterHost{Server: &directoryv1.Server{Key: parts.hostKey, Endpoint: slot.Endpoint}, Addresses: packed(slot.Addresses)}
 		entry.Hosts = append(entry.Hosts, host)
 	}
 	return entry

@@ -142,40 +142,8 @@ func (s *survey) describe(slot *v1alpha1.SlotStatus, loads []*placementv1.Instan
 			instance.Pinned += int(load.GetPinned())
 		}
 	}
-	switch {
-	case pod == nil && workload == nil:
-		instance.State = v1alpha1.InstanceIdle
-	case pod == nil:
-		instance.State = v1alpha1.InstanceStarting
-	case workload == nil || !pod.DeletionTimestamp.IsZero():
-		instance.State = v1alpha1.InstanceDraining
-	case schedulersComplaint(pod) != "":
-		instance.State = v1alpha1.InstanceUnschedulable
-	case stateOf(pod) == v1alpha1.ServerDown:
-		instance.State = v1alpha1.InstanceStarting
-	case live:
-		instance.State = v1alpha1.InstanceServing
-	default:
-		instance.State = v1alpha1.InstanceJoining
-	}
-	// Until the StatefulSet's controller has seen the spec, a pod could come back as it was.
-	if pod != nil && workload != nil && observed(workload) {
-		instance.Outdated = pod.Labels[appsv1.StatefulSetRevisionLabel] != workload.Status.UpdateRevision
-	}
+	instance.State, instance.Outdated = instanceState(workload, pod, live), outdated(workload, pod)
 	return instance
-}
-
-func observed(workload *appsv1.StatefulSet) bool {
-	return workload.Status.ObservedGeneration == workload.Generation
-}
-
-func schedulersComplaint(pod *corev1.Pod) string {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return condition.Message
-		}
-	}
-	return ""
 }
 
 func (r *fleetReconciler) run(ctx context.Context, fleet *v1alpha1.FilterFleet, parts fleetParts, found *survey, slot *v1alpha1.Slot) error {

@@ -10,8 +10,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ixward/charts/charttest"
@@ -75,8 +73,7 @@ func (d *domain) createFleet() {
 
 // startFleet has an operator bring up the chart's FilterFleet, in a namespace that admits its pods.
 func (d *domain) startFleet() *v1alpha1.FilterFleet {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: d.namespace}}
-	require.NoError(d, d.patch(namespace, `{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}}`))
+	d.admitPrivileged()
 	d.startOperator()
 	d.createFleet()
 	fleet, _ := d.awaitFleet(v1alpha1.Registered, "Listed", "")
@@ -87,20 +84,10 @@ func (d *domain) changeFleet(spec string) {
 	require.NoError(d, d.patch(theFleet(), `{"spec": `+spec+`}`))
 }
 
-// awaitFleet waits until a condition has this reason for the current spec, and its message has this text.
 func (d *domain) awaitFleet(kind, reason, text string) (fleet *v1alpha1.FilterFleet, message string) {
 	d.Helper()
-	charttest.Eventually(d.T, func(t *assert.CollectT) {
-		fleet = theFleet()
-		require.NoError(t, d.read(fleet))
-		condition := meta.FindStatusCondition(fleet.Status.Conditions, kind)
-		require.NotNil(t, condition)
-		assert.Equal(t, reason, condition.Reason, "%+v", fleet.Status)
-		assert.Contains(t, condition.Message, text)
-		assert.Equal(t, fleet.Generation, condition.ObservedGeneration)
-		message = condition.Message
-	})
-	return fleet, message
+	fleet = theFleet()
+	return fleet, d.awaitCondition(fleet, kind, reason, text)
 }
 
 func (d *domain) awaitSlot(slot specs.Slot, state v1alpha1.InstanceState) {

@@ -1,18 +1,13 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
 	"google.golang.org/grpc/status"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ixward/operators/api/v1alpha1"
 	"ixward/operators/internal/scaling"
-	"ixward/operators/internal/scheduling"
 	"ixward/operators/internal/specs"
 )
 
@@ -29,40 +24,12 @@ func setEnclave(fleet *v1alpha1.FilterFleet) {
 	}
 }
 
-func setFleetRegistered(fleet *v1alpha1.FilterFleet, listed bool, unreachable error) {
-	switch {
-	case unreachable != nil:
-		set(fleet, v1alpha1.Registered, false, "RegistryFailed", unreachable.Error())
-	case !listed:
-		set(fleet, v1alpha1.Registered, false, "AwaitingDirectory", "both operators have yet to sign a directory with this fleet")
-	default:
-		set(fleet, v1alpha1.Registered, true, "Listed", "the directory lists placement and every slot")
-	}
-}
-
-func (r *fleetReconciler) setScheduled(ctx context.Context, fleet *v1alpha1.FilterFleet, found *survey) {
+func (r *fleetReconciler) setFleetScheduled(ctx context.Context, fleet *v1alpha1.FilterFleet, found *survey) {
+	var seats []seat
 	for _, slot := range fleet.Status.Slots {
-		switch pod := found.pods[slot.Number]; {
-		case slot.State == v1alpha1.InstanceUnschedulable:
-			set(fleet, v1alpha1.Scheduled, false, "NoNode", fmt.Sprintf("slot %d fits no node: %s", slot.Number, r.whyNoNode(ctx, pod)))
-			return
-		case slot.State == v1alpha1.InstanceStarting && slot.Node == "":
-			set(fleet, v1alpha1.Scheduled, false, "Starting", fmt.Sprintf(
-				"slot %d has no pod on a node yet; if that lasts, see the events of the StatefulSet %s: Pod Security admits a filter only at the level privileged",
-				slot.Number, specs.Slot(slot.Number).Name()))
-			return
-		}
+		seats = append(seats, seat{slot.Number, slot.State, specs.Slot(slot.Number).Name(), found.pods[slot.Number]})
 	}
-	set(fleet, v1alpha1.Scheduled, true, "OnNodes", "every instance has a node")
-}
-
-func (r *fleetReconciler) whyNoNode(ctx context.Context, pod *corev1.Pod) string {
-	var nodes corev1.NodeList
-	// From the API server's cache.
-	if err := r.client.List(ctx, &nodes, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}); err != nil {
-		return fmt.Sprintf("%s (cannot say more: %v)", schedulersComplaint(pod), err)
-	}
-	return cmp.Or(scheduling.Lacking(&pod.Spec, nodes.Items), schedulersComplaint(pod))
+	r.setScheduled(ctx, fleet, seats, "")
 }
 
 func setFleetAvailable(fleet *v1alpha1.FilterFleet, found *survey, step scaling.Step) {

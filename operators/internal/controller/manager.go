@@ -1,4 +1,5 @@
-// Package controller keeps a namespace's route servers and filter fleet running, and listed with its registry.
+// Package controller keeps a namespace's route servers, filter fleet and SplitBox running, and listed with its
+// registry. At a member, it keeps a tunnel's links as the Surelinks describe them.
 package controller
 
 import (
@@ -12,6 +13,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -35,13 +37,8 @@ const operatorName = "ixward-operator"
 
 // Run serves until ctx ends, and reconciles while it holds the namespace's lease.
 func Run(ctx context.Context, server *rest.Config, config Config) error {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, v1alpha1.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
-		return err
-	}
 	operator, err := manager.New(server, manager.Options{
-		Scheme: scheme,
+		Scheme: newScheme(),
 		// But for StatefulSets, the Role allows a list or a watch only if it asks for a name.
 		Cache: cache.Options{
 			DefaultNamespaces:    map[string]cache.Config{config.Namespace: {}},
@@ -49,6 +46,7 @@ func Run(ctx context.Context, server *rest.Config, config Config) error {
 			ByObject: map[client.Object]cache.ByObject{
 				&appsv1.StatefulSet{}:   {Field: fields.Everything()},
 				&v1alpha1.FilterFleet{}: {Field: named(v1alpha1.FilterFleetName)},
+				&v1alpha1.SplitBox{}:    {Field: named(v1alpha1.SplitBoxName)},
 			},
 		},
 		Client: client.Options{
@@ -60,10 +58,7 @@ func Run(ctx context.Context, server *rest.Config, config Config) error {
 		LeaderElectionID:              operatorName,
 		LeaderElectionNamespace:       config.Namespace,
 		LeaderElectionReleaseOnCancel: true,
-		Metrics: metrics.Options{
-			BindAddress:   config.Monitoring,
-			ExtraHandlers: map[string]http.Handler{"/healthz": healthz.CheckHandler{Checker: healthz.Ping}},
-		},
+		Metrics:                       monitoring(config.Monitoring),
 	})
 	if err != nil {
 		return fmt.Errorf("cannot reach Kubernetes: %w", err)
@@ -103,25 +98,46 @@ func Run(ctx context.Context, server *rest.Config, config Config) error {
 	if err != nil {
 		return err
 	}
-	if err := addFleet(operator, config); err != nil {
+	if err := addPacketServices(operator, config); err != nil {
 		return err
 	}
 	return operator.Start(ctx)
 }
 
-// addFleet watches only the resource, and caches nothing else: its reconciler runs every few seconds for the demand,
-// and a stale object would let a second instance be stopped.
-func addFleet(operator manager.Manager, config Config) error {
+// addPacketServices adds the reconcilers of the fleet and of SplitBox. They read nothing from a cache, where a stale
+// object would let a second pod be stopped.
+func addPacketServices(operator manager.Manager, config Config) error {
 	direct, err := client.New(operator.GetConfig(), client.Options{
 		HTTPClient: operator.GetHTTPClient(), Scheme: operator.GetScheme(), Mapper: operator.GetRESTMapper(), FieldOwner: operatorName,
 	})
 	if err != nil {
 		return err
 	}
-	return builder.ControllerManagedBy(operator).
+	uncached := cluster{direct, operator.GetEventRecorder(operatorName)}
+	// It runs every few seconds for the demand, so it need watch nothing else.
+	err = builder.ControllerManagedBy(operator).
 		For(&v1alpha1.FilterFleet{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WithOptions(options()).
-		Complete(&fleetReconciler{cluster: cluster{direct, operator.GetEventRecorder(operatorName)}, config: config})
+		Complete(&fleetReconciler{cluster: uncached, config: config})
+	if err != nil {
+		return err
+	}
+	return builder.ControllerManagedBy(operator).
+		For(&v1alpha1.SplitBox{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Owns(&appsv1.StatefulSet{}).
+		WithOptions(options()).
+		Complete(&splitBoxReconciler{cluster: uncached, config: config})
+}
+
+func newScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, v1alpha1.AddToScheme)
+	utilruntime.Must(kinds.AddToScheme(scheme))
+	return scheme
+}
+
+func monitoring(address string) metrics.Options {
+	return metrics.Options{BindAddress: address, ExtraHandlers: map[string]http.Handler{"/healthz": healthz.CheckHandler{Checker: healthz.Ping}}}
 }
 
 func options() controller.Options {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
+	"ixward/operators/api/v1alpha1"
 	directoryv1 "ixward/proto/go/directory/v1"
 	registryv1 "ixward/proto/go/registry/v1"
 )
@@ -41,6 +42,20 @@ func (r Registry) replaceServers(ctx context.Context, servers []*registryv1.Rout
 func (r Registry) setFleet(ctx context.Context, fleet *directoryv1.FilterFleet) (listed bool, err error) {
 	err = r.tell(ctx, "the fleet", func(ctx context.Context, registry registryv1.RegistryServiceClient) error {
 		answer, err := registry.SetFilterFleet(ctx, &registryv1.SetFilterFleetRequest{Fleet: fleet})
+		listed = answer.GetListed()
+		return err
+	})
+	return listed, err
+}
+
+// setSplitBoxHosts replaces this side's entries or processors, and says if the directory agrees.
+func (r Registry) setSplitBoxHosts(ctx context.Context, side v1alpha1.Side, hosts []*directoryv1.SplitboxHost) (listed bool, err error) {
+	role := registryv1.SplitboxRole_SPLITBOX_ROLE_PROCESSOR
+	if side == v1alpha1.RoleEntry.Side() {
+		role = registryv1.SplitboxRole_SPLITBOX_ROLE_ENTRY
+	}
+	err = r.tell(ctx, "the SplitBox hosts", func(ctx context.Context, registry registryv1.RegistryServiceClient) error {
+		answer, err := registry.SetSplitboxHosts(ctx, &registryv1.SetSplitboxHostsRequest{Role: role, Hosts: hosts})
 		listed = answer.GetListed()
 		return err
 	})

@@ -2,10 +2,12 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,6 +34,20 @@ func (r *reconciler) report(ctx context.Context, before, server *v1alpha1.RouteS
 		}
 	}
 	return nil
+}
+
+// record runs converge, and writes the status that it leaves. If it fails, the later conditions become unknown.
+func (r *cluster) record(ctx context.Context, owner resource, later []string, converge func() error) error {
+	before := owner.DeepCopyObject().(resource)
+	failure := converge()
+	if failure != nil {
+		halt(owner, failure, later)
+	}
+	err := r.writeStatus(ctx, before, owner)
+	if apierrors.IsConflict(err) {
+		err = nil
+	}
+	return errors.Join(failure, client.IgnoreNotFound(err))
 }
 
 // writeStatus also makes an event of each condition whose reason has changed.

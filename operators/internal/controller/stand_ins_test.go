@@ -30,6 +30,9 @@ type registry struct {
 	partnerPairs uint32
 	failure      error
 	fleet        *directoryv1.FilterFleet
+	hosts        *registryv1.SetSplitboxHostsRequest
+	// unsigned holds SplitBox's hosts back from the directory.
+	unsigned bool
 }
 
 func (r *registry) ReplaceRouteServers(

@@ -1,4 +1,4 @@
-// Package rollout decides which route server may be stopped next, for an update or for good. It needs no cluster.
+// Package rollout decides which route server or SplitBox host may be stopped next. It needs no cluster.
 package rollout
 
 import (

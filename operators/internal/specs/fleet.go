@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"ixward/operators/api/v1alpha1"
 	"ixward/operators/internal/scheduling"
@@ -29,16 +28,9 @@ func ofFleet(fleet *v1alpha1.FilterFleet, component string) metav1.ObjectMeta {
 	return child(fleet, "FilterFleet", "ixward-"+component, scheduling.Labels(component))
 }
 
-// FilterService has a port for every slot that there can be, so that scaling changes nothing in Envoy.
+// FilterService leads to each slot's instance.
 func FilterService(fleet *v1alpha1.FilterFleet) *corev1.Service {
-	metadata := ofFleet(fleet, FilterComponent)
-	// Members must still reach an instance that drains.
-	spec := corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Selector: metadata.Labels, PublishNotReadyAddresses: true}
-	for slot := range Slot(v1alpha1.MaxSlots) {
-		port := corev1.ServicePort{Name: slot.label(), Port: filterPort + int32(slot), TargetPort: intstr.FromString(slot.label())}
-		spec.Ports = append(spec.Ports, port)
-	}
-	return &corev1.Service{ObjectMeta: metadata, Spec: spec}
+	return slotService(ofFleet(fleet, FilterComponent), filterPort, v1alpha1.MaxSlots)
 }
 
 // FilterBudget keeps a number of instances from being evicted.
@@ -50,16 +42,12 @@ func FilterBudget(fleet *v1alpha1.FilterFleet, keep int) *policyv1.PodDisruption
 // FilterConfig holds the configuration that all instances read. The directory tells each its addresses.
 func FilterConfig(fleet *v1alpha1.FilterFleet) (*corev1.ConfigMap, error) {
 	spec, files := &fleet.Spec, folder{}
-	port := section{"queues": spec.Port.Queues, "mtu": spec.Port.MTU}
-	if spec.Port.SRIOV == nil {
-		port["virtual"] = fmt.Sprintf("net_af_packet0,iface=%s,qpairs=%d", spec.Port.Interface, spec.Port.Queues)
-	}
 	return configMap(ofFleet(fleet, FilterComponent), section{
 		"key":        keyFile,
 		"listen":     fmt.Sprintf("[::]:%d", filterPort),
 		"monitoring": fmt.Sprintf("[::]:%d", monitoringPort),
 		"directory":  directory(spec.Exchange, spec.Partner, files),
-		"port":       port,
+		"port":       device(spec.Port),
 		"enclave":    enclave(spec.Enclave.SGX, files),
 		"placement": section{
 			// Not through Envoy: placement takes 3 seconds of silence for an instance's death.

@@ -58,7 +58,7 @@ func Placement(fleet *v1alpha1.FilterFleet, publicKey string, config *corev1.Con
 		Args:            []string{"--config", configFolder + "/" + configFile},
 		Ports:           []corev1.ContainerPort{{Name: "placement", ContainerPort: placementPort}},
 		Resources:       spec.Placement.Resources,
-	}, spec.ImagePullSecrets, projected(configFiles(config), secretFile(PlacementKeySecret, keyFile, keyFile)))
+	}, monitoringPort, spec.ImagePullSecrets, projected(configFiles(config), secretFile(PlacementKeySecret, keyFile, keyFile)))
 	scheduling.Apply(spec.Placement.Scheduling, &pod)
 	workload := single(ofFleet(fleet, PlacementComponent), config.Name, fingerprint(publicKey, config), pod)
 	addState(&workload.Spec, spec.Placement.Storage)

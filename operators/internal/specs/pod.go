@@ -62,7 +62,7 @@ func digest(content any) string {
 
 // confined is a pod with no privilege, for a server that listens on its container's first port and mounts the volumes
 // "config" and "state".
-func confined(server corev1.Container, pullSecrets []string, volumes ...corev1.Volume) corev1.PodSpec {
+func confined(server corev1.Container, monitoring int32, pullSecrets []string, volumes ...corev1.Volume) corev1.PodSpec {
 	// Started means listening. A server that waits for a directory with its key gains nothing from a restart.
 	server.StartupProbe = &corev1.Probe{
 		ProbeHandler:     corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(server.Ports[0].ContainerPort)}},
@@ -70,18 +70,18 @@ func confined(server corev1.Container, pullSecrets []string, volumes ...corev1.V
 		FailureThreshold: math.MaxInt32,
 	}
 	server.ReadinessProbe = &corev1.Probe{
-		ProbeHandler:     corev1.ProbeHandler{GRPC: &corev1.GRPCAction{Port: monitoringPort}},
+		ProbeHandler:     corev1.ProbeHandler{GRPC: &corev1.GRPCAction{Port: monitoring}},
 		PeriodSeconds:    2,
 		TimeoutSeconds:   5,
 		FailureThreshold: 2,
 	}
 	// Not its health: a restart would not bring back a server that it waits for.
 	server.LivenessProbe = &corev1.Probe{
-		ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/metrics", Port: intstr.FromInt32(monitoringPort)}},
+		ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/metrics", Port: intstr.FromInt32(monitoring)}},
 		TimeoutSeconds:   5,
 		FailureThreshold: 6,
 	}
-	server.Ports = append(server.Ports, corev1.ContainerPort{Name: "monitoring", ContainerPort: monitoringPort})
+	server.Ports = append(server.Ports, corev1.ContainerPort{Name: "monitoring", ContainerPort: monitoring})
 	server.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	server.SecurityContext = &corev1.SecurityContext{
 		AllowPrivilegeEscalation: new(false),

@@ -1,5 +1,5 @@
-// Package specs builds the Kubernetes objects that run an operator's route servers and filter fleet. It needs
-// no cluster.
+// Package specs builds the Kubernetes objects that run an operator's route servers, filter fleet and SplitBox. It
+// needs no cluster.
 package specs
 
 import (

@@ -39,7 +39,7 @@ func configVolume(spec *v1alpha1.RouteServerSpec, pair Pair, config *corev1.Conf
 }
 
 func pod(spec *v1alpha1.RouteServerSpec, pair Pair, config *corev1.ConfigMap) corev1.PodSpec {
-	pod := confined(container(spec, pair), spec.ImagePullSecrets, configVolume(spec, pair, config), scratch("run"))
+	pod := confined(container(spec, pair), monitoringPort, spec.ImagePullSecrets, configVolume(spec, pair, config), scratch("run"))
 	pod.TopologySpreadConstraints = scheduling.Spread(component)
 	scheduling.Apply(spec.Scheduling, &pod)
 	return pod
