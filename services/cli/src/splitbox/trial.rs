@@ -93,7 +93,7 @@ pub fn run(Arguments { files, processors, inside, output }: Arguments) -> Result
 }
 
 fn load(path: &Path) -> Result<(Chain, Program)> {
-    let chain = load_chain(path)?;
+    let (chain, _) = load_chain(path)?;
     let program = compile(&chain, &SEED).with_context(|| path.display().to_string())?;
     Ok((chain, program))
 }

@@ -34,6 +34,12 @@ pub struct ShownMask {
 }
 
 impl Cost {
+    /// Of a chain that compiles to so many rows, under these masks.
+    pub fn new(chain: &Chain, rows: usize, ipv4_masks: Vec<ShownMask>, ipv6_masks: Vec<ShownMask>) -> Self {
+        let (rules, masks) = (chain.functions.iter().map(|function| function.steps.len()).sum(), ipv4_masks.len());
+        Self { rules, masks, rows, token_bytes: 8 * masks, ipv4_masks, ipv6_masks }
+    }
+
     pub(crate) fn of(chain: &Chain, table: &Table) -> Self {
         let used: HashSet<_> = table.rows.iter().map(|row| (row.family, usize::from(row.mask))).collect();
         let shown = |family| {
@@ -45,14 +51,7 @@ impl Cost {
                 })
                 .collect()
         };
-        Self {
-            rules: chain.functions.iter().map(|function| function.steps.len()).sum(),
-            masks: table.masks.len(),
-            rows: table.rows.len(),
-            token_bytes: 8 * table.masks.len(),
-            ipv4_masks: shown(Family::V4),
-            ipv6_masks: shown(Family::V6),
-        }
+        Self::new(chain, table.rows.len(), shown(Family::V4), shown(Family::V6))
     }
 }
 

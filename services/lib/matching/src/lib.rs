@@ -8,6 +8,7 @@ mod bits;
 mod client;
 mod counters;
 mod entry;
+mod lane;
 mod link;
 mod pipeline;
 mod processor;
@@ -25,6 +26,8 @@ pub use processor::{Processor, ProcessorCounts};
 pub use setup::{ClientSetup, EntrySetup, InvalidSetup, ProcessorSetup, Setups, set_up};
 pub use table::{Mask, Row, Table};
 
+/// The version of set-ups and datagrams.
+pub const PROTOCOL: u32 = 1;
 /// The most masks in a table. Each costs every packet a token.
 pub const MAX_MASKS: usize = 1024;
 /// The most rows in a table. Each costs a processor an AES block and an insert for every batch.

@@ -1,19 +1,23 @@
 //! A processor: from a packet's tokens to its share of the best row's label.
 //!
 //! Shares go to the client as `the entry's core (1) | serial (8) | share (16) ...`.
+//!
+//! Each batch begins with work for every row, however few packets it has. That is done in steps of the caller's
+//! choosing while the epoch's datagrams wait, so a large table delays only its own member.
 
-use std::sync::Arc;
-
-use hashbrown::HashTable;
+use std::{collections::VecDeque, sync::Arc};
 
 use crate::{
     MAX_CORES, ProcessorSetup, Rejected,
+    lane::Lane,
     link::{Opened, Opener, ROOM, Sealer, take, take_serial},
     token::{Batch, Block, Hash},
 };
 
-/// Rows whose first tokens are made together.
-const CHUNK: usize = 256;
+/// The most datagrams that wait.
+const WAITING_DATAGRAMS: usize = 2048;
+/// The most batches that wait to begin. With more, the shares would come after the client has given their packets up.
+const WAITING_BATCHES: usize = 2 * MAX_CORES;
 
 /// What a processor has done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +28,8 @@ pub struct ProcessorCounts {
     pub batches: u64,
     /// Datagrams that it left alone, because they were repeated or one before them is missing.
     pub out_of_order: u64,
+    /// Datagrams that it left alone, because too many waited.
+    pub overloaded: u64,
 }
 
 /// A processor's work for one epoch on one core.
@@ -31,32 +37,22 @@ pub struct Processor {
     setup: Arc<ProcessorSetup>,
     from_entry: Opener,
     hash: Hash,
+    /// By the entry's core: the latest batch, and how many of its tokens have been accepted.
+    accepted: [Option<(u64, u32)>; MAX_CORES],
     /// By the entry's core.
     lanes: [Lane; MAX_CORES],
+    waiting: VecDeque<Waiting>,
+    waiting_batches: usize,
     output: Output,
     counts: ProcessorCounts,
 }
 
-/// The batch in progress from one of the entry's cores.
-#[derive(Default)]
-struct Lane {
-    batch: Option<u64>,
-    /// How many of its tokens have been read.
-    tokens: u32,
-    /// The best hit so far of the packet whose tokens are being read.
-    best: u32,
-    /// By row.
-    expected: Vec<Expected>,
-    /// The rows, by their next tokens. Tokens are random, so each is its own hash. It holds nothing else, so that more
-    /// of it stays in the cache.
-    index: HashTable<u32>,
-}
-
-/// A row's next token.
-struct Expected {
-    token: u64,
-    mask: u16,
-    count: u16,
+/// A datagram's tokens.
+struct Waiting {
+    batch: Batch,
+    /// The batch's tokens before these.
+    before: u32,
+    tokens: Vec<[u8; 8]>,
 }
 
 struct Output {
@@ -79,7 +75,10 @@ impl Processor {
             setup: setup.clone(),
             from_entry: Opener::new(&[setup.from_entry]),
             hash: Hash::new(),
+            accepted: Default::default(),
             lanes: Default::default(),
+            waiting: VecDeque::new(),
+            waiting_batches: 0,
             output: Output {
                 to_client: Sealer::new(&setup.to_client, setup.epoch, setup.party, core),
                 records: Vec::with_capacity(ROOM),
@@ -90,38 +89,82 @@ impl Processor {
         (0..cores as u8).map(on_core).collect()
     }
 
-    /// Takes a datagram from the entry, and sends the client each datagram that its shares fill.
+    /// [`Self::accept`], and then all the work that waits.
     pub fn receive(&mut self, datagram: &mut [u8], send: &mut impl FnMut(&[u8])) -> Result<(), Rejected> {
+        self.accept(datagram, send)?;
+        self.work(usize::MAX, send);
+        Ok(())
+    }
+
+    /// Takes a datagram from the entry, and sends the client each datagram that its shares fill. The cost goes with its
+    /// length: if it begins a batch, or others wait, it is left for [`Self::work`].
+    pub fn accept(&mut self, datagram: &mut [u8], send: &mut impl FnMut(&[u8])) -> Result<(), Rejected> {
         let Opened { core, mut records, .. } = self.from_entry.open(datagram)?;
         let batch = Batch { lane: core, first: take_serial(&mut records)? };
         let before = u32::from_le_bytes(take(&mut records)?);
-        let (tokens, []) = records.as_chunks() else { return Err(Rejected::Malformed) };
-        let lane = self.lanes.get_mut(usize::from(core)).ok_or(Rejected::Malformed)?;
+        let (tokens @ [_, ..], []) = records.as_chunks() else { return Err(Rejected::Malformed) };
+        let accepted = self.accepted.get_mut(usize::from(core)).ok_or(Rejected::Malformed)?;
         let after = before.checked_add(tokens.len() as u32).ok_or(Rejected::Malformed)?;
 
-        if before == 0 && lane.batch < Some(batch.first) {
-            lane.begin(batch, &self.setup, &mut self.hash);
-            self.counts.batches += 1;
-        }
+        let begins = before == 0 && accepted.is_none_or(|(latest, _)| latest < batch.first);
         // After a gap the counters are wrong, and a hit would look like a miss.
-        if (lane.batch, lane.tokens) != (Some(batch.first), before) {
+        if !begins && *accepted != Some((batch.first, before)) {
             self.counts.out_of_order += 1;
-            return Ok(());
+        } else if self.waiting.len() == WAITING_DATAGRAMS || begins && self.waiting_batches == WAITING_BATCHES {
+            self.counts.overloaded += 1;
+        } else {
+            *accepted = Some((batch.first, after));
+            if begins || self.is_behind() {
+                self.waiting_batches += usize::from(begins);
+                self.waiting.push_back(Waiting { batch, before, tokens: tokens.into() });
+            } else {
+                self.read(batch, before, tokens, send);
+            }
         }
-        lane.tokens = after;
-        let (masks, miss) = (self.setup.masks, self.setup.keys.len() as u32);
+        Ok(())
+    }
+
+    /// Whether datagrams wait for [`Self::work`].
+    pub fn is_behind(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// Indexes rows and reads waiting tokens, up to `budget` of them or the end of a datagram beyond that, and says how
+    /// many. Hits are not charged, so that nothing which is counted depends on them.
+    pub fn work(&mut self, budget: usize, send: &mut impl FnMut(&[u8])) -> usize {
+        let mut spent = 0;
+        while spent < budget
+            && let Some(&Waiting { batch, before, .. }) = self.waiting.front()
+        {
+            if before == 0 {
+                let lane = &mut self.lanes[usize::from(batch.lane)];
+                spent += lane.prepare(batch, &self.setup, &mut self.hash, budget - spent);
+                if !lane.is_prepared(&self.setup) {
+                    break;
+                }
+                self.waiting_batches -= 1;
+                self.counts.batches += 1;
+            }
+            let tokens = self.waiting.pop_front().expect("it was at the front").tokens;
+            self.read(batch, before, &tokens, send);
+            spent += tokens.len();
+        }
+        spent
+    }
+
+    fn read(&mut self, batch: Batch, before: u32, tokens: &[[u8; 8]], send: &mut impl FnMut(&[u8])) {
+        let (lane, masks) = (&mut self.lanes[usize::from(batch.lane)], self.setup.masks);
         let mut serial = batch.first + u64::from(before / u32::from(masks));
         let mut mask = (before % u32::from(masks)) as u16;
         for token in tokens {
             lane.read(u64::from_le_bytes(*token), mask, batch, &self.setup, &mut self.hash);
             mask += 1;
             if mask == masks {
-                self.output.write(core, serial, &self.setup.shares[lane.best as usize], send);
-                (lane.best, mask, serial) = (miss, 0, serial + 1);
+                self.output.write(batch.lane, serial, &self.setup.shares[lane.take_best(&self.setup)], send);
+                (mask, serial) = (0, serial + 1);
                 self.counts.packets += 1;
             }
         }
-        Ok(())
     }
 
     /// Sends the shares that wait for a datagram to fill.
@@ -132,43 +175,6 @@ impl Processor {
     /// What it has done since the last call.
     pub fn take_counts(&mut self) -> ProcessorCounts {
         std::mem::take(&mut self.counts)
-    }
-}
-
-impl Lane {
-    fn begin(&mut self, batch: Batch, setup: &ProcessorSetup, hash: &mut Hash) {
-        (self.batch, self.tokens, self.best) = (Some(batch.first), 0, setup.keys.len() as u32);
-        self.expected.clear();
-        let mut inputs = [[0; 16]; CHUNK];
-        for keys in setup.keys.chunks(CHUNK) {
-            inputs.iter_mut().zip(keys).for_each(|(input, &(key, _))| *input = batch.tweak(key, 0));
-            let tokens = hash.tokens(&inputs[..keys.len()]).zip(keys);
-            self.expected.extend(tokens.map(|(token, &(_, mask))| Expected { token, mask, count: 0 }));
-        }
-        let token_of = |&row: &u32| self.expected[row as usize].token;
-        self.index.clear();
-        // Most tokens miss, and in a table this empty a miss ends at the first group.
-        self.index.reserve(2 * setup.keys.len(), token_of);
-        for (row, expected) in (0..).zip(&self.expected) {
-            self.index.insert_unique(expected.token, row, token_of);
-        }
-    }
-
-    /// A row that is hit advances even if a better one is hit too, as the entry's counter does.
-    #[inline]
-    fn read(&mut self, token: u64, mask: u16, batch: Batch, setup: &ProcessorSetup, hash: &mut Hash) {
-        let is_hit = |&row: &u32| {
-            let expected = &self.expected[row as usize];
-            expected.token == token && expected.mask == mask
-        };
-        let Ok(hit) = self.index.find_entry(token, is_hit) else { return };
-        let (row, _) = hit.remove();
-        self.best = self.best.min(row);
-        let expected = &mut self.expected[row as usize];
-        expected.count = expected.count.wrapping_add(1);
-        let input = [batch.tweak(setup.keys[row as usize].0, expected.count)];
-        hash.tokens(&input).for_each(|token| expected.token = token);
-        self.index.insert_unique(expected.token, row, |&row| self.expected[row as usize].token);
     }
 }
 

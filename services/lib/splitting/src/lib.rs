@@ -26,7 +26,7 @@ pub use router::Side;
 pub use rules::{Hits, Rules};
 
 /// How long an epoch still works after its end, for the datagrams that are on their way.
-const AFTERLIFE: Duration = Duration::from_secs(2);
+pub const AFTERLIFE: Duration = Duration::from_secs(2);
 
 /// Why a plane did not start, or refused a change.
 #[derive(Debug, thiserror::Error)]

@@ -1,6 +1,7 @@
 //! A processor's plane.
 
-use std::{collections::HashMap, mem, net::IpAddr, ops::Add, time::Instant};
+use std::collections::{HashMap, VecDeque};
+use std::{mem, net::IpAddr, ops::Add, time::Instant};
 
 use ixward_matching::{Epoch, Processor, ProcessorCounts, ProcessorSetup};
 use ixward_packetio::{Frame, Opened};
@@ -9,6 +10,9 @@ use parking_lot::Mutex;
 
 use crate::threads::{Threads, Worker};
 use crate::{AFTERLIFE, Destination, Error, PortCounts, UDP_PORT, lan};
+
+/// The rows and tokens that an epoch which is behind may work through between two bursts.
+const TURN: usize = 4096;
 
 /// What a processor has done. None of it depends on which rows were hit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +23,8 @@ pub struct EpochCounts {
     pub batches: u64,
     /// Datagrams that were repeated, or followed a gap.
     pub out_of_order: u64,
+    /// Datagrams that came faster than the epoch's share of a thread could read them.
+    pub overloaded: u64,
     /// Datagrams that were not authentic, or were malformed.
     pub rejected: u64,
 }
@@ -31,6 +37,7 @@ impl Add for EpochCounts {
             packets: self.packets + other.packets,
             batches: self.batches + other.batches,
             out_of_order: self.out_of_order + other.out_of_order,
+            overloaded: self.overloaded + other.overloaded,
             rejected: self.rejected + other.rejected,
         }
     }
@@ -61,8 +68,8 @@ impl ProcessorPlane {
         port.0.hash_udp_ports();
         let (interface, stations) = lan::stations(port, addresses, Some(UDP_PORT))?;
         let workers = stations.into_iter().enumerate().map(|(core, station)| {
-            let (epochs, unflushed, totals) = Default::default();
-            ProcessorWorker { station, source_port: lan::source_port(core), epochs, unflushed, totals }
+            let (epochs, behind, unflushed, totals) = Default::default();
+            ProcessorWorker { station, source_port: lan::source_port(core), epochs, behind, unflushed, totals }
         });
         Ok(Self { threads: Threads::start("processor", workers)?, interface, installing: Mutex::default() })
     }
@@ -117,10 +124,20 @@ struct Held {
     end: Option<Instant>,
 }
 
+impl Held {
+    fn account(&mut self, rejected: u64, totals: &mut ProcessorTotals) {
+        let ProcessorCounts { packets, batches, out_of_order, overloaded } = self.processor.take_counts();
+        let done = EpochCounts { packets, batches, out_of_order, overloaded, rejected };
+        (self.counts, totals.all) = (self.counts + done, totals.all + done);
+    }
+}
+
 struct ProcessorWorker {
     station: Station,
     source_port: u16,
     epochs: HashMap<Epoch, Box<Held>>,
+    /// The epochs whose datagrams wait, in the order of their turns.
+    behind: VecDeque<Epoch>,
     unflushed: Vec<Epoch>,
     totals: ProcessorTotals,
 }
@@ -131,14 +148,36 @@ impl ProcessorWorker {
         let epoch = Epoch::of(datagram)?;
         let held = self.epochs.get_mut(&epoch)?;
         let mut send = |shares: &[u8]| self.station.host.send_datagram(&held.client, self.source_port, shares);
-        let rejected = held.processor.receive(datagram, &mut send).is_err().into();
-        let ProcessorCounts { packets, batches, out_of_order } = held.processor.take_counts();
-        let done = EpochCounts { packets, batches, out_of_order, rejected };
-        (held.counts, self.totals.all) = (held.counts + done, self.totals.all + done);
+        let was_behind = held.processor.is_behind();
+        let rejected = held.processor.accept(datagram, &mut send).is_err().into();
+        if held.processor.is_behind() && !was_behind {
+            self.behind.push_back(epoch);
+        }
+        held.account(rejected, &mut self.totals);
         if !mem::replace(&mut held.is_unflushed, true) {
             self.unflushed.push(epoch);
         }
         Some(())
+    }
+
+    /// One turn's work, for the epochs that have waited longest. Says whether there was any.
+    fn catch_up(&mut self) -> bool {
+        let mut spent = 0;
+        while spent < TURN
+            && let Some(epoch) = self.behind.pop_front()
+        {
+            let Some(held) = self.epochs.get_mut(&epoch) else { continue };
+            let mut send = |shares: &[u8]| self.station.host.send_datagram(&held.client, self.source_port, shares);
+            spent += held.processor.work(TURN, &mut send);
+            if held.processor.is_behind() {
+                self.behind.push_back(epoch);
+            }
+            held.account(0, &mut self.totals);
+            if !mem::replace(&mut held.is_unflushed, true) {
+                self.unflushed.push(epoch);
+            }
+        }
+        spent > 0
     }
 }
 
@@ -154,8 +193,9 @@ impl Worker for ProcessorWorker {
                 Sorted::Handled => {}
             }
         }
+        let caught_up = self.catch_up();
         self.station.flush();
-        !frames.is_empty()
+        caught_up || !frames.is_empty()
     }
 
     fn flush(&mut self) {

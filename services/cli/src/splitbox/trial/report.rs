@@ -2,11 +2,12 @@
 
 use ixward_firewall::{Cost, RuleId, Verdict};
 use ixward_functions::{Cause, Counts, Fate, Outcome};
-use ixward_rules::{Chain, Effect, Function, Limit, Unit};
+use ixward_rules::{Chain, Effect, Function};
 use serde::Serialize;
 
 use crate::{
     output::{Report, table},
+    splitbox::actions,
     trial::{RuleCounts, Tally},
 };
 
@@ -56,29 +57,8 @@ impl<'a> Trial<'a> {
 
 impl FunctionCounts {
     fn new(function: &Function) -> Self {
-        let default = if function.default_drops { Effect::Drop } else { Effect::Pass };
-        let steps = function.steps.iter().enumerate();
-        let rules = steps.map(|(at, step)| (Some(function.conditions.label(at)), &step.effect));
-        let rules = rules.chain([(None, &default)]).map(|(label, effect)| RuleCounts::new(label, describe(effect)));
+        let rules = actions(function).map(|(label, action)| RuleCounts::new(label, action));
         Self { name: function.name.clone(), rules: rules.collect() }
-    }
-}
-
-fn describe(effect: &Effect) -> String {
-    match effect {
-        Effect::Pass => "pass".into(),
-        Effect::Drop => "drop".into(),
-        Effect::Vlan(vlan) => format!("vlan {vlan}"),
-        Effect::Rewrite { pool, port } => {
-            let address = match pool[..] {
-                [] => String::new(),
-                [address] => format!(" {address}"),
-                _ => format!(" a pool of {}", pool.len()),
-            };
-            format!("rewrite to{address}{}", port.map(|port| format!(" port {port}")).unwrap_or_default())
-        }
-        Effect::Limit(Limit { unit: Unit::Packets, rate, .. }) => format!("limit {rate} packets/s"),
-        Effect::Limit(Limit { unit: Unit::Bytes, rate, .. }) => format!("limit {} Mbit/s", *rate as f64 / 125_000.0),
     }
 }
 

@@ -73,9 +73,10 @@ impl ClientPlane {
         self.ask(move |worker| worker.held(epoch)?.last_probe)
     }
 
-    /// Whether plain packets at `outside` are judged in clear, by the rules that were installed last, or dropped.
-    pub fn admit_direct(&self, admits: bool) -> Result<(), Error> {
-        self.ask(move |worker| worker.admits_direct = admits)
+    /// Names the member's rules, whose connections and rate limits are then kept even while there is no epoch. Plain
+    /// packets at `outside` are judged by them in clear if `admits_direct`, and dropped otherwise.
+    pub fn adopt(&self, rules: Arc<Rules>, admits_direct: bool) -> Result<(), Error> {
+        self.ask(move |worker| worker.adopt(rules, admits_direct)).map(drop)
     }
 
     /// What it has done since its start.

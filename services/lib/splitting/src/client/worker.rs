@@ -25,8 +25,8 @@ pub struct Held {
 pub struct ClientWorker {
     epochs: Vec<Held>,
     /// They outlive their epoch, since the direct path needs them when no epoch works.
-    latest_rules: Option<Arc<Rules>>,
-    pub admits_direct: bool,
+    adopted: Option<Arc<Rules>>,
+    admits_direct: bool,
     next_sweep: Instant,
     router: Router,
 }
@@ -42,13 +42,20 @@ struct Router {
 impl ClientWorker {
     pub fn new(outside: Link, inside: Link, functions: Functions) -> Self {
         let router = Router { outside, inside, functions, totals: ClientTotals::default() };
-        Self { epochs: Vec::new(), latest_rules: None, admits_direct: false, next_sweep: Instant::now(), router }
+        Self { epochs: Vec::new(), adopted: None, admits_direct: false, next_sweep: Instant::now(), router }
     }
 
     pub fn install(&mut self, held: Held) {
-        self.latest_rules = Some(held.rules.clone());
         self.epochs.push(held);
         self.prepare();
+    }
+
+    /// Gives back the rules before.
+    pub fn adopt(&mut self, rules: Arc<Rules>, admits_direct: bool) -> Option<Arc<Rules>> {
+        let old = self.adopted.replace(rules);
+        self.admits_direct = admits_direct;
+        self.prepare();
+        old
     }
 
     pub fn held(&mut self, epoch: Epoch) -> Option<&mut Held> {
@@ -62,7 +69,7 @@ impl ClientWorker {
     }
 
     fn prepare(&mut self) {
-        let mut live: Vec<_> = self.epochs.iter().map(|held| &held.rules).chain(&self.latest_rules).collect();
+        let mut live: Vec<_> = self.epochs.iter().map(|held| &held.rules).chain(&self.adopted).collect();
         live.dedup_by(|a, b| Arc::ptr_eq(a, b));
         self.router.functions.prepare(live.into_iter().flat_map(|rules| &rules.verdicts));
     }
@@ -78,7 +85,7 @@ impl ClientWorker {
     }
 
     fn take_plain(&mut self, frame: &mut [u8], Packet { header, ip }: Packet, now: Instant) {
-        match &self.latest_rules {
+        match &self.adopted {
             Some(rules) if self.admits_direct => {
                 self.router.totals.direct_judged += 1;
                 self.router.inbound(rules, rules.verdict_in_clear(&header), &mut frame[ip], now);

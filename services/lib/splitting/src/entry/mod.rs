@@ -23,9 +23,11 @@ pub struct MemberCounts {
     pub bytes: u64,
 }
 
-/// What belongs to no member.
+/// What an entry has done since its start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EntryTotals {
+    /// Packets that were taken for a member.
+    pub taken: u64,
     /// Packets that were dropped because no member has their destination.
     pub no_member: u64,
     /// The port's frames.
@@ -103,9 +105,10 @@ impl<M: Eq + Hash> EntryPlane<M> {
         Ok(self.threads.all(move |worker| worker.counts(slot))?.into_iter().flatten().reduce(add))
     }
 
-    /// What belongs to no member.
+    /// What it has done since its start.
     pub fn totals(&self) -> Result<EntryTotals, Error> {
         let add = |a: EntryTotals, b: EntryTotals| EntryTotals {
+            taken: a.taken + b.taken,
             no_member: a.no_member + b.no_member,
             port: a.port + b.port,
         };

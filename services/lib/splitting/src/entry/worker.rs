@@ -38,13 +38,14 @@ pub struct EntryWorker {
     /// By slot.
     members: Vec<Option<Member>>,
     unflushed: Vec<usize>,
+    taken: u64,
     no_member: u64,
 }
 
 impl EntryWorker {
     pub fn new(station: Station, core: usize) -> Self {
-        let (table, members, unflushed, no_member) = Default::default();
-        Self { station, source_port: lan::source_port(core), table, members, unflushed, no_member }
+        let (table, members, unflushed, taken, no_member) = Default::default();
+        Self { station, source_port: lan::source_port(core), table, members, unflushed, taken, no_member }
     }
 
     /// Gives back the epoch that it replaces.
@@ -67,7 +68,7 @@ impl EntryWorker {
     }
 
     pub fn totals(&self) -> EntryTotals {
-        EntryTotals { no_member: self.no_member, port: self.station.counts() }
+        EntryTotals { taken: self.taken, no_member: self.no_member, port: self.station.counts() }
     }
 
     /// A member that is about to send, and so will need a flush.
@@ -97,6 +98,7 @@ impl Worker for EntryWorker {
                 None => self.no_member += 1,
             }
         }
+        self.taken += packets.len() as u64;
         // Tokens are cheapest in bulk. The sort keeps each member's packets in order.
         packets.sort_by_key(|&(slot, _)| slot);
         let mut own = Vec::with_capacity(packets.len());

@@ -98,7 +98,9 @@ fn two_members_lose_no_packet_while_their_epochs_change() {
 fn the_client_routes_both_ways_and_takes_the_direct_path_only_when_told() {
     on_site(|site| {
         let (program, client) = (program(NAT), &site.clients[0]);
-        let epoch = site.serve(0, &program, &Rules::new(&program));
+        let rules = Rules::new(&program);
+        let epoch = site.serve(0, &program, &rules);
+        client.adopt(rules.clone(), false).unwrap();
         let ends = [(0, "198.51.100.80"), (1, "2001:db8:100::80")].map(|(family, public)| {
             (
                 socket("world", (lan(1)[family], 0)),
@@ -138,7 +140,7 @@ fn the_client_routes_both_ways_and_takes_the_direct_path_only_when_told() {
         wait_until("the client drops it", || client.counts().unwrap().direct_dropped == 1);
         wait_until("the epoch is gone", || client.last_probe(epoch).unwrap().is_none());
 
-        client.admit_direct(true).unwrap();
+        client.adopt(rules, true).unwrap();
         converse();
         let counts = client.counts().unwrap();
         assert_eq!((counts.direct_judged, counts.functions.dropped_by_rule), (6, 4));
