@@ -13,8 +13,7 @@
 #include "channel.h"
 #include "plugin.h"
 
-// The mark makes it an error if one is missing.
-#define STOCK_PLUGINS "random! nonce! openssl! pem! pkcs1! pkcs8! pubkey! vici!"
+#define STOCK_PLUGINS "random nonce openssl pem pkcs1 pkcs8 pubkey vici"
 
 // This process parses what strangers send, and needs no privilege for that. It also holds keys, so it dumps no core.
 static bool give_up_privileges(void)
@@ -32,6 +31,13 @@ static bool has_channel(void)
 	socklen_t length = sizeof(type);
 
 	return getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &length) == 0 && type == SOCK_SEQPACKET;
+}
+
+// charon passes over a plugin that is missing. kdf may be, where OpenSSL is recent enough to do its work.
+static bool has_stock_plugins(void)
+{
+	return strstr(lib->plugins->loaded_plugins(lib->plugins), STOCK_PLUGINS) &&
+	       lib->plugins->has_feature(lib->plugins, PLUGIN_DEPENDS(KDF, KDF_PRF));
 }
 
 static int fail(const char *reason)
@@ -63,8 +69,8 @@ int main(int argc, char *argv[])
 	}
 	charon->load_loggers(charon);
 	lib->plugins->add_static_features(lib->plugins, "ixward", features, countof(features), TRUE, NULL, NULL);
-	if (!charon->initialize(charon, STOCK_PLUGINS)) {
-		return fail("cannot load strongSwan's plugins");
+	if (!charon->initialize(charon, STOCK_PLUGINS " kdf") || !has_stock_plugins()) {
+		return fail("cannot load all of strongSwan's plugins " STOCK_PLUGINS " kdf");
 	}
 	charon->bus->add_listener(charon->bus, &tunnel_listener);
 	channel_send((header_t){.kind = KIND_HELLO, .value = PROTOCOL_VERSION}, chunk_from_str(VERSION));

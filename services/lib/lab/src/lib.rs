@@ -14,6 +14,7 @@ mod registry;
 mod replay;
 mod server;
 mod stayrtr;
+mod stock_peer;
 
 use std::path::Path;
 
@@ -28,6 +29,7 @@ pub use registry::{Registries, Registry, ixf_export};
 pub use replay::{Findings, Progress, Replay, Summary, show_progress};
 pub use server::{Place, Servers};
 pub use stayrtr::StayRtr;
+pub use stock_peer::{StockLink, StockPeer};
 
 /// The operator that runs a side.
 fn domain(side: Side) -> &'static str {
