@@ -1,4 +1,5 @@
 //! Surelinks between real tunnels, in namespaces.
 
 mod hostile;
+mod links;
 mod secrecy;

@@ -80,7 +80,7 @@ pub fn detail(label: &str, text: impl Display) -> String {
 }
 
 /// `CAUSE_SIZE_LOSS` as `size-loss`.
-fn word(constant: &str, prefix: &str) -> String {
+pub fn word(constant: &str, prefix: &str) -> String {
     constant.trim_start_matches(prefix).to_ascii_lowercase().replace('_', "-")
 }
 

@@ -1,0 +1,5 @@
+//! The program, run as its users run it.
+
+#![cfg(test)]
+
+mod configuration;
