@@ -108,7 +108,8 @@ pub struct Path {
 impl Path {
     /// The largest inner packet.
     pub fn inner_mtu(&self) -> usize {
-        let ip = if self.remote.is_ipv4() { 20 } else { 40 };
+        // A relay's other leg may be IPv6.
+        let ip = if self.remote.is_ipv4() && self.via.is_none() { 20 } else { 40 };
         ixward_esp::largest_payload(usize::from(self.mtu).saturating_sub(ip + 8 + Via::overhead(self.via)))
     }
 }

@@ -108,3 +108,20 @@ impl Wear {
         Usage { bytes, packets, idle: self.last_used.map(|used| now.saturating_sub(used)) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_sa_without_extended_numbers_wears_out_before_they_wrap() {
+        for (esn, expected) in [(false, [None, Some(false), None, Some(true)]), (true, [None; 4])] {
+            let key = Key::new(&[0; 20]).expect("a key");
+            let sa = Sa { spi: 256, key, esn, soft: Volume::default(), hard: Volume::default() };
+            let mut wear = Wear::new(0, Direction::Outbound, &sa);
+            let events =
+                [1 << 31, 3 << 30, 7 << 29, u32::MAX].map(|number| wear.count(1, number.into(), Duration::ZERO));
+            assert_eq!(events.map(|event| Some(matches!(event?, Event::Worn { hard: true, .. }))), expected);
+        }
+    }
+}

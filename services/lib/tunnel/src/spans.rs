@@ -86,3 +86,36 @@ fn flatten<T: Copy + Eq>(prefixes: &[(IpNet, T)]) -> Vec<(u128, Option<T>)> {
     }
     starts
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+    use super::*;
+
+    /// Few enough bits vary for prefixes to nest, and to touch both ends of each family.
+    fn address(rng: &mut StdRng) -> IpAddr {
+        let bits = rng.random::<u128>() & 0xf << 124 | if rng.random() { u128::MAX >> 4 } else { 0 };
+        if rng.random() { IpAddr::V6(bits.into()) } else { IpAddr::V4(((bits >> 96) as u32).into()) }
+    }
+
+    #[test]
+    fn spans_agree_with_a_scan_for_the_longest_prefix() {
+        let mut rng = StdRng::seed_from_u64(1);
+        for _ in 0..1000 {
+            let mut prefix = || {
+                let host = IpNet::from(address(&mut rng));
+                let length = if rng.random_bool(0.2) { host.prefix_len() } else { rng.random_range(0..6) };
+                (IpNet::new_assert(host.addr(), length), rng.random_range(0..3))
+            };
+            let prefixes: Vec<(IpNet, u8)> = (0..12).map(|_| prefix()).collect();
+            let spans = Spans::new(prefixes.iter().copied());
+            for address in (0..40).map(|_| address(&mut rng)) {
+                let around = prefixes.iter().filter(|(prefix, _)| prefix.contains(&address));
+                let best = around.min_by_key(|&&(prefix, value)| (!prefix.prefix_len(), value)).map(|it| it.1);
+                assert_eq!(spans.get(address), best, "{address} in {prefixes:?}");
+                assert_eq!(spans.ranges(address.is_ipv6(), 1).any(|range| range.contains(&address)), best == Some(1));
+            }
+        }
+    }
+}

@@ -6,6 +6,8 @@ mod ip;
 pub mod mtu;
 mod offload;
 mod segment;
+#[cfg(test)]
+mod tests;
 
 pub use coalesce::Coalescer;
 pub use ip::Ip;
