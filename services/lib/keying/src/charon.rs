@@ -125,6 +125,7 @@ fn configuration(timers: &Timers) -> String {
     format!(
         "charon {{
             threads = 8
+            ikesa_table_size = 256
             retransmit_timeout = 0.3
             retransmit_base = 1.2
             retransmit_limit = 1

@@ -156,10 +156,10 @@ impl Engine {
         }
         let usage = |spi| self.plane.usage(id, Direction::Inbound, spi);
         entry.path.confirm(|spi| usage(spi).is_some_and(|usage| usage.packets > 0));
-        for action in entry.path.poll(Instant::now()) {
-            self.act(id, &mut entry, action);
-        }
-
+        let actions = entry.path.poll(Instant::now());
+        // Commands come last, since a charon that is stuck holds them up for seconds.
+        let (for_plane, for_charon): (Vec<_>, Vec<_>) = actions.into_iter().partition(Action::is_for_plane);
+        for_plane.into_iter().for_each(|action| self.act(id, &mut entry, action));
         let status = entry.path.status();
         if !entry.path.is_leaving() {
             if status.state != before {
@@ -167,6 +167,8 @@ impl Engine {
             }
             self.published.lock().paths.entry(id).and_modify(|published| *published = status);
         }
+        for_charon.into_iter().for_each(|action| self.act(id, &mut entry, action));
+
         if entry.path.has_left() {
             self.ids.remove(&entry.serial);
         } else {

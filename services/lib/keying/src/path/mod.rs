@@ -36,6 +36,12 @@ pub(crate) enum Action {
     Abort(SessionId),
 }
 
+impl Action {
+    pub(crate) fn is_for_plane(&self) -> bool {
+        matches!(self, Self::Install(..) | Self::SendWith(_) | Self::Remove(..))
+    }
+}
+
 /// An IKE SA that this end is trying to open.
 struct Attempt {
     /// Unknown until charon has begun.

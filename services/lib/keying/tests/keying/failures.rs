@@ -1,10 +1,11 @@
 //! Networks, peers and daemons that fail.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use ixward_keying::{Peer, State, Timers};
+use ixward_keying::{Peer, Settings, State, Timers};
 use ixward_sandbox::{eventually, sandboxed};
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -73,16 +74,39 @@ fn a_key_is_good_only_on_its_own_path() -> Result<()> {
     sandboxed(|folder| {
         let hosts @ [a, b] = &hosts(folder)?;
         let [first, second] = linked(hosts, Timers::default())?;
-        first.add_path(1, Peer::Member { key: Identity::new()?.public, path_name: "transit".into() })?;
-        second.add_path(1, member(a, "transit"))?;
+        // The second end uses the very key and name that the first accepts on path 0.
+        first.add_path(1, Peer::Member { key: Identity::new()?.public, path_name: "lan".into() })?;
+        second.add_path(1, member(a, "lan"))?;
         first.until_in(1, State::AuthenticationFailed).and(second.until_in(1, State::AuthenticationFailed))?;
 
         first.keying.set_path(1, member(b, "transit"));
+        second.keying.set_path(1, member(a, "transit"));
         first.until_settled(1).and(second.until_settled(1))?;
 
         // The right keys, but the ends disagree about which path this is.
-        first.keying.set_path(1, member(b, "lan"));
+        first.keying.set_path(1, member(b, "backbone"));
         assert_eq!(first.until_in(1, State::AuthenticationFailed)?.sessions, 0);
         first.until_settled(0).map(drop)
+    })
+}
+
+#[test]
+fn a_charon_that_cannot_run_is_an_error_with_the_cause() -> Result<()> {
+    sandboxed(|folder| {
+        let [host, other] = &hosts(folder)?;
+        let complaint =
+            |settings| Tunnel::with(host, other, settings).err().context("it started").map(|e| e.to_string());
+        let broken = folder.join("broken");
+        fs::write(&broken, "#!/bin/sh\necho no such library >&2\nexit 127\n")?;
+        fs::set_permissions(&broken, fs::Permissions::from_mode(0o755))?;
+        for (settings, cause) in [
+            (Settings { charon: folder.join("absent"), ..Settings::default() }, "absent: No such file"),
+            (Settings { charon: broken, ..Settings::default() }, "no such library"),
+            (Settings { scratch: folder.join("nowhere"), ..Settings::default() }, "cannot write in"),
+        ] {
+            let complaint = complaint(settings)?;
+            assert!(complaint.contains(cause), "{complaint}");
+        }
+        Ok(())
     })
 }

@@ -3,11 +3,11 @@
 use std::fs;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ixward_keying::{State, Timers};
-use ixward_sandbox::{eventually, sandboxed};
+use ixward_sandbox::sandboxed;
 
-use crate::network::{IKE, block, blocked, hosts, unblock};
+use crate::network::{IKE, block, forward, hosts, unblock};
 use crate::traffic::{Iperf, Ping, Traffic};
 use crate::tunnel::{Tunnel, linked, member};
 
@@ -41,8 +41,10 @@ fn ends_that_connect_at_once_keep_one_ike_sa_and_lose_nothing() -> Result<()> {
         let [a, b] = &hosts(folder)?;
         // The responses to IKE_AUTH wait until each end has answered the other's.
         [a, b].iter().try_for_each(|host| block(host, &format!("{IKE} @th,240,16 0x2320")))?;
+        forward(false)?;
         let tunnels = [Tunnel::consenting(a, b, Timers::default())?, Tunnel::consenting(b, a, Timers::default())?];
-        eventually("both responses", || Ok(ensure!(blocked(a)? > 0 && blocked(b)? > 0)))?;
+        forward(true)?;
+        tunnels.iter().try_for_each(|tunnel| tunnel.until(0, "an IKE SA", |status| status.sessions > 0).map(drop))?;
         unblock()?;
         tunnels.iter().try_for_each(|tunnel| tunnel.until_in(0, State::Up).map(drop))?;
         let ping = Ping::start(a, b)?;
@@ -58,9 +60,9 @@ fn rekeys_by_time_lose_nothing() -> Result<()> {
         let (rekey_after, ike_rekey_after) = (Duration::from_secs(2), Duration::from_secs(3));
         let tunnels = linked(&hosts, Timers { rekey_after, ike_rekey_after, ..Timers::default() })?;
         let ping = Ping::start(&hosts[0], &hosts[1])?;
-        for tunnel in &tunnels {
+        for (tunnel, before) in tunnels.iter().zip([tunnels[0].status(0)?, tunnels[1].status(0)?]) {
             let status = tunnel.until(0, "rekeys", |status| status.rekeys >= 2 && status.ike_rekeys >= 1)?;
-            assert!(status.esn && status.sessions == 1, "{status:?}");
+            assert!(status.esn && status.sessions == 1 && status.since == before.since, "{status:?}");
         }
         ping.lost_none()
     })

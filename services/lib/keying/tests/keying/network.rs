@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use ipnet::IpNet;
 use ixward_sandbox::{Namespace, output};
@@ -16,12 +17,14 @@ pub const REKEYS: &str = "meta l4proto udp @th,64,32 0 @th,240,8 36";
 pub struct Identity {
     pub secret: Vec<u8>,
     pub public: [u8; 32],
+    pub public_der: Vec<u8>,
 }
 
 impl Identity {
     pub fn new() -> Result<Self> {
         let pair = Ed25519KeyPair::generate()?;
-        Ok(Self { secret: pair.to_pkcs8v1()?.as_ref().into(), public: pair.public_key().as_ref().try_into()? })
+        let (secret, public) = (pair.to_pkcs8v1()?.as_ref().into(), pair.public_key());
+        Ok(Self { secret, public: public.as_ref().try_into()?, public_der: public.as_der()?.as_ref().into() })
     }
 }
 
@@ -65,15 +68,17 @@ impl Host {
 /// Host 1 has the lower key, so it is the one that picks between two IKE SAs.
 pub fn hosts(folder: &Path) -> Result<[Host; 2]> {
     let _ = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).try_init();
-    router(
-        "echo 1 > /proc/sys/net/ipv4/ip_forward
-        nft 'add table ip test; add chain ip test forward { type filter hook forward priority 0; }'",
-    )?;
+    router("nft 'add table ip test; add chain ip test forward { type filter hook forward priority 0; }'")?;
+    forward(true)?;
     let [mut first, mut second] = [Host::new(1, folder)?, Host::new(2, folder)?];
     if first.identity.public > second.identity.public {
         std::mem::swap(&mut first.identity, &mut second.identity);
     }
     Ok([first, second])
+}
+
+pub fn forward(on: bool) -> Result<()> {
+    Ok(std::fs::write("/proc/sys/net/ipv4/ip_forward", u8::from(on).to_string())?)
 }
 
 /// Drops the matching packets that a host sends.

@@ -1,15 +1,17 @@
 //! Against strongSwan as Debian ships it.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use ixward_keying::{Peer, State, Timers};
 use ixward_lab::{StockLink, StockPeer};
 use ixward_sandbox::{eventually, sandboxed};
 
 use crate::network::{Host, IKE, Identity, REKEYS, block, blocked, hosts, unblock};
 use crate::traffic::{Iperf, Ping, Traffic};
-use crate::tunnel::Tunnel;
+use crate::tunnel::{Tunnel, member};
 
 fn gateway(host: &Host, other: &Host, identity: &Identity) -> Result<StockPeer> {
     let link = StockLink {
@@ -55,7 +57,10 @@ fn through_rekeys<T: Traffic>(
     at_rest(&stock)?;
     let traffic = traffic(ours, theirs)?;
 
-    let from_ours = || Ok(tunnel.keying.rekey(0));
+    let from_ours = || {
+        tunnel.keying.rekey(0);
+        Ok(())
+    };
     let from_theirs = || stock.swanctl("--rekey --child surelink").map(drop);
     // Each end's request is lost until the other's is under way too.
     let from_both = || {
@@ -104,6 +109,8 @@ fn it_may_connect_first_and_is_told_when_the_tunnel_stops() -> Result<()> {
         block(ours, &format!("{IKE} @th,248,8 0x08"))?;
         let tunnel = Tunnel::start(ours, theirs, Timers::default())?;
         tunnel.add_path(0, peer(ours, theirs)?)?;
+        // A member's path gives the same keys other names.
+        tunnel.add_path(1, member(theirs, "lan"))?;
         let stock = gateway(theirs, ours, &theirs.identity)?;
         stock.initiate()?;
         Ping::start(theirs, ours)?.lost_none()?;
@@ -123,9 +130,18 @@ fn another_key_and_other_prefixes_are_told_apart() -> Result<()> {
         let tunnel = Tunnel::start(ours, theirs, Timers::default())?;
         tunnel.add_path(0, peer(ours, theirs)?)?;
         tunnel.until_in(0, State::AuthenticationFailed)?;
+
+        // It takes the name of the expected key, so only the signature gives it away.
+        let file = theirs.folder.join("swanctl.conf");
+        let honest = fs::read_to_string(&file)?;
+        let name = digest(&SHA1_FOR_LEGACY_USE_ONLY, &theirs.identity.public_der);
+        fs::write(&file, honest.replace("gateway.pub", &format!("gateway.pub\nid = \"@#{}\"", hex::encode(name))))?;
+        stock.swanctl("--load-conns")?;
         let refusal = stock.initiate().expect_err("the key is not the configured one");
         assert!(format!("{refusal:#}").contains("AUTHENTICATION_FAILED"), "{refusal:#}");
         assert!(!tunnel.has_sa());
+        fs::write(&file, honest)?;
+        stock.swanctl("--load-all --clear")?;
 
         let elsewhere = vec!["10.9.0.0/24".parse()?];
         tunnel.keying.set_path(0, Peer::Stock { key: actual.public, own: ours.prefixes()?, peer: elsewhere });

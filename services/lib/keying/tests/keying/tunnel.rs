@@ -21,6 +21,10 @@ pub struct Tunnel<'a> {
 impl<'a> Tunnel<'a> {
     /// With a link to `other` that has no paths.
     pub fn start(host: &'a Host, other: &'a Host, timers: Timers) -> Result<Self> {
+        Self::with(host, other, Settings { scratch: host.folder.clone(), timers, ..Settings::default() })
+    }
+
+    pub fn with(host: &'a Host, other: &'a Host, settings: Settings) -> Result<Self> {
         let options =
             || Options { threads: 1, endpoints: [0, 1].map(|p| host.endpoint(p).into()).into(), ..Options::default() };
         let prefixes = Prefixes { own: host.prefixes()?, peer: other.prefixes()? };
@@ -29,7 +33,6 @@ impl<'a> Tunnel<'a> {
         host.namespace.open(|| Ok(Routes::new(&options(), Routes::TABLE, Routes::PRIORITY).set(&prefixes)))??;
         plane.add_link(LINK, Link { prefixes, sampling_rate: None })?;
 
-        let settings = Settings { scratch: host.folder.clone(), timers, ..Settings::default() };
         let keying = Keying::start(settings, &host.identity.secret, host.identity.public, plane.clone(), inbox)?;
         Ok(Self { keying, plane, host, other })
     }
