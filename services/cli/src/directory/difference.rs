@@ -1,9 +1,13 @@
 //! How a directory differs from a roster.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    net::IpAddr,
+};
 
 use ixward_directory::{
     Asn, Authorisation, ClassicPort, Directory, FilterFleet, FilterHost, Roster, Server, ServerPair, Side,
+    SplitboxHost, SplitboxRole,
 };
 
 pub enum Difference {
@@ -49,6 +53,9 @@ pub fn differences(directory: &Directory, roster: &Roster) -> Vec<Difference> {
     found.classic_ports(both.map(|each| &each.classic_ports[..]));
     found.authorisations(both.map(|each| &each.authorisations[..]));
     found.filter_fleet(both.map(|each| each.filter_fleet.as_ref()));
+    for role in SplitboxRole::BOTH {
+        found.splitbox_hosts(role, both.map(|each| each.splitbox_hosts(role)));
+    }
     found.0
 }
 
@@ -105,9 +112,21 @@ impl Found {
         for both @ [_, host] in
             self.align(hosts, |host| host.server.endpoint.to_ascii_lowercase(), FilterHost::to_string)
         {
-            self.server(&host.to_string(), both.map(|host| &host.server));
-            self.compare(format!("the addresses of {host}"), both.map(|host| sorted(&host.addresses)));
+            self.host(&host.to_string(), both.map(|host| (&host.server, &host.addresses[..])));
         }
+    }
+
+    fn splitbox_hosts(&mut self, role: SplitboxRole, lists: [&[SplitboxHost]; 2]) {
+        for both @ [_, host] in
+            self.align(lists, |host| host.server.endpoint.to_ascii_lowercase(), |host| host.name(role))
+        {
+            self.host(&host.name(role), both.map(|host| (&host.server, &host.addresses[..])));
+        }
+    }
+
+    fn host(&mut self, name: &str, both: [(&Server, &[IpAddr]); 2]) {
+        self.server(name, both.map(|(server, _)| server));
+        self.compare(format!("the addresses of {name}"), both.map(|(_, addresses)| sorted(addresses)));
     }
 
     fn members(&mut self, directory: &Directory, roster: &Roster) {
@@ -124,6 +143,10 @@ impl Found {
             self.compare(format!("the addresses of {enrolled}"), both.map(|member| sorted(&member.addresses)));
             self.compare(format!("the MACs of {enrolled}"), both.map(|member| sorted(&member.macs)));
             self.compare(format!("the gateway role of {enrolled}"), both.map(|member| member.gateway.to_string()));
+            self.compare(
+                format!("the surelink endpoints of {enrolled}"),
+                both.map(|member| sorted(&member.surelink_endpoints)),
+            );
         }
         let matched: HashSet<_> = positions.into_iter().flatten().collect();
         let only_listed = directory.members().iter().filter(|member| !matched.contains(&member.position));

@@ -1,8 +1,9 @@
 //! `ixward directory`.
 
 mod difference;
-mod report;
+mod listing;
 mod roster;
+mod summary;
 
 use std::{
     path::{Path, PathBuf},
@@ -13,11 +14,12 @@ use anyhow::{Context, Result, bail, ensure};
 use ixward_directory::{Directory, Error, Operators, PublicKey, SignedDirectory};
 use ixward_service::{read_directory, read_key, write_directory};
 
-pub use self::roster::read_fleet;
+pub use self::roster::{read_fleet, read_splitbox_hosts};
 use self::{
     difference::{Difference, differences},
-    report::{Listing, Summary},
+    listing::Listing,
     roster::read_roster,
+    summary::Summary,
 };
 use crate::output::{Output, note};
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use ipnet::IpNet;
 use ixward_directory::{
     Asn, Authorisation, ClassicPort, Enrolment, FilterFleet, FilterHost, Mac, PairId, PrefixRange, PublicKey, Roster,
-    Server, ServerPair, SplitboxHost, SurelinkEndpoint,
+    Server, ServerPair, SplitboxHost, SplitboxRole, SurelinkEndpoint,
 };
 use ixward_service::load_config;
 use serde::Deserialize;
@@ -183,6 +183,22 @@ pub fn read_fleet(path: &Path) -> Result<FilterFleet> {
     let fleet = fleet(load_config(path)?);
     check_endpoints(fleet.servers()).with_context(|| path.display().to_string())?;
     Ok(fleet)
+}
+
+/// Reads a file that holds one of the two lists that a roster has under `splitbox`.
+pub fn read_splitbox_hosts(path: &Path) -> Result<(SplitboxRole, Vec<SplitboxHost>)> {
+    let SplitboxEntry { entries, processors } = load_config(path)?;
+    let file = path.display();
+    let (role, hosts) = match (entries.is_empty(), processors.is_empty()) {
+        (false, true) => (SplitboxRole::Entry, splitbox_hosts(entries)),
+        (true, false) => (SplitboxRole::Processor, splitbox_hosts(processors)),
+        (true, true) => bail!("{file} lists neither `entries` nor `processors`"),
+        (false, false) => {
+            bail!("{file} lists entries and processors: an operator with both could learn members' rules")
+        }
+    };
+    check_endpoints(hosts.iter().map(|host| &host.server)).with_context(|| file.to_string())?;
+    Ok((role, hosts))
 }
 
 pub fn read_roster(path: &Path) -> Result<Roster> {

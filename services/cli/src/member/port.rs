@@ -1,10 +1,10 @@
 //! `ixward member port`.
 
-use std::net::IpAddr;
+use std::{collections::BTreeSet, net::IpAddr};
 
 use anyhow::Result;
 use clap::{ArgAction, builder::BoolishValueParser};
-use ixward_directory::{Asn, Mac, PublicKey};
+use ixward_directory::{Asn, Mac, PublicKey, SurelinkEndpoint};
 use ixward_proto::registry as proto;
 use serde::Serialize;
 
@@ -99,6 +99,8 @@ pub struct Port {
     pub state: String,
     classic: bool,
     listed_classic: bool,
+    surelink_endpoints: Vec<SurelinkEndpoint>,
+    listed_surelink_endpoints: Vec<SurelinkEndpoint>,
     detail: String,
 }
 
@@ -112,6 +114,8 @@ impl Port {
 impl From<proto::Port> for Port {
     fn from(port: proto::Port) -> Self {
         let (key, state) = (key_in(&port.key), word_in(port.state().as_str_name(), "PORT_STATE_"));
+        let endpoints =
+            |list: Vec<_>| list.into_iter().filter_map(|each| SurelinkEndpoint::try_from(each).ok()).collect();
         Self {
             asn: port.asn,
             addresses: port.addresses,
@@ -120,36 +124,65 @@ impl From<proto::Port> for Port {
             state,
             classic: port.classic,
             listed_classic: port.listed_classic,
+            surelink_endpoints: endpoints(port.surelink_endpoints),
+            listed_surelink_endpoints: endpoints(port.listed_surelink_endpoints),
             detail: port.detail,
         }
     }
 }
 
 impl Row for Port {
-    const HEADINGS: &[&str] = &["MEMBER", "ADDRESSES", "MACS", "STATE", "CLASSIC", "KEY", "DETAIL"];
+    const HEADINGS: &[&str] = &["MEMBER", "ADDRESSES", "MACS", "STATE", "CLASSIC", "KEY", "SURELINK", "DETAIL"];
 
     fn cells(&self) -> Vec<String> {
         let (member, key) = (Asn(self.asn).to_string(), joined(self.key.as_slice()));
-        let classic = match (self.classic, self.listed_classic) {
-            (true, true) => "yes",
-            (true, false) => "unlisted",
-            (false, true) => "held",
-            (false, false) => "no",
-        };
+        let mut networks: Vec<_> = self.listed_surelink_endpoints.iter().map(|endpoint| &endpoint.network).collect();
+        networks.dedup();
         vec![
             member,
             joined(&self.addresses),
             joined(&self.macs),
             self.state.clone(),
-            classic.into(),
+            standing(self.classic, self.listed_classic).into(),
             key,
+            joined(&networks),
             or_dash(&self.detail),
         ]
     }
 }
 
+/// How something stands that takes both operators.
+fn standing(is_stated_here: bool, is_listed: bool) -> &'static str {
+    match (is_stated_here, is_listed) {
+        (true, true) => "yes",
+        (true, false) => "unlisted",
+        (false, true) => "held",
+        (false, false) => "no",
+    }
+}
+
+#[derive(Serialize)]
+struct Endpoint(SurelinkEndpoint, &'static str);
+
+impl Row for Endpoint {
+    const HEADINGS: &[&str] = &["SURELINK NETWORK", "ENDPOINT", "LISTED"];
+
+    fn cells(&self) -> Vec<String> {
+        vec![self.0.network.clone(), self.0.address.to_string(), self.1.into()]
+    }
+}
+
 impl Report for Port {
     fn lines(&self) -> Vec<String> {
-        table(std::slice::from_ref(self))
+        let mut lines = table(std::slice::from_ref(self));
+        let (stated, listed) = (&self.surelink_endpoints, &self.listed_surelink_endpoints);
+        let row =
+            |each: &SurelinkEndpoint| Endpoint(each.clone(), standing(stated.contains(each), listed.contains(each)));
+        let endpoints: Vec<_> = BTreeSet::from_iter(stated.iter().chain(listed)).into_iter().map(row).collect();
+        if !endpoints.is_empty() {
+            lines.push(String::new());
+            lines.extend(table(&endpoints));
+        }
+        lines
     }
 }

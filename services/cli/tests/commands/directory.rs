@@ -73,7 +73,7 @@ fn a_directory_verifies_once_both_operators_have_signed() {
 
     let shown = desk.json("directory show directory.bin");
     assert_eq!(shown["signed_by"], json!([desk.with_keys("<exchange>"), desk.with_keys("<partner>")]));
-    let two = json!({"position": 1, "asn": 65546, "name": "", "key": desk.with_keys("<two>"), "addresses": ["192.0.2.2"], "macs": [], "gateway": false});
+    let two = json!({"position": 1, "asn": 65546, "name": "", "key": desk.with_keys("<two>"), "addresses": ["192.0.2.2"], "macs": [], "gateway": false, "surelink_endpoints": []});
     assert_eq!(shown["members"][1], two);
     let row = desk.with_keys("\n0         AS64500  <one>  192.0.2.1,2001:db8::1  -     Réseau Un\n");
     assert!(desk.run("directory show directory.bin").contains(&row));
@@ -259,6 +259,46 @@ filter-fleet:
         (fleet, "", "placement at placement.example:1 is in the directory, but not in the roster"),
         ("192.0.2.201", "192.0.2.1", "the address 192.0.2.1 is listed twice"),
         ("placement.example", "0.0.0.0", "is an address to listen on"),
+    ] {
+        desk.write_roster(&whole.replace(from, to));
+        let errors = desk.fails(&format!("{SIGN} partner.key"), "roster.yaml");
+        assert!(errors.contains(objection), "{errors}");
+    }
+}
+
+#[test]
+fn splitbox_hosts_and_surelink_endpoints_are_built_shown_and_compared() {
+    let desk = Desk::enrolled();
+    desk.publish();
+    let splitbox = "\
+splitbox:
+  entries: [{endpoint: Entry.example:1, key: <c>, addresses: [192.0.2.210]}]
+  processors: [{endpoint: processor.example:1, key: <d>, addresses: [192.0.2.220]}]
+";
+    let endpoints = "[192.0.2.2], surelink-endpoints: [{network: Transit, address: '198.51.100.2:4500'}]";
+    let whole = ROSTER.replace("[192.0.2.2]", endpoints) + splitbox;
+    desk.write_roster(&whole);
+    let changes = [
+        "changes the surelink endpoints of AS65546 at 192.0.2.2 from [] to [transit=198.51.100.2:4500]",
+        "adds the SplitBox entry entry.example:1",
+        "adds the SplitBox processor processor.example:1",
+    ];
+    assert_eq!(desk.json(BUILD)["changes"], json!(changes));
+    desk.run(&format!("{SIGN} exchange.key"));
+    let (shown, text) = (desk.json("directory show directory.bin"), desk.run("directory show directory.bin"));
+    assert_eq!(shown["splitbox_entries"][0]["addresses"], json!(["192.0.2.210"]));
+    assert_eq!(
+        shown["members"][1]["surelink_endpoints"],
+        json!([{"network": "transit", "address": "198.51.100.2:4500"}])
+    );
+    assert!(text.contains(&desk.with_keys("processor  processor.example:1  <d>  192.0.2.220\n")), "{text}");
+    assert!(text.ends_with("AS65546  192.0.2.2  transit=198.51.100.2:4500\n"), "{text}");
+    for (from, to, objection) in [
+        ("<d>", "<spare>", "the key of the SplitBox processor processor.example:1"),
+        ("192.0.2.210", "192.0.2.211", "the addresses of the SplitBox entry"),
+        (":4500", ":4501", "the surelink endpoints of AS65546"),
+        ("<d>", "<c>", "have the same key"),
+        ("198.51.100.2", "192.0.2.1", "has the address of AS64500"),
     ] {
         desk.write_roster(&whole.replace(from, to));
         let errors = desk.fails(&format!("{SIGN} partner.key"), "roster.yaml");

@@ -85,7 +85,9 @@ pub enum Error {
     SplitboxHostCount { role: SplitboxRole, count: usize },
     #[error("{0} surelink endpoints are listed, and the limit is {MAX_SURELINK_ENDPOINTS}")]
     SurelinkCount(usize),
-    #[error("the network {0:?} of a surelink endpoint must be 1 to {MAX_NETWORK_BYTES} of a-z, 0-9 and -")]
+    #[error(
+        "the network {0:?} of a surelink endpoint must be 1 to {MAX_NETWORK_BYTES} of a-z, 0-9 and -, and not start with via-"
+    )]
     SurelinkNetwork(String),
     #[error(
         "{0} cannot be a surelink endpoint: it needs a port, and a unicast address that is not loopback or link-local"

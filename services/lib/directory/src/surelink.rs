@@ -47,7 +47,9 @@ impl SurelinkEndpoint {
 
     fn validate(&self) -> Result<(), Error> {
         let is_label = (1..=MAX_NETWORK_BYTES).contains(&self.network.len())
-            && self.network.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+            && self.network.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            // That is how the name of a relayed path starts.
+            && !self.network.starts_with("via-");
         if !is_label {
             Err(Error::SurelinkNetwork(self.network.chars().take(4 * MAX_NETWORK_BYTES).collect()))
         } else if self.address.port() == 0 || !is_remote_unicast(self.address) {

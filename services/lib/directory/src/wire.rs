@@ -3,12 +3,12 @@
 use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
-use ixward_proto::directory as proto;
+use ixward_proto::{directory as proto, registry};
 use prost::{Message, bytes::Bytes};
 
 use crate::{
     Authorisation, ClassicPort, Directory, Enrolment, Error, FilterFleet, FilterHost, Mac, PrefixRange, PublicKey,
-    Roster, Server, ServerPair, SplitboxHost, SurelinkEndpoint,
+    Roster, Server, ServerPair, SplitboxHost, SplitboxRole, SurelinkEndpoint,
 };
 
 const TOO_LONG: &str = "a prefix is longer than its address";
@@ -101,6 +101,15 @@ impl TryFrom<proto::FilterFleet> for FilterFleet {
             Ok(FilterHost { server: decode_server(host.server)?, addresses: decode_addresses(&host.addresses)? })
         });
         Ok(Self { placement: decode_server(fleet.placement)?, hosts: hosts.collect::<Result<_, Error>>()? })
+    }
+}
+
+impl From<SplitboxRole> for registry::SplitboxRole {
+    fn from(role: SplitboxRole) -> Self {
+        match role {
+            SplitboxRole::Entry => Self::Entry,
+            SplitboxRole::Processor => Self::Processor,
+        }
     }
 }
 

@@ -87,7 +87,7 @@ fn the_fleet_is_set_shown_and_removed() {
     let (site, _servers) = Site::with_servers();
     let _agent = site.join("one", 1);
     let at = |side, line| site.admin(side, line);
-    assert_eq!(site.desk.run(&at(A, "fleet show")), "There is no filter fleet.\n");
+    assert_eq!(site.desk.run(&at(A, "fleet show")), "The directory lists no filter fleet.\n");
     site.write_fleet("192.0.2.2");
     site.desk.fails(&at(A, "fleet set fleet.yaml"), "192.0.2.2, the address of AS64502");
     site.write_fleet("192.0.2.200/24");

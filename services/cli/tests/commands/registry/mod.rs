@@ -4,6 +4,7 @@ mod check;
 mod coexistence;
 mod contracts;
 mod enrolment;
+mod listing;
 mod members;
 mod oidc;
 mod pairs;

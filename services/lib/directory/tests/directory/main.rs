@@ -8,8 +8,10 @@ mod keys;
 mod layout;
 mod rules;
 mod signatures;
+mod splitbox;
 mod statements;
 mod succession;
+mod surelink;
 
 use std::{
     net::Ipv4Addr,

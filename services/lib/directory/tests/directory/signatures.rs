@@ -87,8 +87,8 @@ fn an_operators_key_serves_nothing_else() {
 #[test]
 fn a_signer_sees_all_that_it_would_sign() {
     let file = signed(&draft(roster([1]), None), &[]);
-    let field_15 = [15 << 3, 1];
-    let extended = edited(&file, |file| file.directory = [&file.directory[..], &field_15].concat().into());
+    let field_100 = [0xa0, 0x06, 1];
+    let extended = edited(&file, |file| file.directory = [&file.directory[..], &field_100].concat().into());
     assert_eq!(extended.unwrap().unverified(), Err(Error::UnknownFields));
 }
 

@@ -11,10 +11,7 @@ impl Registries {
     /// servers.
     pub async fn list_splitbox_hosts(&self, role: SplitboxRole, hosts: &[SplitboxHost]) -> Result<()> {
         let registry = &self[role.side()];
-        let role = match role {
-            SplitboxRole::Entry => proto::SplitboxRole::Entry,
-            SplitboxRole::Processor => proto::SplitboxRole::Processor,
-        };
+        let role = proto::SplitboxRole::from(role);
         let request = SetSplitboxHostsRequest { role: role.into(), hosts: hosts.iter().map(Into::into).collect() };
         let admin = registry.admin().await?;
         let set = || async { admin.clone().set_splitbox_hosts(request.clone()).await };

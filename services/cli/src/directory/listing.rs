@@ -1,53 +1,15 @@
-//! What the directory commands print.
+//! What `ixward directory show` prints.
 
-use std::{net::IpAddr, time::SystemTime};
+use std::net::IpAddr;
 
 use ipnet::IpNet;
-use ixward_directory::{Directory, Mac, PairId, Position, PublicKey, Roster, Side};
+use ixward_directory::{
+    Directory, Mac, PairId, Position, PublicKey, Roster, Side, SplitboxHost, SplitboxRole, SurelinkEndpoint,
+};
 use serde::Serialize;
 
+use super::summary::Summary;
 use crate::output::{Report, Row, joined, or_dash, table};
-
-/// The facts about a directory that fit a few lines.
-#[derive(Serialize)]
-pub struct Summary {
-    pub version: u64,
-    pub expires: String,
-    pub expired: bool,
-    pub member_count: usize,
-    pub signed_by: Vec<PublicKey>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub changes: Vec<String>,
-}
-
-impl Summary {
-    pub fn new(directory: &Directory, signed_by: Vec<PublicKey>) -> Self {
-        Self {
-            version: directory.version(),
-            expires: humantime::format_rfc3339_seconds(directory.expires()).to_string(),
-            expired: directory.is_expired(SystemTime::now()),
-            member_count: directory.members().len(),
-            signed_by,
-            changes: Vec::new(),
-        }
-    }
-}
-
-impl Report for Summary {
-    fn lines(&self) -> Vec<String> {
-        let mut lines = vec![
-            format!("Version       {}", self.version),
-            format!("{}       {}", if self.expired { "Expired" } else { "Expires" }, self.expires),
-            format!("Members       {}", self.member_count),
-        ];
-        if self.signed_by.is_empty() {
-            lines.push("Signed by     nobody yet".into());
-        }
-        lines.extend(self.signed_by.iter().map(|key| format!("Signed by     {key}")));
-        lines.extend(self.changes.iter().map(|change| format!("This version  {change}")));
-        lines
-    }
-}
 
 /// All that a directory holds.
 #[derive(Serialize)]
@@ -63,12 +25,14 @@ pub struct Listing {
     classic_ports: Vec<ClassicPort>,
     authorisations: Vec<Authorisation>,
     filter_fleet: Option<FilterFleet>,
+    splitbox_entries: Vec<Host>,
+    splitbox_processors: Vec<Host>,
 }
 
 #[derive(Serialize)]
 struct FilterFleet {
     placement: Placement,
-    hosts: Vec<FilterHost>,
+    hosts: Vec<Host>,
 }
 
 #[derive(Serialize)]
@@ -78,7 +42,7 @@ struct Placement {
 }
 
 #[derive(Serialize)]
-struct FilterHost {
+struct Host {
     endpoint: String,
     key: PublicKey,
     addresses: Vec<IpAddr>,
@@ -117,6 +81,7 @@ struct Member {
     addresses: Vec<IpAddr>,
     macs: Vec<Mac>,
     gateway: bool,
+    surelink_endpoints: Vec<SurelinkEndpoint>,
 }
 
 impl Listing {
@@ -141,6 +106,7 @@ impl Listing {
             addresses: member.addresses.clone(),
             macs: member.macs.clone(),
             gateway: member.gateway,
+            surelink_endpoints: member.surelink_endpoints.clone(),
         });
         let authorisations = directory.authorisations().iter().map(|entry| Authorisation {
             asn: entry.asn,
@@ -150,13 +116,23 @@ impl Listing {
             max_prefixes_ipv6: entry.max_prefixes[1],
         });
         let filter_fleet = filter_fleet.map(|fleet| {
-            let hosts = fleet.hosts.into_iter().map(|host| FilterHost {
+            let hosts = fleet.hosts.into_iter().map(|host| Host {
                 endpoint: host.server.endpoint,
                 key: host.server.key,
                 addresses: host.addresses,
             });
             let placement = Placement { endpoint: fleet.placement.endpoint, key: fleet.placement.key };
             FilterFleet { placement, hosts: hosts.collect() }
+        });
+        let [splitbox_entries, splitbox_processors] = SplitboxRole::BOTH.map(|role| {
+            let hosts = directory.splitbox_hosts(role).iter().cloned();
+            hosts
+                .map(|SplitboxHost { server, addresses }| Host {
+                    endpoint: server.endpoint,
+                    key: server.key,
+                    addresses,
+                })
+                .collect()
         });
         Self {
             summary: Summary::new(directory, signed_by),
@@ -169,6 +145,8 @@ impl Listing {
             classic_ports: classic_ports.collect(),
             authorisations: authorisations.collect(),
             filter_fleet,
+            splitbox_entries,
+            splitbox_processors,
         }
     }
 }
@@ -186,12 +164,18 @@ impl Report for Listing {
             placement.map(|Placement { endpoint, key }| format!("Placement     {endpoint} with the key {key}")),
         );
         let hosts = self.filter_fleet.as_ref().map_or(&[][..], |fleet| &fleet.hosts);
+        let splitbox = SplitboxRole::BOTH.into_iter().zip([&self.splitbox_entries, &self.splitbox_processors]);
+        let splitbox =
+            splitbox.flat_map(|(role, hosts)| hosts.iter().map(move |host| InSplitbox(role.to_string(), host)));
+        let with_endpoints = self.members.iter().filter(|member| !member.surelink_endpoints.is_empty());
         let tables = [
             table(&self.servers),
             table(&self.members),
             table(&self.classic_ports),
             table(&self.authorisations),
             table(hosts),
+            table(&splitbox.collect::<Vec<_>>()),
+            table(&with_endpoints.map(EndpointsOf).collect::<Vec<_>>()),
         ];
         for rows in tables.into_iter().filter(|rows| rows.len() > 1) {
             lines.push(String::new());
@@ -209,11 +193,33 @@ impl Row for Server {
     }
 }
 
-impl Row for FilterHost {
+impl Row for Host {
     const HEADINGS: &[&str] = &["FILTER HOST", "KEY", "ADDRESSES"];
 
     fn cells(&self) -> Vec<String> {
         vec![self.endpoint.clone(), self.key.to_string(), joined(&self.addresses)]
+    }
+}
+
+#[derive(Serialize)]
+struct InSplitbox<'a>(String, &'a Host);
+
+impl Row for InSplitbox<'_> {
+    const HEADINGS: &'static [&'static str] = &["SPLITBOX", "HOST", "KEY", "ADDRESSES"];
+
+    fn cells(&self) -> Vec<String> {
+        [vec![self.0.clone()], self.1.cells()].concat()
+    }
+}
+
+#[derive(Serialize)]
+struct EndpointsOf<'a>(&'a Member);
+
+impl Row for EndpointsOf<'_> {
+    const HEADINGS: &'static [&'static str] = &["MEMBER", "PORT", "SURELINK ENDPOINTS"];
+
+    fn cells(&self) -> Vec<String> {
+        vec![format!("AS{}", self.0.asn), self.0.addresses[0].to_string(), joined(&self.0.surelink_endpoints)]
     }
 }
 
