@@ -1,9 +1,12 @@
 //! `ixward surelink`: encrypted multipath links between members.
 
 mod down;
+mod history;
 mod link;
+mod plan;
 mod status;
 mod up;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -24,6 +27,12 @@ pub enum Command {
     Status(status::Arguments),
     /// End a link, so that its prefixes take the ordinary routes, in clear
     Down(down::Arguments),
+    /// Show the paths' alarms and verdicts as the monitor finds them
+    Watch(watch::Arguments),
+    /// Work out the sampling rate that a loss threshold, a false-alarm rate and a packet rate need
+    Plan(plan::Arguments),
+    /// Show or delete the history of paths that members have shared with a registry, newest first
+    History(history::Arguments),
 }
 
 pub async fn run(command: Command) -> Result<()> {
@@ -31,6 +40,9 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Up(arguments) => up::run(arguments).await,
         Command::Status(arguments) => status::run(arguments).await,
         Command::Down(arguments) => down::run(arguments).await,
+        Command::Watch(arguments) => watch::run(arguments).await,
+        Command::Plan(arguments) => plan::run(arguments),
+        Command::History(arguments) => history::run(arguments).await,
     }
 }
 
