@@ -4,7 +4,8 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build programs images enclave test lint generate e2e bench bench-routes bench-filter bench-placement bench-splitbox clean
+.PHONY: help demo build programs data-planes images enclave test lint generate e2e bench clean
+.PHONY: bench-routes bench-filter bench-placement bench-splitbox bench-surelink
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
 # For static programs. It is set for every step, so that all share one build cache.
@@ -26,7 +27,8 @@ RUST_PROGRAMS := ixward ixward-agent ixward-route-server
 PLACEMENT := ./services/placement/cmd/ixward-placement
 # The lab looks for every program beside its own, so these go in Cargo's folder too.
 GO_PROGRAMS := ./services/registry/cmd/ixward-registry $(PLACEMENT)
-FILTER_PROGRAMS := ixward-filter ixward-sgx
+DATA_PLANES := ixward-filter ixward-sgx ixward-splitbox ixward-surelink
+BUILD_CHARON := services/surelink/plugin/build
 OPERATOR := ./operators/cmd/ixward-operator
 TAG := $(shell sed -n 's/^appVersion: //p' charts/ixward/Chart.yaml)
 LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
@@ -41,25 +43,29 @@ help: ## List the targets
 	@sed -n 's/^\([a-z0-9]*\):.*## /\1|/p; s/^## /|/p' Makefile | while IFS='|' read -r name text; do \
 		printf '  %-14s %s\n' "$${name:+make $$name}" "$$text"; done
 
-demo: programs ## Run a small exchange with real routers, and show who learns what
+demo: programs $(if $(value MRT),,data-planes) ## Run a small exchange with real routers, and show who learns what
 ##   KEEP=1                 leave it running to explore, until Ctrl-C
 ##   MRT=FILE [RS_ASN=N]    use the members and routes of an MRT dump
-	@.ci/install $(if $(value MRT),,lab database packets)
-	@$(CARGO_BUILD) --bin ixward-demo $(if $(value MRT),,--bin ixward-filter)
+	@.ci/install $(if $(value MRT),,lab database)
+	@$(CARGO_BUILD) --bin ixward-demo
 	@"$(BUILT)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) $(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
 
-build: programs ## Put optimised programs in bin/
-	@.ci/install packets
-	$(CARGO_BUILD) $(FILTER_PROGRAMS:%=--bin %)
-	@install -t bin $(patsubst %,"$(BUILT)/%",$(FILTER_PROGRAMS))
+build: programs data-planes ## Put optimised programs in bin/
 	$(GO_BUILD) -o bin/ $(OPERATOR)
 
-# What every demo and benchmark needs. The operator takes minutes to compile, and the filter needs DPDK.
+# What every demo and benchmark needs. The operator takes minutes to compile.
 programs:
 	@.ci/install rust go
 	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
 	$(GO_BUILD) -o "$(BUILT)/" $(GO_PROGRAMS)
 	@install -D -t bin $(patsubst %,"$(BUILT)/%",$(RUST_PROGRAMS) $(notdir $(GO_PROGRAMS)))
+
+# These need DPDK and strongSwan.
+data-planes:
+	@.ci/install rust packets
+	$(CARGO_BUILD) $(DATA_PLANES:%=--bin %)
+	$(BUILD_CHARON) "$(BUILT)"
+	@install -D -t bin $(patsubst %,"$(BUILT)/%",$(DATA_PLANES) ixward-charon)
 
 images: build ## Put container images in bin/images/, using no registry
 ##   REGISTRY=NAME TAG=TAG  name them NAME/ixward-agent:TAG and so on
@@ -69,8 +75,9 @@ enclave: ## Put the filter's enclave in bin/, and print its measurement
 	@.ci/enclave
 
 test: lint ## Run the linters and all tests but the kind suite
-	@.ci/install lab routers feeds oracles database charts
+	@.ci/install lab routers feeds oracles database charts stock-peer
 	cargo build --locked --workspace
+	$(BUILD_CHARON) "$(TARGET)/debug"
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
 	cargo test --locked --workspace --no-fail-fast
 	go test -count=1 -timeout=30m ./...
@@ -81,7 +88,7 @@ lint: ## Run the linters alone
 	buf lint
 	buf format --diff --exit-code
 	.ci/breaking
-	shellcheck --external-sources .ci/{breaking,enclave,install,run,tools} e2e/kind/{run,sandbox,node/build}
+	shellcheck --external-sources .ci/{breaking,enclave,install,run,tools} e2e/kind/{run,sandbox,node/build} $(BUILD_CHARON)
 	$(LINT_CHART) --values charts/testdata/exchange.yaml charts/ixward
 	$(LINT_CHART) --values charts/testdata/member-host.yaml charts/ixward-member
 	helm lint --quiet --strict charts/ixward-crds
@@ -99,7 +106,7 @@ e2e: build ## Install everything on a kind cluster, and disturb it
 	e2e/kind/run bin
 
 # Each benchmark program is built only when B may name one of its benchmarks.
-BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement splitbox,$(value B)),routes),routes filter placement splitbox)
+BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement splitbox surelink,$(value B)),routes),routes filter placement splitbox surelink)
 
 bench: $(BENCHED:%=bench-%) ## Run every benchmark
 ##   B=NAME                 run one
@@ -118,10 +125,16 @@ bench-placement:
 	@.ci/install go
 	@go run $(PLACEMENT)-bench
 
-bench-splitbox:
-	@.ci/install rust
-	@$(CARGO_BUILD) --bin ixward-bench-splitbox
+bench-splitbox: programs data-planes
+	@.ci/install lab database
+	@$(CARGO_BUILD) --bin ixward-bench-splitbox --bin ixward-bench-splitbox-latency
+	@"$(BUILT)/ixward-bench-splitbox-latency"
 	@"$(BUILT)/ixward-bench-splitbox"
+
+bench-surelink: programs data-planes
+	@.ci/install lab stock-peer wireguard-go
+	@$(CARGO_BUILD) --bin ixward-bench-surelink
+	@"$(BUILT)/ixward-bench-surelink"
 
 clean: ## Remove what was built, and the tools in .tools/
 	rm -rf bin target .tools
