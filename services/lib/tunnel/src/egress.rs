@@ -4,6 +4,8 @@ use std::hash::BuildHasher;
 use std::io::{self, IoSlice};
 use std::sync::atomic::Ordering::Relaxed;
 
+use ixward_icmp::Problem;
+
 use crate::Reason;
 use crate::choice::{Candidate, choose};
 use crate::inner::{Ip, Offload, Segments, mtu};
@@ -86,10 +88,11 @@ fn path_for<'a>(shared: &Shared, tables: &'a Tables, link: &'a LinkEntry, ip: &I
     choose(shared.flow_key.hash_one(ip.flow()), candidates)
 }
 
+/// Answers in the destination's name, since reverse-path filtering takes no other source from the device.
 fn refuse(shared: &Shared, link: &LinkEntry, packet: &[u8], ip: &Ip, count: usize) {
     link.drops.add(Reason::TooBig, count);
     if shared.icmp.take(1, shared.now())
-        && let Some(answer) = mtu::too_big(packet, ip, link.mtu)
+        && let Some(answer) = ixward_icmp::error(Problem::TooBig(link.mtu as u16), ip.destination, packet)
         && shared.device.write(&[IoSlice::new(&[0; Offload::HEADER]), IoSlice::new(&answer)]).is_err()
     {
         link.drops.add(Reason::Undelivered, 1);

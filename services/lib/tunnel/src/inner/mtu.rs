@@ -1,7 +1,5 @@
 //! Keeps inner packets within a link's MTU.
 
-use std::net::IpAddr;
-
 use super::checksum::{fold, sum};
 use super::ip::{MORE_FRAGMENTS, OFFSET};
 use super::{FLAGS, Ip, SYN, TCP, set_word, transport_header, word};
@@ -12,9 +10,6 @@ const NO_OPERATION: u8 = 1;
 const MSS: u8 = 2;
 /// An IPv4 option with this bit goes in every fragment.
 const COPIED: u8 = 0x80;
-
-const ICMP: u8 = 1;
-const ICMPV6: u8 = 58;
 
 /// The place and length of each well-formed option.
 fn options(bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
@@ -52,36 +47,6 @@ fn lower_mss(tcp: &mut [u8], most: u16) -> Option<()> {
         set_word(tcp, checksum, !fold(mended));
     }
     Some(())
-}
-
-/// The ICMP error for a packet, in its destination's name: the kernel accepts no other source from the device.
-/// There is none for an error, a later fragment or a group (RFC 1812, section 4.3.2.7; RFC 4443, section 2.4).
-pub fn too_big(packet: &[u8], ip: &Ip, mtu: usize) -> Option<Vec<u8>> {
-    let is_error = match (ip.is_v4(), ip.protocol, packet.get(ip.header)) {
-        (true, Some(ICMP), Some(kind)) => matches!(kind, 3..=5 | 11 | 12),
-        (false, Some(ICMPV6), Some(kind)) => *kind < 128,
-        _ => false,
-    };
-    let is_single = |address: IpAddr| !address.is_multicast() && !address.is_unspecified();
-    if is_error || !is_single(ip.source) || !is_single(ip.destination) || ip.is_v4() && word(packet, 6) & OFFSET != 0 {
-        return None;
-    }
-    let [high, low] = (mtu as u16).to_be_bytes();
-    let (parts, longest): ([&[u8]; 5], _) = if ip.is_v4() {
-        let header = &[0x45, 0xc0, 0, 0, 0, 0, 0, 0, 64, ICMP, 0, 0];
-        ([header, &packet[16..20], &packet[12..16], &[3, 4, 0, 0, 0, 0, high, low], packet], 576)
-    } else {
-        let header = &[0x60, 0, 0, 0, 0, 0, ICMPV6, 64];
-        ([header, &packet[24..40], &packet[8..24], &[2, 0, 0, 0, 0, 0, high, low], packet], 1280)
-    };
-    let mut answer = parts.concat();
-    answer.truncate(longest);
-    let (header, length) = (if ip.is_v4() { 20 } else { 40 }, answer.len());
-    Ip { header, ..*ip }.set_length(&mut answer, length);
-    let pseudo_header = if ip.is_v4() { 0 } else { ip.pseudo_header(&answer, ICMPV6) + (length - header) as u64 };
-    let checksum = !fold(pseudo_header + sum(&answer[header..]));
-    set_word(&mut answer, header + 2, checksum);
-    Some(answer)
 }
 
 /// Cuts an IPv4 packet that [`Ip::read`] accepts (RFC 791, section 3.2).

@@ -207,20 +207,9 @@ fn fragments_fit_share_a_flow_and_hold_the_whole() {
                 part.len() <= 1283 && checksum(&part[..20]) == [0; 2] && read(part).flow() == read(&once[0]).flow()
             );
             assert_eq!(usize::from(word(part, 6)), whole.len() / 8 + if index + 1 < twice.len() { 0x2000 } else { 0 });
-            assert_eq!(mtu::too_big(part, &read(part), 1280).is_some(), index == 0);
             whole.extend(&part[20..]);
         }
         assert_eq!(whole, packet[20..]);
-    }
-}
-
-#[test]
-fn an_error_gets_no_error() {
-    for is_v6 in [false, true] {
-        let packet = Plain { is_v6, payload: vec![0; 1400], ..Plain::random(&mut StdRng::seed_from_u64(5)) }.bytes();
-        let error = mtu::too_big(&packet, &read(&packet), 1280).expect("an answer");
-        assert_eq!(read(&error).destination, read(&packet).source);
-        assert_eq!(mtu::too_big(&error, &read(&error), 1280), None);
     }
 }
 
@@ -245,7 +234,6 @@ fn damaged_packets_are_refused_or_carried_and_never_panic() {
         if let Some(ip) = Ip::read(&packet) {
             packet.truncate(ip.length);
             mtu::clamp_mss(&mut packet, &ip, 1280);
-            mtu::too_big(&packet, &ip, 1280);
             if ip.is_v4() {
                 assert!(mtu::fragments(&packet, &ip, 100).iter().all(|part| part.len() <= 100));
             }
