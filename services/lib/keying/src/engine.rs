@@ -16,6 +16,8 @@ use crate::wire::{self, Message, Serial};
 use crate::{Daemon, Error, Peer, Status, Timers, stranger};
 
 const TICK: Duration = Duration::from_millis(50);
+/// charon puts IKE_AUTH after all its other work, so if a thousand handshakes begin at once, none may finish.
+const ATTEMPTS_PER_TICK: usize = 5;
 /// How many waiting inputs go before a tick. They may hold the sign of life that it would miss.
 const BACKLOG: usize = 4096;
 
@@ -32,8 +34,20 @@ struct Entry {
     path: Path,
     /// Whether charon has its connection.
     loaded: bool,
+    attempted: Option<Instant>,
     /// Dropped with the entry, which wakes whoever removes it.
     remover: Option<Sender<()>>,
+}
+
+impl Entry {
+    fn initiate(&mut self, charon: &mut Supervisor, own_key: &[u8; 32], timers: &Timers) -> Result<(), Error> {
+        if !self.loaded {
+            self.peer.check()?;
+            charon.command("load-conn", &self.peer.connection(self.serial, own_key, timers))?;
+            self.loaded = true;
+        }
+        charon.command("initiate", &json!({ "ike": self.serial, "child": self.serial, "timeout": -1 }))
+    }
 }
 
 pub(crate) struct Engine {
@@ -78,7 +92,9 @@ impl Engine {
         let now = Instant::now();
         match input {
             Input::Plane(Event::Ike { path: Some(id), message, .. }) => {
-                if let Some(datagram) = self.entries.get(&id).and_then(|entry| wire::datagram(entry.serial, &message)) {
+                // Without the connection, charon would answer that this end has not consented.
+                let entry = self.entries.get(&id).filter(|entry| entry.loaded || entry.path.is_leaving());
+                if let Some(datagram) = entry.and_then(|entry| wire::datagram(entry.serial, &message)) {
                     self.charon.send(&datagram);
                 }
             }
@@ -124,6 +140,22 @@ impl Engine {
         }
         self.published.lock().daemon = self.charon.daemon();
         self.update_all(|_| {});
+        self.connect();
+    }
+
+    /// Opens IKE SAs for the paths that have waited longest.
+    fn connect(&mut self) {
+        let now = Instant::now();
+        let mut waiting: Vec<_> = self.entries.values_mut().filter(|entry| entry.path.wants_attempt(now)).collect();
+        waiting.sort_unstable_by_key(|entry| (entry.attempted, entry.serial));
+        for entry in waiting.into_iter().take(ATTEMPTS_PER_TICK) {
+            entry.attempted = Some(now);
+            entry.path.begin_attempt(now);
+            if let Err(error) = entry.initiate(&mut self.charon, &self.own_key, &self.timers) {
+                tracing::warn!(%error, path = self.ids.get(&entry.serial), "cannot connect");
+                entry.path.cannot_connect(now);
+            }
+        }
     }
 
     fn set(&mut self, id: PathId, peer: Peer, now: Instant) {
@@ -134,7 +166,7 @@ impl Engine {
         self.last_serial += 1;
         let (serial, path) = (self.last_serial, Path::new(self.timers, peer.is_led_by(&self.own_key), now));
         self.ids.insert(serial, id);
-        self.entries.insert(id, Entry { serial, peer, path, loaded: false, remover: None });
+        self.entries.insert(id, Entry { serial, peer, path, loaded: false, attempted: None, remover: None });
         self.update(id, |_| {});
     }
 
@@ -192,26 +224,11 @@ impl Engine {
             }
             Action::Remove(direction, spi) => self.plane.remove_sa(id, direction, spi),
             Action::Rekey(direction, spi) => self.charon.send(&wire::rekey(entry.serial, direction, spi)),
-            Action::Initiate => {
-                if let Err(error) = self.initiate(entry) {
-                    tracing::warn!(%error, "cannot connect");
-                    entry.path.cannot_connect(Instant::now());
-                }
-            }
             Action::Close(session) | Action::Abort(session) => {
                 let force = matches!(action, Action::Abort(_));
                 // It may have gone already.
                 let _ = self.charon.command("terminate", &json!({ "ike-id": session, "force": force, "timeout": -1 }));
             }
         }
-    }
-
-    fn initiate(&mut self, entry: &mut Entry) -> Result<(), Error> {
-        if !entry.loaded {
-            entry.peer.check()?;
-            self.charon.command("load-conn", &entry.peer.connection(entry.serial, &self.own_key, &self.timers))?;
-            entry.loaded = true;
-        }
-        self.charon.command("initiate", &json!({ "ike": entry.serial, "child": entry.serial, "timeout": -1 }))
     }
 }

@@ -29,7 +29,6 @@ pub(crate) enum Action {
     SendWith(u32),
     Remove(Direction, u32),
     Rekey(Direction, u32),
-    Initiate,
     /// Deletes an IKE SA, and waits for the peer to agree.
     Close(SessionId),
     /// Deletes an IKE SA at once.

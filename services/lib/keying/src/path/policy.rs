@@ -13,7 +13,7 @@ impl Path {
         self.drop_finished(now);
         self.close_spares(now);
         self.rekey_due(now);
-        self.connect(now);
+        self.end_attempt_if_over(now);
 
         // The switch comes before the removal, so that no packet finds the path without an SA.
         let outbound = self.best(now).and_then(|index| self.sessions[index].outbound()).map(|sa| (sa.spi, sa.esn));
@@ -34,6 +34,17 @@ impl Path {
         mem::take(&mut self.actions)
     }
 
+    /// Whether it is time to open an IKE SA.
+    pub(crate) fn wants_attempt(&self, now: Instant) -> bool {
+        let hopeful = self.sessions.iter().any(|session| session.is_open() && self.is_live(session, now));
+        !hopeful && !self.is_leaving() && self.attempt.is_none() && now >= self.next_attempt
+    }
+
+    /// charon is being asked to open one.
+    pub(crate) fn begin_attempt(&mut self, now: Instant) {
+        (self.attempt, self.next_attempt) = (Some(Attempt { id: None, began: now }), now + RETRY);
+    }
+
     fn is_live(&self, session: &Session, now: Instant) -> bool {
         session.heard_within(self.timers.ike_timeout, now)
     }
@@ -41,7 +52,7 @@ impl Path {
     /// The session to send with. Other things being equal it is the newest, since a peer that has restarted has no other.
     fn best(&self, now: Instant) -> Option<usize> {
         let keyed = self.sessions.iter().enumerate().filter(|(_, session)| session.outbound().is_some());
-        keyed.max_by_key(|(_, s)| (self.is_live(s, now), !s.closing, s.confirmed)).map(|(index, _)| index)
+        keyed.max_by_key(|(_, s)| (s.confirmed, self.is_live(s, now), !s.closing)).map(|(index, _)| index)
     }
 
     /// The best session, if both ends are known to have it.
@@ -96,18 +107,12 @@ impl Path {
         }
     }
 
-    fn connect(&mut self, now: Instant) {
+    fn end_attempt_if_over(&mut self, now: Instant) {
         // Only a settled session ends an attempt. Otherwise each end could give up its own for the other's.
         let needless = self.is_leaving() || self.settled(now).is_some();
         let dead_after = self.timers.dead_after;
         let over = |attempt: &mut Attempt| needless && attempt.id.is_some() || now >= attempt.began + dead_after;
         self.actions.extend(self.attempt.take_if(over).and_then(|attempt| attempt.id).map(Action::Abort));
-
-        let hopeful = self.sessions.iter().any(|session| session.is_open() && self.is_live(session, now));
-        if !hopeful && !needless && self.attempt.is_none() && now >= self.next_attempt {
-            (self.attempt, self.next_attempt) = (Some(Attempt { id: None, began: now }), now + RETRY);
-            self.actions.push(Action::Initiate);
-        }
     }
 
     fn state(&mut self, now: Instant) -> State {

@@ -20,10 +20,13 @@ impl Scene {
             Action::SendWith(spi) => format!("send {spi}"),
             Action::Remove(_, spi) => format!("remove {spi}"),
             Action::Rekey(_, spi) => format!("rekey {spi}"),
-            Action::Initiate => "initiate".into(),
             Action::Close(id) => format!("close {id}"),
             Action::Abort(id) => format!("abort {id}"),
         }));
+        if self.path.wants_attempt(self.now) {
+            self.path.begin_attempt(self.now);
+            self.done.push("initiate".into());
+        }
     }
 
     /// Odd sessions are this end's.
@@ -87,7 +90,7 @@ fn a_rekey_is_asked_for_until_the_hard_lifetime_ends_the_sas() {
     scene.pass(20, &[1]);
     assert_eq!(scene.take(), ["rekey 11"; 20].join(", "));
     scene.pass(1, &[1]);
-    assert_eq!(scene.take(), "abort 1, initiate, remove 10, remove 11");
+    assert_eq!(scene.take(), "abort 1, remove 10, remove 11, initiate");
 }
 
 #[test]

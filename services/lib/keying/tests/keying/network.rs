@@ -13,6 +13,8 @@ use ixward_sandbox::{Namespace, output};
 /// For nftables: the non-ESP marker, and with it the exchange type CREATE_CHILD_SA.
 pub const IKE: &str = "meta l4proto udp @th,64,32 0";
 pub const REKEYS: &str = "meta l4proto udp @th,64,32 0 @th,240,8 36";
+/// IKE's flag of that name.
+pub const RESPONSES: &str = "@th,248,8 and 0x20 == 0x20";
 
 pub struct Identity {
     pub secret: Vec<u8>,
@@ -95,6 +97,15 @@ pub fn blocked(from: &Host) -> Result<u64> {
 
 pub fn unblock() -> Result<()> {
     router("nft flush chain ip test forward").map(drop)
+}
+
+/// Leaves ESP alone, and lets no rekey through meanwhile.
+pub fn replace_rules(add: impl FnOnce() -> Result<()>) -> Result<()> {
+    router(&format!(
+        "nft 'add chain ip test hold {{ type filter hook forward priority -1; }}; add rule ip test hold {REKEYS} drop'"
+    ))?;
+    unblock().and_then(|()| add())?;
+    router("nft flush chain ip test hold").map(drop)
 }
 
 fn router(script: &str) -> Result<String> {

@@ -9,9 +9,9 @@ use ixward_keying::{Peer, State, Timers};
 use ixward_lab::{StockLink, StockPeer};
 use ixward_sandbox::{eventually, sandboxed};
 
-use crate::network::{Host, IKE, Identity, REKEYS, block, blocked, hosts, unblock};
+use crate::network::{Host, IKE, Identity, REKEYS, RESPONSES, block, blocked, hosts, replace_rules, unblock};
 use crate::traffic::{Iperf, Ping, Traffic};
-use crate::tunnel::{Tunnel, member};
+use crate::tunnel::Tunnel;
 
 fn gateway(host: &Host, other: &Host, identity: &Identity) -> Result<StockPeer> {
     let link = StockLink {
@@ -62,14 +62,18 @@ fn through_rekeys<T: Traffic>(
         Ok(())
     };
     let from_theirs = || stock.swanctl("--rekey --child surelink").map(drop);
-    // Each end's request is lost until the other's is under way too.
-    let from_both = || {
-        [ours, theirs].iter().try_for_each(|host| block(host, REKEYS))?;
-        from_ours().and_then(|()| from_theirs())?;
-        eventually("both requests", || Ok(ensure!(blocked(ours)? > 0 && blocked(theirs)? > 0)))?;
-        unblock()
+    let lose = |packets: &str| [ours, theirs].iter().try_for_each(|host| block(host, packets));
+    let both_lost = || eventually("a loss each way", || Ok(ensure!(blocked(ours)? > 0 && blocked(theirs)? > 0)));
+    let begin_both = || lose(REKEYS).and_then(|()| from_ours()).and_then(|()| from_theirs()).and_then(|()| both_lost());
+    // The request that is repeated first overtakes the other.
+    let requests_lost = || begin_both().and_then(|()| unblock());
+    // Both are answered, so the nonces decide which new SA stays (RFC 7296 2.8.1).
+    let responses_lost = || {
+        begin_both()?;
+        replace_rules(|| lose(&format!("{REKEYS} {RESPONSES}")))?;
+        both_lost().and_then(|()| unblock())
     };
-    let rekeys: [&dyn Fn() -> Result<()>; 5] = [&from_ours, &from_theirs, &from_both, &from_both, &from_ours];
+    let rekeys: [&dyn Fn() -> Result<()>; 4] = [&from_ours, &from_theirs, &requests_lost, &responses_lost];
     for rekey in rekeys {
         let before = tunnel.status(0)?.rekeys;
         rekey()?;
@@ -78,7 +82,8 @@ fn through_rekeys<T: Traffic>(
         assert!(sas.contains("ESP:AES_GCM_16-128/CURVE_25519"), "no new key exchange in {sas}");
         traffic.flows()?;
     }
-    assert!(stock.log()?.matches("detected CHILD_REKEY collision with CHILD_REKEY").count() >= 2, "{}", stock.log()?);
+    let log = stock.log()?;
+    assert!(log.contains("collision won") || log.contains("collision lost"), "{log}");
 
     stock.swanctl("--rekey --ike surelink")?;
     tunnel.until(0, "a new IKE SA", |status| status.ike_rekeys == 1)?;
@@ -109,8 +114,8 @@ fn it_may_connect_first_and_is_told_when_the_tunnel_stops() -> Result<()> {
         block(ours, &format!("{IKE} @th,248,8 0x08"))?;
         let tunnel = Tunnel::start(ours, theirs, Timers::default())?;
         tunnel.add_path(0, peer(ours, theirs)?)?;
-        // A member's path gives the same keys other names.
-        tunnel.add_path(1, member(theirs, "lan"))?;
+        // A member's path gives our key another name.
+        tunnel.add_path(1, Peer::Member { key: Identity::new()?.public, path_name: "lan".into() })?;
         let stock = gateway(theirs, ours, &theirs.identity)?;
         stock.initiate()?;
         Ping::start(theirs, ours)?.lost_none()?;
