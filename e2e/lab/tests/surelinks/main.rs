@@ -2,4 +2,6 @@
 
 mod hostile;
 mod links;
+mod monitor;
 mod secrecy;
+mod stock;

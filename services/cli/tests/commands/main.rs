@@ -4,6 +4,7 @@
 
 mod directory;
 mod glass;
+mod plan;
 mod policy;
 mod registry;
 mod shadow;

@@ -3,3 +3,4 @@
 #![cfg(test)]
 
 mod configuration;
+mod monitor;
