@@ -15,6 +15,10 @@ const MARGIN: f64 = 2.0;
 const LIGHTER: f64 = 3.0;
 /// Its keys still work for a while, so it is better than a path with heavy loss.
 const IKE_HARM: f64 = 2.0;
+/// The most that is held against a path that has proved itself since. It may have had a short outage, and not load.
+const MOST_STRAIN_IN_USE: f64 = 10.0;
+/// The most loss that is put down to load.
+const MOST_STRAINED_LOSS: f64 = 0.5;
 /// By then a path that was left has emptied its queues, and all reports on them are in.
 const DRAINED: Duration = Duration::from_secs(2);
 
@@ -29,14 +33,16 @@ impl Path {
             // A fault that goes on without load needs no remembering.
             strain.0.take_if(|_| evidence.confirmed(now).is_some_and(|at| at > standing.since + DRAINED));
         } else if evidence.loss.acute().or(evidence.delay.acute()).is_some() {
-            strain.0 = Some((harm(evidence, SECOND).value.max(harm(evidence, WINDOW).value), now));
+            let harm = harm(evidence, SECOND).value.max(harm(evidence, WINDOW).value);
+            strain.0 = Some((harm.min(MOST_STRAINED_LOSS / evidence.loss.limit), now));
         }
         strain.0.take_if(|(_, at)| now >= *at + memory);
     }
 
     /// The most harm that it can be expected to do if it is given traffic.
     pub(crate) fn feared_harm(&self) -> f64 {
-        self.present_harm().max(self.strain.0.map_or(0.0, |(harm, _)| harm))
+        let most = if self.standing.is_left() { f64::INFINITY } else { MOST_STRAIN_IN_USE };
+        self.present_harm().max(self.strain.0.map_or(0.0, |(harm, _)| harm.min(most)))
     }
 
     fn present_harm(&self) -> f64 {
@@ -51,7 +57,10 @@ impl Path {
             return false;
         }
         let load = |evidence: &Evidence| evidence.loss.recent.last(SECOND).all().trials;
-        if load(theirs) * LIGHTER < load(ours) || other.standing.is_left() {
+        if ours.loss.rate(SECOND, Sizes::ALL) == 1.0 {
+            // No load explains that, and anything else is better.
+            theirs.loss.rate(SECOND, Sizes::ALL) < MOST_STRAINED_LOSS
+        } else if load(theirs) * LIGHTER < load(ours) || other.standing.is_left() {
             let feared = other.feared_harm();
             feared == 0.0 || feared * MARGIN < harm(ours, WINDOW).lower
         } else if theirs.is_alarmed() {

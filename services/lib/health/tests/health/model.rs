@@ -31,8 +31,9 @@ pub struct Model {
     pub seen: Vec<(&'static str, Observation)>,
     /// Packets a second, on the whole link.
     pub rate: f64,
-    /// Whether all traffic is one flow, which takes the first of the paths with the greatest weight.
+    /// Whether all traffic is one flow, which takes the first path from `home` on that has the greatest weight.
     pub is_one_flow: bool,
+    pub home: usize,
     /// Seconds by which the peer's clock is ahead. It gains 50 parts in a million.
     pub offset: f64,
     pub now: Duration,
@@ -58,6 +59,7 @@ impl Model {
             seen: NAMES[..paths].iter().map(|&name| (name, Observation::default())).collect(),
             rate,
             is_one_flow: false,
+            home: 0,
             offset: -86_400.0,
             now: Duration::ZERO,
             departures: 0,
@@ -98,7 +100,8 @@ impl Model {
         self.offset += 5e-6;
         let before = self.weights();
         let usable: Vec<f64> = before.iter().zip(&self.paths).map(|(it, path)| it * f64::from(path.has_sa)).collect();
-        let first = usable.iter().position(|weight| usable.iter().all(|other| other <= weight));
+        let mut order = (0..usable.len()).map(|index| (index + self.home) % usable.len());
+        let first = order.find(|&path| usable.iter().all(|other| *other <= usable[path]));
         for (path, weight) in usable.iter().enumerate() {
             let share =
                 if self.is_one_flow { f64::from(first == Some(path)) } else { weight / usable.iter().sum::<f64>() };

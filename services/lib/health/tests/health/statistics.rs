@@ -23,7 +23,7 @@ fn times_to_leave(loss: f64, seeds: u64) -> Vec<f64> {
     let mut times: Vec<f64> = (0..seeds).map(one).collect();
     times.sort_by(f64::total_cmp);
     let at = |part: f64| times[((times.len() - 1) as f64 * part) as usize];
-    println!("{}% loss: median {} s, 99th percentile {} s, slowest {} s", loss * 100.0, at(0.5), at(0.99), at(1.0));
+    println!("{:.1}% loss: median {} s, 99th percentile {} s, slowest {} s", loss * 100.0, at(0.5), at(0.99), at(1.0));
     times
 }
 

@@ -78,6 +78,41 @@ fn a_flow_that_congests_any_path_is_not_chased_around() {
 }
 
 #[test]
+fn a_short_outage_of_one_path_does_not_excuse_the_other() {
+    for (pause, loss) in [(6.0, 1.0), (30.0, 0.3)] {
+        let mut model = Model::with(1, 2, 10_000.0, Settings::default());
+        (model.is_one_flow, model.paths[0].loss) = (true, 1.0);
+        model.until(2.0, |model| model.departures == 1).unwrap();
+        model.paths[0] = HONEST;
+        model.run(pause);
+        // The flow now takes the second path, whatever the first one weighs.
+        model.home = 1;
+        model.paths[1].loss = loss;
+        model.until(5.0, |model| model.weights() == [1.0, 0.0]).unwrap();
+    }
+}
+
+#[test]
+fn a_flood_that_no_path_can_carry_is_moved_ever_more_seldom() {
+    let mut model = Model::new(1);
+    model.is_one_flow = true;
+    model.paths.iter_mut().for_each(|path| path.loss_under_load = 0.6);
+    model.run(1800.0);
+    let early = model.departures;
+    model.run(1800.0);
+    println!("a flood was moved {early} times in half an hour, and {} in the next", model.departures - early);
+    assert!(early <= 30 && model.departures - early <= 10);
+}
+
+#[test]
+fn loss_at_the_peer_that_leaves_nothing_moves_nothing() {
+    let mut model = Model::new(1);
+    model.paths.iter_mut().for_each(|path| path.loss = 1.0);
+    model.run(30.0);
+    assert_eq!((model.departures, model.causes(0)), (0, vec![(Cause::Silence, Direction::Forward)]));
+}
+
+#[test]
 fn the_least_bad_is_used_when_all_are_bad() {
     for seed in 0..5 {
         let mut model = Model::new(seed);
