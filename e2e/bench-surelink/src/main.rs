@@ -54,7 +54,7 @@ fn run(folder: &Path, arguments: &Arguments, version: &str) -> Result<()> {
         Tunnel::wireguard(folder, true)?,
         Tunnel::libipsec(folder)?,
     ];
-    tunnels.iter().try_for_each(Tunnel::verify)?;
+    tunnels.iter().try_for_each(|tunnel| tunnel.verify().context(tunnel.name.clone()))?;
 
     println!("| Tunnel | Streams | Gbit/s | Gbit for each CPU-second: sender | Receiver | The busier |");
     println!("|---|--:|--:|--:|--:|--:|");

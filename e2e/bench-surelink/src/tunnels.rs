@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{IpAddr, Ipv4Addr};
-use std::os::unix::net::UnixStream;
+use std::os::unix::{fs::symlink, net::UnixStream};
 use std::path::Path;
 use std::process::Command;
 use std::{array, fs};
@@ -41,6 +41,10 @@ pub struct Tunnel {
 /// Builds a lab in a hub of its own, so that several can stand side by side.
 fn lab(folder: &Path, config: &str) -> Result<(Sites, Namespace)> {
     fs::create_dir(folder)?;
+    // After a failure, the sandbox shows the logs that are one folder down.
+    for site in ["site0", "site1"] {
+        symlink(folder.join(site), folder.with_added_extension(site))?;
+    }
     let (hub, plan) = (Namespace::new()?, Plan { networks: 1, config, ..Plan::default() });
     Ok((hub.open(|| Sites::prepare(folder, plan).map_err(io::Error::other))?, hub))
 }
@@ -92,7 +96,7 @@ impl Tunnel {
         Ok(Self { name, lab, daemons, device: format!("{stem}1"), _kept: Box::new((processes, hub)) })
     }
 
-    /// strongSwan's own data plane, with our cipher and the largest MTU that the network allows.
+    /// strongSwan's own data plane, with our cipher. It passes nothing above its own MTU of 1,400.
     pub fn libipsec(folder: &Path) -> Result<Self> {
         let (lab, hub) = lab(&folder.join("libipsec"), "")?;
         let keys: [SecretKey; 2] = array::from_fn(|_| SecretKey::generate());
@@ -107,9 +111,7 @@ impl Tunnel {
                 public_key: *keys[index].public().as_bytes(),
                 peer_key: *keys[1 - index].public().as_bytes(),
             };
-            let peer = StockPeer::start(&site.host, &site.folder, &link)?;
-            site.host.run("ip link set ipsec0 mtu 1438")?;
-            Ok(peer)
+            StockPeer::start(&site.host, &site.folder, &link)
         };
         let peers = [start(0)?, start(1)?];
         peers[0].initiate()?;

@@ -36,7 +36,8 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-        Self { device: "surelink0".into(), mtu: 1500, mark: 0x5375, threads, endpoints: Vec::new() }
+        // Kubernetes' networks act on single bits from 0x80 up: kube-proxy masquerades whatever has 0x4000.
+        Self { device: "surelink0".into(), mtu: 1500, mark: 0x75, threads, endpoints: Vec::new() }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::tables::{LinkEntry, PathEntry, Shared, Tables};
 
 /// A burst ends with the read that brings it to this many packets.
 const BURST: usize = 256;
-/// An offloaded packet of this many segments is sent at once, so that the far end gets it whole and can join it again.
+/// An offloaded packet of this many segments is sent at once, while it is still in the cache.
 const WORTH_A_TRAIN: usize = 16;
 
 pub struct Egress {

@@ -32,6 +32,7 @@ pub struct Ingress {
 struct Arrival {
     path: PathId,
     run: Run,
+    at: Duration,
     accepted: Traffic,
     /// The payload of its last packet, if that is a message.
     message: Option<Range<usize>>,
@@ -56,11 +57,12 @@ impl Ingress {
     }
 
     pub fn burst(&mut self, shared: &Shared, tables: &Tables, wire: &Wire) {
-        let (mut used, now) = (0, shared.now());
+        let mut used = 0;
         for _ in 0..BURST_READS {
             let Some(room) = self.arena.get_mut(used..used + LARGEST_READ) else { break };
             let Some(Train { length, segment, remote }) = wire.receive(room) else { break };
-            self.train(&Context { shared, tables, local: wire.local, remote, now }, used..used + length, segment);
+            let context = Context { shared, tables, local: wire.local, remote, now: shared.now() };
+            self.train(&context, used..used + length, segment);
             used += length;
         }
         self.coalescer.drain(&mut self.arena, |parts, packets| {
@@ -68,7 +70,7 @@ impl Ingress {
                 shared.drops.add(Reason::Undelivered, packets);
             }
         });
-        self.account(tables, now);
+        self.account(tables);
     }
 
     /// The kernel joins datagrams by their addresses and size alone, so each is sorted by itself.
@@ -127,9 +129,9 @@ impl Ingress {
         let run = Run { spi, first: sequence, count: 0, class: Class::of(length) };
         let continues = |last: &mut Arrival| {
             let next = last.run.first.wrapping_add(last.run.count.into());
-            last.message.is_none() && run == Run { first: next, count: 0, ..last.run }
+            last.message.is_none() && last.at == now && run == Run { first: next, count: 0, ..last.run }
         };
-        let new = Arrival { path: *path, run, accepted: Traffic::default(), message: None };
+        let new = Arrival { path: *path, run, at: now, accepted: Traffic::default(), message: None };
         let mut arrival = self.arrivals.pop_if(continues).unwrap_or(new);
         arrival.run.count += 1;
         if next_header == next_header::NONE {
@@ -166,14 +168,14 @@ impl Ingress {
         Ok(ip.length)
     }
 
-    fn account(&mut self, tables: &Tables, now: Duration) {
+    fn account(&mut self, tables: &Tables) {
         for arrivals in self.arrivals.chunk_by(|a, b| a.path == b.path) {
             let entry = &tables.paths[&arrivals[0].path];
             arrivals.iter().for_each(|arrival| entry.state.received.add(arrival.accepted));
             entry.measure(|meter| {
-                for Arrival { run, message, .. } in arrivals {
-                    meter.received(*run, now);
-                    if message.clone().is_some_and(|payload| meter.message(run.spi, &self.arena[payload], now).is_err())
+                for Arrival { run, at, message, .. } in arrivals {
+                    meter.received(*run, *at);
+                    if message.clone().is_some_and(|payload| meter.message(run.spi, &self.arena[payload], *at).is_err())
                     {
                         entry.state.drops.add(Reason::Malformed, 1);
                     }

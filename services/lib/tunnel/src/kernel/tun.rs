@@ -8,7 +8,6 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 
 use super::tool;
-use super::wire::MAX_TRAIN;
 use crate::error::cannot;
 use crate::{Error, Options};
 
@@ -37,10 +36,7 @@ pub fn ensure(options: &Options) -> Result<(), Error> {
         // Router solicitations and the like would only count as drops. This fails where IPv6 is off.
         let _ = tool::ip(&[], &format!("link set dev {device} addrgenmode none multicast off\n"), &[]);
     }
-    // An offloaded packet then fits one train of datagrams.
-    let segments = MAX_TRAIN / usize::from(*mtu - 28);
-    tool::ip(&[], &format!("link set dev {device} mtu {mtu} gso_max_segs {segments} txqueuelen 1000 up\n"), &[])
-        .map(drop)
+    tool::ip(&[], &format!("link set dev {device} mtu {mtu} txqueuelen 1000 up\n"), &[]).map(drop)
 }
 
 pub fn open(options: &Options) -> Result<(Writer, Vec<Queue>), Error> {
