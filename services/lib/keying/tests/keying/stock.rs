@@ -83,7 +83,7 @@ fn through_rekeys<T: Traffic>(
         traffic.flows()?;
     }
     let log = stock.log()?;
-    assert!(log.contains("collision won") || log.contains("collision lost"), "{log}");
+    assert!(log.lines().any(|line| line.contains("detected") && line.contains("collision")), "{log}");
 
     stock.swanctl("--rekey --ike surelink")?;
     tunnel.until(0, "a new IKE SA", |status| status.ike_rekeys == 1)?;
