@@ -53,11 +53,14 @@ pub async fn apply(Apply { rules: path, client }: Apply) -> Result<()> {
         answer => client.socket().answer(answer)?,
     };
     let (state, status) = client.status().await?;
+    let problem = status.problem.clone().unwrap_or("the agent has not answered".into());
     client.output.print(&status.with_full_cost())?;
     match state {
         State::Serving => {}
         State::Direct => note("warning: the service is down, so the client applies the rules by itself"),
-        _ => bail!("the rules are applied and stored, but traffic does not reach them yet. The client keeps trying"),
+        _ => {
+            bail!("the rules are applied and stored, and the client keeps trying to have traffic reach them: {problem}")
+        }
     }
     Ok(())
 }

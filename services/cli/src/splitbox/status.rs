@@ -15,7 +15,7 @@ pub struct Status {
     state: &'static str,
     #[serde(skip)]
     meaning: &'static str,
-    problem: Option<String>,
+    pub problem: Option<String>,
     epoch: Option<String>,
     entry: Option<String>,
     processors: Vec<String>,

@@ -1,12 +1,19 @@
 //! The client's two ports, as a router's.
 
-use std::{net::IpAddr, time::Instant};
+use std::net::IpAddr;
+use std::time::{Duration, Instant};
 
 use ipnet::IpNet;
+use ixward_icmp::Problem;
 use ixward_packetio::Opened;
 use ixward_station::{Hop, Interface, Station};
 
 use crate::Error;
+
+/// Each port sends up to 100 ICMP errors a second, and 50 at once (RFC 4443, section 2.4).
+const ERROR_SPACING: Duration = Duration::from_millis(10);
+const ERROR_BURST: u32 = 50;
+const DONT_FRAGMENT: u8 = 0x40;
 
 /// One of the client's ports.
 pub struct Side {
@@ -20,15 +27,11 @@ pub struct Side {
     pub gateways: Vec<IpAddr>,
 }
 
-/// Why a packet was not forwarded.
-pub enum Undeliverable {
-    NoRoute,
-    Expired,
-}
-
 pub struct Link {
     pub station: Station,
     gateways: Vec<IpAddr>,
+    /// When the errors so far will have been paid for.
+    errors_paid: Instant,
 }
 
 impl Link {
@@ -43,15 +46,40 @@ impl Link {
         }
         let stations = Station::for_queues(port, &interface, Instant::now());
         let [station] = stations.try_into().map_err(|stations: Vec<_>| Error::Queues(stations.len()))?;
-        Ok(Self { station, gateways })
+        Ok(Self { station, gateways, errors_paid: Instant::now() })
     }
 
-    /// Sends a packet on, one hop older. Any bytes are safe.
+    /// What its source should be told, if a packet cannot leave by this port.
     #[inline]
-    pub fn forward(&mut self, ip: &mut [u8], vlan: Option<u16>) -> Result<(), Undeliverable> {
-        let address = self.next_hop(age(ip)?).ok_or(Undeliverable::NoRoute)?;
-        self.station.host.send_packet(Hop { address, vlan }, ip);
-        Ok(())
+    pub fn obstacle(&self, ip: &[u8]) -> Option<Problem> {
+        let (ttl, is_whole) = match *ip {
+            [0x40..=0x4f, _, _, _, _, _, flags, _, ttl, ..] => (ttl, flags & DONT_FRAGMENT != 0),
+            [0x60..=0x6f, _, _, _, _, _, _, limit, ..] => (limit, true),
+            _ => return None,
+        };
+        let mtu = self.station.host.interface().mtu;
+        if ttl <= 1 {
+            Some(Problem::Expired)
+        } else {
+            (is_whole && ip.len() > mtu.into()).then_some(Problem::TooBig(mtu))
+        }
+    }
+
+    /// The error about a packet that came in by this port, unless there have been too many.
+    #[cold]
+    pub fn error(&mut self, problem: Problem, ip: &[u8], now: Instant) -> Option<Vec<u8>> {
+        let paid =
+            Some(self.errors_paid.max(now) + ERROR_SPACING).filter(|&it| it <= now + ERROR_BURST * ERROR_SPACING)?;
+        let from = self.station.host.interface().source_for(address(ip, Role::Source)?)?;
+        ixward_icmp::error(problem, from, ip).inspect(|_| self.errors_paid = paid)
+    }
+
+    /// Sends on a packet that has no [obstacle](Self::obstacle), one hop older, and says whether it has a route.
+    #[inline]
+    pub fn forward(&mut self, ip: &mut [u8], vlan: Option<u16>) -> bool {
+        age(ip);
+        let hop = address(ip, Role::Destination).and_then(|destination| self.next_hop(destination));
+        hop.map(|address| self.station.host.send_packet(Hop { address, vlan }, ip)).is_some()
     }
 
     #[inline]
@@ -76,20 +104,30 @@ fn stays_on_its_link(address: IpAddr) -> bool {
     is_local || address.is_multicast() || address.is_loopback() || address.is_unspecified()
 }
 
-/// Lowers the TTL, which ends a loop between the client and a gateway, and gives the destination.
+#[derive(Clone, Copy)]
+enum Role {
+    Source,
+    Destination,
+}
+
 #[inline]
-fn age(ip: &mut [u8]) -> Result<IpAddr, Undeliverable> {
-    let lower = |limit: u8| if limit > 1 { Ok(limit - 1) } else { Err(Undeliverable::Expired) };
+fn address(ip: &[u8], role: Role) -> Option<IpAddr> {
+    match ip.first()? >> 4 {
+        4 => Some((*ip.get(12..)?.as_chunks::<4>().0.get(role as usize)?).into()),
+        6 => Some((*ip.get(8..)?.as_chunks::<16>().0.get(role as usize)?).into()),
+        _ => None,
+    }
+}
+
+/// Lowers the TTL, which ends a loop between the client and a gateway.
+#[inline]
+fn age(ip: &mut [u8]) {
     match ip {
-        [0x40..=0x4f, _, _, _, _, _, _, _, ttl, protocol, high, low, _, _, _, _, a, b, c, d, ..] => {
-            let (old, new) = ([*ttl, *protocol], [lower(*ttl)?, *protocol]);
+        [0x40..=0x4f, _, _, _, _, _, _, _, ttl, protocol, high, low, ..] => {
+            let (old, new) = ([*ttl, *protocol], [ttl.saturating_sub(1), *protocol]);
             (*ttl, [*high, *low]) = (new[0], internet_checksum::update([*high, *low], &old, &new));
-            Ok([*a, *b, *c, *d].into())
         }
-        [0x60..=0x6f, _, _, _, _, _, _, limit, addresses @ ..] => {
-            *limit = lower(*limit)?;
-            addresses.as_chunks::<16>().0.get(1).map(|&to| to.into()).ok_or(Undeliverable::NoRoute)
-        }
-        _ => Err(Undeliverable::NoRoute),
+        [0x60..=0x6f, _, _, _, _, _, _, limit, ..] => *limit = limit.saturating_sub(1),
+        _ => {}
     }
 }

@@ -30,7 +30,7 @@ pub fn drops(totals: &ClientTotals) -> [(&'static str, u64); 14] {
         ("no_route", totals.no_route),
         ("expired", totals.expired),
         ("unresolved", ports.unresolved),
-        ("too_long", ports.too_long),
+        ("too_long", totals.too_big + ports.too_long),
         ("congested", ports.unsent + ports.missed),
     ]
 }

@@ -94,6 +94,9 @@ impl Driver {
                     let (epoch, inspection) = (established.epoch, inspect(established.clone(), self.events.clone()));
                     let parties: Vec<_> = established.parties.iter().map(|it| it.server.endpoint.as_str()).collect();
                     info!(epoch = format!("{:016x}", epoch.0), entry = parties[0], processors = ?parties[1..].to_vec(), "an epoch begins");
+                    if let Err(error) = block_in_place(|| self.store.note_parties(&parties)) {
+                        warn!(error = format!("{error:#}"), "a restart may choose other parties");
+                    }
                     work.epochs.insert(epoch, (established, work.tasks.spawn(inspection)));
                     epoch
                 });

@@ -55,7 +55,7 @@ pub async fn run(Arguments { config: path, check, overrides }: Arguments<Overrid
     // First, because it refuses a second client.
     let listener = ixward_transport::bind_local(&base.join(&config.socket))?;
     let store = Store::open(base.join(&config.state))?;
-    let seed = store.seed(&key)?;
+    let (seed, last_used) = (store.seed(&key)?, store.parties());
     let rules = store.rules()?.map(|text| Compiled::new(text, &seed)).transpose();
     let rules = rules.with_context(|| format!("mend or remove the stored {}", store.rules_path().display()))?;
     let mode = if store.is_stopped()? { Mode::Stopped } else { Mode::Running };
@@ -81,7 +81,7 @@ pub async fn run(Arguments { config: path, check, overrides }: Arguments<Overrid
         // In this order, the directory's first offer and the driver's first view come before any request.
         biased;
         () = stop => Ok(()),
-        outcome = follow_directory(&config, base, &key, events, &ready) => outcome,
+        outcome = follow_directory(&config, base, &key, &last_used, events, &ready) => outcome,
         outcome = driver.run(happened, ordered) => outcome,
         outcome = ixward_transport::serve_local(listener, service.clone().routes()) => Ok(outcome?),
         outcome = monitoring.serve(registry, ready.subscribe()) => outcome,
@@ -100,6 +100,7 @@ async fn follow_directory(
     config: &Config,
     base: &Path,
     key: &Arc<SecretKey>,
+    last_used: &[String],
     events: mpsc::Sender<Event>,
     ready: &watch::Sender<bool>,
 ) -> Result<()> {
@@ -108,7 +109,7 @@ async fn follow_directory(
     tracing::info!(socket = %config.socket.display(), "the client is ready");
     ready.send_replace(true);
     loop {
-        let offer = offer::of(&directory.borrow_and_update(), key.public(), config);
+        let offer = offer::of(&directory.borrow_and_update(), key.public(), config, last_used);
         _ = events.send(Event::Offer(offer)).await;
         directory.changed().await?;
     }

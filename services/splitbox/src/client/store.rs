@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 const SEED: &str = "seed";
 const RULES: &str = "applied.yaml";
 const NEXT_RULES: &str = "applied.next";
+const PARTIES: &str = "parties";
 const STOPPED: &str = "stopped";
 
 pub struct Store(PathBuf);
@@ -76,6 +77,18 @@ impl Store {
 
     pub fn mark_stopped(&self) -> Result<()> {
         write_private(&self.0.join(STOPPED), b"")
+    }
+
+    /// The endpoints of the last epoch. To start with them spares the neighbours a move, and frees what they still hold.
+    pub fn parties(&self) -> Vec<String> {
+        fs::read_to_string(self.0.join(PARTIES)).unwrap_or_default().lines().map(Into::into).collect()
+    }
+
+    pub fn note_parties(&self, endpoints: &[&str]) -> Result<()> {
+        if self.parties() == endpoints {
+            return Ok(());
+        }
+        write_private(&self.0.join(PARTIES), endpoints.join("\n").as_bytes())
     }
 
     fn remove(&self, name: &str) -> Result<()> {

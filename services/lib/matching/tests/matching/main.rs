@@ -10,7 +10,8 @@ mod random;
 use std::time::Instant;
 
 use ixward_matching::{
-    EntrySetup, InvalidSetup, MAX_DATAGRAM, MAX_MASKS, Mask, Pipeline, ProcessorSetup, Table, set_up,
+    BATCH_TIME, Entry, EntrySetup, InvalidSetup, MAX_DATAGRAM, MAX_MASKS, Mask, Pipeline, Processor, ProcessorSetup,
+    Recipient, Table, set_up,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -57,6 +58,33 @@ fn a_probe_comes_through_and_is_no_packet() {
     network.settle();
     let counts = network.client.take_counts();
     assert_eq!((counts.probes, counts.judged, network.delivered.len()), (10, 10, 10));
+}
+
+#[test]
+fn a_processor_that_works_in_steps_keeps_to_them_and_sheds_what_it_cannot_queue() {
+    let rng = &mut StdRng::seed_from_u64(5);
+    let setups = set_up(&random::table(rng, 4, 3000), 2, rng).unwrap();
+    let encoded = setups.processors.into_iter().next().unwrap().encode();
+    let [mut stepped, mut whole] =
+        [(); 2].map(|()| Processor::for_cores(ProcessorSetup::decode(&encoded).unwrap(), 1).remove(0));
+    let (mut entries, mut datagrams, start) = (Entry::for_cores(setups.entry, 2), Vec::new(), Instant::now());
+    // Forty batches, each of two datagrams with one packet.
+    for number in 0..80 {
+        let send = &mut |to, it: &[u8]| datagrams.extend((to == Recipient::Processor(0)).then(|| it.to_vec()));
+        let entry = &mut entries[number as usize % 2];
+        entry.push(&[(random::header(rng), &[0x45])], start + number / 4 * BATCH_TIME, send);
+        entry.flush(send);
+    }
+    let (mut shares, mut expected, mut steps) = (Vec::new(), Vec::new(), 0);
+    datagrams.iter().for_each(|it| stepped.accept(&mut it.clone(), &mut |_| panic!("it waits")).unwrap());
+    while stepped.is_behind() {
+        assert!(stepped.work(50, &mut |it| shares.push(it.to_vec())) <= 50 + 4);
+        steps += 1;
+    }
+    datagrams[..64].iter_mut().for_each(|it| whole.receive(it, &mut |it| expected.push(it.to_vec())).unwrap());
+    let counts = stepped.take_counts();
+    assert_eq!((counts.batches, counts.packets, counts.overloaded, counts.out_of_order), (32, 64, 8, 8));
+    assert!(steps > 64 && shares.len() == 63 && shares == expected, "{steps} steps, {} datagrams", shares.len());
 }
 
 #[test]

@@ -6,10 +6,10 @@ use ipnet::IpNet;
 
 use super::{
     FileError, Mistake,
-    fields::{Fields, known, one},
+    fields::{Fields, NO_BREAK_SPACE, known, one},
     read_file, read_keys, read_rules,
     values::{self, is_word, quoted},
-    yaml::{Kind, Node, Stream},
+    yaml::{Kind, Node, Stream, Value},
 };
 use crate::{Chain, Effect, Function, Limit, MAX_FUNCTIONS, MAX_POOL, MAX_RULES, Rule, Step, Unit, set::check_name};
 
@@ -39,16 +39,20 @@ impl Chain {
 }
 
 fn read_chain(stream: &mut Stream, line: usize) -> Result<Vec<Function>, FileError> {
-    let layout = |line| Mistake::new(line, "`chain` must be a list of functions, each with `rules`").into();
-    if !matches!(stream.next()?, Some((_, start)) if matches!(start.kind, Kind::List)) {
-        return Err(layout(line));
+    let layout = |line, found: Kind| match found {
+        Kind::Scalar(Value::Text(text)) if text.contains('\u{a0}') => Mistake::new(line, NO_BREAK_SPACE),
+        _ => Mistake::new(line, "`chain` must be a list of functions, each with `rules`"),
+    };
+    match stream.next()?.map_or(Kind::Scalar(Value::Null), |(_, start)| start.kind) {
+        Kind::List => {}
+        found => return Err(layout(line, found).into()),
     }
     let (mut functions, mut rules) = (Vec::new(), 0);
     while let Some((line, start)) = stream.next()? {
         match start.kind {
             Kind::Map => {}
             _ if start.is_null() => continue,
-            _ => return Err(layout(line)),
+            found => return Err(layout(line, found).into()),
         }
         let mut function = Function::default();
         read_keys(stream, ["rules", "default", "name"], "in a function", |key, line, stream| {

@@ -25,6 +25,7 @@ const FIELDS: [&str; 14] = [
 ];
 /// A merged rule may itself merge another, and so on.
 const MAX_MERGES: usize = 16;
+pub(super) const NO_BREAK_SPACE: &str = "there is a no-break space in place of a space";
 
 /// The value of each of `N` known keys, with the key's line.
 type Known<'n, 'a, const N: usize> = [Option<(usize, &'n Node<'a>)>; N];
@@ -114,7 +115,7 @@ fn with_merges<'n, 'a, const N: usize>(
 ) -> Result<Known<'n, 'a, N>, Mistake> {
     let pairs = node.pairs().ok_or_else(|| {
         let cause = match node.text() {
-            Ok(text) if text.contains('\u{a0}') => "there is a no-break space in place of a space".into(),
+            Ok(text) if text.contains('\u{a0}') => NO_BREAK_SPACE.into(),
             Ok(text) => format!("{} is not `field: value`: the fields are {}", quoted(text), keys.join(", ")),
             Err(_) => format!("expected `field: value`: the fields are {}", keys.join(", ")),
         };

@@ -44,6 +44,7 @@ fn a_mistake_is_named() {
         ("default: drop", "default:", "line 3: default: it is empty"),
         ("default: drop", "defualt: drop", "line 3: \"defualt\" cannot stand in a function"),
         ("chain:", "default: drop\nchain:", "line 1: beside `chain`"),
+        ("chain:\n", "chain:\n  - name:\u{a0}nat\n", "line 2: there is a no-break space"),
         ("true", "maybe", "rule 1 on line 5: established:"),
         ("100}}", "100, megabits-per-second: 1}}", "rule 2 on line 6: action: limit takes either"),
         ("2.5", "10M", "rule 3 on line 7: action: \"10M\" is not a number"),

@@ -33,6 +33,8 @@ pub struct ClientTotals {
     pub no_route: u64,
     /// Packets in either direction whose TTL ran out.
     pub expired: u64,
+    /// Packets that exceeded the next port's MTU, and might not be fragmented.
+    pub too_big: u64,
     /// What the functions did.
     pub functions: Counts,
     /// The frames of the port towards the exchange.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ixward_functions::{Fate, Functions};
+use ixward_icmp::Problem;
 use ixward_matching::{Client, ClientCounts, Epoch};
 use ixward_packet::Packet;
 use ixward_packetio::Frame;
 use ixward_station::Sorted;
 
-use crate::router::{Link, Undeliverable};
+use crate::router::Link;
 use crate::{ClientTotals, Rules, threads::Worker};
 
 /// A packet waits for its shares for one to two of these.
@@ -113,9 +114,15 @@ impl Router {
     fn inbound(&mut self, rules: &Rules, verdict: u32, ip: &mut [u8], now: Instant) {
         let outcome = self.functions.inbound(&rules.verdicts[verdict as usize], ip, now);
         rules.count(verdict, outcome.established, ip.len());
-        if let Fate::Forward { vlan } = outcome.fate {
-            let forwarded = self.inside.forward(ip, vlan);
-            self.count(forwarded);
+        let Fate::Forward { vlan } = outcome.fate else { return };
+        let Some(problem) = self.inside.obstacle(ip) else {
+            return self.totals.no_route += u64::from(!self.inside.forward(ip, vlan));
+        };
+        self.count(problem);
+        if let Some(mut error) = self.outside.error(problem, ip, now) {
+            // It quotes the packet as rewritten, so it needs NAT reversed like a host's own.
+            self.functions.outbound(&mut error, vlan, now);
+            self.outside.forward(&mut error, None);
         }
     }
 
@@ -123,20 +130,23 @@ impl Router {
         match self.inside.station.sort(frame) {
             Sorted::Packet(packet, vlan) if !self.inside.station.host.has(packet.header.destination_address()) => {
                 let ip = &mut frame[packet.ip];
-                self.functions.outbound(ip, vlan, now);
-                let forwarded = self.outside.forward(ip, None);
-                self.count(forwarded);
+                if let Some(problem) = self.outside.obstacle(ip) {
+                    self.count(problem);
+                    self.inside.error(problem, ip, now).map(|mut error| self.inside.forward(&mut error, vlan));
+                } else {
+                    self.functions.outbound(ip, vlan, now);
+                    self.totals.no_route += u64::from(!self.outside.forward(ip, None));
+                }
             }
             Sorted::Handled => {}
             _ => self.inside.station.host.ignore(),
         }
     }
 
-    fn count(&mut self, forwarded: Result<(), Undeliverable>) {
-        match forwarded {
-            Ok(()) => {}
-            Err(Undeliverable::NoRoute) => self.totals.no_route += 1,
-            Err(Undeliverable::Expired) => self.totals.expired += 1,
+    fn count(&mut self, problem: Problem) {
+        match problem {
+            Problem::Expired => self.totals.expired += 1,
+            Problem::TooBig(_) => self.totals.too_big += 1,
         }
     }
 }

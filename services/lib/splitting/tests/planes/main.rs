@@ -4,15 +4,21 @@
 
 mod site;
 
-use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, TcpStream, UdpSocket};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{thread, time::Instant};
+use std::{io::ErrorKind, thread, time::Instant};
 
 use ixward_firewall::RuleId;
-use ixward_matching::{Client, ProcessorSetup};
+use ixward_matching::{
+    BATCH_TIME, Bits, Client, DATAGRAM_OVERHEAD, Entry, Epoch, Field, MAX_ROWS, ProcessorSetup, Recipient, Row,
+};
+use ixward_packet::Family;
 use ixward_splitting::{Destination, Error, Rules, UDP_PORT};
 use ixward_station::{Hop, Interface, Sorted, Station};
-use site::{PREFIXES, lan, nets, on_site, program, setups, shell, socket, wait_until};
+use rustix::io::Errno;
+use site::{
+    PATIENCE, PREFIXES, lan, nets, on_narrow_site, on_site, program, setups, shell, socket, wait_until, within,
+};
 
 const HOSTS: [[&str; 2]; 2] = [["198.51.100.2", "2001:db8:100::2"], ["198.51.100.130", "2001:db8:180::2"]];
 /// The UDP payloads that make packets of 1,500 bytes.
@@ -126,10 +132,6 @@ fn the_client_routes_both_ways_and_takes_the_direct_path_only_when_told() {
         };
         converse();
         let (world, _, public, _) = &ends[0];
-        let last_hop = socket("world", (lan(1)[0], 0));
-        last_hop.set_ttl(1).unwrap();
-        last_hop.send_to(b"expired", public).unwrap();
-        wait_until("the TTL runs out", || client.counts().unwrap().expired == 1);
 
         site.entry.remove(&0).unwrap();
         site.retire(0, epoch);
@@ -209,6 +211,72 @@ fn bad_set_ups_and_datagrams_are_refused_and_harm_no_member() {
         let host = socket("hosts", at(HOSTS[0][0], 7));
         world.send_to(b"served", host.local_addr().unwrap()).unwrap();
         assert_eq!(receive(&host).0, b"served");
+    });
+}
+
+/// The kernel gives a socket only errors that have right checksums, and quote its own addresses and ports.
+#[test]
+fn the_client_reports_expired_and_oversized_packets_as_they_were_sent() {
+    on_narrow_site(1400, |site| {
+        let program = program(&NAT.replace("protocol: udp, ", ""));
+        site.serve(0, &program, &Rules::new(&program));
+        for (family, public) in ["198.51.100.80", "2001:db8:100::80"].into_iter().enumerate() {
+            let (world, public) = (socket("world", (lan(1)[family], 0)), at(public, 80));
+            world.connect(public).unwrap();
+            world.send(&vec![7; FULL[family]]).unwrap();
+            assert_eq!(world.recv(&mut []).unwrap_err().raw_os_error(), Some(Errno::MSGSIZE.raw_os_error()));
+            shell(&format!("ip -n world route get {} | grep -q 'mtu 1400'", public.ip()));
+
+            let gateway = at(["198.51.100.1", "2001:db8:100::1"][family], 0).ip();
+            for (stack, via, to) in [("world", lan(10)[family], public), ("hosts", gateway, (lan(2)[family], 7).into())]
+            {
+                shell(&format!("ip -n {stack} route add {} via {via} hoplimit 1", to.ip()));
+                let refusal = within(stack, move || TcpStream::connect_timeout(&to, PATIENCE)).unwrap_err();
+                assert_eq!(refusal.kind(), ErrorKind::HostUnreachable, "from {stack} to {to}");
+            }
+        }
+        let counts = site.clients[0].counts().unwrap();
+        assert!(counts.expired >= 4 && counts.too_big == 2, "{counts:?}");
+    });
+}
+
+#[test]
+fn a_huge_table_with_lone_packets_does_not_hold_up_another_member() {
+    on_site(|site| {
+        let (listener, small) = (socket("world", (lan(1)[0], UDP_PORT)), program(ONLY_PORT_7));
+        let mut huge = small.clone();
+        let value = |source| Bits::default().with(Family::V4, Field::Source, source);
+        huge.table.masks[0].v4 = value(u128::MAX);
+        huge.table.rows =
+            (0..MAX_ROWS as u128).map(|at| Row { mask: 0, family: Family::V4, value: value(at), verdict: 0 }).collect();
+        let [(heavy, mut heavy_entry), (light, mut light_entry)] = [&huge, &small].map(|program| {
+            let mut setups = setups(program);
+            site.processors[1].install(setups.processors.remove(0), Destination::on_link(lan(1)[0])).unwrap();
+            (setups.epoch, Entry::for_cores(setups.entry, 1).remove(0))
+        });
+        let mut now = Instant::now();
+        let mut lone_packet = |entry: &mut Entry| {
+            let send = &mut |to, datagram: &[u8]| {
+                if to == Recipient::Processor(0) {
+                    listener.send_to(datagram, (lan(21)[0], UDP_PORT)).unwrap();
+                }
+            };
+            now += BATCH_TIME;
+            entry.probe(now, send);
+            entry.flush(send);
+        };
+        // A round fails only if this thread is held up for as long as 20 such batches take.
+        wait_until("the light member's share overtakes the heavy one's", || {
+            (0..20).for_each(|_| lone_packet(&mut heavy_entry));
+            lone_packet(&mut light_entry);
+            let (mut awaited, mut last) = (21, light);
+            while awaited > 0 {
+                let datagram = receive(&listener).0;
+                awaited -= (datagram.len() - DATAGRAM_OVERHEAD - 9) / 16;
+                last = Epoch::of(&datagram).unwrap();
+            }
+            last == heavy
+        });
     });
 }
 

@@ -12,7 +12,7 @@ use ixward_packetio::{Opened, PortConfig, open};
 use ixward_splitting::{ClientPlane, Destination, EntryPlane, ProcessorPlane, Rules, Side};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 const PORTS: [(&str, u16); 8] = [
     ("entry", 2),
     ("processor0", 2),
@@ -64,9 +64,13 @@ pub struct Site {
 }
 
 pub fn on_site(test: impl FnOnce(Site)) {
+    on_narrow_site(1500, test);
+}
+
+pub fn on_narrow_site(inside_mtu: u16, test: impl FnOnce(Site)) {
     let names = PORTS.iter().map(|(name, _)| *name).chain(["world", "hosts"]);
     let ports: Vec<_> = names.zip(1..).map(|(name, number)| (name, [2, 0, 0, 0, 0, number])).collect();
-    ixward_lab::on_lan(&ports, async { test(Site::start()) });
+    ixward_lab::on_lan(&ports, async { test(Site::start(inside_mtu)) });
 }
 
 pub fn shell(script: &str) {
@@ -81,13 +85,18 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-pub fn socket(stack: &str, address: impl Into<SocketAddr>) -> UdpSocket {
-    let (namespace, address) = (File::open(format!("/run/netns/{stack}")).unwrap(), address.into());
-    let bind = move || {
+pub fn within<T: Send + 'static>(stack: &str, work: impl FnOnce() -> T + Send + 'static) -> T {
+    let namespace = File::open(format!("/run/netns/{stack}")).unwrap();
+    let visit = move || {
         move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
-        UdpSocket::bind(address).unwrap()
+        work()
     };
-    let socket = thread::spawn(bind).join().unwrap();
+    thread::spawn(visit).join().unwrap()
+}
+
+pub fn socket(stack: &str, address: impl Into<SocketAddr>) -> UdpSocket {
+    let address = address.into();
+    let socket = within(stack, move || UdpSocket::bind(address)).unwrap();
     socket.set_read_timeout(Some(PATIENCE)).unwrap();
     socket
 }
@@ -110,7 +119,7 @@ pub fn setups(program: &Program) -> Setups {
 }
 
 impl Site {
-    fn start() -> Self {
+    fn start(inside_mtu: u16) -> Self {
         shell(STACKS);
         let config = |(name, queues)| {
             let device = format!("net_af_packet_{name},iface={name},qpairs={queues},framecnt=2048");
@@ -127,7 +136,8 @@ impl Site {
         let clients = insides.map(|(host, addresses, gateways)| {
             let outside = side(port(), lan(host).map(Into::into).to_vec(), lan(1).to_vec());
             let functions = Functions::new(Limits::default(), &[0; 32]);
-            ClientPlane::start(outside, side(port(), nets(addresses), gateways), functions).unwrap()
+            let inside = Side { mtu: inside_mtu, ..side(port(), nets(addresses), gateways) };
+            ClientPlane::start(outside, inside, functions).unwrap()
         });
         Self { entry, processors, clients, spare: port() }
     }

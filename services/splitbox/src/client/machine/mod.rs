@@ -275,9 +275,13 @@ impl<R: Clone> Machine<R> {
                 return;
             }
         }
-        // On the direct path the client needs nobody to put rules in force.
-        let takes_effect = self.has_fallen_back(now) && !failure.is_refusal;
-        self.answer_update(if takes_effect { Ok(()) } else { Err(failure.reason) });
+        if failure.is_refusal || !self.has_fallen_back(now) {
+            return self.answer_update(Err(failure.reason));
+        }
+        // On the direct path the client needs nobody to put rules in force. An old epoch must not come back to life.
+        self.end_leaving(|_| true);
+        self.actions.extend(self.current.take().map(|old| Action::End(old.epoch)));
+        self.answer_update(Ok(()));
     }
 
     fn answer_update(&mut self, outcome: Result<(), String>) {
