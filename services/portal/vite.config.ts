@@ -1,0 +1,45 @@
+import { resolve } from "node:path";
+import { defineConfig, type Plugin } from "vite";
+
+const here = (path: string) => resolve(import.meta.dirname, path);
+
+/** What only the other host may have, so that the exchange never serves code that calls a member's API. */
+const FOREIGN: Record<string, RegExp> = {
+  portal: /^(console\/|gen\/ixward\/(agent|splitbox|surelink)\/)/,
+  console: /^portal\//,
+};
+
+function refuse(foreign: RegExp): Plugin {
+  const sources = here("src/") + "/";
+  return {
+    name: "refuse-foreign-modules",
+    buildEnd() {
+      for (const id of this.getModuleIds()) {
+        if (id.startsWith(sources) && foreign.test(id.slice(sources.length))) {
+          this.error(`${id} belongs to the other host`);
+        }
+      }
+    },
+  };
+}
+
+export default defineConfig(({ mode }) => {
+  const foreign = FOREIGN[mode];
+  if (!foreign) return {};
+  return {
+    root: here(`src/${mode}`),
+    publicDir: here("public"),
+    logLevel: "warn",
+    plugins: [refuse(foreign)],
+    build: {
+      outDir: here(`dist/${mode}`),
+      emptyOutDir: true,
+      target: ["chrome123", "firefox128", "safari17.5"],
+      // The Content-Security-Policy allows no data: address.
+      assetsInlineLimit: 0,
+      chunkSizeWarningLimit: 900,
+      reportCompressedSize: false,
+      rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
+    },
+  };
+});
