@@ -84,6 +84,12 @@ pub fn word(constant: &str, prefix: &str) -> String {
     constant.trim_start_matches(prefix).to_ascii_lowercase().replace('_', "-")
 }
 
+impl Link {
+    pub fn is_measured(&self) -> bool {
+        self.peer_asn.is_some()
+    }
+}
+
 impl From<proto::Link> for Link {
     fn from(link: proto::Link) -> Self {
         let state = word(link.state().as_str_name(), "LINK_STATE_");
@@ -181,9 +187,11 @@ impl Report for Link {
             }
             _ => None,
         });
-        lines.extend(
-            remarks.filter(|(_, remark)| !remark.is_empty()).map(|(path, remark)| format!("  {path}: {remark}")),
-        );
+        let remarks: Vec<_> = remarks.filter(|(_, remark)| !remark.is_empty()).collect();
+        for alike in remarks.chunk_by(|first, second| first.1 == second.1) {
+            let paths: Vec<_> = alike.iter().map(|(path, _)| path.as_str()).collect();
+            lines.push(format!("  {}: {}", paths.join(", "), alike[0].1));
+        }
         lines
     }
 }

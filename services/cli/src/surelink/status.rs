@@ -82,7 +82,7 @@ impl Report for Status {
             let members: Vec<_> = self.relays_for.iter().map(|&asn| Asn(asn).to_string()).collect();
             lines.push(detail("Relays for", members.join(", ")));
         }
-        if !self.monitored {
+        if !self.monitored && self.links.iter().any(Link::is_measured) {
             lines.push(detail("Monitor", "not running, so no path is judged"));
         }
         lines.extend(self.warnings.iter().map(|warning| detail("Warning", warning)));

@@ -86,8 +86,10 @@ impl Links {
     }
 
     pub fn set_directory(&mut self, directory: Result<Arc<Directory>, String>) {
-        self.directory = directory;
-        self.refresh();
+        if directory.is_ok() || directory.as_ref().err() != self.directory.as_ref().err() {
+            self.directory = directory;
+            self.refresh();
+        }
     }
 
     /// Applies the directory's expiry, and tries again what failed.

@@ -145,7 +145,9 @@ impl MeasurementService for Measurement {
                 // Here and below, the plane refuses only a path or link that has just been removed.
                 let _ = given.filter(|given| given.cover > 0).map(|given| plane.set_cover(id, given.cover));
             }
-            let _ = plane.set_weights(link.id, &weights);
+            if !weights.is_empty() {
+                let _ = plane.set_weights(link.id, &weights);
+            }
         }
         *verdicts.0.lock() = (Some(Instant::now()), kept);
         Ok(Response::new(SetWeightsResponse {}))

@@ -14,6 +14,7 @@ mod wording;
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ixward_keying::Keying;
@@ -25,6 +26,7 @@ use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 use tonic::service::Routes;
 
 use self::askers::Askers;
@@ -32,6 +34,8 @@ use self::links::{Links, View};
 use self::measurement::{Measurement, Verdicts};
 use self::registries::Registries;
 use crate::config::Config;
+
+const FIRST_DIRECTORY: Duration = Duration::from_secs(1);
 
 /// What the tasks and the socket's services share.
 struct Tunnel {
@@ -85,6 +89,13 @@ pub async fn run(config: Config) -> Result<()> {
         registries: Registries::default(),
     });
 
+    // With a file or an accepted copy this takes a moment, and spares an early `up` a refusal.
+    let (mut following, mut views) = (pin!(following::follow_directory(&tunnel, &key)), tunnel.view.clone());
+    tokio::select! {
+        never = &mut following => match never {},
+        _ = timeout(FIRST_DIRECTORY, views.wait_for(|view| view.directory.is_some())) => {}
+    }
+
     let mut registry = Registry::with_prefix("ixward_surelink");
     registry.register_collector(Box::new(metrics::Metrics(tunnel.clone())));
     let (ready, readiness) = watch::channel(false);
@@ -96,7 +107,7 @@ pub async fn run(config: Config) -> Result<()> {
         outcome = ixward_transport::serve_local(local, routes) => outcome.map_err(Into::into),
         outcome = monitoring.serve(registry, readiness) => outcome,
         outcome = following::supervise(&tunnel, ready) => outcome,
-        never = following::follow_directory(&tunnel, &key) => match never {},
+        never = following => match never {},
         never = registries::publish(&tunnel, &key) => match never {},
         never = registries::locate(&tunnel) => match never {},
         never = askers::follow(&tunnel, knocking) => match never {},

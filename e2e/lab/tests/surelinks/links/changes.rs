@@ -1,7 +1,8 @@
 use std::fs;
 use std::net::SocketAddr;
+use std::time::SystemTime;
 
-use ixward_directory::{PrefixRange, SecretKey};
+use ixward_directory::{Directory, PrefixRange, SecretKey, SignedDirectory};
 use ixward_sandbox::sandboxed;
 use rustix::process::Signal;
 use serde_json::json;
@@ -58,12 +59,43 @@ fn endpoints_inside_the_links_own_prefixes_work_under_strict_reverse_path_filter
             let config = fs::read_to_string(site.config())?;
             fs::write(site.config(), config.replace(&endpoint.ip().to_string(), &site.inside()[0].to_string()))?;
             *endpoint = SocketAddr::new(site.inside()[0], endpoint.port());
-            site.host.run("echo 1 >/proc/sys/net/ipv4/conf/all/rp_filter")?;
+            // ARP is filtered too, so it must ask from the LAN's address, as an exchange's rules demand anyway.
+            site.host.run("cd /proc/sys/net/ipv4/conf/all; echo 1 >rp_filter; echo 2 >arp_announce")?;
         }
         lab.publish()?;
         start_tunnels(&mut lab)?;
         lab.link()?;
         await_traffic(&lab)?;
         awaits(&lab.sites[0], "/links/0/warnings", "the endpoint 10.2.0.1 lies in the link's prefixes")
+    })
+}
+
+#[test]
+fn an_expired_directory_ends_the_paths_and_not_the_protection() -> Result<()> {
+    sandboxed(|folder| {
+        let mut lab = Sites::prepare(folder, ONE_NETWORK)?;
+        start_tunnels(&mut lab)?;
+        lab.link()?;
+        let (site, file) = (&lab.sites[0], lab.sites[0].folder.join("directory.bin"));
+        let renew = |seconds| {
+            let previous = ixward_service::read_directory(&file)?.unverified()?;
+            let expires = SystemTime::now() + Duration::from_secs(seconds);
+            let directory = Directory::draft(lab.roster.clone(), Some(&previous), expires)?;
+            let mut signed = SignedDirectory::new(&directory);
+            lab.root_keys.iter().for_each(|key| signed.sign(key));
+            ixward_service::write_directory(&file, &signed).map(|()| directory.version())
+        };
+        // On a busy machine a version can expire before it is read.
+        eventually("a short-lived directory to be accepted", || {
+            let version = renew(3)?;
+            std::thread::sleep(Duration::from_millis(1500));
+            ensure!(site.status()?["directory_version"] == version);
+            Ok(())
+        })?;
+        awaits(site, "/links/0/reason", "expired")?;
+        assert!(site.paths()?.is_empty() && !crosses(site, &lab.sites[1], 0)?);
+        assert!(site.host.run("ip route get 10.2.0.1")?.contains("surelink0"));
+        renew(3600)?;
+        await_traffic(&lab)
     })
 }

@@ -1,5 +1,6 @@
 use std::fs;
 
+use anyhow::Context;
 use ixward_sandbox::sandboxed;
 use rustix::process::Signal;
 use serde_json::json;
@@ -12,7 +13,8 @@ fn a_link_needs_both_sides_and_ends_with_either() -> Result<()> {
         let mut lab = Sites::prepare(folder, Plan::default())?;
         start_tunnels(&mut lab)?;
         let [first, second] = [0, 1].map(|site| &lab.sites[site]);
-        let await_clear = || eventually("traffic in clear", || Ok(ensure!(crosses(first, second, 0)?)));
+        let await_clear =
+            || eventually("traffic in clear", || crosses(first, second, 0)?.then_some(()).context("it is lost"));
         await_clear()?;
 
         assert_eq!(up(first, "as64501")?["prefixes"], json!(prefixes_of(second)));

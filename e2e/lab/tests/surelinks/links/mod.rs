@@ -2,6 +2,7 @@
 
 mod changes;
 mod consent;
+mod forwarding;
 mod registries;
 mod relays;
 

@@ -5,6 +5,7 @@ use std::process::Command;
 use ixward_directory::{Authorisation, Side};
 use ixward_lab::{Port, Registries, irr_answers, program};
 use ixward_sandbox::{output, sandboxed};
+use serde_json::json;
 use tokio::runtime::Runtime;
 
 use super::*;
@@ -70,7 +71,13 @@ fn endpoints_and_a_revocation_go_through_real_registries() -> Result<()> {
         eventually("a directory", || lab.sites[1].ask("up AS64500 --wait 0s"))?;
         await_traffic(&lab)?;
         assert_eq!(lab.sites[1].paths()?.len(), 2);
-        assert_eq!(lab.sites[1].status()?["warnings"], serde_json::json!([]));
+        assert_eq!(lab.sites[1].status()?["warnings"], json!([]));
+
+        authorisations[1].prefixes.push(format!("{REGISTRIES}/32").try_into()?);
+        authorise(&registries, &authorisations[1])?;
+        awaits(&lab.sites[0], "/links/0/warnings", "at 192.0.2.254 is reached only through this link")?;
+        let link = up(&lab.sites[0], "AS64501 --prefix 10.2.0.0/16")?;
+        assert_eq!((&link["state"], &link["warnings"]), (&json!("up"), &json!([])));
 
         as_operator(&registries, Side::B, "member revoke 192.0.2.2")?;
         awaits(&lab.sites[0], "/links/0/state", "waiting")?;
