@@ -45,13 +45,19 @@ fn a_stock_peer_is_reached_before_and_after_a_crash() -> Result<()> {
 
         for _ in 0..2 {
             ours.start_tunnel()?;
-            eventually("the link", || Ok(ensure!(ours.paths()?.iter().any(|path| path["established"] == true))))?;
+            eventually("the link", || {
+                ensure!(ours.paths()?.iter().any(|path| path["established"] == true));
+                Ok(())
+            })?;
             for (source, target) in ours.inside().into_iter().zip(theirs.inside()) {
                 ours.host.run(&format!("ping -c 3 -i 0.01 -w 60 -s 1300 -I {source} {target}"))?;
             }
             ensure!(charon_runs()?);
             ours.stop_tunnel(Signal::KILL)?;
-            eventually("charon to end with the tunnel", || Ok(ensure!(!charon_runs()?)))?;
+            eventually("charon to end with the tunnel", || {
+                ensure!(!charon_runs()?);
+                Ok(())
+            })?;
         }
 
         // The sites also have a route in clear, so the gateway's own counts have to show which way the pings went.

@@ -195,7 +195,7 @@ impl Engine {
         let status = entry.path.status();
         if !entry.path.is_leaving() {
             if status.state != before {
-                tracing::info!(state = %status.state, "IKE's state has changed");
+                tracing::debug!(state = %status.state, "IKE's state has changed");
             }
             self.published.lock().paths.entry(id).and_modify(|published| *published = status);
         }

@@ -135,8 +135,10 @@ fn a_peer_cannot_fill_the_plane_with_sas() {
     let mut scene = Scene::up(Timers::default(), true);
     for spi in 100..200 {
         scene.add(1, Direction::Inbound, spi);
-        let count = |verb| scene.done.iter().filter(|action| action.starts_with(verb)).count();
-        assert!(1 + count("install") <= MAX_SAS + count("remove") - scene.done.contains(&"remove 11".into()) as usize);
+        let count =
+            |verb| scene.done.iter().filter(|action| action.starts_with(verb) && *action != "remove 11").count();
+        let inbound = 1 + count("install") - count("remove");
+        assert!(inbound <= MAX_SAS);
     }
     assert!(scene.take().contains("abort 1"));
 }

@@ -55,13 +55,17 @@ fn a_killed_charon_costs_no_packet() -> Result<()> {
             let status = fs::read_to_string(format!("/proc/{process}/status"))?;
             assert!(status.contains("CapPrm:\t0000000000000000"), "charon has privileges: {status}");
             kill_process(Pid::from_raw(process.try_into()?).context("no process")?, Signal::KILL)?;
-            eventually("another charon", || Ok(ensure!(tunnel.keying.daemon().restarts == 1)))?;
+            eventually("another charon", || {
+                ensure!(tunnel.keying.daemon().restarts == 1);
+                Ok(())
+            })?;
 
             // Only an IKE SA that both ends have can rekey.
             let before = tunnels.each_ref().map(|tunnel| tunnel.status(0).map_or(0, |status| status.rekeys));
             eventually("a rekey", || {
                 tunnel.keying.rekey(0);
-                Ok(ensure!(tunnels[0].status(0)?.rekeys > before[0] && tunnels[1].status(0)?.rekeys > before[1]))
+                ensure!(tunnels[0].status(0)?.rekeys > before[0] && tunnels[1].status(0)?.rekeys > before[1]);
+                Ok(())
             })?;
             tunnels.iter().try_for_each(|tunnel| tunnel.until_settled(0).map(drop))?;
         }

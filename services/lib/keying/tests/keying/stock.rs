@@ -63,7 +63,12 @@ fn through_rekeys<T: Traffic>(
     };
     let from_theirs = || stock.swanctl("--rekey --child surelink").map(drop);
     let lose = |packets: &str| [ours, theirs].iter().try_for_each(|host| block(host, packets));
-    let both_lost = || eventually("a loss each way", || Ok(ensure!(blocked(ours)? > 0 && blocked(theirs)? > 0)));
+    let both_lost = || {
+        eventually("a loss each way", || {
+            ensure!(blocked(ours)? > 0 && blocked(theirs)? > 0);
+            Ok(())
+        })
+    };
     let begin_both = || lose(REKEYS).and_then(|()| from_ours()).and_then(|()| from_theirs()).and_then(|()| both_lost());
     // The request that is repeated first overtakes the other.
     let requests_lost = || begin_both().and_then(|()| unblock());
@@ -122,7 +127,10 @@ fn it_may_connect_first_and_is_told_when_the_tunnel_stops() -> Result<()> {
         tunnel.until_settled(0)?;
 
         drop(tunnel);
-        eventually("the goodbye", || Ok(ensure!(stock.log()?.contains("received DELETE for IKE_SA"))))
+        eventually("the goodbye", || {
+            ensure!(stock.log()?.contains("received DELETE for IKE_SA"));
+            Ok(())
+        })
     })
 }
 
