@@ -53,3 +53,6 @@ export function timestamp(seconds: Quantity): string {
 export const base64 = (bytes: Uint8Array) => base64Encode(bytes);
 
 export const hex = (bytes: Uint8Array) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+/** A server's word, such as "port-removed", as "Port removed". */
+export const label = (word: string) => word.charAt(0).toUpperCase() + word.slice(1).replaceAll("-", " ");

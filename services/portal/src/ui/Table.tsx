@@ -7,8 +7,8 @@ import { Empty } from "./states";
 export interface Column<Row> {
   header: string;
   cell: (row: Row) => ReactNode;
-  /** "actions" hides the header, and keeps buttons together at the right. */
-  kind?: "number" | "mono" | "actions";
+  /** "prose" wraps anywhere. "actions" hides the header, and keeps buttons together at the right. */
+  kind?: "number" | "mono" | "prose" | "actions";
   /** Left out on a phone. */
   secondary?: boolean;
 }
