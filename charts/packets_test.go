@@ -15,15 +15,17 @@ import (
 	"ixward/charts/charttest"
 )
 
+const packets charttest.Example = "member-packets"
+
 // packetPod is the agent's or the tunnel's, with its files.
-func packetPod(t *testing.T, name string, flags ...string) (corev1.PodTemplateSpec, *corev1.ConfigMap) {
-	objects := charttest.Example("member-packets").Render(t, "ix", flags...)
+func packetPod(t *testing.T, example charttest.Example, name string, flags ...string) (corev1.PodTemplateSpec, *corev1.ConfigMap) {
+	objects := example.Render(t, "ix", flags...)
 	return charttest.Get[appsv1.StatefulSet](t, objects, "StatefulSet", name).Spec.Template, charttest.Get[corev1.ConfigMap](t, objects, "ConfigMap", name)
 }
 
 // checkContainer runs a container's own command with --check, on the files that it mounts.
-func checkContainer(t *testing.T, program, workload string, index int, flags ...string) (string, error) {
-	pod, config := packetPod(t, workload, append(charttest.RealOperators(t), flags...)...)
+func checkContainer(t *testing.T, example charttest.Example, program, workload string, index int, flags ...string) (string, error) {
+	pod, config := packetPod(t, example, workload, append(charttest.RealOperators(t), flags...)...)
 	container, folder := pod.Spec.Containers[index], t.TempDir()
 	if container.VolumeMounts[0].Name == "config" {
 		folder = charttest.Project(t, pod.Spec.Volumes[0], config)
@@ -38,20 +40,22 @@ func checkContainer(t *testing.T, program, workload string, index int, flags ...
 }
 
 func TestTheClientAcceptsItsConfiguration(t *testing.T) {
-	const onInterfaces = "--set=splitBox.outside.sriov=null,splitBox.outside.interface=net1,splitBox.inside.sriov=null,splitBox.inside.interface=net2"
-	for _, flags := range [][]string{nil, {onInterfaces, "--set=splitBox.rules=,controlAddress=10.0.0.5"}} {
-		output, err := checkContainer(t, "ixward-splitbox", "test-agent", 1, flags...)
+	const onInterfaces = `--set-json=splitBox={"prefixes": ["198.51.100.0/24"],
+"outside": {"interface": "net1", "addresses": ["203.0.113.2/30"], "gateways": ["203.0.113.1"], "mtu": 1500},
+"inside": {"interface": "net2", "addresses": ["198.51.100.1/24"]}}`
+	for example, flags := range map[charttest.Example][]string{packets: nil, "member-host": {onInterfaces, "--set=controlAddress=10.0.0.5"}} {
+		output, err := checkContainer(t, example, "ixward-splitbox", "test-agent", 1, flags...)
 		assert.NoError(t, err, "%s: %s", flags, output)
 	}
-	output, err := checkContainer(t, "ixward-splitbox", "test-agent", 1, "--set-literal=splitBox.rules=rules: [{action: maybe}]")
+	output, err := checkContainer(t, packets, "ixward-splitbox", "test-agent", 1, "--set-literal=splitBox.rules=rules: [{action: maybe}]")
 	assert.Error(t, err)
 	assert.Contains(t, output, "maybe")
 }
 
 func TestTheTunnelAndItsMonitorAcceptTheirConfiguration(t *testing.T) {
-	for _, flags := range [][]string{nil, {"--set=surelink.settings.monitor.share.with={exchange}"}} {
+	for _, flags := range [][]string{nil, {"--set=surelink.settings.monitor.share.with={registry.exchange.example:443}"}} {
 		for index := range 2 {
-			output, err := checkContainer(t, "ixward-surelink", "test-surelink", index, flags...)
+			output, err := checkContainer(t, packets, "ixward-surelink", "test-surelink", index, flags...)
 			assert.NoError(t, err, "%s: %s", flags, output)
 		}
 	}
@@ -61,16 +65,16 @@ func TestNewRulesAndLinksLeaveThePodsAlone(t *testing.T) {
 	const rules = "\ufeffrules:\r\n  - {name: \"a: {{ b }} #c\", action: drop}\r\n"
 	flags := []string{"--set-literal=splitBox.rules=" + rules, "--set-json=surelink.links=[]"}
 	for _, name := range []string{"test-agent", "test-surelink"} {
-		before, _ := packetPod(t, name)
-		after, _ := packetPod(t, name, flags...)
+		before, _ := packetPod(t, packets, name)
+		after, _ := packetPod(t, packets, name, flags...)
 		assert.Equal(t, before, after, name)
 	}
-	_, config := packetPod(t, "test-agent", flags...)
+	_, config := packetPod(t, packets, "test-agent", flags...)
 	assert.Equal(t, rules, config.Data["splitbox-rules.yaml"])
 }
 
 func TestOnlyTheTunnelHasTheKeyAndOnlyTheOperatorAToken(t *testing.T) {
-	pod, _ := packetPod(t, "test-surelink")
+	pod, _ := packetPod(t, packets, "test-surelink")
 	holders := func(volume string) string {
 		var names []string
 		for _, container := range pod.Spec.Containers {

@@ -107,7 +107,7 @@ func TestRefusals(t *testing.T) {
 		{"exchange-fleet", "splitBox.endpoint=filter.exchange.example:443", "splitBox.endpoint clashes with filter.exchange.example"},
 		{"member-host", "splitBox.rules=rules: []", "would guard nothing"},
 		{"member-packets", "splitBox.outside.interface=eth1", "either an interface or an sriov pool"},
-		{"member-packets", "splitBox.inside.sriov=null,splitBox.inside.interface=a\\,qpairs=9", "/splitBox/inside/interface"},
+		{"member-packets", "splitBox.inside.interface=a\\,qpairs=9", "/splitBox/inside/interface"},
 		{"member-packets", "splitBox.settings.key=other.key", "'key' not allowed"},
 		{"member-packets", "persistence.enabled=false", "need persistence.enabled"},
 		{"member-packets", "instance=1", "one SplitBox client and one tunnel"},

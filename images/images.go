@@ -2,6 +2,7 @@
 package images
 
 import (
+	"os"
 	"path/filepath"
 
 	"ixward/images/archive"
@@ -53,7 +54,11 @@ func Describe(name, folder, registry, tag string) archive.Image {
 		}
 	case "ixward-surelink":
 		for _, plugin := range charonPlugins {
-			image.Plugins = append(image.Plugins, "/usr/lib/ipsec/plugins/libstrongswan-"+plugin+".so")
+			file := "/usr/lib/ipsec/plugins/libstrongswan-" + plugin + ".so"
+			// Only some versions of strongSwan have this one, and the others do not need it.
+			if _, err := os.Stat(file); err == nil || plugin != "kdf" {
+				image.Plugins = append(image.Plugins, file)
+			}
 		}
 		// The tunnel sets its routes with these, which look the protocols' names up.
 		image.Programs = append(image.Programs, "/bin/ip", "/usr/sbin/nft")

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: ixward-crds
-description: The custom resource definitions that the ixward chart needs
+description: The custom resource definitions that the ixward charts need
 type: application
 version: 0.1.0
 appVersion: 0.1.0

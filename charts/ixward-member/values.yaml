@@ -122,8 +122,7 @@ splitBox:
   #   interface: outside               # a kernel device, of the node with `host` or of the pod with `multus`
   #   sriov: intel.com/outside         # a pool of the SR-IOV network device plugin, bound to vfio-pci
   #   addresses: [203.0.113.2/30]
-  #   gateways: [203.0.113.1]          # optional, like the next two
-  #   queues: 1
+  #   gateways: [203.0.113.1]          # optional, like the next
   #   mtu: 1500
   outside: {}
   # Required with prefixes. Its port towards the member's network, written likewise.
@@ -136,7 +135,7 @@ splitBox:
   settings: {}
   # Metrics and health, at monitoring.address.
   monitoringPort: 9185
-  # Requests and limits. Give it a CPU for each queue.
+  # Requests and limits. Its packet thread polls, and takes a CPU under load.
   resources:
     requests: {cpu: "1", memory: 1Gi}
 

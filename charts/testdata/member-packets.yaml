@@ -7,8 +7,8 @@ splitBox:
   prefixes: [198.51.100.0/24]
   rules: |
     rules: [{protocol: tcp, destination-port: 22, action: drop}]
-  outside: {sriov: intel.com/member_lan, addresses: [203.0.113.2/30], gateways: [203.0.113.1], queues: 2}
-  inside: {sriov: intel.com/member_lan, addresses: [198.51.100.1/24], queues: 2}
+  outside: {sriov: intel.com/member_lan, addresses: [203.0.113.2/30], gateways: [203.0.113.1]}
+  inside: {sriov: intel.com/member_lan, addresses: [198.51.100.1/24]}
   settings: {processors: 3, on-failure: direct, connections: {inbound: 1000000}}
 surelink:
   attachment: fabric,transit

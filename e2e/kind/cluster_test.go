@@ -4,11 +4,8 @@ package kind
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"ixward/images/archive"
 )
 
 const (
@@ -80,13 +77,9 @@ func inContainer(t *testing.T, name string, command ...string) {
 	run(t, append([]string{engine(), "exec", name}, command...)...)
 }
 
-func load(t *testing.T, images ...archive.Image) {
-	t.Helper()
-	file := filepath.Join(t.TempDir(), "image.tar")
-	for _, image := range images {
-		must(t, image.Write(file))
-		run(t, "kind", "load", "image-archive", "--name", clusterName, file)
-	}
+// load gives both nodes some archives of images.
+func load(files ...string) error {
+	return all(append([]string{"kind", "load", "image-archive", "--name", clusterName}, files...))
 }
 
 // publishNames stands in for the operators' public DNS: any name under NAMESPACE.example leads to the Envoy there.

@@ -53,16 +53,33 @@ func insist(t *testing.T, command ...string) (output string) {
 	return strings.TrimSpace(output)
 }
 
+// insistOnAll is insist for commands that may run at the same time.
+func insistOnAll(t *testing.T, commands ...[]string) {
+	t.Helper()
+	eventually(t, "commands to succeed", func() error { return all(commands...) })
+}
+
 // together runs commands at the same time. All must succeed.
 func together(t *testing.T, commands ...[]string) {
 	t.Helper()
+	must(t, all(commands...))
+}
+
+func all(commands ...[]string) error {
 	var running sync.WaitGroup
 	failures := make([]error, len(commands))
 	for index, command := range commands {
 		running.Go(func() { _, failures[index] = try("", command...) })
 	}
 	running.Wait()
-	must(t, errors.Join(failures...))
+	return errors.Join(failures...)
+}
+
+// meanwhile starts some work, and returns a way to wait for it.
+func meanwhile(work func() error) (wait func() error) {
+	wait = sync.OnceValue(work)
+	go func() { _ = wait() }()
+	return wait
 }
 
 func helm(namespace string, arguments ...string) []string {
@@ -99,8 +116,26 @@ func eventually(t *testing.T, what string, check func() error) {
 			reports++
 			t.Logf("still waiting for %s: %v", what, err)
 		}
-		time.Sleep(time.Second)
+		time.Sleep(500 * time.Millisecond)
 	}
+}
+
+// awaitStatus returns a field of a resource's status, once it has some text in it.
+func awaitStatus(t *testing.T, namespace, resource, field, text string) (value string) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("%s's %s to have %s", resource, field, text), func() error {
+		output := insist(t, kubectl(namespace, "get", resource, `--output=jsonpath={.status}{"\n"}{.status.`+field+"}")...)
+		if _, value, _ = strings.Cut(output, "\n"); !strings.Contains(value, text) {
+			return fmt.Errorf("its status is %s", output)
+		}
+		return nil
+	})
+	return value
+}
+
+// condition is the field of a status that holds a part of a condition.
+func condition(kind, part string) string {
+	return fmt.Sprintf("conditions[?(@.type==%q)].%s", kind, part)
 }
 
 func must(t *testing.T, err error) {

@@ -3,11 +3,15 @@
 package kind
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"ixward/images"
+	"ixward/images/archive"
 )
 
 const (
@@ -20,26 +24,57 @@ const (
 	firstTag, nextTag = "first", "next"
 )
 
-// loadImages takes the place of building and pushing.
-func loadImages(t *testing.T) {
+const deskImage = "desk:e2e"
+
+// Only the last steps need these.
+var packetImages = []string{"ixward-filter", "ixward-placement", "ixward-splitbox", "ixward-surelink"}
+
+// packImages takes the place of building. It returns a way to wait for the archives that the install needs, and for
+// the others.
+func packImages(t *testing.T) (wait func(*testing.T) (first, later []string)) {
+	needed, values := []archive.Image{standIn(t, deskImage, "sleep", "ixward")}, "image: {registry: localhost, tag: "+firstTag+"}\n"
+	if sandboxed() {
+		standIns, named := envoyAndPostgreSQL(t)
+		needed, values = append(needed, standIns...), values+named
+	}
+	var others []archive.Image
 	for name := range images.Programs {
-		first := images.Describe(name, "bin", "localhost", firstTag)
-		load(t, first)
-		for _, node := range nodes {
-			inContainer(t, node, "ctr", "--namespace=k8s.io", "images", "tag", first.Reference, "localhost/"+name+":"+nextTag)
+		if image := images.Describe(name, "bin", "localhost", firstTag); slices.Contains(packetImages, name) {
+			others = append(others, image)
+		} else {
+			needed = append(needed, image)
 		}
 	}
-	values := "image: {registry: localhost, tag: " + firstTag + "}\n"
-	if sandboxed() {
-		values += envoyAndPostgreSQL(t)
+	folder := t.TempDir()
+	var files []string
+	packed := meanwhile(func() (err error) {
+		for index, image := range slices.Concat(needed, others) {
+			files = append(files, filepath.Join(folder, fmt.Sprint(index, ".tar")))
+			err = errors.Join(err, image.Write(files[index]))
+		}
+		return err
+	})
+	return func(t *testing.T) (first, later []string) {
+		write(t, imagesFile, values)
+		must(t, packed())
+		return files[:len(needed)], files[len(needed):]
 	}
-	write(t, imagesFile, values)
+}
+
+// publishNextTag takes the place of a new version of some images.
+func publishNextTag(t *testing.T, components ...string) {
+	var commands [][]string
+	for _, node := range nodes {
+		for _, component := range components {
+			image := "localhost/ixward-" + component + ":"
+			commands = append(commands, []string{engine(), "exec", node, "ctr", "--namespace=k8s.io", "images", "tag", "--force", image + firstTag, image + nextTag})
+		}
+	}
+	together(t, commands...)
 }
 
 // startDesk starts the pod in which the command line runs, because only the cluster's DNS has the operators' names.
 func startDesk(t *testing.T) {
-	image := standIn(t, "desk:e2e", "sleep", "ixward")
-	load(t, image)
 	apply(t, fmt.Sprintf(`
 apiVersion: v1
 kind: Pod
@@ -52,7 +87,7 @@ spec:
       args: [infinity]
       volumeMounts: [{name: desk, mountPath: /desk}, {name: tmp, mountPath: /tmp}]
   volumes: [{name: desk, hostPath: {path: /desk}}, {name: tmp, emptyDir: {}}]
-`, os.Getuid(), image.Reference))
+`, os.Getuid(), "localhost/"+deskImage))
 }
 
 func atDesk(arguments ...string) []string {

@@ -35,8 +35,10 @@ func (d domain) kubectl(arguments ...string) []string { return kubectl(string(d)
 // helm installs or upgrades the domain's release.
 func (d domain) helm(verb string, flags ...string) []string {
 	values := []string{"-f", operatorsFile, "-f", imagesFile, "-f", pairsFile, "-f", d.file("values.yaml")}
-	return helm(string(d), slices.Concat([]string{verb, "ixward", "charts/ixward"}, values, flags)...)
+	return helm(string(d), slices.Concat([]string{verb, "ixward", "charts/ixward"}, values, additions(string(d)), flags)...)
 }
+
+func (d domain) name() string { return string(d) }
 
 // ixward is a command of the domain's admin, through Envoy.
 func (d domain) ixward(arguments ...string) []string {
@@ -76,6 +78,7 @@ routeServer:
   endpoint: "rs.%[1]s.example:443"
   filters: {disabled: [bogon-prefix]}
   resources: &small {requests: {cpu: 20m}}
+splitBox: {endpoint: "splitbox.%[1]s.example:443"}
 registry: {replicas: %[4]d, resources: *small}
 envoy: {replicas: %[4]d, resources: *small, service: {type: ClusterIP}}
 postgresql: {resources: *small}
@@ -94,11 +97,11 @@ func (d domain) makeNamespace(t *testing.T) {
 	run(t, d.kubectl("create", "secret", "tls", "ixward-public-tls", "--cert", d.file("tls.crt"), "--key", d.file("tls.key"))...)
 }
 
-// awaitHealth waits until the operator and `ixward check` both find all well.
-func (d domain) awaitHealth(t *testing.T) {
+// awaitHealth waits until the operator and `ixward check` both find all well, in both domains.
+func awaitHealth(t *testing.T) {
 	t.Helper()
-	d.await(t, "Available")
-	insist(t, d.ixward("check")...)
+	insistOnAll(t, inBoth(func(d domain) []string { return d.kubectl("wait", routeServer, "--for=condition=Available") })...)
+	insistOnAll(t, inBoth(func(d domain) []string { return d.ixward("check") })...)
 }
 
 // await waits for conditions of the RouteServer.
@@ -107,6 +110,11 @@ func (d domain) await(t *testing.T, conditions ...string) {
 	for _, condition := range conditions {
 		insist(t, d.kubectl("wait", routeServer, "--for=condition="+condition)...)
 	}
+}
+
+// admitPackets lets pods that forward packets into the namespace.
+func (d domain) admitPackets(t *testing.T) {
+	insist(t, "kubectl", "label", "namespace", string(d), "--overwrite", "pod-security.kubernetes.io/enforce=privileged")
 }
 
 // pod returns one field of a pod.

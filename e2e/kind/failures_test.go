@@ -31,6 +31,7 @@ func (s *suite) restartDatabases(t *testing.T) {
 var upgraded = []string{"envoy", "registry", "operator", "route-server"}
 
 func (s *suite) upgrade(t *testing.T) {
+	publishNextTag(t, "registry", "route-server", "operator")
 	tag := "--set-string=image.tag=" + nextTag
 	replacing(t, upgraded, func() {
 		together(t, inBoth(func(d domain) []string { return d.helm("upgrade", tag, "--set=envoy.workers=1") })...)
@@ -130,6 +131,9 @@ func (s *suite) restoreBackup(t *testing.T) {
 	s.records[partner] = partner.records(t)
 
 	run(t, "helm", "uninstall", "ixward", "--namespace", string(exchange))
+	// With no route server behind them, its Envoys have no reason to work on for half a minute.
+	eventually(t, "the route servers to go", func() error { return expect("their list", strings.Join(exchange.pods(t, "route-server"), " "), "") })
+	insist(t, exchange.kubectl("delete", "pods", "--selector=app.kubernetes.io/component=envoy", "--grace-period=1")...)
 	run(t, "kubectl", "delete", "namespace", string(exchange))
 	exchange.makeNamespace(t)
 	run(t, exchange.helm("install", "--set=registry.replicas=0")...)

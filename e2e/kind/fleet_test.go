@@ -4,7 +4,6 @@ package kind
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 )
 
@@ -47,24 +46,16 @@ status:
 
 // setFleet upgrades the exchange's release. One instance may run, and an update may use the second slot.
 func setFleet(t *testing.T, values string) {
-	file := write(t, exchange.file("fleet.yaml"), `
+	configure(t, exchange, "fleet", `
 filterFleet:
   slots: [{number: 0, addresses: [`+firstSlot+`]}, {number: 1, addresses: [`+secondSlot+`]}]
   maxInstances: 1
   placement: {resources: {requests: {cpu: 20m}}}`+values)
-	run(t, exchange.helm("upgrade", "-f", file)...)
 }
 
-// awaitFleet returns a field of the fleet's status, once it has some text in it.
-func awaitFleet(t *testing.T, field, text string) (value string) {
+func awaitFleet(t *testing.T, field, text string) string {
 	t.Helper()
-	eventually(t, "the fleet's "+field+" to have "+text, func() error {
-		if value = insist(t, exchange.kubectl("get", fleet, "--output=jsonpath={.status."+field+"}")...); !strings.Contains(value, text) {
-			return fmt.Errorf("its status is %s", insist(t, exchange.kubectl("get", fleet, "--output=jsonpath={.status}")...))
-		}
-		return nil
-	})
-	return value
+	return awaitStatus(t, exchange.name(), fleet, field, text)
 }
 
 func addResource(t *testing.T, node, name, amount string) {
@@ -74,8 +65,8 @@ func addResource(t *testing.T, node, name, amount string) {
 
 // A filter lands only on a node that has all its labels and resources, and until then the status names what is missing.
 func placeFilter(t *testing.T) {
-	const why = `conditions[?(@.type=="Scheduled")].message`
-	run(t, "kubectl", "label", "namespace", string(exchange), "--overwrite", "pod-security.kubernetes.io/enforce=privileged")
+	why := condition("Scheduled", "message")
+	exchange.admitPackets(t)
 	setFleet(t, onHardware)
 	awaitFleet(t, why, "the label feature.node.kubernetes.io/cpu-security.sgx.enabled=true")
 	apply(t, equippedNode)
@@ -97,13 +88,4 @@ func placeFilter(t *testing.T) {
 	run(t, "kubectl", "label", "node", controlPlane, peeringPort+"=true")
 	awaitFleet(t, "slots[0].node", controlPlane)
 	awaitFleet(t, "enclave", "simulated")
-}
-
-// joinLAN gives a node a further interface on the routers' network. The node itself neither answers nor forwards there.
-func joinLAN(t *testing.T, node, name string, options ...string) {
-	inContainer(t, node, "sh", "-ec", fmt.Sprintf(`
-ip link add %[1]s link eth0 %[2]s type macvlan mode bridge
-echo 0 >/proc/sys/net/ipv4/conf/%[1]s/forwarding
-ip link set %[1]s arp off addrgenmode none
-ip link set %[1]s up`, name, strings.Join(options, " ")))
 }

@@ -4,7 +4,6 @@ package kind
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -24,10 +23,9 @@ const (
 func (s *suite) filterFlood(t *testing.T) {
 	// The victim's port is an interface with its listed MAC, where its agent can tap it. What arrives is counted.
 	joinLAN(t, worker, "port", "address", victim.mac())
-	inContainer(t, worker, "nft", fmt.Sprintf(`table ip victim { chain port { type filter hook prerouting priority raw;
-iifname "port" udp dport %d counter drop; iifname "port" udp dport %d counter drop; }; }`, floodPort, wantedPort))
+	countArrivals(t, inside(worker), "port", floodPort, wantedPort)
 	policy := awaitFleet(t, "simulatedPolicy", "test-root")
-	run(t, victim.helm("upgrade", "--set-json=filter.attestation="+policy, "--set=filter.audit.interface=port,filter.audit.period=2s")...)
+	configure(t, victim, "filter", "filter: {audit: {interface: port, period: 2s}, attestation: "+policy+"}")
 	insist(t, kubectl(victim.name(), "wait", "pod", agentPod, "--for=jsonpath={.spec.securityContext.runAsUser}=0")...)
 	s.restarts[victim]++
 	for _, condition := range []string{"Registered", "Available"} {
@@ -43,7 +41,7 @@ iifname "port" udp dport %d counter drop; iifname "port" udp dport %d counter dr
 		_, err := try(rules, kubectl(victim.name(), command...)...)
 		return err
 	})
-	eventually(t, "the neighbour to be steered", func() error { return expect("its next hop", nextHop(t), firstSlot) })
+	eventually(t, "the neighbour to be steered", func() error { return expect("its next hop", neighbour.nextHop(t, protected), firstSlot) })
 	s.flood(t)
 	// A drain of its node would take the only protection away.
 	exchange.awaitEviction(t, filterPod, false)
@@ -54,7 +52,7 @@ func (s *suite) replaceFilter(t *testing.T) {
 	addResource(t, worker, peeringPort, "1")
 	setFleet(t, onTrial+"  gigabitsPerSecond: 25\n")
 	eventually(t, "the neighbour to be steered to the new instance", func() error {
-		hop := nextHop(t)
+		hop := neighbour.nextHop(t, protected)
 		if hop == victim.address() {
 			t.Fatal("the victim was left unprotected")
 		}
@@ -68,18 +66,6 @@ func (s *suite) replaceFilter(t *testing.T) {
 	run(t, victim.ixward("filter", "stop", "--all")...)
 	s.converge(t)
 }
-
-// nextHop is the one that the neighbour's router has for the target.
-func nextHop(t *testing.T) string {
-	route := neighbour.birdc(t, "show route "+protected+" table master4")
-	match := learned.FindStringSubmatch(route)
-	if match == nil {
-		t.Fatalf("the neighbour has lost the route:\n%s", route)
-	}
-	return match[3]
-}
-
-var arrivals = regexp.MustCompile(`dport (\d+) counter packets (\d+)`)
 
 // flood has the neighbour send bursts by its route, until a verified round of the victim's audit has covered some.
 func (s *suite) flood(t *testing.T) {
@@ -97,7 +83,7 @@ func (s *suite) flood(t *testing.T) {
 			}
 		}
 	}
-	inContainer(t, neighbour.router(), "ip", "route", "replace", protected, "via", nextHop(t))
+	inContainer(t, neighbour.router(), "ip", "route", "replace", protected, "via", neighbour.nextHop(t, protected))
 	begun := time.Now()
 	eventually(t, "a verified audit of the flood", func() error {
 		s.sendBurst(t)
@@ -122,15 +108,10 @@ func (s *suite) flood(t *testing.T) {
 // sendBurst sends as many packets to each port. Only the wanted ones may arrive.
 func (s *suite) sendBurst(t *testing.T) {
 	t.Helper()
-	inContainer(t, neighbour.router(), "bash", "-c",
-		fmt.Sprintf(`for i in {1..%d}; do for port in %d %d; do echo "$i" >/dev/udp/%s/$port; done; done`, burst, floodPort, wantedPort, target))
+	send(t, inside(neighbour.router()), target, burst, floodPort, wantedPort)
 	s.wanted += burst
 	eventually(t, "the wanted packets to arrive, and no others", func() error {
-		var counts []string
-		for _, match := range arrivals.FindAllStringSubmatch(run(t, engine(), "exec", worker, "nft", "list", "table", "ip", "victim"), -1) {
-			counts = append(counts, match[1]+":"+match[2])
-		}
-		return expect("the count by port", strings.Join(counts, " "), fmt.Sprintf("%d:0 %d:%d", floodPort, wantedPort, s.wanted))
+		return expect("the count of each kind", fmt.Sprint(arrivals(t, inside(worker))), fmt.Sprint([]int{0, s.wanted}))
 	})
 }
 

@@ -4,6 +4,7 @@ package kind
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -23,6 +24,9 @@ func (m member) asn() int             { return 64500 + int(m) }
 func (m member) address() string      { return fmt.Sprint("203.0.113.", int(m)) }
 func (m member) mac() string          { return fmt.Sprintf("00:00:5e:00:53:%02d", int(m)) }
 func (m member) agentAddress() string { return fmt.Sprint("203.0.113.", 100+int(m)) }
+
+// node is where the member's pods run.
+func (m member) node() string { return nodes[int(m)%len(nodes)] }
 
 // block is the third byte of the member's /18 in 198.18.0.0/16.
 func (m member) block() int { return 64 * int(m) }
@@ -58,8 +62,7 @@ func (m member) enrol(t *testing.T) {
 
 // prepare puts the agent's address on a node, and makes all that its release needs.
 func (m member) prepare(t *testing.T) {
-	node := nodes[int(m)%len(nodes)]
-	inContainer(t, node, "ip", "address", "add", m.agentAddress()+"/24", "dev", "eth0")
+	inContainer(t, m.node(), "ip", "address", "add", m.agentAddress()+"/24", "dev", "eth0")
 	write(t, m.file("values.yaml"), fmt.Sprintf(`
 image: {registry: localhost, tag: %s}
 keySecret: port-key
@@ -68,7 +71,7 @@ bgp: {addresses: [%s], neighbours: [{address: %s}]}
 filters: {disabled: [bogon-asn]}
 monitoring: {port: %d}
 resources: {requests: {cpu: 20m}}
-`, firstTag, node, m.agentAddress(), m.address(), 9200+int(m)))
+`, firstTag, m.node(), m.agentAddress(), m.address(), 9200+int(m)))
 	run(t, "kubectl", "create", "namespace", m.name())
 	run(t, kubectl(m.name(), "create", "secret", "generic", "port-key", "--from-file", m.file("port.key"))...)
 }
@@ -76,7 +79,7 @@ resources: {requests: {cpu: 20m}}
 // helm installs or upgrades the member's release.
 func (m member) helm(verb string, flags ...string) []string {
 	arguments := []string{verb, "port1", "charts/ixward-member", "-f", operatorsFile, "-f", m.file("values.yaml")}
-	return helm(m.name(), append(arguments, flags...)...)
+	return helm(m.name(), slices.Concat(arguments, additions(m.name()), flags)...)
 }
 
 // ixward is a command in the agent's pod.

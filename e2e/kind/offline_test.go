@@ -13,7 +13,7 @@ import (
 	"ixward/images/archive"
 )
 
-const volumesPerNode = 8
+const volumesPerNode = 10
 
 // offlineConfig continues clusterConfig. With no leader elections, nothing restarts because the machine is slow.
 const offlineConfig = `
@@ -72,8 +72,8 @@ func standIn(t *testing.T, name string, programs ...string) archive.Image {
 	return image
 }
 
-// envoyAndPostgreSQL loads stand-ins for their makers' images, and returns the values that name them.
-func envoyAndPostgreSQL(t *testing.T) string {
+// envoyAndPostgreSQL returns stand-ins for their makers' images, and the values that name them.
+func envoyAndPostgreSQL(t *testing.T) ([]archive.Image, string) {
 	servers, err := filepath.Glob("/usr/lib/postgresql/*/bin/postgres")
 	must(t, err)
 	if len(servers) == 0 {
@@ -93,8 +93,8 @@ func envoyAndPostgreSQL(t *testing.T) string {
 		postgres.Files[file] = file
 	}
 	postgres.Texts = map[string]string{"/etc/passwd": "postgres:x:999:999::/:/bin/sh\n"}
-	load(t, postgres, standIn(t, "envoy:e2e", "envoy"))
-	return "envoy: {image: localhost/envoy:e2e}\npostgresql: {image: localhost/postgres:e2e}\n"
+	return []archive.Image{postgres, standIn(t, "envoy:e2e", "envoy")},
+		"envoy: {image: localhost/envoy:e2e}\npostgresql: {image: localhost/postgres:e2e}\n"
 }
 
 // routePods tells each node where the other's pods are.

@@ -42,7 +42,8 @@ func (s *suite) refuseRoute(t *testing.T) {
 // The router's session ends and begins again, and no router loses a route meanwhile.
 func (s *suite) upgradeAgent(t *testing.T) {
 	m := members[0]
-	run(t, m.helm("upgrade", "--set-string=image.tag="+nextTag)...)
+	publishNextTag(t, "agent", "surelink", "operator")
+	configure(t, m, "tag", "image: {tag: "+nextTag+"}")
 	insist(t, kubectl(m.name(), "wait", "pod", agentPod, "--for=jsonpath={.spec.containers[0].image}=localhost/ixward-agent:"+nextTag)...)
 	s.restarts[m]++
 	s.confirmAllWell(t)
@@ -50,12 +51,16 @@ func (s *suite) upgradeAgent(t *testing.T) {
 
 func (s *suite) changeImportPolicy(t *testing.T) {
 	m, unwanted := members[1], members[2]
-	run(t, m.helm("upgrade", "--set-json", fmt.Sprintf(`importPolicy.rules=[{"neighbour": %d, "action": "reject"}]`, unwanted.asn()))...)
-	// Any change to a pod has the kubelet refresh its files at once, and not within a minute.
-	run(t, kubectl(m.name(), "annotate", "pod", agentPod, "example.com/refreshed=yes")...)
+	configure(t, m, "policy", fmt.Sprintf("importPolicy: {rules: [{neighbour: %d, action: reject}]}", unwanted.asn()))
+	m.refreshFiles(t)
 	s.rejects[m] = unwanted
 	s.converge(t)
 	if s.withdrawals(t, m) == "0" {
 		t.Error("the policy rejected no route")
 	}
+}
+
+// Any change to a pod has the kubelet refresh its files at once, and not within a minute.
+func (m member) refreshFiles(t *testing.T) {
+	run(t, kubectl(m.name(), "annotate", "pod", agentPod, "example.com/refreshed=yes")...)
 }

@@ -35,7 +35,7 @@ func startRouters(t *testing.T) *routers {
 	r := &routers{restarts: map[member]int{}, rejects: map[member]member{}}
 	for _, m := range members {
 		run(t, engine(), "run", "--detach", "--name", m.router(), "--label", clusterName, "--network=kind",
-			"--cap-add=NET_ADMIN", "--cap-add=NET_RAW", "--volume", absolute(t, desk)+":/desk:ro",
+			"--cap-add=NET_ADMIN", "--cap-add=NET_RAW", "--sysctl=net.ipv4.ip_forward=1", "--volume", absolute(t, desk)+":/desk:ro",
 			image.Reference, "-f", "-s", "/bird.ctl", "-c", r.configure(t, m))
 		t.Cleanup(func() {
 			if t.Failed() {

@@ -5,8 +5,11 @@ package kind
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -19,40 +22,68 @@ type suite struct {
 	wanted int
 }
 
+// The parts of the story. Each needs only the set-up.
+const setUp, routing, filtering, splitting, linking = "", "routes", "filter", "splitbox", "surelink"
+
+var only = flag.String("only", "routes,filter,splitbox,surelink", "the `parts` to run after the set-up")
+
+type step struct {
+	part, name string
+	run        func(*testing.T)
+}
+
 func TestExchange(t *testing.T) {
+	parts := strings.Split(*only, ",")
+	for _, part := range parts {
+		if !slices.Contains([]string{setUp, routing, filtering, splitting, linking}, part) {
+			t.Fatalf("-only takes some of %s, not %q", flag.Lookup("only").DefValue, part)
+		}
+	}
+	// The cluster's start and the install are mostly waiting, so the images are made and loaded meanwhile.
+	packed := packImages(t)
 	startCluster(t)
-	loadImages(t)
-	startDesk(t)
+	first, later := packed(t)
+	loaded := meanwhile(func() error { return load(first...) })
 	s := &suite{routers: startRouters(t), records: map[domain]records{}}
-	for _, step := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"install both operators", installOperators},
-		{"import the members", importMembers},
-		{"enrol and install the agents", s.connectMembers},
-		{"exchange routes", s.confirmAllWell},
-		{"refuse a route", s.refuseRoute},
-		{"kill the route servers", s.killRouteServers},
-		{"add a pair", s.addPair},
-		{"lose a pair", s.losePair},
-		{"upgrade an agent", s.upgradeAgent},
-		{"restart PostgreSQL", s.restartDatabases},
-		{"upgrade", s.upgrade},
-		{"roll back", s.rollBack},
-		{"remove a pair", s.removePair},
-		{"repair drift", s.repairDrift},
-		{"do without the registries", s.stopRegistries},
-		{"do without the databases", s.stopDatabases},
-		{"restore a backup", s.restoreBackup},
-		{"finish the hand-over", s.finishHandOver},
-		{"withdraw a route", s.withdrawRoute},
-		{"change an import policy", s.changeImportPolicy},
-		{"place a filter", placeFilter},
-		{"filter a flood", s.filterFlood},
-		{"replace a filter", s.replaceFilter},
+	must(t, loaded())
+	startDesk(t)
+	loaded = meanwhile(func() error { return load(later...) })
+
+	// The steps of one row run side by side.
+	for _, row := range [][]step{
+		{{setUp, "install both operators", installOperators}},
+		{{setUp, "import the members", importMembers}},
+		{{setUp, "enrol and install the agents", s.connectMembers}},
+		{{setUp, "exchange routes", s.confirmAllWell}, {setUp, "load the other images", func(t *testing.T) { must(t, loaded()) }}},
+		{{routing, "refuse a route", s.refuseRoute}},
+		{{routing, "kill the route servers", s.killRouteServers}},
+		{{routing, "add a pair", s.addPair}},
+		{{routing, "lose a pair", s.losePair}},
+		{{routing, "upgrade an agent", s.upgradeAgent}},
+		{{routing, "restart PostgreSQL", s.restartDatabases}},
+		{{routing, "upgrade", s.upgrade}},
+		{{routing, "roll back", s.rollBack}},
+		{{routing, "remove a pair", s.removePair}},
+		{{routing, "repair drift", s.repairDrift}},
+		{{routing, "do without the registries", s.stopRegistries}},
+		{{routing, "do without the databases", s.stopDatabases}},
+		{{routing, "restore a backup", s.restoreBackup}},
+		{{routing, "finish the hand-over", s.finishHandOver}},
+		{{routing, "withdraw a route", s.withdrawRoute}},
+		{{routing, "change an import policy", s.changeImportPolicy}},
+		{{filtering, "place a filter", placeFilter}, {splitting, "run SplitBox", s.runSplitBox}, {linking, "link two members", linkMembers}},
+		// Alone, because an audit has deadlines.
+		{{filtering, "filter a flood", s.filterFlood}},
+		{{filtering, "replace a filter", s.replaceFilter}},
+		{{linking, "uninstall a member", uninstallLinked}},
 	} {
-		if !t.Run(step.name, step.run) {
+		var running sync.WaitGroup
+		for _, step := range row {
+			if step.part == setUp || slices.Contains(parts, step.part) {
+				running.Go(func() { t.Run(step.name, step.run) })
+			}
+		}
+		if running.Wait(); t.Failed() {
 			return
 		}
 	}
@@ -61,14 +92,13 @@ func TestExchange(t *testing.T) {
 func installOperators(t *testing.T) {
 	write(t, operatorsFile, exchange.prepare(t, 2)+partner.prepare(t, 1))
 	write(t, pairsFile, "routeServer: {pairs: 1}\n")
-	run(t, helm("default", "install", "ixward-crds", "charts/ixward-crds")...)
+	defined := meanwhile(func() error { return all(helm("default", "install", "ixward-crds", "charts/ixward-crds")) })
 	for _, d := range domains {
 		d.makeNamespace(t)
 	}
+	must(t, defined())
 	together(t, exchange.helm("install"), partner.helm("install"))
-	for _, d := range domains {
-		d.awaitHealth(t)
-	}
+	awaitHealth(t)
 }
 
 func importMembers(t *testing.T) {
@@ -109,13 +139,9 @@ func (s *suite) connectMembers(t *testing.T) {
 // confirmAllWell ends each disturbance: every check passes, new routes flow, none was withdrawn, and no record is lost.
 func (s *suite) confirmAllWell(t *testing.T) {
 	t.Helper()
-	for _, d := range domains {
-		d.awaitHealth(t)
-	}
+	awaitHealth(t)
 	s.exchangeNewRoutes(t)
-	for _, m := range members {
-		insist(t, m.check()...)
-	}
+	insistOnAll(t, members[0].check(), members[1].check(), members[2].check())
 	for d, before := range s.records {
 		eventually(t, "the records of the "+string(d), func() error { return d.records(t).include(before) })
 	}

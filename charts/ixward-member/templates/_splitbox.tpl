@@ -14,9 +14,9 @@ rules: splitbox-rules.yaml
 {{- end }}
 {{- range $index, $name := list "outside" "inside" }}
 {{- $side := get $v.splitBox $name }}
-{{- $port := pick $side "queues" "mtu" }}
+{{- $port := pick $side "mtu" }}
 {{- with $side.interface }}
-{{- $_ := set $port "virtual" (printf "net_af_packet%d,iface=%s,qpairs=%d" $index . (int ($side.queues | default 1))) }}
+{{- $_ := set $port "virtual" (printf "net_af_packet%d,iface=%s" $index .) }}
 {{- end }}
 {{ $name }}: {{ set (pick $side "addresses" "gateways") "port" $port | toJson }}
 {{- end }}

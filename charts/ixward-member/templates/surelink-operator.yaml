@@ -45,6 +45,9 @@ spec:
       restartPolicy: OnFailure
       serviceAccountName: {{ $name }}
       {{- include "ixward-member.pod" .Values | nindent 6 }}
+      {{- with .Values.surelink.nodeSelector | default .Values.nodeSelector }}
+      nodeSelector: {{ toJson . }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532

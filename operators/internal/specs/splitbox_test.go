@@ -16,11 +16,12 @@ import (
 
 const (
 	asEntry = "--set=role=exchange"
-	onNode  = "--set=splitBox.port.sriov=null,splitBox.port.attachment=null,splitBox.port.interface=lan,splitBox.port.hostNetwork=true"
+	onNode  = `--set-json=splitBox={"endpoint": "splitbox.example:443", "port": {"interface": "lan", "hostNetwork": true, "queues": 1, "mtu": 1500},
+"slots": [{"number": 0, "addresses": ["192.0.2.220"]}, {"number": 1, "addresses": ["192.0.2.221"]}]}`
 )
 
-func firstHost(t *testing.T, flags ...string) (corev1.PodSpec, *corev1.ConfigMap, charttest.Objects) {
-	objects := charttest.Example("partner-splitbox").Render(t, "ix", append(charttest.RealOperators(t), flags...)...)
+func firstHost(t *testing.T, example charttest.Example, flags ...string) (corev1.PodSpec, *corev1.ConfigMap, charttest.Objects) {
+	objects := example.Render(t, "ix", append(charttest.RealOperators(t), flags...)...)
 	box := charttest.Get[v1alpha1.SplitBox](t, objects, "SplitBox", v1alpha1.SplitBoxName)
 	config, err := SplitBoxConfig(box)
 	require.NoError(t, err)
@@ -28,7 +29,7 @@ func firstHost(t *testing.T, flags ...string) (corev1.PodSpec, *corev1.ConfigMap
 }
 
 func TestAHostAsksForItsHardwareAndItsOwnKey(t *testing.T) {
-	pod, _, _ := firstHost(t)
+	pod, _, _ := firstHost(t, "partner-splitbox")
 	assertYAML(t, `{feature.node.kubernetes.io/network-sriov.configured: "true"}`, pod.NodeSelector)
 	assertYAML(t, `{cpu: "3", memory: 1536Mi, hugepages-2Mi: 512Mi, intel.com/peering_lan: "1"}`, pod.Containers[0].Resources.Limits)
 	assertYAML(t, "{drop: [ALL], add: [IPC_LOCK]}", pod.Containers[0].SecurityContext.Capabilities)
@@ -44,7 +45,7 @@ func TestProcessorsNeverShareANode(t *testing.T) {
 		{[]string{asEntry, sharing}, nil},
 	} {
 		var avoided []string
-		if pod, _, _ := firstHost(t, test.flags...); pod.Affinity != nil {
+		if pod, _, _ := firstHost(t, "partner-splitbox", test.flags...); pod.Affinity != nil {
 			for _, term := range pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 				assert.Equal(t, corev1.LabelHostname, term.TopologyKey)
 				avoided = append(avoided, term.LabelSelector.MatchLabels["app.kubernetes.io/component"])
@@ -55,8 +56,8 @@ func TestProcessorsNeverShareANode(t *testing.T) {
 }
 
 func TestAHostAcceptsItsConfigurationAndEnvoyMayReachIt(t *testing.T) {
-	for _, flags := range [][]string{nil, {onNode}, {asEntry}, {asEntry, onNode}} {
-		pod, config, objects := firstHost(t, flags...)
+	for _, flags := range [][]string{{"partner-splitbox"}, {"partner-splitbox", asEntry}, {"partner", onNode}, {"exchange", onNode}} {
+		pod, config, objects := firstHost(t, charttest.Example(flags[0]), flags[1:]...)
 		program := pod.Containers[0]
 		policy := func(name string) networkingv1.NetworkPolicySpec {
 			return charttest.Get[networkingv1.NetworkPolicy](t, objects, "NetworkPolicy", name).Spec
