@@ -93,7 +93,8 @@ impl Driver {
                 let outcome = outcome.map(|established| {
                     let (epoch, inspection) = (established.epoch, inspect(established.clone(), self.events.clone()));
                     let parties: Vec<_> = established.parties.iter().map(|it| it.server.endpoint.as_str()).collect();
-                    info!(epoch = format!("{:016x}", epoch.0), entry = parties[0], processors = ?parties[1..].to_vec(), "an epoch begins");
+                    let (name, processors) = (format!("{:016x}", epoch.0), parties[1..].join(", "));
+                    info!(epoch = name, entry = parties[0], processors, "an epoch begins");
                     if let Err(error) = block_in_place(|| self.store.note_parties(&parties)) {
                         warn!(error = format!("{error:#}"), "a restart may choose other parties");
                     }

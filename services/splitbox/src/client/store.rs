@@ -79,7 +79,7 @@ impl Store {
         write_private(&self.0.join(STOPPED), b"")
     }
 
-    /// The endpoints of the last epoch. To start with them spares the neighbours a move, and frees what they still hold.
+    /// The endpoints of the last epoch. To start with them spares the neighbours a move.
     pub fn parties(&self) -> Vec<String> {
         fs::read_to_string(self.0.join(PARTIES)).unwrap_or_default().lines().map(Into::into).collect()
     }

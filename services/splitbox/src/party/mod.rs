@@ -56,12 +56,13 @@ pub async fn run(role: SplitboxRole, Arguments { config: path, check, overrides 
     let plane = Plane::start(role, port, &listing.addresses)?;
     let ((metrics, mut registry), members) = (Metrics::new(), Gauge::default());
     registry.register("members", "Members that hold an epoch", members.clone());
-    info!(listen = %listener.local_addr()?, endpoint = listing.server.endpoint, addresses = ?listing.addresses, "the {role} is ready");
+    let (listen, endpoint) = (listener.local_addr()?, &listing.server.endpoint);
+    info!(%listen, endpoint, addresses = ?listing.addresses, "the {role} is ready");
     let host = Arc::new(Host::new(role, listing, directory.clone(), config.quotas, plane, metrics));
     let admit = move |caller: &PublicKey| directory.borrow().member_by_key(caller).is_some();
-    let ready = watch::Sender::new(true);
+    let (routes, ready) = (service::routes(host.clone(), &config.quotas), watch::Sender::new(true));
     tokio::select! {
-        outcome = ixward_transport::serve(listener, key, admit, service::routes(host.clone(), &config.quotas)) => Ok(outcome?),
+        outcome = ixward_transport::serve(listener, key, admit, routes) => Ok(outcome?),
         outcome = monitoring.serve(registry, ready.subscribe()) => outcome,
         outcome = follow_directory(&host) => outcome,
         outcome = watch_plane(&host, &members) => outcome,

@@ -7,6 +7,7 @@ mod choice;
 mod outlook;
 #[cfg(test)]
 mod tests;
+mod update;
 
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ use ixward_matching::Epoch;
 use self::choice::Blame;
 pub use self::choice::{Offer, Plan};
 pub use self::outlook::{Steered, Wish};
+use self::update::Update;
 
 /// Ten probes.
 const SILENCE: Duration = Duration::from_secs(1);
@@ -24,8 +26,6 @@ const HANDOVER: Duration = Duration::from_secs(10);
 const KEY_LIFETIME: Duration = Duration::from_secs(3600);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// How long an update goes on trying other parties.
-const PATIENCE: Duration = Duration::from_secs(30);
 
 /// `R` stands for a set of rules.
 #[derive(Debug, PartialEq, Eq)]
@@ -83,13 +83,6 @@ pub struct Machine<R> {
     actions: Vec<Action<R>>,
 }
 
-struct Update<R> {
-    rules: R,
-    deadline: Instant,
-    /// Parties with a higher mark have failed it.
-    blame: u64,
-}
-
 struct Service {
     epoch: Epoch,
     plan: Plan,
@@ -129,10 +122,6 @@ impl<R: Clone> Machine<R> {
     /// Whether [`Self::apply`] or [`Self::stop`] has yet to be answered. Neither may be called then.
     pub fn is_busy(&self) -> bool {
         self.update.is_some() || self.mode == Mode::Stopping
-    }
-
-    pub fn apply(&mut self, rules: R, now: Instant) {
-        self.update = Some(Update { rules, deadline: now + PATIENCE, blame: self.blame.latest() });
     }
 
     pub fn stop(&mut self) {
@@ -207,31 +196,16 @@ impl<R: Clone> Machine<R> {
         self.actions.extend(self.current.take_if(is_unlisted).map(|service| Action::End(service.epoch)));
         self.end_leaving(|leaving| leaving.end.is_some_and(|end| end <= now));
         self.returning.take_if(|end| end.is_some_and(|end| end <= now));
-        if self.attempt.is_none() {
-            match self.update.as_ref().map(|update| update.rules.clone()) {
-                Some(rules) => self.try_update(rules, now),
-                None => self.try_renewal(now),
-            }
+        match (&self.attempt, &self.update) {
+            (None, Some(_)) => self.try_update(now),
+            (None, None) => self.try_renewal(now),
+            (Some(_), _) => {}
         }
         std::mem::take(&mut self.actions)
     }
 
     fn choose(&self) -> Result<Plan, String> {
         self.offer.as_ref()?.choose(self.processors, &self.blame, self.current.as_ref().map(|current| &current.plan))
-    }
-
-    fn try_update(&mut self, rules: R, now: Instant) {
-        let plan = match (&self.offer, &self.current) {
-            (Ok(Offer { shortfall: Some(reason), .. }), _) => Err(reason.clone()),
-            // Two entries would judge by two sets of rules, so an update does not move a service that works.
-            (Ok(offer), Some(current)) if self.is_working(now) => Ok(offer.renew(&current.plan)),
-            _ => self.choose(),
-        };
-        match plan {
-            Ok(plan) if self.leaving.iter().any(|it| it.entry != plan.entry && it.end.is_some()) => {}
-            Ok(plan) => self.attempt(rules, plan, true),
-            Err(reason) => self.answer_update(Err(reason)),
-        }
     }
 
     fn try_renewal(&mut self, now: Instant) {
@@ -264,35 +238,6 @@ impl<R: Clone> Machine<R> {
             self.current.take().into_iter().for_each(|service| self.leave(service));
             self.begin_handover(now);
         }
-    }
-
-    fn fail_update(&mut self, plan: &Plan, failure: Failure, now: Instant) {
-        if !self.is_working(now) {
-            self.offer.iter().for_each(|offer| self.blame.share(plan, &failure.culprits, offer));
-            let Update { deadline, blame, .. } = self.update.as_ref().expect("it was attempted");
-            let is_untried = |next: Plan| next != *plan && next.parties().all(|it| self.blame.of(it) <= *blame);
-            if now < *deadline && self.choose().is_ok_and(is_untried) {
-                return;
-            }
-        }
-        if failure.is_refusal || !self.has_fallen_back(now) {
-            return self.answer_update(Err(failure.reason));
-        }
-        // On the direct path the client needs nobody to put rules in force. An old epoch must not come back to life.
-        self.end_leaving(|_| true);
-        self.actions.extend(self.current.take().map(|old| Action::End(old.epoch)));
-        self.answer_update(Ok(()));
-    }
-
-    fn answer_update(&mut self, outcome: Result<(), String>) {
-        let update = self.update.take().expect("there is an update");
-        if outcome.is_ok() {
-            self.rules = Some(update.rules);
-            if std::mem::replace(&mut self.mode, Mode::Running) == Mode::Stopped {
-                self.returning = Some(None);
-            }
-        }
-        self.actions.push(Action::Answer(outcome));
     }
 
     fn leave(&mut self, Service { epoch, plan, .. }: Service) {

@@ -4,7 +4,7 @@ use ixward_directory::SecretKey;
 use ixward_proto::splitbox::State;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use super::*;
+use super::{update::PATIENCE, *};
 
 const STEP: Duration = Duration::from_millis(100);
 const TAKEN: Steered = Steered::Taken { is_settled: true, problem: None };
