@@ -48,11 +48,11 @@ impl Lab {
         router.host.run("ethtool -K eth0 tx off tso off gso off gro off").map(drop)
     }
 
-    /// Gives a router's host its agent's addresses, and returns what the agent needs to use the filter.
+    /// Gives a router's host its agent's addresses, and returns what the agent needs to use any filter fleet.
     pub(crate) fn settle_agent(&self, router: &Router, agent: Station) -> Result<String> {
         agent.addresses().into_iter().try_for_each(|address| router.host.add_address(address))?;
-        let policy = self.fleet.as_ref().context("the lab has no filter fleet")?.policy();
-        let mut config = format!("filter:\n  attestation: {policy}\n  audit: {AUDIT}\n");
+        let section = |fleet: &Fleet| format!("filter:\n  attestation: {}\n  audit: {AUDIT}\n", fleet.policy());
+        let mut config = self.fleet.as_ref().map(section).unwrap_or_default();
         if router.profile.control_path {
             config += &format!("control-address: {}\n", router.host.add_control_path()?);
         }

@@ -28,6 +28,16 @@ impl Station {
         Self(200 + index as u8)
     }
 
+    /// The SplitBox entry with this index.
+    pub const fn entry(index: usize) -> Self {
+        Self(210 + index as u8)
+    }
+
+    /// The SplitBox processor with this index.
+    pub const fn processor(index: usize) -> Self {
+        Self(220 + index as u8)
+    }
+
     /// The LAN's prefixes, IPv4 first.
     pub fn lans() -> [IpNet; 2] {
         [IpNet::new_assert(Self(0).ipv4().into(), 24), IpNet::new_assert(Self(0).ipv6().into(), 64)]

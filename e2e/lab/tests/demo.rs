@@ -82,6 +82,8 @@ fn a_kept_lab_answers_its_printed_commands_and_leaves_nothing_when_killed() -> R
     kept.type_in("filter stop")?;
     assert!(!kept.type_in("filter status")?.contains("filtering"));
 
+    assert!(kept.type_in("splitbox status")?.contains("shop"));
+
     kept.type_in("alder/bird")?;
     eventually("the new policy to reach Cedar's agent and router", || {
         ensure!(kept.type_in("cedar")?.matches("198.51.100.0/24").count() == 2, "it has not");

@@ -1,4 +1,4 @@
-//! The story's last part: a flood, the filter that stops it, and the audits that check the filter.
+//! The story's flood, the filter that stops it, and the audits that check the filter.
 
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};

@@ -2,9 +2,11 @@
 
 mod attack;
 mod dump;
+mod firewall;
 mod page;
 mod stage;
 mod story;
+mod surelink;
 mod views;
 
 use std::path::PathBuf;

@@ -21,6 +21,7 @@ pub const MEMBERS: [Profile; 5] = [
     Profile::forwarding("Maple", 65550),
 ];
 pub const ALDERS_PREFIX: &str = "198.51.100.0/24";
+pub const BIRCHS_PREFIX: &str = "203.0.113.0/24";
 
 /// Whom a member wants a route to reach.
 #[derive(Clone, Copy)]

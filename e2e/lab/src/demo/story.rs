@@ -7,9 +7,11 @@ use ixward_directory::Side;
 use ixward_e2e::{Bird, Lab, ROUTE_SERVER_ASN, Sandbox, eventually};
 
 use crate::attack::flood_alder;
+use crate::firewall::guard_birch;
 use crate::page::{self, checked, heading, say};
 use crate::stage::Policy::{Everyone, NotTo, OnlyTo};
-use crate::stage::{ALDER, ALDERS_PREFIX, BIRCH, CEDAR, HAZEL, MAPLE, MEMBERS, Offer, Stage};
+use crate::stage::{ALDER, ALDERS_PREFIX, BIRCH, BIRCHS_PREFIX, CEDAR, HAZEL, MAPLE, MEMBERS, Offer, Stage};
+use crate::surelink::leave_a_path;
 
 /// For documentation (RFC 9637), and in no member's IRR data.
 const STRAY_PREFIX: &str = "3fff:bad::/48";
@@ -28,6 +30,8 @@ pub fn tell(folder: &Path, keep: bool) -> Result<()> {
     refuse_a_route(&mut stage)?;
     crash_a_server(&mut stage)?;
     flood_alder(&stage.lab)?;
+    let _splitbox = guard_birch(&stage.lab)?;
+    let _sites = leave_a_path(folder)?;
     if keep {
         invite(&stage.lab, folder);
         return stage.lab.runtime.block_on(stage.lab.servers.supervise(std::future::pending()));
@@ -70,7 +74,7 @@ fn show_enrolment(lab: &Lab) -> Result<()> {
 fn exchange_routes(stage: &mut Stage) -> Result<()> {
     let offers = [
         Offer::new(ALDER, ALDERS_PREFIX, &[], Everyone)?,
-        Offer::new(BIRCH, "203.0.113.0/24", &[], NotTo(HAZEL))?,
+        Offer::new(BIRCH, BIRCHS_PREFIX, &[], NotTo(HAZEL))?,
         Offer::new(CEDAR, "2001:db8:c::/48", &[], OnlyTo(ALDER))?,
         Offer::new(HAZEL, "2001:db8:d::/48", &[64510], NotTo(MAPLE))?,
     ];
@@ -156,6 +160,11 @@ fn invite(lab: &Lab, folder: &Path) {
         ("What Cedar's agent and router hold", vec![agent("cedar", ""), birdc("cedar", "show route all")]),
         ("What Alder announces, and to how many", vec![agent("alder", " --announced")]),
         ("What the filter has dropped for Alder, and how to end that", vec![filter("status"), filter("stop --all")]),
+        (
+            "What Birch's firewall has passed and dropped",
+            vec!["bin/ixward splitbox status --socket $LAB/birch-client/client.sock".into()],
+        ),
+        ("How Rowan's surelink fares", vec!["bin/ixward surelink status --socket $LAB/site0/surelink.sock".into()]),
         ("Have Alder deny Hazel in place of Cedar, then look again", vec![edit, birdc("alder", "configure")]),
     ];
     page::invite(&lab.servers, folder, commands);

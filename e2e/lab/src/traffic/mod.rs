@@ -1,5 +1,6 @@
 //! Traffic between the lab's hosts. Each host routes it by its own table, which has no way out of the sandbox.
 
+mod numbered;
 mod packets;
 mod stream;
 mod transfer;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::{Mutex, MutexGuard};
 
+pub use self::numbered::Numbered;
 pub use self::packets::{captured, udp_flows};
 pub use self::stream::Stream;
 pub use self::transfer::Transfer;
@@ -29,6 +31,7 @@ pub(crate) struct Pacer {
 struct State {
     stopped: AtomicBool,
     sent: Mutex<u64>,
+    failure: Mutex<Option<String>>,
 }
 
 impl Pacer {
@@ -40,7 +43,7 @@ impl Pacer {
             while !shared.stopped.load(Relaxed) {
                 ensure!(start.elapsed() < LONGEST_RUN, "the traffic ended after {LONGEST_RUN:?}");
                 let mut sent = shared.sent.lock();
-                *sent += send(*sent)?;
+                *sent += send(*sent).inspect_err(|error| *shared.failure.lock() = Some(format!("{error:#}")))?;
                 drop(sent);
                 thread::sleep(TICK);
             }
@@ -52,6 +55,11 @@ impl Pacer {
     /// Nothing more is sent while this is held.
     pub(crate) fn sent(&self) -> MutexGuard<'_, u64> {
         self.state.sent.lock()
+    }
+
+    fn check(&self) -> Result<()> {
+        let failure = self.state.failure.lock();
+        failure.as_ref().map_or(Ok(()), |failure| Err(anyhow!("the traffic has ended: {failure}")))
     }
 
     /// Returns how much was sent in all.

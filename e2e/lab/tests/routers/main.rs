@@ -17,4 +17,5 @@ mod redundancy;
 mod restarts;
 mod scene;
 mod sessions;
+mod splitbox;
 mod watch;

@@ -1,5 +1,7 @@
 //! Steering to a SplitBox entry, as its client asks for it.
 
+#![cfg(test)]
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 

@@ -135,7 +135,8 @@ impl Keeper {
                 if let Err(cause) = &outcome {
                     warn!("{cause}");
                 }
-                std::future::ready(drop(outcomes.send(outcome)))
+                _ = outcomes.send(outcome);
+                std::future::ready(())
             };
             tokio::spawn(announcer::run(self.member.clone(), self.program.clone(), prefix, changed, report));
             Announcer { changes, outcome }
