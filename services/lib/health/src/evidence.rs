@@ -166,7 +166,12 @@ impl Evidence {
         self.loss.fault.is_some() || self.delay.fault.is_some() || self.ike.since.is_some()
     }
 
-    /// When such a fault was last confirmed.
+    /// Whether its loss or delay is in alarm, and went on in the last second.
+    pub fn is_acute(&self) -> bool {
+        self.loss.acute().or(self.delay.acute()).is_some()
+    }
+
+    /// When a fault for which traffic moves was last confirmed.
     pub fn confirmed(&self, now: Duration) -> Option<Duration> {
         let faults = self.loss.fault.iter().chain(&self.delay.fault);
         faults.map(|fault| fault.confirmed).chain(self.ike.since.map(|_| now)).max()

@@ -25,6 +25,12 @@ impl Lag {
         self.due = due;
     }
 
+    /// The packets sent in the last second.
+    pub fn load(&self) -> f64 {
+        let mut totals = self.sent.iter().rev().take(11).map(|(_, sent)| *sent);
+        totals.next().zip(totals.next_back()).map_or(0.0, |(now, then)| now.saturating_sub(then) as f64)
+    }
+
     /// Since the last sample by which only settled packets had been sent.
     pub fn seconds(&self) -> Option<f64> {
         let (now, _) = self.sent.back()?;

@@ -16,6 +16,7 @@ mod recent;
 mod settings;
 mod signs;
 mod standing;
+mod strain;
 mod tally;
 mod timing;
 mod watch;

@@ -6,6 +6,7 @@ use crate::{
     Health, Observation, Path, Settings,
     evidence::Context,
     standing::Phase,
+    strain::Strain,
     timing::{Timings, Trip},
 };
 
@@ -54,7 +55,8 @@ impl Link {
             (path.seen, path.quickest) = (now, context.quickest);
             path.evidence.feed(seen, &context);
             path.standing.advance(path.evidence.confirmed(now), path.evidence.is_reported(), &self.settings, now);
-            path.note_strain(self.settings.longest_hold_down, now);
+            let strain = Strain::next(path.strain, &path.evidence, &path.standing, now);
+            path.strain = strain.filter(|strain| now < strain.at + self.settings.longest_hold_down);
         }
         self.choose();
     }
@@ -92,15 +94,16 @@ impl Link {
     }
 
     fn choose(&mut self) {
-        let is_in_use = |path: &Path| path.evidence.has_sa() && !path.standing.is_left();
+        let missed: Vec<_> = (0..self.paths.len()).filter(|&index| self.paths[index].is_missed(&self.paths)).collect();
+        missed.into_iter().for_each(|index| self.paths[index].standing.enter(Phase::Returning));
         for index in 0..self.paths.len() {
             let path = &self.paths[index];
             let mut others = self.paths.iter().filter(|other| other.name != path.name);
-            if is_in_use(path) && path.evidence.is_alarmed() && others.any(|other| path.is_worse_than(other)) {
+            if path.is_in_use() && path.evidence.is_alarmed() && others.any(|other| path.is_worse_than(other)) {
                 self.paths[index].standing.leave(&self.settings);
             }
         }
-        if !self.paths.iter().any(is_in_use) {
+        if !self.paths.iter().any(Path::is_in_use) {
             let least_bad = (self.paths.iter_mut().filter(|path| path.evidence.has_sa()))
                 .min_by(|one, other| one.feared_harm().total_cmp(&other.feared_harm()));
             least_bad.into_iter().for_each(|path| path.standing.enter(Phase::InUse));

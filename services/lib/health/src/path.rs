@@ -4,10 +4,10 @@ use std::{array, time::Duration};
 
 use crate::{
     Figures, Health, Point, Settings, Verdict,
-    choice::Strain,
     evidence::Evidence,
     recent::WINDOW,
     standing::{Phase, Standing},
+    strain::Strain,
     tally::{Tally, Z},
     timing::Trip,
 };
@@ -17,11 +17,11 @@ pub struct Path {
     pub(crate) name: String,
     pub(crate) evidence: Evidence,
     pub(crate) standing: Standing,
-    pub(crate) strain: Strain,
+    pub(crate) strain: Option<Strain>,
     /// The link's.
     pub(crate) quickest: Option<Trip>,
     pub(crate) seen: Duration,
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 impl Path {
@@ -29,7 +29,7 @@ impl Path {
         let mut evidence = Evidence::new(&settings);
         health.alarms.iter().for_each(|alarm| evidence.restore(alarm, now));
         let standing = Standing::restored(health, &settings, now);
-        Self { name: name.into(), evidence, standing, strain: Strain::default(), quickest: None, seen: now, settings }
+        Self { name: name.into(), evidence, standing, strain: None, quickest: None, seen: now, settings }
     }
 
     /// As it was observed.

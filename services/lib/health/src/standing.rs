@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::{Health, Settings, Verdict};
 
-/// A path that is left keeps its trial cover for so long, which lets its fault be named.
-const DIAGNOSIS: Duration = Duration::from_secs(5);
+/// A path that is left keeps its trial cover for so long, which shows what its fault is, and whether load caused it.
+pub const DIAGNOSIS: Duration = Duration::from_secs(5);
 const STEPS: f64 = 10.0;
 const MOST_STRIKES: u32 = 20;
 
@@ -53,7 +53,7 @@ impl Standing {
         (self.phase, self.since) = (phase, self.now);
     }
 
-    fn hold_down(&self, settings: &Settings) -> Duration {
+    pub fn hold_down(&self, settings: &Settings) -> Duration {
         (settings.hold_down * (1 << self.strikes.saturating_sub(1))).min(settings.longest_hold_down)
     }
 

@@ -75,17 +75,20 @@ impl Tallies {
         }))
     }
 
-    /// The sizes whose faults exceed `limit`, if others clearly fare better. Otherwise all.
-    pub fn suffering(&self, limit: f64) -> Sizes {
+    /// The sizes whose faults exceed `limit`, if others fare better by `factor`. Otherwise all.
+    pub fn suffering(&self, limit: f64, factor: f64) -> Sizes {
         let each = self.0.map(Tally::estimate);
         let worst =
             each.into_iter().fold(each[0], |worst, other| if other.lower > worst.lower { other } else { worst });
         let is_spared = |class: usize| {
             let expected = self.0[class].trials * worst.lower;
-            expected >= 4.0 && each[class].upper < worst.lower && each[class].value < worst.value / 4.0
+            expected >= 4.0 && each[class].upper < worst.lower && each[class].value < worst.value / factor
         };
         let differ = (0..CLASSES).any(is_spared) || self.all().rate() <= limit;
-        let sizes = Sizes::from_iter((0..CLASSES).filter(|&class| each[class].value > limit && !is_spared(class)));
+        let suffers = |class: usize| each[class].value > limit && !is_spared(class);
+        // A size that was hardly tried goes with those on both sides of it.
+        let is_between = |class: usize| (0..class).any(suffers) && (class..CLASSES).any(suffers) && !is_spared(class);
+        let sizes = (0..CLASSES).filter(|&class| suffers(class) || is_between(class)).collect();
         if differ { sizes } else { Sizes::ALL }
     }
 }

@@ -32,6 +32,7 @@ pub struct Fault {
     /// Among those sizes.
     pub rate: f64,
     doubt: f64,
+    /// While it showed, with the older counting less.
     seen: Tallies,
 }
 
@@ -45,15 +46,17 @@ impl Watch {
     pub fn feed(&mut self, tallies: &Tallies, elapsed: Duration, now: Duration) {
         self.recent.push(tallies, now);
         if let Some(fault) = &mut self.fault {
-            fault.seen = tallies.plus((-elapsed.as_secs_f64() / DESCRIPTION_SECONDS).exp(), &fault.seen);
             let Tally { trials, faults } = tallies.of(fault.sizes);
             // Packets that come late prove nothing, or a path could clear its name by holding some back.
             let tally = Tally { trials: trials.max(tallies.all().trials * RAREST), faults: faults.max(0.0) };
             fault.doubt = (fault.doubt - self.proof.of(tally)).clamp(0.0, PROOF);
         }
         if let Some(run) = self.onset.feed(tallies, elapsed, now) {
-            let (since, seen) = self.fault.as_ref().map_or((now, run), |fault| (fault.since, fault.seen));
-            let sizes = seen.suffering(self.limit);
+            let kept = |fault: &Fault| (-now.saturating_sub(fault.confirmed).as_secs_f64() / DESCRIPTION_SECONDS).exp();
+            let (since, seen) = self.fault.as_ref().map_or((now, run), |it| (it.since, run.plus(kept(it), &it.seen)));
+            // A name that it has already is kept on weaker evidence.
+            let is_named = self.fault.as_ref().is_some_and(|fault| fault.sizes != Sizes::ALL);
+            let sizes = seen.suffering(self.limit, if is_named { 2.0 } else { 4.0 });
             self.fault = Some(Fault { since, confirmed: now, sizes, rate: seen.of(sizes).rate(), doubt: PROOF, seen });
         }
         self.fault.take_if(|fault| fault.doubt == 0.0 && now >= fault.confirmed + self.quiet);

@@ -175,12 +175,17 @@ impl Record {
 
     fn update(&mut self, health: proto::Health) -> Vec<Change> {
         let before = std::mem::replace(&mut self.health, health);
-        let only = |these: &[proto::Alarm], those: &[proto::Alarm]| {
-            let is_in_both =
-                |it: &proto::Alarm| those.iter().any(|o| (o.cause, o.direction) == (it.cause, it.direction));
-            these.iter().filter(|alarm| !is_in_both(alarm)).cloned().collect::<Vec<_>>()
-        };
-        let (cleared, raised) = (only(&before.alarms, &self.health.alarms), only(&self.health.alarms, &before.alarms));
+        let only =
+            |these: &[proto::Alarm], those: &[proto::Alarm], is_same: fn(&proto::Alarm, &proto::Alarm) -> bool| {
+                let is_in_both =
+                    |it: &proto::Alarm| those.iter().any(|other| it.direction == other.direction && is_same(it, other));
+                these.iter().filter(|alarm| !is_in_both(alarm)).cloned().collect::<Vec<_>>()
+            };
+        // An alarm whose cause becomes more exact is raised again, and has not ended.
+        let cleared = only(&before.alarms, &self.health.alarms, |old, new| {
+            old.cause == new.cause || old.since_ms == new.since_ms
+        });
+        let raised = only(&self.health.alarms, &before.alarms, |new, old| new.cause == old.cause);
         for alarm in &raised {
             let words = (word(alarm.cause().as_str_name()), word(alarm.direction().as_str_name()));
             *self.raised.entry(words).or_default() += 1;

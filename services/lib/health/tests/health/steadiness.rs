@@ -1,6 +1,7 @@
 //! Traffic moves when that helps, and otherwise stays.
 
 use ixward_health::{Cause, Direction, Link, Settings, Verdict};
+use rand::seq::IndexedRandom;
 
 use crate::model::{HONEST, Model, NAMES};
 
@@ -70,10 +71,30 @@ fn a_flow_that_congests_any_path_is_not_chased_around() {
         model.is_one_flow = true;
         model.paths.iter_mut().for_each(|path| (path.loss_under_load, path.delay_under_load) = (loss, delay));
         model.run(880.0);
-        assert_eq!(model.departures, 2, "each other path is tried once");
+        assert!(model.departures <= 3, "each path is left once at most");
         model.run(2720.0);
         println!("a congesting flow was moved off a path {} times in an hour", model.departures);
         assert!(model.departures <= 10);
+    }
+}
+
+#[test]
+fn congestion_in_waves_leaves_the_link_all_its_capacity() {
+    for seed in 0..10 {
+        let (mut model, mut whole) = (Model::new(seed), 0);
+        for _ in 0..300 {
+            for path in &mut model.paths {
+                path.loss_under_load = *[0.0, 0.01, 0.05, 0.3].choose(&mut model.rng).unwrap();
+            }
+            model.run(2.0);
+            whole += u32::from(model.weights() == [1.0; 3]);
+        }
+        println!("{} departures in ten minutes of congestion", model.departures);
+        assert!(model.departures <= 10 && whole >= 270, "seed {seed}: {} departures, {whole}", model.departures);
+
+        model.paths.fill(HONEST);
+        model.paths[0].loss = 0.05;
+        model.until(60.0, |model| model.weights() == [0.0, 1.0, 1.0]).unwrap();
     }
 }
 
@@ -88,12 +109,12 @@ fn a_short_outage_of_one_path_does_not_excuse_the_other() {
         // The flow now takes the second path, whatever the first one weighs.
         model.home = 1;
         model.paths[1].loss = loss;
-        model.until(5.0, |model| model.weights() == [1.0, 0.0]).unwrap();
+        model.until(5.0, |model| model.weights()[1] == 0.0).unwrap();
     }
 }
 
 #[test]
-fn a_flood_that_no_path_can_carry_is_moved_ever_more_seldom() {
+fn a_flood_that_no_path_can_carry_is_seldom_moved() {
     let mut model = Model::new(1);
     model.is_one_flow = true;
     model.paths.iter_mut().for_each(|path| path.loss_under_load = 0.6);
@@ -101,7 +122,7 @@ fn a_flood_that_no_path_can_carry_is_moved_ever_more_seldom() {
     let early = model.departures;
     model.run(1800.0);
     println!("a flood was moved {early} times in half an hour, and {} in the next", model.departures - early);
-    assert!(early <= 30 && model.departures - early <= 10);
+    assert!(model.departures <= 15);
 }
 
 #[test]
