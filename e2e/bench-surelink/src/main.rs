@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, value_parser};
 use ixward_sandbox::{Sandbox, output};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::trial::{SMALL_PAYLOAD, Trial, Workload};
 use crate::tunnels::{Tunnel, wireguard_version};
@@ -81,7 +81,7 @@ fn run(folder: &Path, arguments: &Arguments, version: &str) -> Result<()> {
         figure("surelink-small-packets", small[0], small[1].max(small[2]), "mpackets_per_cpu_s", &wireguard),
         figure("surelink-probing", with, without, "gbit_per_s", "ixward with no probes, this run"),
     ] {
-        println!("{figure}");
+        println!("{}", serde_json::to_string(&figure)?);
     }
     Ok(())
 }
@@ -139,11 +139,18 @@ fn probing(probed: &Tunnel, plain: &Tunnel, pairs: u16) -> Result<[f64; 2]> {
     Ok(throughput)
 }
 
-/// A figure of which more is better.
-fn figure(name: &str, ours: f64, baseline: f64, unit: &str, source: &str) -> Value {
-    let round = |value: f64| (value * 1000.0).round() / 1000.0;
-    json!({
-        "name": name, "ours": round(ours), "baseline": round(baseline), "unit": unit,
-        "advantage": round(ours / baseline), "baseline_source": source,
-    })
+/// A result of which more is better, in the form that outside scripts read.
+#[derive(Serialize)]
+struct Figure<'a> {
+    name: &'a str,
+    ours: f64,
+    baseline: f64,
+    unit: &'a str,
+    advantage: f64,
+    baseline_source: &'a str,
+}
+
+fn figure<'a>(name: &'a str, ours: f64, baseline: f64, unit: &'a str, baseline_source: &'a str) -> Figure<'a> {
+    let [ours, baseline, advantage] = [ours, baseline, ours / baseline].map(|value| (value * 1e3).round() / 1e3);
+    Figure { name, ours, baseline, unit, advantage, baseline_source }
 }

@@ -5,13 +5,16 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use ixward_packetio::Frame;
-use ixward_rings::Backoff;
 
 use crate::Error;
 
 const TICK: Duration = Duration::from_millis(100);
 /// The longest that a datagram waits to fill while the port never runs dry.
 const LINGER: Duration = Duration::from_micros(200);
+/// How long a thread polls on after its last frame. Where roles share a core, the next one waits for that.
+const SPIN: Duration = Duration::from_micros(20);
+/// At the line rate of 10 GbE, a receive queue of 4,096 frames takes 275 µs to fill.
+const NAP: Duration = Duration::from_micros(100);
 
 /// A role's state on one thread.
 pub trait Worker: Send + 'static {
@@ -82,7 +85,7 @@ impl<W> Drop for Threads<W> {
 }
 
 fn run<W: Worker>(mut worker: W, orders: &mpsc::Receiver<Order<W>>) {
-    let (mut frames, mut backoff) = (Vec::new(), Backoff::default());
+    let (mut frames, mut last_work) = (Vec::new(), Instant::now());
     let (mut next_tick, mut next_flush) = (Instant::now(), Instant::now());
     loop {
         match orders.try_recv() {
@@ -100,7 +103,11 @@ fn run<W: Worker>(mut worker: W, orders: &mpsc::Receiver<Order<W>>) {
             next_flush = now + LINGER;
             worker.flush();
         }
-        backoff.after(worked);
+        if worked {
+            last_work = Instant::now();
+        } else if now >= last_work + SPIN {
+            thread::sleep(NAP);
+        }
     }
 }
 
