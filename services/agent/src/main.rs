@@ -31,7 +31,7 @@ use futures::future::{OptionFuture, join, join_all, join4};
 use ixward_member::{Member, Settings};
 use ixward_protection::splitbox::{self, SplitBox};
 use ixward_protection::{Claims, Protection, add_refusal};
-use ixward_service::{Monitoring, watch_directory_by};
+use ixward_service::{Monitoring, watch_directory_by, with_reflection};
 use prometheus_client::registry::Registry;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -142,6 +142,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         None if instance == 0 => add_refusal(api, "the agent's configuration has no `filter` section"),
         None => add_refusal(api, "this is a port's second agent, and only the first holds contracts"),
     };
+    let api = with_reflection(api)?;
     let protection_failed = OptionFuture::from(protection.as_ref().map(Protection::failed));
     let steering_failed = OptionFuture::from(steering.as_ref().ok().map(SplitBox::run));
     let (stop, outcome) = tokio::select! {

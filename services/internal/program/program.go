@@ -22,6 +22,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/grpc"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
 )
 
 // Addresses are where a service listens.
@@ -104,9 +105,10 @@ func NewMetrics() *prometheus.Registry {
 	return metrics
 }
 
-// Monitor serves /metrics, and over gRPC health and whatever else is registered with services.
+// Monitor serves /metrics, and over gRPC health, reflection and whatever else is registered with services.
 func Monitor(metrics prometheus.Gatherer, health healthpb.HealthServer, services *grpc.Server) http.Handler {
 	healthpb.RegisterHealthServer(services, health)
+	reflection.Register(services)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	for name := range services.GetServiceInfo() {

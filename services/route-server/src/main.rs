@@ -25,7 +25,7 @@ use clap::Parser;
 use futures::{FutureExt, future::try_join};
 use ixward_directory::PublicKey;
 use ixward_routes::server::{Gate, RouteServer};
-use ixward_service::Monitoring;
+use ixward_service::{Monitoring, with_reflection};
 use prometheus_client::registry::Registry;
 use tokio::{
     net::TcpListener,
@@ -117,10 +117,11 @@ async fn run(Arguments { config: path, check }: &Arguments) -> anyhow::Result<()
     let mut engine = tokio::spawn(engine.run(Sources { inputs, partner, directory, rpki, room }));
     let serving = ixward_transport::serve(listener, key, admit, routes);
     tokio::pin!(serving);
+    let local_routes = with_reflection(selection.add_local(operator::routes(to_engine)))?;
     tokio::select! {
         outcome = &mut engine => return outcome?,
         outcome = &mut serving => outcome?,
-        outcome = ixward_transport::serve_local(local, selection.add_local(operator::routes(to_engine))) => outcome?,
+        outcome = ixward_transport::serve_local(local, local_routes) => outcome?,
         outcome = monitoring.serve(registry, ready) => outcome?,
         () = stop => info!("stopping; members keep their routes as stale"),
     }

@@ -4,6 +4,7 @@ mod directory;
 mod files;
 mod monitoring;
 mod process;
+mod reflection;
 
 pub use directory::{
     DirectoryConfig, MAX_WATCH_BYTES, Source, WATCH_PROTOCOL, first_directory, watch_directory, watch_directory_by,
@@ -11,3 +12,4 @@ pub use directory::{
 pub use files::{load_config, read_bounded, read_directory, read_key, write_directory, write_key, write_private};
 pub use monitoring::Monitoring;
 pub use process::{init_logs, stop_signal};
+pub use reflection::with_reflection;

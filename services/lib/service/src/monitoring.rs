@@ -22,6 +22,8 @@ use tonic_health::{
     server::{HealthReporter, health_reporter},
 };
 
+use crate::with_reflection;
+
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Serves `/metrics`, gRPC health and gRPC reflection, in clear, until it is dropped. The health of the empty service
@@ -47,10 +49,6 @@ impl Monitoring {
         let (reporter, health) = health_reporter();
         reporter.set_service_status("", ServingStatus::NotServing).await;
         reporter.set_service_status("liveness", ServingStatus::Serving).await;
-        let reflection = tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(ixward_proto::DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-            .build_v1()?;
         let registry = Arc::new(OnceLock::new());
         let shown = registry.clone();
         let metrics = get(move || {
@@ -60,8 +58,7 @@ impl Monitoring {
                 encoded.map(|()| ([(CONTENT_TYPE, OPENMETRICS)], text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR),
             )
         });
-        let routes =
-            Routes::from(axum::Router::new().route("/metrics", metrics)).add_service(health).add_service(reflection);
+        let routes = with_reflection(Routes::from(axum::Router::new().route("/metrics", metrics)).add_service(health))?;
         let mut serving = JoinSet::new();
         if let Some(listener) = listener {
             let server = Server::builder().accept_http1(true).add_routes(routes);

@@ -21,7 +21,7 @@ use anyhow::{Context, Result};
 use futures::future::OptionFuture;
 use ixward_directory::SecretKey;
 use ixward_functions::Functions;
-use ixward_service::Monitoring;
+use ixward_service::{Monitoring, with_reflection};
 use ixward_splitting::ClientPlane;
 use tokio::sync::{mpsc, watch};
 
@@ -77,13 +77,14 @@ pub async fn run(Arguments { config: path, check, overrides }: Arguments<Overrid
     let service = Arc::new(Service { plane, seed, orders, view, file: file.clone(), file_problem, compiling });
     let socket = (config.steering == Steering::Agent).then(|| base.join(&config.agent_socket));
     let steering = Steerer { socket, is_leased: falls_back }.run(driver.wishes.subscribe(), events.clone());
+    let routes = with_reflection(service.clone().routes())?;
     tokio::select! {
         // In this order, the directory's first offer and the driver's first view come before any request.
         biased;
         () = stop => Ok(()),
         outcome = follow_directory(&config, base, &key, &last_used, events, &ready) => outcome,
         outcome = driver.run(happened, ordered) => outcome,
-        outcome = ixward_transport::serve_local(listener, service.clone().routes()) => Ok(outcome?),
+        outcome = ixward_transport::serve_local(listener, routes) => Ok(outcome?),
         outcome = monitoring.serve(registry, ready.subscribe()) => outcome,
         () = steering => Ok(()),
         Some(()) = OptionFuture::from(file.as_ref().map(|file| rule_file::follow(file, &service))) => Ok(()),

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ixward_proto::surelink::monitor_service_server::MonitorServiceServer;
-use ixward_service::Monitoring;
+use ixward_service::{Monitoring, with_reflection};
 use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 use tonic::service::Routes;
@@ -37,7 +37,7 @@ pub async fn run(config: crate::config::Config) -> Result<()> {
     let mut registry = Registry::with_prefix("ixward_surelink_monitor");
     registry.register_collector(Box::new(metrics::Metrics(state.clone())));
     let (ready, readiness) = watch::channel(false);
-    let routes = Routes::new(MonitorServiceServer::new(api::Api(state.clone())));
+    let routes = with_reflection(Routes::new(MonitorServiceServer::new(api::Api(state.clone()))))?;
     tracing::info!(socket = %socket.display(), "the monitor is running");
     tokio::select! {
         outcome = ixward_transport::serve_local(local, routes) => Ok(outcome?),

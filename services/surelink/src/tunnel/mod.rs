@@ -20,7 +20,7 @@ use anyhow::{Context, Result};
 use ixward_keying::Keying;
 use ixward_proto::surelink::link_service_server::LinkServiceServer;
 use ixward_proto::surelink::measurement_service_server::MeasurementServiceServer;
-use ixward_service::Monitoring;
+use ixward_service::{Monitoring, with_reflection};
 use ixward_tunnel::Plane;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
@@ -100,7 +100,7 @@ pub async fn run(config: Config) -> Result<()> {
     registry.register_collector(Box::new(metrics::Metrics(tunnel.clone())));
     let (ready, readiness) = watch::channel(false);
     let measurement = Measurement::new(tunnel.clone());
-    let routes = Routes::new(LinkServiceServer::new(api::Api(tunnel.clone())))
+    let routes = with_reflection(Routes::new(LinkServiceServer::new(api::Api(tunnel.clone()))))?
         .add_service(MeasurementServiceServer::new(measurement.clone()));
     tracing::info!(socket = %tunnel.config.socket.display(), "the tunnel is running");
     let outcome = tokio::select! {
