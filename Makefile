@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build programs data-planes images enclave test lint generate e2e bench clean
+.PHONY: help demo build programs data-planes web images enclave test lint generate e2e bench clean
 .PHONY: bench-routes bench-filter bench-placement bench-splitbox bench-surelink
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
@@ -30,6 +30,7 @@ GO_PROGRAMS := ./services/registry/cmd/ixward-registry $(PLACEMENT)
 DATA_PLANES := ixward-filter ixward-sgx ixward-splitbox ixward-surelink
 BUILD_CHARON := services/surelink/plugin/build
 OPERATOR := ./operators/cmd/ixward-operator
+NPM := npm --prefix services/portal --silent
 TAG := $(shell sed -n 's/^appVersion: //p' charts/ixward/Chart.yaml)
 LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
 
@@ -50,7 +51,7 @@ demo: programs $(if $(value MRT),,data-planes) ## Run a small exchange with real
 	@$(CARGO_BUILD) --bin ixward-demo
 	@"$(BUILT)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) $(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
 
-build: programs data-planes ## Put optimised programs in bin/
+build: programs data-planes web ## Put optimised programs in bin/, and the web pages in bin/web/
 	$(GO_BUILD) -o bin/ $(OPERATOR)
 
 # What every demo and benchmark needs. The operator takes minutes to compile.
@@ -67,6 +68,11 @@ data-planes:
 	$(BUILD_CHARON) "$(BUILT)"
 	@install -D -t bin $(patsubst %,"$(BUILT)/%",$(DATA_PLANES) ixward-charon)
 
+web:
+	@.ci/install web
+	$(NPM) run build
+	@rm -rf bin/web && mkdir -p bin && cp -r services/portal/dist bin/web
+
 images: build ## Put container images in bin/images/, using no registry
 ##   REGISTRY=NAME TAG=TAG  name them NAME/ixward-agent:TAG and so on
 	@go run ./images/cmd/ixward-images $(call flag,registry,REGISTRY) $(call flag,tag,TAG)
@@ -79,11 +85,12 @@ test: lint ## Run the linters and all tests but the kind suite
 	cargo build --locked --workspace
 	$(BUILD_CHARON) "$(TARGET)/debug"
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
+	$(NPM) test
 	cargo test --locked --workspace --no-fail-fast
 	go test -count=1 -timeout=30m ./...
 
 lint: ## Run the linters alone
-	@.ci/install linters packets
+	@.ci/install linters packets web
 	cargo fmt --all --check
 	buf lint
 	buf format --diff --exit-code
@@ -92,6 +99,7 @@ lint: ## Run the linters alone
 	$(LINT_CHART) --values charts/testdata/exchange.yaml charts/ixward
 	$(LINT_CHART) --values charts/testdata/member-host.yaml charts/ixward-member
 	helm lint --quiet --strict charts/ixward-crds
+	$(NPM) run lint
 	golangci-lint run --build-tags=e2e
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
