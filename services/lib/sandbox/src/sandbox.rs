@@ -61,6 +61,11 @@ impl Sandbox {
         Ok(Self { folder, privilege })
     }
 
+    /// The scratch folder, which the original and the copy share.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// The command that runs the copy.
     pub fn command(&self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Command> {
         let mut path = env::var_os("PATH").unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Placement and simulated filter instances, which the exchange's registry lists in the directory.
 
 use std::fs;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -113,6 +113,11 @@ impl Fleet {
     /// Where members reach an instance.
     pub fn host(&self, index: usize) -> Server {
         self.filters[index].server.clone()
+    }
+
+    /// Where placement has its metrics, and where each instance has.
+    pub fn monitoring(&self) -> (SocketAddr, Vec<SocketAddr>) {
+        (self.placement.monitoring.address, self.filters.iter().map(|filter| filter.monitoring.address).collect())
     }
 
     /// Sends an instance SIGKILL and waits for it to end.
