@@ -8,7 +8,7 @@ mod trial;
 use std::path::Path;
 
 use anyhow::Result;
-use ixward_rules::{Chain, Effect, Function, Label, Limit, Unit};
+use ixward_rules::{Chain, Effect, Function, Label};
 
 use crate::rule_file;
 
@@ -54,24 +54,6 @@ fn actions(function: &Function) -> impl Iterator<Item = (Option<Label>, String)>
     let default = if function.default_drops { Effect::Drop } else { Effect::Pass };
     let steps = function.steps.iter().enumerate();
     steps
-        .map(|(at, step)| (Some(function.conditions.label(at)), describe(&step.effect)))
-        .chain([(None, describe(&default))])
-}
-
-fn describe(effect: &Effect) -> String {
-    match effect {
-        Effect::Pass => "pass".into(),
-        Effect::Drop => "drop".into(),
-        Effect::Vlan(vlan) => format!("vlan {vlan}"),
-        Effect::Rewrite { pool, port } => {
-            let address = match pool[..] {
-                [] => String::new(),
-                [address] => format!(" {address}"),
-                _ => format!(" a pool of {}", pool.len()),
-            };
-            format!("rewrite to{address}{}", port.map(|port| format!(" port {port}")).unwrap_or_default())
-        }
-        Effect::Limit(Limit { unit: Unit::Packets, rate, .. }) => format!("limit {rate} packets/s"),
-        Effect::Limit(Limit { unit: Unit::Bytes, rate, .. }) => format!("limit {} Mbit/s", *rate as f64 / 125_000.0),
-    }
+        .map(|(at, step)| (Some(function.conditions.label(at)), step.effect.to_string()))
+        .chain([(None, default.to_string())])
 }

@@ -1,6 +1,6 @@
 //! SplitBox's rules: functions that a packet passes through in turn.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{fmt, net::IpAddr, sync::Arc};
 
 use crate::{Rule, RuleSet};
 
@@ -57,6 +57,28 @@ pub enum Effect {
     },
     /// Discards what exceeds a rate.
     Limit(Limit),
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Pass => f.write_str("pass"),
+            Self::Drop => f.write_str("drop"),
+            Self::Vlan(vlan) => write!(f, "vlan {vlan}"),
+            Self::Rewrite { pool, port } => {
+                match pool[..] {
+                    [] => f.write_str("rewrite to"),
+                    [address] => write!(f, "rewrite to {address}"),
+                    _ => write!(f, "rewrite to a pool of {}", pool.len()),
+                }?;
+                port.iter().try_for_each(|port| write!(f, " port {port}"))
+            }
+            Self::Limit(Limit { unit: Unit::Packets, rate, .. }) => write!(f, "limit {rate} packets/s"),
+            Self::Limit(Limit { unit: Unit::Bytes, rate, .. }) => {
+                write!(f, "limit {} Mbit/s", *rate as f64 / 125_000.0)
+            }
+        }
+    }
 }
 
 /// A token bucket for all the packets that one rule matches.

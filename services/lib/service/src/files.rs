@@ -3,8 +3,8 @@
 use std::{
     fs::{self, File, Permissions},
     io::{self, ErrorKind, Read, Write},
-    os::unix::fs::PermissionsExt,
-    path::Path,
+    os::unix::fs::{MetadataExt, PermissionsExt, fchown},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -21,14 +21,31 @@ const MAX_KEY_BYTES: usize = 64 << 10;
 pub fn load_config<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let (bytes, name) = (read_bounded(path, MAX_CONFIG_BYTES)?, path.display());
     ensure!(!bytes.trim_ascii().is_empty(), "{name} is empty");
-    serde_saphyr::from_reader(bytes.as_slice()).map_err(|error| {
+    parse_config(&bytes).map_err(|mistake| anyhow!("{name}: {}", mistake.reason))
+}
+
+/// Why YAML is refused.
+#[derive(Clone, Debug)]
+pub struct ConfigMistake {
+    /// From 1.
+    pub line: Option<usize>,
+    /// It names the line too.
+    pub reason: String,
+}
+
+/// Reads what [`load_config`] would find in a file.
+pub fn parse_config<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ConfigMistake> {
+    if bytes.trim_ascii().is_empty() {
+        return Err(ConfigMistake { line: None, reason: "it is empty".into() });
+    }
+    serde_saphyr::from_reader(bytes).map_err(|error| {
         // The surrounding lines are not shown, because they may hold passwords.
-        let reason = error.without_snippet().render_with_formatter(&UserMessageFormatter);
+        let mut reason = error.without_snippet().render_with_formatter(&UserMessageFormatter);
         // Text copied from a web page has these, and they look like the spaces that YAML needs.
-        match String::from_utf8_lossy(&bytes).lines().position(|line| line.contains('\u{a0}')) {
-            Some(index) => anyhow!("{name}: {reason} (line {} has a no-break space in place of a space)", index + 1),
-            None => anyhow!("{name}: {reason}"),
+        if let Some(index) = String::from_utf8_lossy(bytes).lines().position(|line| line.contains('\u{a0}')) {
+            reason = format!("{reason} (line {} has a no-break space in place of a space)", index + 1);
         }
+        ConfigMistake { line: error.location().map(|location| location.line() as usize), reason }
     })
 }
 
@@ -65,6 +82,33 @@ pub fn write_directory(path: &Path, directory: &SignedDirectory) -> Result<()> {
 /// Writes a file in the same way, with mode 0600.
 pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(path, bytes, 0o600)
+}
+
+/// Writes a file that exists in the same way, and keeps its mode and owner.
+pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let (target, staged) = stage_beside(path, bytes)?;
+        staged.persist(&target)?;
+        sync_folder(&target)
+    };
+    write().map_err(|error| cannot_write(path, &error))
+}
+
+/// Fails where [`rewrite`] would, and changes nothing.
+pub fn check_rewritable(path: &Path) -> Result<()> {
+    stage_beside(path, &[]).map(drop).map_err(|error| cannot_write(path, &error))
+}
+
+fn stage_beside(path: &Path, bytes: &[u8]) -> io::Result<(PathBuf, NamedTempFile)> {
+    let target = fs::canonicalize(path)?;
+    // A rename asks only the folder, and root is refused nothing.
+    let old = File::options().write(true).open(&target)?.metadata()?;
+    if old.permissions().readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    let staged = stage(&target, bytes, old.mode() & 0o777)?;
+    fchown(staged.as_file(), Some(old.uid()), Some(old.gid()))?;
+    Ok((target, staged))
 }
 
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {

@@ -24,6 +24,7 @@ pub enum Cursor {
     Inside(Option<IpNet>, Bound<IpNet>),
     Exact(IpNet),
     LongestMatch(IpNet),
+    Covering(IpNet),
 }
 
 impl Cursor {
@@ -37,6 +38,7 @@ impl Cursor {
             Scope::Unspecified => Self::Inside(Some(prefix), Bound::Included(prefix)),
             Scope::Exact => Self::Exact(prefix),
             Scope::LongestMatch => Self::LongestMatch(prefix),
+            Scope::Covering => Self::Covering(prefix),
         })
     }
 
@@ -68,6 +70,7 @@ impl Cursor {
                 }
             }
             Self::Exact(prefix) => (exact(prefix), None),
+            Self::Covering(prefix) => (exact(prefix), prefix.supernet().map(Self::Covering)),
             Self::LongestMatch(prefix) => {
                 let entries = exact(prefix);
                 let shorter = prefix.supernet().filter(|_| entries.is_empty());

@@ -3,6 +3,7 @@
 mod chain;
 mod fields;
 mod values;
+mod write;
 mod yaml;
 
 use yaml::{Start, Stream};
@@ -37,6 +38,17 @@ pub enum FileError {
         /// The field, if the mistake is in one, and what is wrong.
         cause: String,
     },
+}
+
+impl FileError {
+    /// The line of the mistake, from 1.
+    pub fn line(&self) -> Option<usize> {
+        match self {
+            Self::Empty | Self::TooLarge => None,
+            Self::Layout { line, .. } => Some(*line),
+            Self::Rule { rule, .. } => rule.line,
+        }
+    }
 }
 
 /// A mistake whose rule is not yet known.

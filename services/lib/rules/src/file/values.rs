@@ -8,7 +8,7 @@ use super::{Mistake, yaml::Node};
 use crate::{Fragments, Ranges, Share};
 
 /// IANA's keywords, and the other names that routers use.
-const PROTOCOLS: [(&str, u16); 22] = [
+pub(super) const PROTOCOLS: [(&str, u16); 22] = [
     ("tcp", 6),
     ("udp", 17),
     ("icmp", 1),
@@ -32,7 +32,7 @@ const PROTOCOLS: [(&str, u16); 22] = [
     ("sctp", 132),
     ("udplite", 136),
 ];
-const FLAGS: [&str; 8] = ["fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr"];
+pub(super) const FLAGS: [&str; 8] = ["fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr"];
 
 /// Whether `text` is `word`, in either case and with `_` for `-`.
 pub(super) fn is_word(text: &str, word: &str) -> bool {

@@ -146,3 +146,19 @@ fn a_damaged_file_gives_valid_rules_or_a_short_message() {
         }
     }
 }
+
+#[test]
+fn rules_that_are_written_out_read_back_the_same() {
+    let rng = &mut StdRng::seed_from_u64(5);
+    // A file cannot say what these say: no name that is empty, no place in a datagram, no flag.
+    let sayable = |rule: &Rule| Rule {
+        name: rule.name.clone().filter(|name| !name.is_empty()).map(|name| name.replacen('é', "'#", 1)),
+        fragment: rule.fragment.filter(|places| *places != Fragments::default()),
+        tcp_flags: rule.tcp_flags.filter(|flags| *flags != TcpFlags::default()),
+        ..rule.clone()
+    };
+    for count in [0, 1, 1000] {
+        let set = RuleSet::new(crate::random::rules(count, 0.8, rng).rules().iter().map(sayable).collect()).unwrap();
+        assert_eq!(RuleSet::parse(&set.to_string()), Ok(set));
+    }
+}
