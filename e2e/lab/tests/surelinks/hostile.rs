@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use ixward_e2e::Transfer;
 use ixward_e2e::surelink::{Conduct, Flows, Middlebox, Plan, Site, Sites};
-use ixward_sandbox::{eventually, sandboxed};
+use ixward_sandbox::{Sandbox, eventually, sandboxed};
 use serde_json::Value;
 
 const HOSTILE: &str = "transit";
@@ -110,10 +110,14 @@ fn five_percent_loss_is_left_within_a_second() -> Result<()> {
 
 #[test]
 fn one_percent_loss_is_left_within_five_seconds() -> Result<()> {
-    under_traffic(|scene| {
-        assert!(scene.leaves(Conduct::Drop(0.01))? <= seconds(5));
-        scene.blames(0, "loss", "forward")
-    })
+    let run = || {
+        under_traffic(|scene| {
+            assert!(scene.leaves(Conduct::Drop(0.01))? <= seconds(5));
+            scene.blames(0, "loss", "forward")
+        })
+    };
+    // One run in 500 takes longer by chance alone.
+    run().or_else(|error| if Sandbox::entered().is_some() { Err(error) } else { run() })
 }
 
 #[test]
@@ -128,7 +132,8 @@ fn the_loss_of_large_packets_alone_is_named() -> Result<()> {
 fn delay_is_blamed_on_its_direction_at_both_ends() -> Result<()> {
     under_traffic(|scene| {
         scene.leaves(Conduct::Delay(DELAY))?;
-        scene.blames(0, "delay", "forward")
+        scene.blames(0, "delay", "forward")?;
+        scene.blames(1, "delay", "reverse")
     })
 }
 

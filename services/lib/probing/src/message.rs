@@ -5,7 +5,7 @@
 //! | Kind | Then |
 //! |---|---|
 //! | 0, cover | Nothing |
-//! | 1, probe key | 16 bytes of key and the threshold (4), for the SA that carries it |
+//! | 1, probe keys | A count (1); for each SA its SPI (4), the key (16) and the threshold (4) |
 //! | 2, acknowledgements | SPI (4), the time (8), a count (1); for each, the sequence number's low bits (4) and how long ago it came (4) |
 //! | 3, report | A stamp (12), the echoed stamp or zeros (12), whether it has all SAs (1), a count (1); for each SA its SPI (4), whether its probe key came (1), the mark (8), and the low bits of each class's packets up to that (4) |
 
@@ -28,7 +28,7 @@ pub struct Malformed;
 
 pub enum Message {
     Cover,
-    Key(ProbeKey),
+    Keys(Vec<(u32, ProbeKey)>),
     Acknowledgements { spi: u32, made: Duration, probes: Vec<Acknowledgement> },
     Report(Report),
 }
@@ -70,10 +70,14 @@ impl Message {
         let mut out = Vec::new();
         match self {
             Self::Cover => out.put_u8(0),
-            Self::Key(ProbeKey { key, threshold }) => {
+            Self::Keys(keys) => {
                 out.put_u8(1);
-                out.put_slice(key);
-                out.put_u32(*threshold);
+                out.put_u8(keys.len() as u8);
+                for (spi, ProbeKey { key, threshold }) in keys {
+                    out.put_u32(*spi);
+                    out.put_slice(key);
+                    out.put_u32(*threshold);
+                }
             }
             Self::Acknowledgements { spi, made, probes } => {
                 out.put_u8(2);
@@ -111,7 +115,7 @@ impl Message {
 
     fn read(from: &mut &[u8]) -> Result<Self, TryGetError> {
         Ok(match from.try_get_u8()? {
-            1 => Self::Key(ProbeKey { key: from.try_get_u128()?.to_be_bytes(), threshold: from.try_get_u32()? }),
+            1 => Self::Keys(list(from, key)?),
             2 => Self::Acknowledgements {
                 spi: from.try_get_u32()?,
                 made: Duration::from_nanos(from.try_get_u64()?),
@@ -130,6 +134,10 @@ impl Message {
 
 fn list<T>(from: &mut &[u8], item: fn(&mut &[u8]) -> Result<T, TryGetError>) -> Result<Vec<T>, TryGetError> {
     (0..from.try_get_u8()?).map(|_| item(from)).collect()
+}
+
+fn key(from: &mut &[u8]) -> Result<(u32, ProbeKey), TryGetError> {
+    Ok((from.try_get_u32()?, ProbeKey { key: from.try_get_u128()?.to_be_bytes(), threshold: from.try_get_u32()? }))
 }
 
 fn acknowledgement(from: &mut &[u8]) -> Result<Acknowledgement, TryGetError> {

@@ -134,10 +134,14 @@ impl Meter {
     }
 
     /// Reads the plaintext of a packet with next header 59, which has been [received](Self::received) too.
-    pub fn message(&mut self, spi: u32, payload: &[u8], now: Duration) -> Result<(), Malformed> {
+    pub fn message(&mut self, payload: &[u8], now: Duration) -> Result<(), Malformed> {
         match Message::decode(payload)? {
             Message::Cover => {}
-            Message::Key(key) => self.inbound.get_mut(&spi).into_iter().for_each(|sa| sa.set_key(key)),
+            Message::Keys(keys) => {
+                for (spi, key) in keys {
+                    self.inbound.get_mut(&spi).into_iter().for_each(|sa| sa.set_key(key));
+                }
+            }
             Message::Acknowledgements { spi, made, probes } => {
                 if let Some(sa) = self.outbound.get_mut(&spi)
                     && let Some(path) = self.paths.get_mut(&sa.path)
@@ -186,17 +190,21 @@ impl Meter {
             }
             Some(marked) if soon >= marked + REORDERING => {
                 self.expire(now);
-                let report = Message::Report(self.report(now)).encode();
-                messages.extend(self.paths.keys().map(|&path| (path, report.clone())));
-                let key = |sa: &Outbound| Some((sa.path, Message::Key(sa.key_to_send()?).encode()));
-                messages.extend(self.outbound.values().filter_map(key));
+                let keys = self.outbound.iter().filter_map(|(&spi, sa)| Some((spi, sa.key_to_send()?)));
+                let keys: Vec<_> = keys.take(MAX_TALLIES).collect();
+                let keys = (!keys.is_empty()).then_some(Message::Keys(keys));
+                // Over every path, so that none can escape its probes or its counts by dropping these.
+                for message in keys.into_iter().chain([Message::Report(self.report(now))]) {
+                    let payload = message.encode();
+                    messages.extend(self.paths.keys().map(|&path| (path, payload.clone())));
+                }
                 (self.marked, self.next_report) = (None, now + REPORT_INTERVAL);
             }
             _ => {}
         }
         let sized = |(path, payload): (PathId, Vec<u8>)| Outgoing { path, class: Class::of(payload.len()), payload };
         let mut outgoing: Vec<Outgoing> = messages.into_iter().map(sized).collect();
-        for (&path, state) in &mut self.paths {
+        for (&path, state) in self.paths.iter_mut().filter(|(_, state)| state.spi.is_some()) {
             for _ in 0..state.cover.due(elapsed, &mut self.rng) {
                 outgoing.push(Outgoing { path, class: self.mix.draw(&mut self.rng), payload: Message::Cover.encode() });
             }

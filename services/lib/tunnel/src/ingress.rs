@@ -175,8 +175,7 @@ impl Ingress {
             entry.measure(|meter| {
                 for Arrival { run, at, message, .. } in arrivals {
                     meter.received(*run, *at);
-                    if message.clone().is_some_and(|payload| meter.message(run.spi, &self.arena[payload], *at).is_err())
-                    {
+                    if message.clone().is_some_and(|payload| meter.message(&self.arena[payload], *at).is_err()) {
                         entry.state.drops.add(Reason::Malformed, 1);
                     }
                 }

@@ -106,7 +106,7 @@ impl Ends {
             meter.received(run, now);
             if let Some(mut message) = message {
                 message.resize(run.class.padded(1400), 0);
-                meter.message(run.spi, &message, now).unwrap();
+                meter.message(&message, now).unwrap();
             }
         }
         for end in 0..2 {

@@ -64,6 +64,18 @@ fn a_path_that_drops_everything_shows_within_a_second() {
 }
 
 #[test]
+fn a_path_that_drops_its_own_probe_key_is_still_probed() {
+    let mut network = Network::new(1);
+    network.fate = Box::new(|packet, _| match (packet.from, packet.path) {
+        (0, 0) => packet.payload.is_none().then_some(300),
+        _ => Some(5),
+    });
+    network.run(2000, |_, _| {});
+    let delays: Vec<_> = network.probes[0].iter().filter_map(|probe| probe.delay).collect();
+    assert!(delays.len() > 20 && delays.iter().all(|delay| delay.round_trip >= ms(300)));
+}
+
+#[test]
 fn the_way_back_cannot_frame_the_way_there() {
     let fates: [network::Fate; 4] = [
         Box::new(|packet, _| (packet.from == 0 || packet.path != 0).then_some(5)),
@@ -187,7 +199,7 @@ fn damaged_messages_never_panic_or_make_counts_fall() {
                     payload[rng.random_range(..length)] = [0, 255, rng.random()][rng.random_range(..3usize)]
                 });
                 payload.truncate(rng.random_range(..2 * payload.len()));
-                refused += usize::from(network.meters[0].message(0, &payload, here).is_err());
+                refused += usize::from(network.meters[0].message(&payload, here).is_err());
             }
         }
         let sample = network.sample(0);

@@ -97,7 +97,7 @@ impl Network {
                 if let Some(mut payload) = payload {
                     assert!(payload.len() <= run.class.padded(1400));
                     payload.resize(run.class.padded(1400), 0);
-                    self.meters[1 - from].message(run.spi, &payload, now).unwrap();
+                    self.meters[1 - from].message(&payload, now).unwrap();
                 }
             }
             for _ in 0..self.rate {
