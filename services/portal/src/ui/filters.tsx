@@ -77,3 +77,19 @@ export function Segments({ label, param, options }: { label: string; param: stri
     </div>
   );
 }
+
+/** Like Segments, for more options than fit side by side. */
+export function Choice({ label, param, options }: { label: string; param: string; options: Option[] }) {
+  const [chosen, choose] = useParam(param);
+  return (
+    <div className="choice">
+      <select aria-label={label} value={chosen} onChange={(event) => choose(event.target.value)}>
+        {options.map(({ value, label }) => (
+          <option key={value} value={value}>
+            {label}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
