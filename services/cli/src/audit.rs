@@ -28,7 +28,7 @@ pub async fn run(Arguments { asn, limit, output, connection }: Arguments) -> Res
     let (registry, mut left) = (connection.open().await?, limit.unwrap_or(u32::MAX));
     let page = async |page_token| {
         let (page_size, asn) = (left.min(PAGE_SIZE), asn.map_or(0, |asn| asn.0));
-        let request = proto::ListAuditEventsRequest { page_size, page_token, asn };
+        let request = proto::ListAuditEventsRequest { page_size, page_token, asn, ..Default::default() };
         let page = registry.ask(Client::list_audit_events, request).await?;
         left = left.saturating_sub(page.events.len().try_into()?);
         Ok((page.events, if left == 0 { String::new() } else { page.next_page_token }))

@@ -85,7 +85,7 @@ pub async fn run(Arguments { command, output, connection }: Arguments) -> Result
     match command {
         Command::List => {
             let page = async |page_token| {
-                let request = proto::ListUsersRequest { page_size: PAGE_SIZE, page_token };
+                let request = proto::ListUsersRequest { page_size: PAGE_SIZE, page_token, ..Default::default() };
                 registry.ask(Client::list_users, request).await.map(|page| (page.users, page.next_page_token))
             };
             print_pages::<_, User>(output, page).await

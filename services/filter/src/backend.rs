@@ -5,6 +5,7 @@ use std::{process::Command, time::SystemTime};
 
 use anyhow::{Result, ensure};
 use ixward_attest::{Binding, CollateralCache, Evidence, PccsConfig, Simulator};
+use ixward_proto::placement::Enclave as EnclaveKind;
 
 use crate::{config, enclave::Enclave, members::Attester, sgx, simulated};
 
@@ -31,6 +32,13 @@ impl Backend {
         match self {
             Self::Sgx { .. } => "sgx",
             Self::Simulated(_) => "simulated",
+        }
+    }
+
+    pub fn kind(&self) -> EnclaveKind {
+        match self {
+            Self::Sgx { .. } => EnclaveKind::Sgx,
+            Self::Simulated(_) => EnclaveKind::Simulated,
         }
     }
 

@@ -56,7 +56,7 @@ pub async fn run(path: &Path, overrides: Overrides, check: bool) -> Result<()> {
     let (port, queues) = ixward_packetio::open(std::slice::from_ref(&config.port))?.remove(0);
     let (setup, file) = (setup(&config, &directory.borrow(), &port), read_bounded(&accepted, MAX_FILE_BYTES)?);
     let binding = enclave.call(move |enclave| enclave.start(setup, &file, SystemTime::now())).await??;
-    let name = backend.name();
+    let (name, kind) = (backend.name(), backend.kind());
     let attester = backend.attester(&enclave, binding).await?;
     let (metrics, registry) = Metrics::new(name);
     let forwarding = Forwarding::start(queues, rings, setup.mac, addresses, &metrics)?;
@@ -65,7 +65,7 @@ pub async fn run(path: &Path, overrides: Overrides, check: bool) -> Result<()> {
     let link = match config.placement {
         Some(placement) => {
             let (dialler, enclave) =
-                (Dialler { config: placement, key: key.clone(), directory: directory.clone() }, enclave.clone());
+                (Dialler { config: placement, kind, key: key.clone(), directory: directory.clone() }, enclave.clone());
             Some(Link::new(dialler, enclave, binding.report_key, setup.memory, draining.subscribe()).await?)
         }
         None => None,

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use ixward_directory::{Directory, SecretKey, Server};
 use ixward_enclave::{Grant, Load};
 use ixward_proto::placement::{
-    Holding, InstanceRequest, InstanceResponse, placement_service_client::PlacementServiceClient,
+    Enclave as EnclaveKind, Holding, InstanceRequest, InstanceResponse,
+    placement_service_client::PlacementServiceClient,
 };
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
@@ -20,9 +21,10 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// At this, 150,000 rules fill a member's default quota.
 const BYTES_PER_RULE: usize = 440;
 
-/// How placement is reached.
+/// How placement is reached, and what it is told of the host.
 pub struct Dialler {
     pub config: config::Placement,
+    pub kind: EnclaveKind,
     pub key: Arc<SecretKey>,
     pub directory: watch::Receiver<Arc<Directory>>,
 }
@@ -140,6 +142,7 @@ impl Link {
             bandwidth: config.gigabits_per_second * 1e9 / 8.0,
             draining: *self.draining.borrow(),
             holdings: holdings.collect(),
+            enclave: self.dialler.kind.into(),
         })
     }
 }

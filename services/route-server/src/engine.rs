@@ -11,7 +11,7 @@ use futures::{FutureExt, future::OptionFuture};
 use ixward_directory::{Directory, PublicKey, Side};
 use ixward_pair::Pair;
 use ixward_proto::routes::{Plan, Report};
-use ixward_routes::server::{Gate, Request, RouteServer, Seat};
+use ixward_routes::server::{Gate, Request, RouteServer, Seat, Table};
 use prost::{Message, bytes::Bytes};
 use tokio::{
     sync::{Notify, mpsc, watch},
@@ -62,6 +62,14 @@ pub struct Sources {
     pub room: Arc<Notify>,
 }
 
+/// A port, as the better of its two agents has it.
+pub struct PortStanding {
+    pub connected: bool,
+    pub in_session: bool,
+    pub routes: usize,
+    pub withheld: usize,
+}
+
 pub struct Engine {
     pub place: Place,
     key: PublicKey,
@@ -89,6 +97,17 @@ impl Engine {
 
     pub fn directory(&self) -> &Arc<Directory> {
         &self.server.gate().directory
+    }
+
+    pub fn standing(&self, position: u32) -> PortStanding {
+        let (seats, table) = (|| Seat::all_of(position), self.server.table());
+        let most = |count: fn(&Table, Seat) -> usize| seats().filter_map(|seat| Some(count(table?, seat))).max();
+        PortStanding {
+            connected: seats().any(|seat| self.streams.get(seat).is_some()),
+            in_session: seats().any(|seat| self.server.in_session(seat)),
+            routes: most(Table::routes_of).unwrap_or(0),
+            withheld: most(Table::withheld_of).unwrap_or(0),
+        }
     }
 
     /// Returns only if the directory stops listing this server.

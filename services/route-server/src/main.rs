@@ -9,6 +9,7 @@ mod outbox;
 mod pacing;
 mod partner;
 mod place;
+mod reporting;
 mod rpki;
 mod selection;
 mod streams;
@@ -37,9 +38,11 @@ use crate::{
     config::Config,
     engine::{Engine, Sources},
     metrics::Metrics,
+    operator::Enquirer,
     pacing::Pacing,
     partner::Partner,
     place::Place,
+    reporting::Reporter,
     selection::{Selection, Standing},
 };
 
@@ -113,11 +116,16 @@ async fn run(Arguments { config: path, check }: &Arguments) -> anyhow::Result<()
         directory.member_by_key(caller).is_some() || place.is_partner(&directory, caller) || feed_keys.contains(caller)
     };
 
+    let enquirer = Enquirer(to_engine);
+    for registry in &config.directory.registries {
+        tokio::spawn(Reporter::new(enquirer.clone(), place.side, key.clone()).run(registry.relative_to(base)));
+    }
+
     info!(listen = %config.listen, "serving as route {place}");
     let mut engine = tokio::spawn(engine.run(Sources { inputs, partner, directory, rpki, room }));
     let serving = ixward_transport::serve(listener, key, admit, routes);
     tokio::pin!(serving);
-    let local_routes = with_reflection(selection.add_local(operator::routes(to_engine)))?;
+    let local_routes = with_reflection(selection.add_local(operator::routes(enquirer)))?;
     tokio::select! {
         outcome = &mut engine => return outcome?,
         outcome = &mut serving => outcome?,

@@ -6,25 +6,25 @@ use ixward_proto::routes::{
     SealedRouteView,
     operator_service_server::{OperatorService, OperatorServiceServer},
 };
-use ixward_routes::server::{Seat, Table};
 use prost::bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 use tonic::{Request, Response, Status, service::Routes};
 
-use crate::engine::{Engine, Input};
+use crate::engine::{Engine, Input, PortStanding};
 
 /// Routes in one message, read between two batches.
 const PAGE: usize = 256;
 
-pub fn routes(engine: mpsc::Sender<Input>) -> Routes {
-    Routes::new(OperatorServiceServer::new(Operator(engine)))
+pub fn routes(engine: Enquirer) -> Routes {
+    Routes::new(OperatorServiceServer::new(engine))
 }
 
+/// Reads the engine's state between two batches.
 #[derive(Clone)]
-struct Operator(mpsc::Sender<Input>);
+pub struct Enquirer(pub mpsc::Sender<Input>);
 
-impl Operator {
-    async fn ask<T: Send + 'static>(&self, query: impl FnOnce(&Engine) -> T + Send + 'static) -> Result<T, Status> {
+impl Enquirer {
+    pub async fn ask<T: Send + 'static>(&self, query: impl FnOnce(&Engine) -> T + Send + 'static) -> Result<T, Status> {
         let (reply, answer) = oneshot::channel();
         // If the engine has stopped, the reply is dropped with the query.
         let _ = self.0.send(Input::Query(Box::new(move |engine| drop(reply.send(query(engine)))))).await;
@@ -33,7 +33,7 @@ impl Operator {
 }
 
 #[tonic::async_trait]
-impl OperatorService for Operator {
+impl OperatorService for Enquirer {
     type ListSealedRoutesStream = BoxStream<'static, Result<ListSealedRoutesResponse, Status>>;
 
     async fn get_status(&self, _: Request<GetStatusRequest>) -> Result<Response<GetStatusResponse>, Status> {
@@ -53,23 +53,21 @@ impl OperatorService for Operator {
 }
 
 fn status(engine: &Engine) -> GetStatusResponse {
-    let table = engine.server.table();
     let members = engine.directory().members().iter().map(|member| {
-        let seats = || Seat::all_of(member.position);
-        let most = |count: fn(&Table, Seat) -> usize| seats().filter_map(|seat| Some(count(table?, seat) as u64)).max();
+        let PortStanding { connected, in_session, routes, withheld } = engine.standing(member.position);
         MemberStatus {
             asn: member.asn,
             address: member.address().to_string(),
-            connected: seats().any(|seat| engine.streams.get(seat).is_some()),
-            in_session: seats().any(|seat| engine.server.in_session(seat)),
-            routes: most(Table::routes_of).unwrap_or(0),
-            withheld_routes: most(Table::withheld_of).unwrap_or(0),
+            connected,
+            in_session,
+            routes: routes as u64,
+            withheld_routes: withheld as u64,
         }
     });
     GetStatusResponse {
         pair: engine.place.pair,
         side: engine.place.side.to_string(),
-        paired: table.is_some(),
+        paired: engine.server.table().is_some(),
         complete: engine.server.is_complete(),
         directory_version: engine.directory().version(),
         members: members.collect(),

@@ -96,6 +96,58 @@ func (Problem) EnumDescriptor() ([]byte, []int) {
 	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{0}
 }
 
+// What an instance runs in, on its host's word. It is for staff to see: members go by the attestation alone.
+type Enclave int32
+
+const (
+	// The host is of a release that does not say.
+	Enclave_ENCLAVE_UNSPECIFIED Enclave = 0
+	Enclave_ENCLAVE_SGX         Enclave = 1
+	// An ordinary process, which protects nothing from the exchange.
+	Enclave_ENCLAVE_SIMULATED Enclave = 2
+)
+
+// Enum value maps for Enclave.
+var (
+	Enclave_name = map[int32]string{
+		0: "ENCLAVE_UNSPECIFIED",
+		1: "ENCLAVE_SGX",
+		2: "ENCLAVE_SIMULATED",
+	}
+	Enclave_value = map[string]int32{
+		"ENCLAVE_UNSPECIFIED": 0,
+		"ENCLAVE_SGX":         1,
+		"ENCLAVE_SIMULATED":   2,
+	}
+)
+
+func (x Enclave) Enum() *Enclave {
+	p := new(Enclave)
+	*p = x
+	return p
+}
+
+func (x Enclave) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Enclave) Descriptor() protoreflect.EnumDescriptor {
+	return file_ixward_placement_v1_placement_proto_enumTypes[1].Descriptor()
+}
+
+func (Enclave) Type() protoreflect.EnumType {
+	return &file_ixward_placement_v1_placement_proto_enumTypes[1]
+}
+
+func (x Enclave) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Enclave.Descriptor instead.
+func (Enclave) EnumDescriptor() ([]byte, []int) {
+	return file_ixward_placement_v1_placement_proto_rawDescGZIP(), []int{1}
+}
+
 type MemberRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version of this protocol, now 1. Another fails with FAILED_PRECONDITION.
@@ -708,6 +760,7 @@ type InstanceRequest struct {
 	// It is to stop, once its slices have moved.
 	Draining      bool       `protobuf:"varint,7,opt,name=draining,proto3" json:"draining,omitempty"`
 	Holdings      []*Holding `protobuf:"bytes,8,rep,name=holdings,proto3" json:"holdings,omitempty"`
+	Enclave       Enclave    `protobuf:"varint,9,opt,name=enclave,proto3,enum=ixward.placement.v1.Enclave" json:"enclave,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -796,6 +849,13 @@ func (x *InstanceRequest) GetHoldings() []*Holding {
 		return x.Holdings
 	}
 	return nil
+}
+
+func (x *InstanceRequest) GetEnclave() Enclave {
+	if x != nil {
+		return x.Enclave
+	}
+	return Enclave_ENCLAVE_UNSPECIFIED
 }
 
 // A slice whose rules are installed.
@@ -1070,7 +1130,7 @@ const file_ixward_placement_v1_placement_proto_rawDesc = "" +
 	"\x06Filter\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x1a\n" +
 	"\bendpoint\x18\x02 \x01(\tR\bendpoint\x12\x10\n" +
-	"\x03key\x18\x03 \x01(\fR\x03key\"\xfb\x01\n" +
+	"\x03key\x18\x03 \x01(\fR\x03key\"\xb3\x02\n" +
 	"\x0fInstanceRequest\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x16\n" +
 	"\x06obeyed\x18\x02 \x01(\x04R\x06obeyed\x12\x0e\n" +
@@ -1079,7 +1139,8 @@ const file_ixward_placement_v1_placement_proto_rawDesc = "" +
 	"\x05rules\x18\x05 \x01(\rR\x05rules\x12\x1c\n" +
 	"\tbandwidth\x18\x06 \x01(\x01R\tbandwidth\x12\x1a\n" +
 	"\bdraining\x18\a \x01(\bR\bdraining\x128\n" +
-	"\bholdings\x18\b \x03(\v2\x1c.ixward.placement.v1.HoldingR\bholdings\"}\n" +
+	"\bholdings\x18\b \x03(\v2\x1c.ixward.placement.v1.HoldingR\bholdings\x126\n" +
+	"\aenclave\x18\t \x01(\x0e2\x1c.ixward.placement.v1.EnclaveR\aenclave\"}\n" +
 	"\aHolding\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\rR\x06member\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
@@ -1105,7 +1166,11 @@ const file_ixward_placement_v1_placement_proto_rawDesc = "" +
 	"\rPROBLEM_QUOTA\x10\x05\x12\x17\n" +
 	"\x13PROBLEM_UNCONFIRMED\x10\x06\x12\x13\n" +
 	"\x0fPROBLEM_STOPPED\x10\a\x12\x18\n" +
-	"\x14PROBLEM_UNAUTHORISED\x10\b2\xc6\x01\n" +
+	"\x14PROBLEM_UNAUTHORISED\x10\b*J\n" +
+	"\aEnclave\x12\x17\n" +
+	"\x13ENCLAVE_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vENCLAVE_SGX\x10\x01\x12\x15\n" +
+	"\x11ENCLAVE_SIMULATED\x10\x022\xc6\x01\n" +
 	"\x10PlacementService\x12U\n" +
 	"\x06Member\x12\".ixward.placement.v1.MemberRequest\x1a#.ixward.placement.v1.MemberResponse(\x010\x01\x12[\n" +
 	"\bInstance\x12$.ixward.placement.v1.InstanceRequest\x1a%.ixward.placement.v1.InstanceResponse(\x010\x01B\xc1\x01\n" +
@@ -1123,43 +1188,45 @@ func file_ixward_placement_v1_placement_proto_rawDescGZIP() []byte {
 	return file_ixward_placement_v1_placement_proto_rawDescData
 }
 
-var file_ixward_placement_v1_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_ixward_placement_v1_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_ixward_placement_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_ixward_placement_v1_placement_proto_goTypes = []any{
 	(Problem)(0),             // 0: ixward.placement.v1.Problem
-	(*MemberRequest)(nil),    // 1: ixward.placement.v1.MemberRequest
-	(*Contract)(nil),         // 2: ixward.placement.v1.Contract
-	(*Audits)(nil),           // 3: ixward.placement.v1.Audits
-	(*Violation)(nil),        // 4: ixward.placement.v1.Violation
-	(*Share)(nil),            // 5: ixward.placement.v1.Share
-	(*MemberResponse)(nil),   // 6: ixward.placement.v1.MemberResponse
-	(*Assignment)(nil),       // 7: ixward.placement.v1.Assignment
-	(*Filter)(nil),           // 8: ixward.placement.v1.Filter
-	(*InstanceRequest)(nil),  // 9: ixward.placement.v1.InstanceRequest
-	(*Holding)(nil),          // 10: ixward.placement.v1.Holding
-	(*InstanceResponse)(nil), // 11: ixward.placement.v1.InstanceResponse
-	(*Grant)(nil),            // 12: ixward.placement.v1.Grant
+	(Enclave)(0),             // 1: ixward.placement.v1.Enclave
+	(*MemberRequest)(nil),    // 2: ixward.placement.v1.MemberRequest
+	(*Contract)(nil),         // 3: ixward.placement.v1.Contract
+	(*Audits)(nil),           // 4: ixward.placement.v1.Audits
+	(*Violation)(nil),        // 5: ixward.placement.v1.Violation
+	(*Share)(nil),            // 6: ixward.placement.v1.Share
+	(*MemberResponse)(nil),   // 7: ixward.placement.v1.MemberResponse
+	(*Assignment)(nil),       // 8: ixward.placement.v1.Assignment
+	(*Filter)(nil),           // 9: ixward.placement.v1.Filter
+	(*InstanceRequest)(nil),  // 10: ixward.placement.v1.InstanceRequest
+	(*Holding)(nil),          // 11: ixward.placement.v1.Holding
+	(*InstanceResponse)(nil), // 12: ixward.placement.v1.InstanceResponse
+	(*Grant)(nil),            // 13: ixward.placement.v1.Grant
 }
 var file_ixward_placement_v1_placement_proto_depIdxs = []int32{
-	2,  // 0: ixward.placement.v1.MemberRequest.contracts:type_name -> ixward.placement.v1.Contract
-	5,  // 1: ixward.placement.v1.Contract.steering:type_name -> ixward.placement.v1.Share
-	3,  // 2: ixward.placement.v1.Contract.audits:type_name -> ixward.placement.v1.Audits
-	4,  // 3: ixward.placement.v1.Audits.violations:type_name -> ixward.placement.v1.Violation
-	7,  // 4: ixward.placement.v1.MemberResponse.assignments:type_name -> ixward.placement.v1.Assignment
-	8,  // 5: ixward.placement.v1.Assignment.install:type_name -> ixward.placement.v1.Filter
-	5,  // 6: ixward.placement.v1.Assignment.steer:type_name -> ixward.placement.v1.Share
+	3,  // 0: ixward.placement.v1.MemberRequest.contracts:type_name -> ixward.placement.v1.Contract
+	6,  // 1: ixward.placement.v1.Contract.steering:type_name -> ixward.placement.v1.Share
+	4,  // 2: ixward.placement.v1.Contract.audits:type_name -> ixward.placement.v1.Audits
+	5,  // 3: ixward.placement.v1.Audits.violations:type_name -> ixward.placement.v1.Violation
+	8,  // 4: ixward.placement.v1.MemberResponse.assignments:type_name -> ixward.placement.v1.Assignment
+	9,  // 5: ixward.placement.v1.Assignment.install:type_name -> ixward.placement.v1.Filter
+	6,  // 6: ixward.placement.v1.Assignment.steer:type_name -> ixward.placement.v1.Share
 	0,  // 7: ixward.placement.v1.Assignment.problem:type_name -> ixward.placement.v1.Problem
-	10, // 8: ixward.placement.v1.InstanceRequest.holdings:type_name -> ixward.placement.v1.Holding
-	12, // 9: ixward.placement.v1.InstanceResponse.grants:type_name -> ixward.placement.v1.Grant
-	1,  // 10: ixward.placement.v1.PlacementService.Member:input_type -> ixward.placement.v1.MemberRequest
-	9,  // 11: ixward.placement.v1.PlacementService.Instance:input_type -> ixward.placement.v1.InstanceRequest
-	6,  // 12: ixward.placement.v1.PlacementService.Member:output_type -> ixward.placement.v1.MemberResponse
-	11, // 13: ixward.placement.v1.PlacementService.Instance:output_type -> ixward.placement.v1.InstanceResponse
-	12, // [12:14] is the sub-list for method output_type
-	10, // [10:12] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	11, // 8: ixward.placement.v1.InstanceRequest.holdings:type_name -> ixward.placement.v1.Holding
+	1,  // 9: ixward.placement.v1.InstanceRequest.enclave:type_name -> ixward.placement.v1.Enclave
+	13, // 10: ixward.placement.v1.InstanceResponse.grants:type_name -> ixward.placement.v1.Grant
+	2,  // 11: ixward.placement.v1.PlacementService.Member:input_type -> ixward.placement.v1.MemberRequest
+	10, // 12: ixward.placement.v1.PlacementService.Instance:input_type -> ixward.placement.v1.InstanceRequest
+	7,  // 13: ixward.placement.v1.PlacementService.Member:output_type -> ixward.placement.v1.MemberResponse
+	12, // 14: ixward.placement.v1.PlacementService.Instance:output_type -> ixward.placement.v1.InstanceResponse
+	13, // [13:15] is the sub-list for method output_type
+	11, // [11:13] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_ixward_placement_v1_placement_proto_init() }
@@ -1172,7 +1239,7 @@ func file_ixward_placement_v1_placement_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_placement_v1_placement_proto_rawDesc), len(file_ixward_placement_v1_placement_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,

@@ -236,9 +236,13 @@ func (x *PutUserResponse) GetUser() *User {
 }
 
 type ListUsersRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	PageSize      uint32                 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	PageSize  uint32                 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only this member's admins, unless 0.
+	Asn uint32 `protobuf:"varint,3,opt,name=asn,proto3" json:"asn,omitempty"`
+	// In the email address or key, and the AS numbers.
+	Search        string `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +287,20 @@ func (x *ListUsersRequest) GetPageSize() uint32 {
 func (x *ListUsersRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListUsersRequest) GetAsn() uint32 {
+	if x != nil {
+		return x.Asn
+	}
+	return 0
+}
+
+func (x *ListUsersRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
 	}
 	return ""
 }
@@ -629,7 +647,9 @@ type ListAuditEventsRequest struct {
 	PageSize  uint32                 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only this member's, unless 0.
-	Asn           uint32 `protobuf:"varint,3,opt,name=asn,proto3" json:"asn,omitempty"`
+	Asn uint32 `protobuf:"varint,3,opt,name=asn,proto3" json:"asn,omitempty"`
+	// In the actor, the action and the detail, or the whole AS number.
+	Search        string `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -683,6 +703,13 @@ func (x *ListAuditEventsRequest) GetAsn() uint32 {
 		return x.Asn
 	}
 	return 0
+}
+
+func (x *ListAuditEventsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
 }
 
 type ListAuditEventsResponse struct {
@@ -750,11 +777,13 @@ const file_ixward_registry_v1_access_proto_rawDesc = "" +
 	"\x0ePutUserRequest\x12,\n" +
 	"\x04user\x18\x01 \x01(\v2\x18.ixward.registry.v1.UserR\x04user\"?\n" +
 	"\x0fPutUserResponse\x12,\n" +
-	"\x04user\x18\x01 \x01(\v2\x18.ixward.registry.v1.UserR\x04user\"N\n" +
+	"\x04user\x18\x01 \x01(\v2\x18.ixward.registry.v1.UserR\x04user\"x\n" +
 	"\x10ListUsersRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"k\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x10\n" +
+	"\x03asn\x18\x03 \x01(\rR\x03asn\x12\x16\n" +
+	"\x06search\x18\x04 \x01(\tR\x06search\"k\n" +
 	"\x11ListUsersResponse\x12.\n" +
 	"\x05users\x18\x01 \x03(\v2\x18.ixward.registry.v1.UserR\x05users\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\";\n" +
@@ -775,12 +804,13 @@ const file_ixward_registry_v1_access_proto_rawDesc = "" +
 	"\x05actor\x18\x03 \x01(\tR\x05actor\x12\x16\n" +
 	"\x06action\x18\x04 \x01(\tR\x06action\x12\x10\n" +
 	"\x03asn\x18\x05 \x01(\rR\x03asn\x12\x16\n" +
-	"\x06detail\x18\x06 \x01(\tR\x06detail\"f\n" +
+	"\x06detail\x18\x06 \x01(\tR\x06detail\"~\n" +
 	"\x16ListAuditEventsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x10\n" +
-	"\x03asn\x18\x03 \x01(\rR\x03asn\"y\n" +
+	"\x03asn\x18\x03 \x01(\rR\x03asn\x12\x16\n" +
+	"\x06search\x18\x04 \x01(\tR\x06search\"y\n" +
 	"\x17ListAuditEventsResponse\x126\n" +
 	"\x06events\x18\x01 \x03(\v2\x1e.ixward.registry.v1.AuditEventR\x06events\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*`\n" +

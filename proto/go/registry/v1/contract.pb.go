@@ -109,7 +109,9 @@ type ContractRecord struct {
 	Violated   uint64 `protobuf:"varint,17,opt,name=violated,proto3" json:"violated,omitempty"`
 	Unverified uint64 `protobuf:"varint,18,opt,name=unverified,proto3" json:"unverified,omitempty"`
 	// Oldest first. Placement sends those that the registry may lack. Lists leave them out.
-	Violations    []*ContractViolation `protobuf:"bytes,19,rep,name=violations,proto3" json:"violations,omitempty"`
+	Violations []*ContractViolation `protobuf:"bytes,19,rep,name=violations,proto3" json:"violations,omitempty"`
+	// An instance in its roster, now or earlier, has said that its enclave is simulated.
+	Simulated     bool `protobuf:"varint,20,opt,name=simulated,proto3" json:"simulated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -277,6 +279,13 @@ func (x *ContractRecord) GetViolations() []*ContractViolation {
 	return nil
 }
 
+func (x *ContractRecord) GetSimulated() bool {
+	if x != nil {
+		return x.Simulated
+	}
+	return false
+}
+
 type ContractViolation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From 1, within its contract.
@@ -362,7 +371,9 @@ type Contract struct {
 	Number uint64          `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	Record *ContractRecord `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
 	// A stop that is in force on its prefix, or on one that overlaps it. An ended contract has only its own.
-	Stop          *Stop `protobuf:"bytes,3,opt,name=stop,proto3" json:"stop,omitempty"`
+	Stop *Stop `protobuf:"bytes,3,opt,name=stop,proto3" json:"stop,omitempty"`
+	// "starting", "active", "standby", "refused", "stopping", "stopped", "expired", "withdrawn" or "port-removed".
+	State         string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -416,6 +427,13 @@ func (x *Contract) GetStop() *Stop {
 		return x.Stop
 	}
 	return nil
+}
+
+func (x *Contract) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
 }
 
 // No contract of an AS may overlap a prefix.
@@ -595,7 +613,9 @@ type ListContractsRequest struct {
 	// Only this member's, unless 0.
 	Asn uint32 `protobuf:"varint,3,opt,name=asn,proto3" json:"asn,omitempty"`
 	// Also those that have ended. One whose own stop is in force is always listed.
-	Ended         bool `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`
+	Ended bool `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`
+	// In the prefix and the port's address, or the whole AS number, or an address or prefix that overlaps it.
+	Search        string `protobuf:"bytes,5,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -656,6 +676,13 @@ func (x *ListContractsRequest) GetEnded() bool {
 		return x.Ended
 	}
 	return false
+}
+
+func (x *ListContractsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
 }
 
 type ListContractsResponse struct {
@@ -1441,7 +1468,7 @@ var File_ixward_registry_v1_contract_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_contract_proto_rawDesc = "" +
 	"\n" +
-	"!ixward/registry/v1/contract.proto\x12\x12ixward.registry.v1\"\xbb\x04\n" +
+	"!ixward/registry/v1/contract.proto\x12\x12ixward.registry.v1\"\xd9\x04\n" +
 	"\x0eContractRecord\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\rR\bposition\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12\x16\n" +
@@ -1466,17 +1493,19 @@ const file_ixward_registry_v1_contract_proto_rawDesc = "" +
 	"unverified\x12E\n" +
 	"\n" +
 	"violations\x18\x13 \x03(\v2%.ixward.registry.v1.ContractViolationR\n" +
-	"violations\"\x8d\x01\n" +
+	"violations\x12\x1c\n" +
+	"\tsimulated\x18\x14 \x01(\bR\tsimulated\"\x8d\x01\n" +
 	"\x11ContractViolation\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x04R\x04time\x12\x1c\n" +
 	"\tinstances\x18\x03 \x03(\fR\tinstances\x12\x12\n" +
 	"\x04lost\x18\x04 \x01(\x04R\x04lost\x12\x1a\n" +
-	"\binjected\x18\x05 \x01(\x04R\binjected\"\x8c\x01\n" +
+	"\binjected\x18\x05 \x01(\x04R\binjected\"\xa2\x01\n" +
 	"\bContract\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12:\n" +
 	"\x06record\x18\x02 \x01(\v2\".ixward.registry.v1.ContractRecordR\x06record\x12,\n" +
-	"\x04stop\x18\x03 \x01(\v2\x18.ixward.registry.v1.StopR\x04stop\"z\n" +
+	"\x04stop\x18\x03 \x01(\v2\x18.ixward.registry.v1.StopR\x04stop\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\"z\n" +
 	"\x04Stop\x12\x10\n" +
 	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x16\n" +
@@ -1486,13 +1515,14 @@ const file_ixward_registry_v1_contract_proto_rawDesc = "" +
 	"\x16RecordContractsRequest\x12<\n" +
 	"\arecords\x18\x01 \x03(\v2\".ixward.registry.v1.ContractRecordR\arecords\"3\n" +
 	"\x17RecordContractsResponse\x12\x18\n" +
-	"\askipped\x18\x01 \x03(\tR\askipped\"z\n" +
+	"\askipped\x18\x01 \x03(\tR\askipped\"\x92\x01\n" +
 	"\x14ListContractsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x10\n" +
 	"\x03asn\x18\x03 \x01(\rR\x03asn\x12\x14\n" +
-	"\x05ended\x18\x04 \x01(\bR\x05ended\"{\n" +
+	"\x05ended\x18\x04 \x01(\bR\x05ended\x12\x16\n" +
+	"\x06search\x18\x05 \x01(\tR\x06search\"{\n" +
 	"\x15ListContractsResponse\x12:\n" +
 	"\tcontracts\x18\x01 \x03(\v2\x1c.ixward.registry.v1.ContractR\tcontracts\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\",\n" +

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	v1 "ixward/proto/go/directory/v1"
+	v11 "ixward/proto/go/placement/v1"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -212,11 +213,479 @@ func (x *GetFilterFleetResponse) GetProblem() string {
 	return ""
 }
 
+// What placement found in its last round. It never has a rule.
+type FleetStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The live ones, by endpoint.
+	Instances []*FilterInstance `protobuf:"bytes,1,rep,name=instances,proto3" json:"instances,omitempty"`
+	// How many more the load needs.
+	Missing       uint32 `protobuf:"varint,2,opt,name=missing,proto3" json:"missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FleetStatus) Reset() {
+	*x = FleetStatus{}
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FleetStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FleetStatus) ProtoMessage() {}
+
+func (x *FleetStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FleetStatus.ProtoReflect.Descriptor instead.
+func (*FleetStatus) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_fleet_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *FleetStatus) GetInstances() []*FilterInstance {
+	if x != nil {
+		return x.Instances
+	}
+	return nil
+}
+
+func (x *FleetStatus) GetMissing() uint32 {
+	if x != nil {
+		return x.Missing
+	}
+	return 0
+}
+
+// One boot of a filter instance. Its figures are its host's word.
+type FilterInstance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The enclave's report key.
+	Id       []byte `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Endpoint string `protobuf:"bytes,2,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	// Nobody at the exchange verifies it. Each member attests an instance before it installs a rule there.
+	Enclave v11.Enclave `protobuf:"varint,3,opt,name=enclave,proto3,enum=ixward.placement.v1.Enclave" json:"enclave,omitempty"`
+	// The contracts whose members avoid it, because it failed their attestation or an audit.
+	AvoidedBy uint32 `protobuf:"varint,4,opt,name=avoided_by,json=avoidedBy,proto3" json:"avoided_by,omitempty"`
+	// The rules that it holds, and that fit in its memory.
+	Rules    uint32 `protobuf:"varint,5,opt,name=rules,proto3" json:"rules,omitempty"`
+	MaxRules uint32 `protobuf:"varint,6,opt,name=max_rules,json=maxRules,proto3" json:"max_rules,omitempty"`
+	// The bytes a second that arrive, and that it can filter.
+	Rate       float64 `protobuf:"fixed64,7,opt,name=rate,proto3" json:"rate,omitempty"`
+	Bandwidth  float64 `protobuf:"fixed64,8,opt,name=bandwidth,proto3" json:"bandwidth,omitempty"`
+	SliceCount uint32  `protobuf:"varint,9,opt,name=slice_count,json=sliceCount,proto3" json:"slice_count,omitempty"`
+	// The busiest first: at most 100, and fewer in a fleet of more than 80.
+	Slices []*FilterSlice `protobuf:"bytes,10,rep,name=slices,proto3" json:"slices,omitempty"`
+	// As in ixward.placement.v1.InstanceLoad.
+	Spare         bool   `protobuf:"varint,11,opt,name=spare,proto3" json:"spare,omitempty"`
+	Draining      bool   `protobuf:"varint,12,opt,name=draining,proto3" json:"draining,omitempty"`
+	Overloaded    bool   `protobuf:"varint,13,opt,name=overloaded,proto3" json:"overloaded,omitempty"`
+	Pinned        uint32 `protobuf:"varint,14,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FilterInstance) Reset() {
+	*x = FilterInstance{}
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FilterInstance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FilterInstance) ProtoMessage() {}
+
+func (x *FilterInstance) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FilterInstance.ProtoReflect.Descriptor instead.
+func (*FilterInstance) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_fleet_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *FilterInstance) GetId() []byte {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *FilterInstance) GetEndpoint() string {
+	if x != nil {
+		return x.Endpoint
+	}
+	return ""
+}
+
+func (x *FilterInstance) GetEnclave() v11.Enclave {
+	if x != nil {
+		return x.Enclave
+	}
+	return v11.Enclave(0)
+}
+
+func (x *FilterInstance) GetAvoidedBy() uint32 {
+	if x != nil {
+		return x.AvoidedBy
+	}
+	return 0
+}
+
+func (x *FilterInstance) GetRules() uint32 {
+	if x != nil {
+		return x.Rules
+	}
+	return 0
+}
+
+func (x *FilterInstance) GetMaxRules() uint32 {
+	if x != nil {
+		return x.MaxRules
+	}
+	return 0
+}
+
+func (x *FilterInstance) GetRate() float64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
+}
+
+func (x *FilterInstance) GetBandwidth() float64 {
+	if x != nil {
+		return x.Bandwidth
+	}
+	return 0
+}
+
+func (x *FilterInstance) GetSliceCount() uint32 {
+	if x != nil {
+		return x.SliceCount
+	}
+	return 0
+}
+
+func (x *FilterInstance) GetSlices() []*FilterSlice {
+	if x != nil {
+		return x.Slices
+	}
+	return nil
+}
+
+func (x *FilterInstance) GetSpare() bool {
+	if x != nil {
+		return x.Spare
+	}
+	return false
+}
+
+func (x *FilterInstance) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *FilterInstance) GetOverloaded() bool {
+	if x != nil {
+		return x.Overloaded
+	}
+	return false
+}
+
+func (x *FilterInstance) GetPinned() uint32 {
+	if x != nil {
+		return x.Pinned
+	}
+	return 0
+}
+
+// A protected prefix whose rules are installed on an instance.
+type FilterSlice struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Asn    uint32                 `protobuf:"varint,1,opt,name=asn,proto3" json:"asn,omitempty"`
+	Prefix string                 `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	Rules  uint32                 `protobuf:"varint,3,opt,name=rules,proto3" json:"rules,omitempty"`
+	// In bytes a second.
+	Rate          float64 `protobuf:"fixed64,4,opt,name=rate,proto3" json:"rate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FilterSlice) Reset() {
+	*x = FilterSlice{}
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FilterSlice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FilterSlice) ProtoMessage() {}
+
+func (x *FilterSlice) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FilterSlice.ProtoReflect.Descriptor instead.
+func (*FilterSlice) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_fleet_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *FilterSlice) GetAsn() uint32 {
+	if x != nil {
+		return x.Asn
+	}
+	return 0
+}
+
+func (x *FilterSlice) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *FilterSlice) GetRules() uint32 {
+	if x != nil {
+		return x.Rules
+	}
+	return 0
+}
+
+func (x *FilterSlice) GetRate() float64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
+}
+
+type RecordFleetStatusRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Status        *FleetStatus           `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordFleetStatusRequest) Reset() {
+	*x = RecordFleetStatusRequest{}
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordFleetStatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordFleetStatusRequest) ProtoMessage() {}
+
+func (x *RecordFleetStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordFleetStatusRequest.ProtoReflect.Descriptor instead.
+func (*RecordFleetStatusRequest) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_fleet_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RecordFleetStatusRequest) GetStatus() *FleetStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+type RecordFleetStatusResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordFleetStatusResponse) Reset() {
+	*x = RecordFleetStatusResponse{}
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordFleetStatusResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordFleetStatusResponse) ProtoMessage() {}
+
+func (x *RecordFleetStatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordFleetStatusResponse.ProtoReflect.Descriptor instead.
+func (*RecordFleetStatusResponse) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_fleet_proto_rawDescGZIP(), []int{8}
+}
+
+type GetFleetStatusRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFleetStatusRequest) Reset() {
+	*x = GetFleetStatusRequest{}
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFleetStatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFleetStatusRequest) ProtoMessage() {}
+
+func (x *GetFleetStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFleetStatusRequest.ProtoReflect.Descriptor instead.
+func (*GetFleetStatusRequest) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_fleet_proto_rawDescGZIP(), []int{9}
+}
+
+type GetFleetStatusResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent unless placement has reported within 30 seconds.
+	Status *FleetStatus `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	// When it last did, or 0.
+	Reported uint64 `protobuf:"varint,2,opt,name=reported,proto3" json:"reported,omitempty"`
+	// The contracts that have not ended, and those of them with a violation.
+	Contracts         uint32 `protobuf:"varint,3,opt,name=contracts,proto3" json:"contracts,omitempty"`
+	ViolatedContracts uint32 `protobuf:"varint,4,opt,name=violated_contracts,json=violatedContracts,proto3" json:"violated_contracts,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *GetFleetStatusResponse) Reset() {
+	*x = GetFleetStatusResponse{}
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFleetStatusResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFleetStatusResponse) ProtoMessage() {}
+
+func (x *GetFleetStatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ixward_registry_v1_fleet_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFleetStatusResponse.ProtoReflect.Descriptor instead.
+func (*GetFleetStatusResponse) Descriptor() ([]byte, []int) {
+	return file_ixward_registry_v1_fleet_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetFleetStatusResponse) GetStatus() *FleetStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+func (x *GetFleetStatusResponse) GetReported() uint64 {
+	if x != nil {
+		return x.Reported
+	}
+	return 0
+}
+
+func (x *GetFleetStatusResponse) GetContracts() uint32 {
+	if x != nil {
+		return x.Contracts
+	}
+	return 0
+}
+
+func (x *GetFleetStatusResponse) GetViolatedContracts() uint32 {
+	if x != nil {
+		return x.ViolatedContracts
+	}
+	return 0
+}
+
 var File_ixward_registry_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x1eixward/registry/v1/fleet.proto\x12\x12ixward.registry.v1\x1a#ixward/directory/v1/directory.proto\"O\n" +
+	"\x1eixward/registry/v1/fleet.proto\x12\x12ixward.registry.v1\x1a#ixward/directory/v1/directory.proto\x1a#ixward/placement/v1/placement.proto\"O\n" +
 	"\x15SetFilterFleetRequest\x126\n" +
 	"\x05fleet\x18\x01 \x01(\v2 .ixward.directory.v1.FilterFleetR\x05fleet\"0\n" +
 	"\x16SetFilterFleetResponse\x12\x16\n" +
@@ -225,7 +694,44 @@ const file_ixward_registry_v1_fleet_proto_rawDesc = "" +
 	"\x16GetFilterFleetResponse\x126\n" +
 	"\x05fleet\x18\x01 \x01(\v2 .ixward.directory.v1.FilterFleetR\x05fleet\x12\x16\n" +
 	"\x06listed\x18\x02 \x01(\bR\x06listed\x12\x18\n" +
-	"\aproblem\x18\x03 \x01(\tR\aproblemB\xb6\x01\n" +
+	"\aproblem\x18\x03 \x01(\tR\aproblem\"i\n" +
+	"\vFleetStatus\x12@\n" +
+	"\tinstances\x18\x01 \x03(\v2\".ixward.registry.v1.FilterInstanceR\tinstances\x12\x18\n" +
+	"\amissing\x18\x02 \x01(\rR\amissing\"\xbc\x03\n" +
+	"\x0eFilterInstance\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\fR\x02id\x12\x1a\n" +
+	"\bendpoint\x18\x02 \x01(\tR\bendpoint\x126\n" +
+	"\aenclave\x18\x03 \x01(\x0e2\x1c.ixward.placement.v1.EnclaveR\aenclave\x12\x1d\n" +
+	"\n" +
+	"avoided_by\x18\x04 \x01(\rR\tavoidedBy\x12\x14\n" +
+	"\x05rules\x18\x05 \x01(\rR\x05rules\x12\x1b\n" +
+	"\tmax_rules\x18\x06 \x01(\rR\bmaxRules\x12\x12\n" +
+	"\x04rate\x18\a \x01(\x01R\x04rate\x12\x1c\n" +
+	"\tbandwidth\x18\b \x01(\x01R\tbandwidth\x12\x1f\n" +
+	"\vslice_count\x18\t \x01(\rR\n" +
+	"sliceCount\x127\n" +
+	"\x06slices\x18\n" +
+	" \x03(\v2\x1f.ixward.registry.v1.FilterSliceR\x06slices\x12\x14\n" +
+	"\x05spare\x18\v \x01(\bR\x05spare\x12\x1a\n" +
+	"\bdraining\x18\f \x01(\bR\bdraining\x12\x1e\n" +
+	"\n" +
+	"overloaded\x18\r \x01(\bR\n" +
+	"overloaded\x12\x16\n" +
+	"\x06pinned\x18\x0e \x01(\rR\x06pinned\"a\n" +
+	"\vFilterSlice\x12\x10\n" +
+	"\x03asn\x18\x01 \x01(\rR\x03asn\x12\x16\n" +
+	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
+	"\x05rules\x18\x03 \x01(\rR\x05rules\x12\x12\n" +
+	"\x04rate\x18\x04 \x01(\x01R\x04rate\"S\n" +
+	"\x18RecordFleetStatusRequest\x127\n" +
+	"\x06status\x18\x01 \x01(\v2\x1f.ixward.registry.v1.FleetStatusR\x06status\"\x1b\n" +
+	"\x19RecordFleetStatusResponse\"\x17\n" +
+	"\x15GetFleetStatusRequest\"\xba\x01\n" +
+	"\x16GetFleetStatusResponse\x127\n" +
+	"\x06status\x18\x01 \x01(\v2\x1f.ixward.registry.v1.FleetStatusR\x06status\x12\x1a\n" +
+	"\breported\x18\x02 \x01(\x04R\breported\x12\x1c\n" +
+	"\tcontracts\x18\x03 \x01(\rR\tcontracts\x12-\n" +
+	"\x12violated_contracts\x18\x04 \x01(\rR\x11violatedContractsB\xb6\x01\n" +
 	"\x16com.ixward.registry.v1B\n" +
 	"FleetProtoP\x01Z&ixward/proto/go/registry/v1;registryv1\xa2\x02\x03IRX\xaa\x02\x12Ixward.Registry.V1\xca\x02\x12Ixward\\Registry\\V1\xe2\x02\x1eIxward\\Registry\\V1\\GPBMetadata\xea\x02\x14Ixward::Registry::V1b\x06proto3"
 
@@ -241,22 +747,35 @@ func file_ixward_registry_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_ixward_registry_v1_fleet_proto_rawDescData
 }
 
-var file_ixward_registry_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_ixward_registry_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_ixward_registry_v1_fleet_proto_goTypes = []any{
-	(*SetFilterFleetRequest)(nil),  // 0: ixward.registry.v1.SetFilterFleetRequest
-	(*SetFilterFleetResponse)(nil), // 1: ixward.registry.v1.SetFilterFleetResponse
-	(*GetFilterFleetRequest)(nil),  // 2: ixward.registry.v1.GetFilterFleetRequest
-	(*GetFilterFleetResponse)(nil), // 3: ixward.registry.v1.GetFilterFleetResponse
-	(*v1.FilterFleet)(nil),         // 4: ixward.directory.v1.FilterFleet
+	(*SetFilterFleetRequest)(nil),     // 0: ixward.registry.v1.SetFilterFleetRequest
+	(*SetFilterFleetResponse)(nil),    // 1: ixward.registry.v1.SetFilterFleetResponse
+	(*GetFilterFleetRequest)(nil),     // 2: ixward.registry.v1.GetFilterFleetRequest
+	(*GetFilterFleetResponse)(nil),    // 3: ixward.registry.v1.GetFilterFleetResponse
+	(*FleetStatus)(nil),               // 4: ixward.registry.v1.FleetStatus
+	(*FilterInstance)(nil),            // 5: ixward.registry.v1.FilterInstance
+	(*FilterSlice)(nil),               // 6: ixward.registry.v1.FilterSlice
+	(*RecordFleetStatusRequest)(nil),  // 7: ixward.registry.v1.RecordFleetStatusRequest
+	(*RecordFleetStatusResponse)(nil), // 8: ixward.registry.v1.RecordFleetStatusResponse
+	(*GetFleetStatusRequest)(nil),     // 9: ixward.registry.v1.GetFleetStatusRequest
+	(*GetFleetStatusResponse)(nil),    // 10: ixward.registry.v1.GetFleetStatusResponse
+	(*v1.FilterFleet)(nil),            // 11: ixward.directory.v1.FilterFleet
+	(v11.Enclave)(0),                  // 12: ixward.placement.v1.Enclave
 }
 var file_ixward_registry_v1_fleet_proto_depIdxs = []int32{
-	4, // 0: ixward.registry.v1.SetFilterFleetRequest.fleet:type_name -> ixward.directory.v1.FilterFleet
-	4, // 1: ixward.registry.v1.GetFilterFleetResponse.fleet:type_name -> ixward.directory.v1.FilterFleet
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	11, // 0: ixward.registry.v1.SetFilterFleetRequest.fleet:type_name -> ixward.directory.v1.FilterFleet
+	11, // 1: ixward.registry.v1.GetFilterFleetResponse.fleet:type_name -> ixward.directory.v1.FilterFleet
+	5,  // 2: ixward.registry.v1.FleetStatus.instances:type_name -> ixward.registry.v1.FilterInstance
+	12, // 3: ixward.registry.v1.FilterInstance.enclave:type_name -> ixward.placement.v1.Enclave
+	6,  // 4: ixward.registry.v1.FilterInstance.slices:type_name -> ixward.registry.v1.FilterSlice
+	4,  // 5: ixward.registry.v1.RecordFleetStatusRequest.status:type_name -> ixward.registry.v1.FleetStatus
+	4,  // 6: ixward.registry.v1.GetFleetStatusResponse.status:type_name -> ixward.registry.v1.FleetStatus
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_fleet_proto_init() }
@@ -270,7 +789,7 @@ func file_ixward_registry_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ixward_registry_v1_fleet_proto_rawDesc), len(file_ixward_registry_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,7 +24,7 @@ var File_ixward_registry_v1_registry_proto protoreflect.FileDescriptor
 
 const file_ixward_registry_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"!ixward/registry/v1/registry.proto\x12\x12ixward.registry.v1\x1a\x1fixward/registry/v1/access.proto\x1a!ixward/registry/v1/contract.proto\x1a\"ixward/registry/v1/enrolment.proto\x1a\x1eixward/registry/v1/fleet.proto\x1a\x1fixward/registry/v1/member.proto\x1a\x1fixward/registry/v1/prefix.proto\x1a$ixward/registry/v1/publication.proto\x1a!ixward/registry/v1/splitbox.proto\x1a!ixward/registry/v1/surelink.proto2\x87%\n" +
+	"!ixward/registry/v1/registry.proto\x12\x12ixward.registry.v1\x1a\x1fixward/registry/v1/access.proto\x1a!ixward/registry/v1/contract.proto\x1a\"ixward/registry/v1/enrolment.proto\x1a\x1eixward/registry/v1/fleet.proto\x1a\x1fixward/registry/v1/member.proto\x1a\x1fixward/registry/v1/prefix.proto\x1a$ixward/registry/v1/publication.proto\x1a ixward/registry/v1/session.proto\x1a!ixward/registry/v1/splitbox.proto\x1a!ixward/registry/v1/surelink.proto2\x89*\n" +
 	"\x0fRegistryService\x12X\n" +
 	"\tPutMember\x12$.ixward.registry.v1.PutMemberRequest\x1a%.ixward.registry.v1.PutMemberResponse\x12a\n" +
 	"\fUpdateMember\x12'.ixward.registry.v1.UpdateMemberRequest\x1a(.ixward.registry.v1.UpdateMemberResponse\x12X\n" +
@@ -60,7 +60,11 @@ const file_ixward_registry_v1_registry_proto_rawDesc = "" +
 	"\x0eSetRouteServer\x12).ixward.registry.v1.SetRouteServerRequest\x1a*.ixward.registry.v1.SetRouteServerResponse\x12p\n" +
 	"\x11DeleteRouteServer\x12,.ixward.registry.v1.DeleteRouteServerRequest\x1a-.ixward.registry.v1.DeleteRouteServerResponse\x12v\n" +
 	"\x13ReplaceRouteServers\x12..ixward.registry.v1.ReplaceRouteServersRequest\x1a/.ixward.registry.v1.ReplaceRouteServersResponse\x12X\n" +
-	"\tGetStatus\x12$.ixward.registry.v1.GetStatusRequest\x1a%.ixward.registry.v1.GetStatusResponse\x12m\n" +
+	"\tGetStatus\x12$.ixward.registry.v1.GetStatusRequest\x1a%.ixward.registry.v1.GetStatusResponse\x12g\n" +
+	"\x0eRecordSessions\x12).ixward.registry.v1.RecordSessionsRequest\x1a*.ixward.registry.v1.RecordSessionsResponse\x12g\n" +
+	"\x0eRecordRefusals\x12).ixward.registry.v1.RecordRefusalsRequest\x1a*.ixward.registry.v1.RecordRefusalsResponse\x12a\n" +
+	"\fListSessions\x12'.ixward.registry.v1.ListSessionsRequest\x1a(.ixward.registry.v1.ListSessionsResponse\x12p\n" +
+	"\x11ListRefusedRoutes\x12,.ixward.registry.v1.ListRefusedRoutesRequest\x1a-.ixward.registry.v1.ListRefusedRoutesResponse\x12m\n" +
 	"\x10SetSplitboxHosts\x12+.ixward.registry.v1.SetSplitboxHostsRequest\x1a,.ixward.registry.v1.SetSplitboxHostsResponse\x12m\n" +
 	"\x10GetSplitboxHosts\x12+.ixward.registry.v1.GetSplitboxHostsRequest\x1a,.ixward.registry.v1.GetSplitboxHostsResponse\x12y\n" +
 	"\x14SetSurelinkEndpoints\x12/.ixward.registry.v1.SetSurelinkEndpointsRequest\x1a0.ixward.registry.v1.SetSurelinkEndpointsResponse\x12m\n" +
@@ -68,7 +72,9 @@ const file_ixward_registry_v1_registry_proto_rawDesc = "" +
 	"\x0eListPathHealth\x12).ixward.registry.v1.ListPathHealthRequest\x1a*.ixward.registry.v1.ListPathHealthResponse\x12m\n" +
 	"\x10DeletePathHealth\x12+.ixward.registry.v1.DeletePathHealthRequest\x1a,.ixward.registry.v1.DeletePathHealthResponse\x12g\n" +
 	"\x0eSetFilterFleet\x12).ixward.registry.v1.SetFilterFleetRequest\x1a*.ixward.registry.v1.SetFilterFleetResponse\x12g\n" +
-	"\x0eGetFilterFleet\x12).ixward.registry.v1.GetFilterFleetRequest\x1a*.ixward.registry.v1.GetFilterFleetResponse\x12j\n" +
+	"\x0eGetFilterFleet\x12).ixward.registry.v1.GetFilterFleetRequest\x1a*.ixward.registry.v1.GetFilterFleetResponse\x12p\n" +
+	"\x11RecordFleetStatus\x12,.ixward.registry.v1.RecordFleetStatusRequest\x1a-.ixward.registry.v1.RecordFleetStatusResponse\x12g\n" +
+	"\x0eGetFleetStatus\x12).ixward.registry.v1.GetFleetStatusRequest\x1a*.ixward.registry.v1.GetFleetStatusResponse\x12j\n" +
 	"\x0fRecordContracts\x12*.ixward.registry.v1.RecordContractsRequest\x1a+.ixward.registry.v1.RecordContractsResponse\x12d\n" +
 	"\rListContracts\x12(.ixward.registry.v1.ListContractsRequest\x1a).ixward.registry.v1.ListContractsResponse\x12^\n" +
 	"\vGetContract\x12&.ixward.registry.v1.GetContractRequest\x1a'.ixward.registry.v1.GetContractResponse\x12a\n" +
@@ -113,174 +119,198 @@ var file_ixward_registry_v1_registry_proto_goTypes = []any{
 	(*DeleteRouteServerRequest)(nil),     // 28: ixward.registry.v1.DeleteRouteServerRequest
 	(*ReplaceRouteServersRequest)(nil),   // 29: ixward.registry.v1.ReplaceRouteServersRequest
 	(*GetStatusRequest)(nil),             // 30: ixward.registry.v1.GetStatusRequest
-	(*SetSplitboxHostsRequest)(nil),      // 31: ixward.registry.v1.SetSplitboxHostsRequest
-	(*GetSplitboxHostsRequest)(nil),      // 32: ixward.registry.v1.GetSplitboxHostsRequest
-	(*SetSurelinkEndpointsRequest)(nil),  // 33: ixward.registry.v1.SetSurelinkEndpointsRequest
-	(*RecordPathHealthRequest)(nil),      // 34: ixward.registry.v1.RecordPathHealthRequest
-	(*ListPathHealthRequest)(nil),        // 35: ixward.registry.v1.ListPathHealthRequest
-	(*DeletePathHealthRequest)(nil),      // 36: ixward.registry.v1.DeletePathHealthRequest
-	(*SetFilterFleetRequest)(nil),        // 37: ixward.registry.v1.SetFilterFleetRequest
-	(*GetFilterFleetRequest)(nil),        // 38: ixward.registry.v1.GetFilterFleetRequest
-	(*RecordContractsRequest)(nil),       // 39: ixward.registry.v1.RecordContractsRequest
-	(*ListContractsRequest)(nil),         // 40: ixward.registry.v1.ListContractsRequest
-	(*GetContractRequest)(nil),           // 41: ixward.registry.v1.GetContractRequest
-	(*StopContractRequest)(nil),          // 42: ixward.registry.v1.StopContractRequest
-	(*ResumeContractRequest)(nil),        // 43: ixward.registry.v1.ResumeContractRequest
-	(*SetQuotaRequest)(nil),              // 44: ixward.registry.v1.SetQuotaRequest
-	(*DeleteQuotaRequest)(nil),           // 45: ixward.registry.v1.DeleteQuotaRequest
-	(*ListQuotasRequest)(nil),            // 46: ixward.registry.v1.ListQuotasRequest
-	(*WatchAdmissionRequest)(nil),        // 47: ixward.registry.v1.WatchAdmissionRequest
-	(*PutMemberResponse)(nil),            // 48: ixward.registry.v1.PutMemberResponse
-	(*UpdateMemberResponse)(nil),         // 49: ixward.registry.v1.UpdateMemberResponse
-	(*GetMemberResponse)(nil),            // 50: ixward.registry.v1.GetMemberResponse
-	(*ListMembersResponse)(nil),          // 51: ixward.registry.v1.ListMembersResponse
-	(*DeleteMemberResponse)(nil),         // 52: ixward.registry.v1.DeleteMemberResponse
-	(*PutPortResponse)(nil),              // 53: ixward.registry.v1.PutPortResponse
-	(*SetClassicResponse)(nil),           // 54: ixward.registry.v1.SetClassicResponse
-	(*GetPortResponse)(nil),              // 55: ixward.registry.v1.GetPortResponse
-	(*ListPortsResponse)(nil),            // 56: ixward.registry.v1.ListPortsResponse
-	(*DeletePortResponse)(nil),           // 57: ixward.registry.v1.DeletePortResponse
-	(*ImportMembersResponse)(nil),        // 58: ixward.registry.v1.ImportMembersResponse
-	(*ImportIrrResponse)(nil),            // 59: ixward.registry.v1.ImportIrrResponse
-	(*ImportRoasResponse)(nil),           // 60: ixward.registry.v1.ImportRoasResponse
-	(*ListPrefixesResponse)(nil),         // 61: ixward.registry.v1.ListPrefixesResponse
-	(*CreateTokenResponse)(nil),          // 62: ixward.registry.v1.CreateTokenResponse
-	(*EnrolResponse)(nil),                // 63: ixward.registry.v1.EnrolResponse
-	(*GetEnrolmentResponse)(nil),         // 64: ixward.registry.v1.GetEnrolmentResponse
-	(*RotateKeyResponse)(nil),            // 65: ixward.registry.v1.RotateKeyResponse
-	(*RevokeKeyResponse)(nil),            // 66: ixward.registry.v1.RevokeKeyResponse
-	(*PutUserResponse)(nil),              // 67: ixward.registry.v1.PutUserResponse
-	(*ListUsersResponse)(nil),            // 68: ixward.registry.v1.ListUsersResponse
-	(*DeleteUserResponse)(nil),           // 69: ixward.registry.v1.DeleteUserResponse
-	(*WhoAmIResponse)(nil),               // 70: ixward.registry.v1.WhoAmIResponse
-	(*ListAuditEventsResponse)(nil),      // 71: ixward.registry.v1.ListAuditEventsResponse
-	(*WatchDirectoryResponse)(nil),       // 72: ixward.registry.v1.WatchDirectoryResponse
-	(*OfferDirectoryResponse)(nil),       // 73: ixward.registry.v1.OfferDirectoryResponse
-	(*ListDisputesResponse)(nil),         // 74: ixward.registry.v1.ListDisputesResponse
-	(*SetRouteServerResponse)(nil),       // 75: ixward.registry.v1.SetRouteServerResponse
-	(*DeleteRouteServerResponse)(nil),    // 76: ixward.registry.v1.DeleteRouteServerResponse
-	(*ReplaceRouteServersResponse)(nil),  // 77: ixward.registry.v1.ReplaceRouteServersResponse
-	(*GetStatusResponse)(nil),            // 78: ixward.registry.v1.GetStatusResponse
-	(*SetSplitboxHostsResponse)(nil),     // 79: ixward.registry.v1.SetSplitboxHostsResponse
-	(*GetSplitboxHostsResponse)(nil),     // 80: ixward.registry.v1.GetSplitboxHostsResponse
-	(*SetSurelinkEndpointsResponse)(nil), // 81: ixward.registry.v1.SetSurelinkEndpointsResponse
-	(*RecordPathHealthResponse)(nil),     // 82: ixward.registry.v1.RecordPathHealthResponse
-	(*ListPathHealthResponse)(nil),       // 83: ixward.registry.v1.ListPathHealthResponse
-	(*DeletePathHealthResponse)(nil),     // 84: ixward.registry.v1.DeletePathHealthResponse
-	(*SetFilterFleetResponse)(nil),       // 85: ixward.registry.v1.SetFilterFleetResponse
-	(*GetFilterFleetResponse)(nil),       // 86: ixward.registry.v1.GetFilterFleetResponse
-	(*RecordContractsResponse)(nil),      // 87: ixward.registry.v1.RecordContractsResponse
-	(*ListContractsResponse)(nil),        // 88: ixward.registry.v1.ListContractsResponse
-	(*GetContractResponse)(nil),          // 89: ixward.registry.v1.GetContractResponse
-	(*StopContractResponse)(nil),         // 90: ixward.registry.v1.StopContractResponse
-	(*ResumeContractResponse)(nil),       // 91: ixward.registry.v1.ResumeContractResponse
-	(*SetQuotaResponse)(nil),             // 92: ixward.registry.v1.SetQuotaResponse
-	(*DeleteQuotaResponse)(nil),          // 93: ixward.registry.v1.DeleteQuotaResponse
-	(*ListQuotasResponse)(nil),           // 94: ixward.registry.v1.ListQuotasResponse
-	(*WatchAdmissionResponse)(nil),       // 95: ixward.registry.v1.WatchAdmissionResponse
+	(*RecordSessionsRequest)(nil),        // 31: ixward.registry.v1.RecordSessionsRequest
+	(*RecordRefusalsRequest)(nil),        // 32: ixward.registry.v1.RecordRefusalsRequest
+	(*ListSessionsRequest)(nil),          // 33: ixward.registry.v1.ListSessionsRequest
+	(*ListRefusedRoutesRequest)(nil),     // 34: ixward.registry.v1.ListRefusedRoutesRequest
+	(*SetSplitboxHostsRequest)(nil),      // 35: ixward.registry.v1.SetSplitboxHostsRequest
+	(*GetSplitboxHostsRequest)(nil),      // 36: ixward.registry.v1.GetSplitboxHostsRequest
+	(*SetSurelinkEndpointsRequest)(nil),  // 37: ixward.registry.v1.SetSurelinkEndpointsRequest
+	(*RecordPathHealthRequest)(nil),      // 38: ixward.registry.v1.RecordPathHealthRequest
+	(*ListPathHealthRequest)(nil),        // 39: ixward.registry.v1.ListPathHealthRequest
+	(*DeletePathHealthRequest)(nil),      // 40: ixward.registry.v1.DeletePathHealthRequest
+	(*SetFilterFleetRequest)(nil),        // 41: ixward.registry.v1.SetFilterFleetRequest
+	(*GetFilterFleetRequest)(nil),        // 42: ixward.registry.v1.GetFilterFleetRequest
+	(*RecordFleetStatusRequest)(nil),     // 43: ixward.registry.v1.RecordFleetStatusRequest
+	(*GetFleetStatusRequest)(nil),        // 44: ixward.registry.v1.GetFleetStatusRequest
+	(*RecordContractsRequest)(nil),       // 45: ixward.registry.v1.RecordContractsRequest
+	(*ListContractsRequest)(nil),         // 46: ixward.registry.v1.ListContractsRequest
+	(*GetContractRequest)(nil),           // 47: ixward.registry.v1.GetContractRequest
+	(*StopContractRequest)(nil),          // 48: ixward.registry.v1.StopContractRequest
+	(*ResumeContractRequest)(nil),        // 49: ixward.registry.v1.ResumeContractRequest
+	(*SetQuotaRequest)(nil),              // 50: ixward.registry.v1.SetQuotaRequest
+	(*DeleteQuotaRequest)(nil),           // 51: ixward.registry.v1.DeleteQuotaRequest
+	(*ListQuotasRequest)(nil),            // 52: ixward.registry.v1.ListQuotasRequest
+	(*WatchAdmissionRequest)(nil),        // 53: ixward.registry.v1.WatchAdmissionRequest
+	(*PutMemberResponse)(nil),            // 54: ixward.registry.v1.PutMemberResponse
+	(*UpdateMemberResponse)(nil),         // 55: ixward.registry.v1.UpdateMemberResponse
+	(*GetMemberResponse)(nil),            // 56: ixward.registry.v1.GetMemberResponse
+	(*ListMembersResponse)(nil),          // 57: ixward.registry.v1.ListMembersResponse
+	(*DeleteMemberResponse)(nil),         // 58: ixward.registry.v1.DeleteMemberResponse
+	(*PutPortResponse)(nil),              // 59: ixward.registry.v1.PutPortResponse
+	(*SetClassicResponse)(nil),           // 60: ixward.registry.v1.SetClassicResponse
+	(*GetPortResponse)(nil),              // 61: ixward.registry.v1.GetPortResponse
+	(*ListPortsResponse)(nil),            // 62: ixward.registry.v1.ListPortsResponse
+	(*DeletePortResponse)(nil),           // 63: ixward.registry.v1.DeletePortResponse
+	(*ImportMembersResponse)(nil),        // 64: ixward.registry.v1.ImportMembersResponse
+	(*ImportIrrResponse)(nil),            // 65: ixward.registry.v1.ImportIrrResponse
+	(*ImportRoasResponse)(nil),           // 66: ixward.registry.v1.ImportRoasResponse
+	(*ListPrefixesResponse)(nil),         // 67: ixward.registry.v1.ListPrefixesResponse
+	(*CreateTokenResponse)(nil),          // 68: ixward.registry.v1.CreateTokenResponse
+	(*EnrolResponse)(nil),                // 69: ixward.registry.v1.EnrolResponse
+	(*GetEnrolmentResponse)(nil),         // 70: ixward.registry.v1.GetEnrolmentResponse
+	(*RotateKeyResponse)(nil),            // 71: ixward.registry.v1.RotateKeyResponse
+	(*RevokeKeyResponse)(nil),            // 72: ixward.registry.v1.RevokeKeyResponse
+	(*PutUserResponse)(nil),              // 73: ixward.registry.v1.PutUserResponse
+	(*ListUsersResponse)(nil),            // 74: ixward.registry.v1.ListUsersResponse
+	(*DeleteUserResponse)(nil),           // 75: ixward.registry.v1.DeleteUserResponse
+	(*WhoAmIResponse)(nil),               // 76: ixward.registry.v1.WhoAmIResponse
+	(*ListAuditEventsResponse)(nil),      // 77: ixward.registry.v1.ListAuditEventsResponse
+	(*WatchDirectoryResponse)(nil),       // 78: ixward.registry.v1.WatchDirectoryResponse
+	(*OfferDirectoryResponse)(nil),       // 79: ixward.registry.v1.OfferDirectoryResponse
+	(*ListDisputesResponse)(nil),         // 80: ixward.registry.v1.ListDisputesResponse
+	(*SetRouteServerResponse)(nil),       // 81: ixward.registry.v1.SetRouteServerResponse
+	(*DeleteRouteServerResponse)(nil),    // 82: ixward.registry.v1.DeleteRouteServerResponse
+	(*ReplaceRouteServersResponse)(nil),  // 83: ixward.registry.v1.ReplaceRouteServersResponse
+	(*GetStatusResponse)(nil),            // 84: ixward.registry.v1.GetStatusResponse
+	(*RecordSessionsResponse)(nil),       // 85: ixward.registry.v1.RecordSessionsResponse
+	(*RecordRefusalsResponse)(nil),       // 86: ixward.registry.v1.RecordRefusalsResponse
+	(*ListSessionsResponse)(nil),         // 87: ixward.registry.v1.ListSessionsResponse
+	(*ListRefusedRoutesResponse)(nil),    // 88: ixward.registry.v1.ListRefusedRoutesResponse
+	(*SetSplitboxHostsResponse)(nil),     // 89: ixward.registry.v1.SetSplitboxHostsResponse
+	(*GetSplitboxHostsResponse)(nil),     // 90: ixward.registry.v1.GetSplitboxHostsResponse
+	(*SetSurelinkEndpointsResponse)(nil), // 91: ixward.registry.v1.SetSurelinkEndpointsResponse
+	(*RecordPathHealthResponse)(nil),     // 92: ixward.registry.v1.RecordPathHealthResponse
+	(*ListPathHealthResponse)(nil),       // 93: ixward.registry.v1.ListPathHealthResponse
+	(*DeletePathHealthResponse)(nil),     // 94: ixward.registry.v1.DeletePathHealthResponse
+	(*SetFilterFleetResponse)(nil),       // 95: ixward.registry.v1.SetFilterFleetResponse
+	(*GetFilterFleetResponse)(nil),       // 96: ixward.registry.v1.GetFilterFleetResponse
+	(*RecordFleetStatusResponse)(nil),    // 97: ixward.registry.v1.RecordFleetStatusResponse
+	(*GetFleetStatusResponse)(nil),       // 98: ixward.registry.v1.GetFleetStatusResponse
+	(*RecordContractsResponse)(nil),      // 99: ixward.registry.v1.RecordContractsResponse
+	(*ListContractsResponse)(nil),        // 100: ixward.registry.v1.ListContractsResponse
+	(*GetContractResponse)(nil),          // 101: ixward.registry.v1.GetContractResponse
+	(*StopContractResponse)(nil),         // 102: ixward.registry.v1.StopContractResponse
+	(*ResumeContractResponse)(nil),       // 103: ixward.registry.v1.ResumeContractResponse
+	(*SetQuotaResponse)(nil),             // 104: ixward.registry.v1.SetQuotaResponse
+	(*DeleteQuotaResponse)(nil),          // 105: ixward.registry.v1.DeleteQuotaResponse
+	(*ListQuotasResponse)(nil),           // 106: ixward.registry.v1.ListQuotasResponse
+	(*WatchAdmissionResponse)(nil),       // 107: ixward.registry.v1.WatchAdmissionResponse
 }
 var file_ixward_registry_v1_registry_proto_depIdxs = []int32{
-	0,  // 0: ixward.registry.v1.RegistryService.PutMember:input_type -> ixward.registry.v1.PutMemberRequest
-	1,  // 1: ixward.registry.v1.RegistryService.UpdateMember:input_type -> ixward.registry.v1.UpdateMemberRequest
-	2,  // 2: ixward.registry.v1.RegistryService.GetMember:input_type -> ixward.registry.v1.GetMemberRequest
-	3,  // 3: ixward.registry.v1.RegistryService.ListMembers:input_type -> ixward.registry.v1.ListMembersRequest
-	4,  // 4: ixward.registry.v1.RegistryService.DeleteMember:input_type -> ixward.registry.v1.DeleteMemberRequest
-	5,  // 5: ixward.registry.v1.RegistryService.PutPort:input_type -> ixward.registry.v1.PutPortRequest
-	6,  // 6: ixward.registry.v1.RegistryService.SetClassic:input_type -> ixward.registry.v1.SetClassicRequest
-	7,  // 7: ixward.registry.v1.RegistryService.GetPort:input_type -> ixward.registry.v1.GetPortRequest
-	8,  // 8: ixward.registry.v1.RegistryService.ListPorts:input_type -> ixward.registry.v1.ListPortsRequest
-	9,  // 9: ixward.registry.v1.RegistryService.DeletePort:input_type -> ixward.registry.v1.DeletePortRequest
-	10, // 10: ixward.registry.v1.RegistryService.ImportMembers:input_type -> ixward.registry.v1.ImportMembersRequest
-	11, // 11: ixward.registry.v1.RegistryService.ImportIrr:input_type -> ixward.registry.v1.ImportIrrRequest
-	12, // 12: ixward.registry.v1.RegistryService.ImportRoas:input_type -> ixward.registry.v1.ImportRoasRequest
-	13, // 13: ixward.registry.v1.RegistryService.ListPrefixes:input_type -> ixward.registry.v1.ListPrefixesRequest
-	14, // 14: ixward.registry.v1.RegistryService.CreateToken:input_type -> ixward.registry.v1.CreateTokenRequest
-	15, // 15: ixward.registry.v1.RegistryService.Enrol:input_type -> ixward.registry.v1.EnrolRequest
-	16, // 16: ixward.registry.v1.RegistryService.GetEnrolment:input_type -> ixward.registry.v1.GetEnrolmentRequest
-	17, // 17: ixward.registry.v1.RegistryService.RotateKey:input_type -> ixward.registry.v1.RotateKeyRequest
-	18, // 18: ixward.registry.v1.RegistryService.RevokeKey:input_type -> ixward.registry.v1.RevokeKeyRequest
-	19, // 19: ixward.registry.v1.RegistryService.PutUser:input_type -> ixward.registry.v1.PutUserRequest
-	20, // 20: ixward.registry.v1.RegistryService.ListUsers:input_type -> ixward.registry.v1.ListUsersRequest
-	21, // 21: ixward.registry.v1.RegistryService.DeleteUser:input_type -> ixward.registry.v1.DeleteUserRequest
-	22, // 22: ixward.registry.v1.RegistryService.WhoAmI:input_type -> ixward.registry.v1.WhoAmIRequest
-	23, // 23: ixward.registry.v1.RegistryService.ListAuditEvents:input_type -> ixward.registry.v1.ListAuditEventsRequest
-	24, // 24: ixward.registry.v1.RegistryService.WatchDirectory:input_type -> ixward.registry.v1.WatchDirectoryRequest
-	25, // 25: ixward.registry.v1.RegistryService.OfferDirectory:input_type -> ixward.registry.v1.OfferDirectoryRequest
-	26, // 26: ixward.registry.v1.RegistryService.ListDisputes:input_type -> ixward.registry.v1.ListDisputesRequest
-	27, // 27: ixward.registry.v1.RegistryService.SetRouteServer:input_type -> ixward.registry.v1.SetRouteServerRequest
-	28, // 28: ixward.registry.v1.RegistryService.DeleteRouteServer:input_type -> ixward.registry.v1.DeleteRouteServerRequest
-	29, // 29: ixward.registry.v1.RegistryService.ReplaceRouteServers:input_type -> ixward.registry.v1.ReplaceRouteServersRequest
-	30, // 30: ixward.registry.v1.RegistryService.GetStatus:input_type -> ixward.registry.v1.GetStatusRequest
-	31, // 31: ixward.registry.v1.RegistryService.SetSplitboxHosts:input_type -> ixward.registry.v1.SetSplitboxHostsRequest
-	32, // 32: ixward.registry.v1.RegistryService.GetSplitboxHosts:input_type -> ixward.registry.v1.GetSplitboxHostsRequest
-	33, // 33: ixward.registry.v1.RegistryService.SetSurelinkEndpoints:input_type -> ixward.registry.v1.SetSurelinkEndpointsRequest
-	34, // 34: ixward.registry.v1.RegistryService.RecordPathHealth:input_type -> ixward.registry.v1.RecordPathHealthRequest
-	35, // 35: ixward.registry.v1.RegistryService.ListPathHealth:input_type -> ixward.registry.v1.ListPathHealthRequest
-	36, // 36: ixward.registry.v1.RegistryService.DeletePathHealth:input_type -> ixward.registry.v1.DeletePathHealthRequest
-	37, // 37: ixward.registry.v1.RegistryService.SetFilterFleet:input_type -> ixward.registry.v1.SetFilterFleetRequest
-	38, // 38: ixward.registry.v1.RegistryService.GetFilterFleet:input_type -> ixward.registry.v1.GetFilterFleetRequest
-	39, // 39: ixward.registry.v1.RegistryService.RecordContracts:input_type -> ixward.registry.v1.RecordContractsRequest
-	40, // 40: ixward.registry.v1.RegistryService.ListContracts:input_type -> ixward.registry.v1.ListContractsRequest
-	41, // 41: ixward.registry.v1.RegistryService.GetContract:input_type -> ixward.registry.v1.GetContractRequest
-	42, // 42: ixward.registry.v1.RegistryService.StopContract:input_type -> ixward.registry.v1.StopContractRequest
-	43, // 43: ixward.registry.v1.RegistryService.ResumeContract:input_type -> ixward.registry.v1.ResumeContractRequest
-	44, // 44: ixward.registry.v1.RegistryService.SetQuota:input_type -> ixward.registry.v1.SetQuotaRequest
-	45, // 45: ixward.registry.v1.RegistryService.DeleteQuota:input_type -> ixward.registry.v1.DeleteQuotaRequest
-	46, // 46: ixward.registry.v1.RegistryService.ListQuotas:input_type -> ixward.registry.v1.ListQuotasRequest
-	47, // 47: ixward.registry.v1.RegistryService.WatchAdmission:input_type -> ixward.registry.v1.WatchAdmissionRequest
-	48, // 48: ixward.registry.v1.RegistryService.PutMember:output_type -> ixward.registry.v1.PutMemberResponse
-	49, // 49: ixward.registry.v1.RegistryService.UpdateMember:output_type -> ixward.registry.v1.UpdateMemberResponse
-	50, // 50: ixward.registry.v1.RegistryService.GetMember:output_type -> ixward.registry.v1.GetMemberResponse
-	51, // 51: ixward.registry.v1.RegistryService.ListMembers:output_type -> ixward.registry.v1.ListMembersResponse
-	52, // 52: ixward.registry.v1.RegistryService.DeleteMember:output_type -> ixward.registry.v1.DeleteMemberResponse
-	53, // 53: ixward.registry.v1.RegistryService.PutPort:output_type -> ixward.registry.v1.PutPortResponse
-	54, // 54: ixward.registry.v1.RegistryService.SetClassic:output_type -> ixward.registry.v1.SetClassicResponse
-	55, // 55: ixward.registry.v1.RegistryService.GetPort:output_type -> ixward.registry.v1.GetPortResponse
-	56, // 56: ixward.registry.v1.RegistryService.ListPorts:output_type -> ixward.registry.v1.ListPortsResponse
-	57, // 57: ixward.registry.v1.RegistryService.DeletePort:output_type -> ixward.registry.v1.DeletePortResponse
-	58, // 58: ixward.registry.v1.RegistryService.ImportMembers:output_type -> ixward.registry.v1.ImportMembersResponse
-	59, // 59: ixward.registry.v1.RegistryService.ImportIrr:output_type -> ixward.registry.v1.ImportIrrResponse
-	60, // 60: ixward.registry.v1.RegistryService.ImportRoas:output_type -> ixward.registry.v1.ImportRoasResponse
-	61, // 61: ixward.registry.v1.RegistryService.ListPrefixes:output_type -> ixward.registry.v1.ListPrefixesResponse
-	62, // 62: ixward.registry.v1.RegistryService.CreateToken:output_type -> ixward.registry.v1.CreateTokenResponse
-	63, // 63: ixward.registry.v1.RegistryService.Enrol:output_type -> ixward.registry.v1.EnrolResponse
-	64, // 64: ixward.registry.v1.RegistryService.GetEnrolment:output_type -> ixward.registry.v1.GetEnrolmentResponse
-	65, // 65: ixward.registry.v1.RegistryService.RotateKey:output_type -> ixward.registry.v1.RotateKeyResponse
-	66, // 66: ixward.registry.v1.RegistryService.RevokeKey:output_type -> ixward.registry.v1.RevokeKeyResponse
-	67, // 67: ixward.registry.v1.RegistryService.PutUser:output_type -> ixward.registry.v1.PutUserResponse
-	68, // 68: ixward.registry.v1.RegistryService.ListUsers:output_type -> ixward.registry.v1.ListUsersResponse
-	69, // 69: ixward.registry.v1.RegistryService.DeleteUser:output_type -> ixward.registry.v1.DeleteUserResponse
-	70, // 70: ixward.registry.v1.RegistryService.WhoAmI:output_type -> ixward.registry.v1.WhoAmIResponse
-	71, // 71: ixward.registry.v1.RegistryService.ListAuditEvents:output_type -> ixward.registry.v1.ListAuditEventsResponse
-	72, // 72: ixward.registry.v1.RegistryService.WatchDirectory:output_type -> ixward.registry.v1.WatchDirectoryResponse
-	73, // 73: ixward.registry.v1.RegistryService.OfferDirectory:output_type -> ixward.registry.v1.OfferDirectoryResponse
-	74, // 74: ixward.registry.v1.RegistryService.ListDisputes:output_type -> ixward.registry.v1.ListDisputesResponse
-	75, // 75: ixward.registry.v1.RegistryService.SetRouteServer:output_type -> ixward.registry.v1.SetRouteServerResponse
-	76, // 76: ixward.registry.v1.RegistryService.DeleteRouteServer:output_type -> ixward.registry.v1.DeleteRouteServerResponse
-	77, // 77: ixward.registry.v1.RegistryService.ReplaceRouteServers:output_type -> ixward.registry.v1.ReplaceRouteServersResponse
-	78, // 78: ixward.registry.v1.RegistryService.GetStatus:output_type -> ixward.registry.v1.GetStatusResponse
-	79, // 79: ixward.registry.v1.RegistryService.SetSplitboxHosts:output_type -> ixward.registry.v1.SetSplitboxHostsResponse
-	80, // 80: ixward.registry.v1.RegistryService.GetSplitboxHosts:output_type -> ixward.registry.v1.GetSplitboxHostsResponse
-	81, // 81: ixward.registry.v1.RegistryService.SetSurelinkEndpoints:output_type -> ixward.registry.v1.SetSurelinkEndpointsResponse
-	82, // 82: ixward.registry.v1.RegistryService.RecordPathHealth:output_type -> ixward.registry.v1.RecordPathHealthResponse
-	83, // 83: ixward.registry.v1.RegistryService.ListPathHealth:output_type -> ixward.registry.v1.ListPathHealthResponse
-	84, // 84: ixward.registry.v1.RegistryService.DeletePathHealth:output_type -> ixward.registry.v1.DeletePathHealthResponse
-	85, // 85: ixward.registry.v1.RegistryService.SetFilterFleet:output_type -> ixward.registry.v1.SetFilterFleetResponse
-	86, // 86: ixward.registry.v1.RegistryService.GetFilterFleet:output_type -> ixward.registry.v1.GetFilterFleetResponse
-	87, // 87: ixward.registry.v1.RegistryService.RecordContracts:output_type -> ixward.registry.v1.RecordContractsResponse
-	88, // 88: ixward.registry.v1.RegistryService.ListContracts:output_type -> ixward.registry.v1.ListContractsResponse
-	89, // 89: ixward.registry.v1.RegistryService.GetContract:output_type -> ixward.registry.v1.GetContractResponse
-	90, // 90: ixward.registry.v1.RegistryService.StopContract:output_type -> ixward.registry.v1.StopContractResponse
-	91, // 91: ixward.registry.v1.RegistryService.ResumeContract:output_type -> ixward.registry.v1.ResumeContractResponse
-	92, // 92: ixward.registry.v1.RegistryService.SetQuota:output_type -> ixward.registry.v1.SetQuotaResponse
-	93, // 93: ixward.registry.v1.RegistryService.DeleteQuota:output_type -> ixward.registry.v1.DeleteQuotaResponse
-	94, // 94: ixward.registry.v1.RegistryService.ListQuotas:output_type -> ixward.registry.v1.ListQuotasResponse
-	95, // 95: ixward.registry.v1.RegistryService.WatchAdmission:output_type -> ixward.registry.v1.WatchAdmissionResponse
-	48, // [48:96] is the sub-list for method output_type
-	0,  // [0:48] is the sub-list for method input_type
-	0,  // [0:0] is the sub-list for extension type_name
-	0,  // [0:0] is the sub-list for extension extendee
-	0,  // [0:0] is the sub-list for field type_name
+	0,   // 0: ixward.registry.v1.RegistryService.PutMember:input_type -> ixward.registry.v1.PutMemberRequest
+	1,   // 1: ixward.registry.v1.RegistryService.UpdateMember:input_type -> ixward.registry.v1.UpdateMemberRequest
+	2,   // 2: ixward.registry.v1.RegistryService.GetMember:input_type -> ixward.registry.v1.GetMemberRequest
+	3,   // 3: ixward.registry.v1.RegistryService.ListMembers:input_type -> ixward.registry.v1.ListMembersRequest
+	4,   // 4: ixward.registry.v1.RegistryService.DeleteMember:input_type -> ixward.registry.v1.DeleteMemberRequest
+	5,   // 5: ixward.registry.v1.RegistryService.PutPort:input_type -> ixward.registry.v1.PutPortRequest
+	6,   // 6: ixward.registry.v1.RegistryService.SetClassic:input_type -> ixward.registry.v1.SetClassicRequest
+	7,   // 7: ixward.registry.v1.RegistryService.GetPort:input_type -> ixward.registry.v1.GetPortRequest
+	8,   // 8: ixward.registry.v1.RegistryService.ListPorts:input_type -> ixward.registry.v1.ListPortsRequest
+	9,   // 9: ixward.registry.v1.RegistryService.DeletePort:input_type -> ixward.registry.v1.DeletePortRequest
+	10,  // 10: ixward.registry.v1.RegistryService.ImportMembers:input_type -> ixward.registry.v1.ImportMembersRequest
+	11,  // 11: ixward.registry.v1.RegistryService.ImportIrr:input_type -> ixward.registry.v1.ImportIrrRequest
+	12,  // 12: ixward.registry.v1.RegistryService.ImportRoas:input_type -> ixward.registry.v1.ImportRoasRequest
+	13,  // 13: ixward.registry.v1.RegistryService.ListPrefixes:input_type -> ixward.registry.v1.ListPrefixesRequest
+	14,  // 14: ixward.registry.v1.RegistryService.CreateToken:input_type -> ixward.registry.v1.CreateTokenRequest
+	15,  // 15: ixward.registry.v1.RegistryService.Enrol:input_type -> ixward.registry.v1.EnrolRequest
+	16,  // 16: ixward.registry.v1.RegistryService.GetEnrolment:input_type -> ixward.registry.v1.GetEnrolmentRequest
+	17,  // 17: ixward.registry.v1.RegistryService.RotateKey:input_type -> ixward.registry.v1.RotateKeyRequest
+	18,  // 18: ixward.registry.v1.RegistryService.RevokeKey:input_type -> ixward.registry.v1.RevokeKeyRequest
+	19,  // 19: ixward.registry.v1.RegistryService.PutUser:input_type -> ixward.registry.v1.PutUserRequest
+	20,  // 20: ixward.registry.v1.RegistryService.ListUsers:input_type -> ixward.registry.v1.ListUsersRequest
+	21,  // 21: ixward.registry.v1.RegistryService.DeleteUser:input_type -> ixward.registry.v1.DeleteUserRequest
+	22,  // 22: ixward.registry.v1.RegistryService.WhoAmI:input_type -> ixward.registry.v1.WhoAmIRequest
+	23,  // 23: ixward.registry.v1.RegistryService.ListAuditEvents:input_type -> ixward.registry.v1.ListAuditEventsRequest
+	24,  // 24: ixward.registry.v1.RegistryService.WatchDirectory:input_type -> ixward.registry.v1.WatchDirectoryRequest
+	25,  // 25: ixward.registry.v1.RegistryService.OfferDirectory:input_type -> ixward.registry.v1.OfferDirectoryRequest
+	26,  // 26: ixward.registry.v1.RegistryService.ListDisputes:input_type -> ixward.registry.v1.ListDisputesRequest
+	27,  // 27: ixward.registry.v1.RegistryService.SetRouteServer:input_type -> ixward.registry.v1.SetRouteServerRequest
+	28,  // 28: ixward.registry.v1.RegistryService.DeleteRouteServer:input_type -> ixward.registry.v1.DeleteRouteServerRequest
+	29,  // 29: ixward.registry.v1.RegistryService.ReplaceRouteServers:input_type -> ixward.registry.v1.ReplaceRouteServersRequest
+	30,  // 30: ixward.registry.v1.RegistryService.GetStatus:input_type -> ixward.registry.v1.GetStatusRequest
+	31,  // 31: ixward.registry.v1.RegistryService.RecordSessions:input_type -> ixward.registry.v1.RecordSessionsRequest
+	32,  // 32: ixward.registry.v1.RegistryService.RecordRefusals:input_type -> ixward.registry.v1.RecordRefusalsRequest
+	33,  // 33: ixward.registry.v1.RegistryService.ListSessions:input_type -> ixward.registry.v1.ListSessionsRequest
+	34,  // 34: ixward.registry.v1.RegistryService.ListRefusedRoutes:input_type -> ixward.registry.v1.ListRefusedRoutesRequest
+	35,  // 35: ixward.registry.v1.RegistryService.SetSplitboxHosts:input_type -> ixward.registry.v1.SetSplitboxHostsRequest
+	36,  // 36: ixward.registry.v1.RegistryService.GetSplitboxHosts:input_type -> ixward.registry.v1.GetSplitboxHostsRequest
+	37,  // 37: ixward.registry.v1.RegistryService.SetSurelinkEndpoints:input_type -> ixward.registry.v1.SetSurelinkEndpointsRequest
+	38,  // 38: ixward.registry.v1.RegistryService.RecordPathHealth:input_type -> ixward.registry.v1.RecordPathHealthRequest
+	39,  // 39: ixward.registry.v1.RegistryService.ListPathHealth:input_type -> ixward.registry.v1.ListPathHealthRequest
+	40,  // 40: ixward.registry.v1.RegistryService.DeletePathHealth:input_type -> ixward.registry.v1.DeletePathHealthRequest
+	41,  // 41: ixward.registry.v1.RegistryService.SetFilterFleet:input_type -> ixward.registry.v1.SetFilterFleetRequest
+	42,  // 42: ixward.registry.v1.RegistryService.GetFilterFleet:input_type -> ixward.registry.v1.GetFilterFleetRequest
+	43,  // 43: ixward.registry.v1.RegistryService.RecordFleetStatus:input_type -> ixward.registry.v1.RecordFleetStatusRequest
+	44,  // 44: ixward.registry.v1.RegistryService.GetFleetStatus:input_type -> ixward.registry.v1.GetFleetStatusRequest
+	45,  // 45: ixward.registry.v1.RegistryService.RecordContracts:input_type -> ixward.registry.v1.RecordContractsRequest
+	46,  // 46: ixward.registry.v1.RegistryService.ListContracts:input_type -> ixward.registry.v1.ListContractsRequest
+	47,  // 47: ixward.registry.v1.RegistryService.GetContract:input_type -> ixward.registry.v1.GetContractRequest
+	48,  // 48: ixward.registry.v1.RegistryService.StopContract:input_type -> ixward.registry.v1.StopContractRequest
+	49,  // 49: ixward.registry.v1.RegistryService.ResumeContract:input_type -> ixward.registry.v1.ResumeContractRequest
+	50,  // 50: ixward.registry.v1.RegistryService.SetQuota:input_type -> ixward.registry.v1.SetQuotaRequest
+	51,  // 51: ixward.registry.v1.RegistryService.DeleteQuota:input_type -> ixward.registry.v1.DeleteQuotaRequest
+	52,  // 52: ixward.registry.v1.RegistryService.ListQuotas:input_type -> ixward.registry.v1.ListQuotasRequest
+	53,  // 53: ixward.registry.v1.RegistryService.WatchAdmission:input_type -> ixward.registry.v1.WatchAdmissionRequest
+	54,  // 54: ixward.registry.v1.RegistryService.PutMember:output_type -> ixward.registry.v1.PutMemberResponse
+	55,  // 55: ixward.registry.v1.RegistryService.UpdateMember:output_type -> ixward.registry.v1.UpdateMemberResponse
+	56,  // 56: ixward.registry.v1.RegistryService.GetMember:output_type -> ixward.registry.v1.GetMemberResponse
+	57,  // 57: ixward.registry.v1.RegistryService.ListMembers:output_type -> ixward.registry.v1.ListMembersResponse
+	58,  // 58: ixward.registry.v1.RegistryService.DeleteMember:output_type -> ixward.registry.v1.DeleteMemberResponse
+	59,  // 59: ixward.registry.v1.RegistryService.PutPort:output_type -> ixward.registry.v1.PutPortResponse
+	60,  // 60: ixward.registry.v1.RegistryService.SetClassic:output_type -> ixward.registry.v1.SetClassicResponse
+	61,  // 61: ixward.registry.v1.RegistryService.GetPort:output_type -> ixward.registry.v1.GetPortResponse
+	62,  // 62: ixward.registry.v1.RegistryService.ListPorts:output_type -> ixward.registry.v1.ListPortsResponse
+	63,  // 63: ixward.registry.v1.RegistryService.DeletePort:output_type -> ixward.registry.v1.DeletePortResponse
+	64,  // 64: ixward.registry.v1.RegistryService.ImportMembers:output_type -> ixward.registry.v1.ImportMembersResponse
+	65,  // 65: ixward.registry.v1.RegistryService.ImportIrr:output_type -> ixward.registry.v1.ImportIrrResponse
+	66,  // 66: ixward.registry.v1.RegistryService.ImportRoas:output_type -> ixward.registry.v1.ImportRoasResponse
+	67,  // 67: ixward.registry.v1.RegistryService.ListPrefixes:output_type -> ixward.registry.v1.ListPrefixesResponse
+	68,  // 68: ixward.registry.v1.RegistryService.CreateToken:output_type -> ixward.registry.v1.CreateTokenResponse
+	69,  // 69: ixward.registry.v1.RegistryService.Enrol:output_type -> ixward.registry.v1.EnrolResponse
+	70,  // 70: ixward.registry.v1.RegistryService.GetEnrolment:output_type -> ixward.registry.v1.GetEnrolmentResponse
+	71,  // 71: ixward.registry.v1.RegistryService.RotateKey:output_type -> ixward.registry.v1.RotateKeyResponse
+	72,  // 72: ixward.registry.v1.RegistryService.RevokeKey:output_type -> ixward.registry.v1.RevokeKeyResponse
+	73,  // 73: ixward.registry.v1.RegistryService.PutUser:output_type -> ixward.registry.v1.PutUserResponse
+	74,  // 74: ixward.registry.v1.RegistryService.ListUsers:output_type -> ixward.registry.v1.ListUsersResponse
+	75,  // 75: ixward.registry.v1.RegistryService.DeleteUser:output_type -> ixward.registry.v1.DeleteUserResponse
+	76,  // 76: ixward.registry.v1.RegistryService.WhoAmI:output_type -> ixward.registry.v1.WhoAmIResponse
+	77,  // 77: ixward.registry.v1.RegistryService.ListAuditEvents:output_type -> ixward.registry.v1.ListAuditEventsResponse
+	78,  // 78: ixward.registry.v1.RegistryService.WatchDirectory:output_type -> ixward.registry.v1.WatchDirectoryResponse
+	79,  // 79: ixward.registry.v1.RegistryService.OfferDirectory:output_type -> ixward.registry.v1.OfferDirectoryResponse
+	80,  // 80: ixward.registry.v1.RegistryService.ListDisputes:output_type -> ixward.registry.v1.ListDisputesResponse
+	81,  // 81: ixward.registry.v1.RegistryService.SetRouteServer:output_type -> ixward.registry.v1.SetRouteServerResponse
+	82,  // 82: ixward.registry.v1.RegistryService.DeleteRouteServer:output_type -> ixward.registry.v1.DeleteRouteServerResponse
+	83,  // 83: ixward.registry.v1.RegistryService.ReplaceRouteServers:output_type -> ixward.registry.v1.ReplaceRouteServersResponse
+	84,  // 84: ixward.registry.v1.RegistryService.GetStatus:output_type -> ixward.registry.v1.GetStatusResponse
+	85,  // 85: ixward.registry.v1.RegistryService.RecordSessions:output_type -> ixward.registry.v1.RecordSessionsResponse
+	86,  // 86: ixward.registry.v1.RegistryService.RecordRefusals:output_type -> ixward.registry.v1.RecordRefusalsResponse
+	87,  // 87: ixward.registry.v1.RegistryService.ListSessions:output_type -> ixward.registry.v1.ListSessionsResponse
+	88,  // 88: ixward.registry.v1.RegistryService.ListRefusedRoutes:output_type -> ixward.registry.v1.ListRefusedRoutesResponse
+	89,  // 89: ixward.registry.v1.RegistryService.SetSplitboxHosts:output_type -> ixward.registry.v1.SetSplitboxHostsResponse
+	90,  // 90: ixward.registry.v1.RegistryService.GetSplitboxHosts:output_type -> ixward.registry.v1.GetSplitboxHostsResponse
+	91,  // 91: ixward.registry.v1.RegistryService.SetSurelinkEndpoints:output_type -> ixward.registry.v1.SetSurelinkEndpointsResponse
+	92,  // 92: ixward.registry.v1.RegistryService.RecordPathHealth:output_type -> ixward.registry.v1.RecordPathHealthResponse
+	93,  // 93: ixward.registry.v1.RegistryService.ListPathHealth:output_type -> ixward.registry.v1.ListPathHealthResponse
+	94,  // 94: ixward.registry.v1.RegistryService.DeletePathHealth:output_type -> ixward.registry.v1.DeletePathHealthResponse
+	95,  // 95: ixward.registry.v1.RegistryService.SetFilterFleet:output_type -> ixward.registry.v1.SetFilterFleetResponse
+	96,  // 96: ixward.registry.v1.RegistryService.GetFilterFleet:output_type -> ixward.registry.v1.GetFilterFleetResponse
+	97,  // 97: ixward.registry.v1.RegistryService.RecordFleetStatus:output_type -> ixward.registry.v1.RecordFleetStatusResponse
+	98,  // 98: ixward.registry.v1.RegistryService.GetFleetStatus:output_type -> ixward.registry.v1.GetFleetStatusResponse
+	99,  // 99: ixward.registry.v1.RegistryService.RecordContracts:output_type -> ixward.registry.v1.RecordContractsResponse
+	100, // 100: ixward.registry.v1.RegistryService.ListContracts:output_type -> ixward.registry.v1.ListContractsResponse
+	101, // 101: ixward.registry.v1.RegistryService.GetContract:output_type -> ixward.registry.v1.GetContractResponse
+	102, // 102: ixward.registry.v1.RegistryService.StopContract:output_type -> ixward.registry.v1.StopContractResponse
+	103, // 103: ixward.registry.v1.RegistryService.ResumeContract:output_type -> ixward.registry.v1.ResumeContractResponse
+	104, // 104: ixward.registry.v1.RegistryService.SetQuota:output_type -> ixward.registry.v1.SetQuotaResponse
+	105, // 105: ixward.registry.v1.RegistryService.DeleteQuota:output_type -> ixward.registry.v1.DeleteQuotaResponse
+	106, // 106: ixward.registry.v1.RegistryService.ListQuotas:output_type -> ixward.registry.v1.ListQuotasResponse
+	107, // 107: ixward.registry.v1.RegistryService.WatchAdmission:output_type -> ixward.registry.v1.WatchAdmissionResponse
+	54,  // [54:108] is the sub-list for method output_type
+	0,   // [0:54] is the sub-list for method input_type
+	0,   // [0:0] is the sub-list for extension type_name
+	0,   // [0:0] is the sub-list for extension extendee
+	0,   // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_ixward_registry_v1_registry_proto_init() }
@@ -295,6 +325,7 @@ func file_ixward_registry_v1_registry_proto_init() {
 	file_ixward_registry_v1_member_proto_init()
 	file_ixward_registry_v1_prefix_proto_init()
 	file_ixward_registry_v1_publication_proto_init()
+	file_ixward_registry_v1_session_proto_init()
 	file_ixward_registry_v1_splitbox_proto_init()
 	file_ixward_registry_v1_surelink_proto_init()
 	type x struct{}

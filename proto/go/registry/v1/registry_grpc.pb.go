@@ -50,6 +50,10 @@ const (
 	RegistryService_DeleteRouteServer_FullMethodName    = "/ixward.registry.v1.RegistryService/DeleteRouteServer"
 	RegistryService_ReplaceRouteServers_FullMethodName  = "/ixward.registry.v1.RegistryService/ReplaceRouteServers"
 	RegistryService_GetStatus_FullMethodName            = "/ixward.registry.v1.RegistryService/GetStatus"
+	RegistryService_RecordSessions_FullMethodName       = "/ixward.registry.v1.RegistryService/RecordSessions"
+	RegistryService_RecordRefusals_FullMethodName       = "/ixward.registry.v1.RegistryService/RecordRefusals"
+	RegistryService_ListSessions_FullMethodName         = "/ixward.registry.v1.RegistryService/ListSessions"
+	RegistryService_ListRefusedRoutes_FullMethodName    = "/ixward.registry.v1.RegistryService/ListRefusedRoutes"
 	RegistryService_SetSplitboxHosts_FullMethodName     = "/ixward.registry.v1.RegistryService/SetSplitboxHosts"
 	RegistryService_GetSplitboxHosts_FullMethodName     = "/ixward.registry.v1.RegistryService/GetSplitboxHosts"
 	RegistryService_SetSurelinkEndpoints_FullMethodName = "/ixward.registry.v1.RegistryService/SetSurelinkEndpoints"
@@ -58,6 +62,8 @@ const (
 	RegistryService_DeletePathHealth_FullMethodName     = "/ixward.registry.v1.RegistryService/DeletePathHealth"
 	RegistryService_SetFilterFleet_FullMethodName       = "/ixward.registry.v1.RegistryService/SetFilterFleet"
 	RegistryService_GetFilterFleet_FullMethodName       = "/ixward.registry.v1.RegistryService/GetFilterFleet"
+	RegistryService_RecordFleetStatus_FullMethodName    = "/ixward.registry.v1.RegistryService/RecordFleetStatus"
+	RegistryService_GetFleetStatus_FullMethodName       = "/ixward.registry.v1.RegistryService/GetFleetStatus"
 	RegistryService_RecordContracts_FullMethodName      = "/ixward.registry.v1.RegistryService/RecordContracts"
 	RegistryService_ListContracts_FullMethodName        = "/ixward.registry.v1.RegistryService/ListContracts"
 	RegistryService_GetContract_FullMethodName          = "/ixward.registry.v1.RegistryService/GetContract"
@@ -81,6 +87,7 @@ const (
 //
 // Keys are the 32 bytes of an Ed25519 public key. Times are seconds since the Unix epoch. A port is named by any of
 // its addresses. In lists, page_size is 100 if 0 and at most 1000, and next_page_token is empty on the last page.
+// A search is plain text of at most 128 bytes, in any letter case, and "AS64500" is the same as "64500".
 // A member admin sees and changes only what belongs to its own AS numbers.
 type RegistryServiceClient interface {
 	// Adds a member or renames it. Operator admins.
@@ -121,11 +128,13 @@ type RegistryServiceClient interface {
 	RotateKey(ctx context.Context, in *RotateKeyRequest, opts ...grpc.CallOption) (*RotateKeyResponse, error)
 	// Ends a member key for good, without the other operator. Operator admins and member admins.
 	RevokeKey(ctx context.Context, in *RevokeKeyRequest, opts ...grpc.CallOption) (*RevokeKeyResponse, error)
-	// Adds a user or changes its role. Operator admins.
+	// Adds a user or changes its role. Operator admins and member admins. A member admin can only say which of its own
+	// members a member admin has, and the user keeps any others.
 	PutUser(ctx context.Context, in *PutUserRequest, opts ...grpc.CallOption) (*PutUserResponse, error)
-	// The admins of the configuration file are not among them. Operator admins and read-only users.
+	// The admins of the configuration file are not among them. A member admin sees the admins of its own members, without
+	// their other AS numbers. Users.
 	ListUsers(ctx context.Context, in *ListUsersRequest, opts ...grpc.CallOption) (*ListUsersResponse, error)
-	// Operator admins.
+	// A member admin only takes its own members from the user, who goes with the last. Operator admins and member admins.
 	DeleteUser(ctx context.Context, in *DeleteUserRequest, opts ...grpc.CallOption) (*DeleteUserResponse, error)
 	// What the registry takes the caller for. Any key or valid ID token.
 	WhoAmI(ctx context.Context, in *WhoAmIRequest, opts ...grpc.CallOption) (*WhoAmIResponse, error)
@@ -146,6 +155,14 @@ type RegistryServiceClient interface {
 	ReplaceRouteServers(ctx context.Context, in *ReplaceRouteServersRequest, opts ...grpc.CallOption) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
+	// States each port's session with the caller. This operator's route servers.
+	RecordSessions(ctx context.Context, in *RecordSessionsRequest, opts ...grpc.CallOption) (*RecordSessionsResponse, error)
+	// States the routes of some ports that the caller holds back. This operator's route servers.
+	RecordRefusals(ctx context.Context, in *RecordRefusalsRequest, opts ...grpc.CallOption) (*RecordRefusalsResponse, error)
+	// The ports' sessions with this operator's route servers, as of a few seconds ago. Users.
+	ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error)
+	// What the route servers' import filters hold back, and why. Users.
+	ListRefusedRoutes(ctx context.Context, in *ListRefusedRoutesRequest, opts ...grpc.CallOption) (*ListRefusedRoutesResponse, error)
 	// States all of this operator's SplitBox hosts: entries at the exchange, and processors at the partner. Operator
 	// admins and the controller.
 	SetSplitboxHosts(ctx context.Context, in *SetSplitboxHostsRequest, opts ...grpc.CallOption) (*SetSplitboxHostsResponse, error)
@@ -163,6 +180,10 @@ type RegistryServiceClient interface {
 	SetFilterFleet(ctx context.Context, in *SetFilterFleetRequest, opts ...grpc.CallOption) (*SetFilterFleetResponse, error)
 	// Operator admins, read-only users and the controller.
 	GetFilterFleet(ctx context.Context, in *GetFilterFleetRequest, opts ...grpc.CallOption) (*GetFilterFleetResponse, error)
+	// States which instances are live, and what they hold. Placement.
+	RecordFleetStatus(ctx context.Context, in *RecordFleetStatusRequest, opts ...grpc.CallOption) (*RecordFleetStatusResponse, error)
+	// As of a few seconds ago. Operator admins and read-only users.
+	GetFleetStatus(ctx context.Context, in *GetFleetStatusRequest, opts ...grpc.CallOption) (*GetFleetStatusResponse, error)
 	// Stores the state of some contracts. Repeating it is safe. Placement.
 	RecordContracts(ctx context.Context, in *RecordContractsRequest, opts ...grpc.CallOption) (*RecordContractsResponse, error)
 	// Newest first. Users.
@@ -510,6 +531,46 @@ func (c *registryServiceClient) GetStatus(ctx context.Context, in *GetStatusRequ
 	return out, nil
 }
 
+func (c *registryServiceClient) RecordSessions(ctx context.Context, in *RecordSessionsRequest, opts ...grpc.CallOption) (*RecordSessionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordSessionsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RecordSessions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RecordRefusals(ctx context.Context, in *RecordRefusalsRequest, opts ...grpc.CallOption) (*RecordRefusalsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordRefusalsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RecordRefusals_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSessionsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListSessions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListRefusedRoutes(ctx context.Context, in *ListRefusedRoutesRequest, opts ...grpc.CallOption) (*ListRefusedRoutesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRefusedRoutesResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListRefusedRoutes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *registryServiceClient) SetSplitboxHosts(ctx context.Context, in *SetSplitboxHostsRequest, opts ...grpc.CallOption) (*SetSplitboxHostsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetSplitboxHostsResponse)
@@ -584,6 +645,26 @@ func (c *registryServiceClient) GetFilterFleet(ctx context.Context, in *GetFilte
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetFilterFleetResponse)
 	err := c.cc.Invoke(ctx, RegistryService_GetFilterFleet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RecordFleetStatus(ctx context.Context, in *RecordFleetStatusRequest, opts ...grpc.CallOption) (*RecordFleetStatusResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordFleetStatusResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RecordFleetStatus_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetFleetStatus(ctx context.Context, in *GetFleetStatusRequest, opts ...grpc.CallOption) (*GetFleetStatusResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetFleetStatusResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetFleetStatus_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -701,6 +782,7 @@ type RegistryService_WatchAdmissionClient = grpc.ServerStreamingClient[WatchAdmi
 //
 // Keys are the 32 bytes of an Ed25519 public key. Times are seconds since the Unix epoch. A port is named by any of
 // its addresses. In lists, page_size is 100 if 0 and at most 1000, and next_page_token is empty on the last page.
+// A search is plain text of at most 128 bytes, in any letter case, and "AS64500" is the same as "64500".
 // A member admin sees and changes only what belongs to its own AS numbers.
 type RegistryServiceServer interface {
 	// Adds a member or renames it. Operator admins.
@@ -741,11 +823,13 @@ type RegistryServiceServer interface {
 	RotateKey(context.Context, *RotateKeyRequest) (*RotateKeyResponse, error)
 	// Ends a member key for good, without the other operator. Operator admins and member admins.
 	RevokeKey(context.Context, *RevokeKeyRequest) (*RevokeKeyResponse, error)
-	// Adds a user or changes its role. Operator admins.
+	// Adds a user or changes its role. Operator admins and member admins. A member admin can only say which of its own
+	// members a member admin has, and the user keeps any others.
 	PutUser(context.Context, *PutUserRequest) (*PutUserResponse, error)
-	// The admins of the configuration file are not among them. Operator admins and read-only users.
+	// The admins of the configuration file are not among them. A member admin sees the admins of its own members, without
+	// their other AS numbers. Users.
 	ListUsers(context.Context, *ListUsersRequest) (*ListUsersResponse, error)
-	// Operator admins.
+	// A member admin only takes its own members from the user, who goes with the last. Operator admins and member admins.
 	DeleteUser(context.Context, *DeleteUserRequest) (*DeleteUserResponse, error)
 	// What the registry takes the caller for. Any key or valid ID token.
 	WhoAmI(context.Context, *WhoAmIRequest) (*WhoAmIResponse, error)
@@ -766,6 +850,14 @@ type RegistryServiceServer interface {
 	ReplaceRouteServers(context.Context, *ReplaceRouteServersRequest) (*ReplaceRouteServersResponse, error)
 	// Answers while the database is down too. Whoever may watch.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// States each port's session with the caller. This operator's route servers.
+	RecordSessions(context.Context, *RecordSessionsRequest) (*RecordSessionsResponse, error)
+	// States the routes of some ports that the caller holds back. This operator's route servers.
+	RecordRefusals(context.Context, *RecordRefusalsRequest) (*RecordRefusalsResponse, error)
+	// The ports' sessions with this operator's route servers, as of a few seconds ago. Users.
+	ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error)
+	// What the route servers' import filters hold back, and why. Users.
+	ListRefusedRoutes(context.Context, *ListRefusedRoutesRequest) (*ListRefusedRoutesResponse, error)
 	// States all of this operator's SplitBox hosts: entries at the exchange, and processors at the partner. Operator
 	// admins and the controller.
 	SetSplitboxHosts(context.Context, *SetSplitboxHostsRequest) (*SetSplitboxHostsResponse, error)
@@ -783,6 +875,10 @@ type RegistryServiceServer interface {
 	SetFilterFleet(context.Context, *SetFilterFleetRequest) (*SetFilterFleetResponse, error)
 	// Operator admins, read-only users and the controller.
 	GetFilterFleet(context.Context, *GetFilterFleetRequest) (*GetFilterFleetResponse, error)
+	// States which instances are live, and what they hold. Placement.
+	RecordFleetStatus(context.Context, *RecordFleetStatusRequest) (*RecordFleetStatusResponse, error)
+	// As of a few seconds ago. Operator admins and read-only users.
+	GetFleetStatus(context.Context, *GetFleetStatusRequest) (*GetFleetStatusResponse, error)
 	// Stores the state of some contracts. Repeating it is safe. Placement.
 	RecordContracts(context.Context, *RecordContractsRequest) (*RecordContractsResponse, error)
 	// Newest first. Users.
@@ -904,6 +1000,18 @@ func (UnimplementedRegistryServiceServer) ReplaceRouteServers(context.Context, *
 func (UnimplementedRegistryServiceServer) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatus not implemented")
 }
+func (UnimplementedRegistryServiceServer) RecordSessions(context.Context, *RecordSessionsRequest) (*RecordSessionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordSessions not implemented")
+}
+func (UnimplementedRegistryServiceServer) RecordRefusals(context.Context, *RecordRefusalsRequest) (*RecordRefusalsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordRefusals not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSessions not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListRefusedRoutes(context.Context, *ListRefusedRoutesRequest) (*ListRefusedRoutesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRefusedRoutes not implemented")
+}
 func (UnimplementedRegistryServiceServer) SetSplitboxHosts(context.Context, *SetSplitboxHostsRequest) (*SetSplitboxHostsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetSplitboxHosts not implemented")
 }
@@ -927,6 +1035,12 @@ func (UnimplementedRegistryServiceServer) SetFilterFleet(context.Context, *SetFi
 }
 func (UnimplementedRegistryServiceServer) GetFilterFleet(context.Context, *GetFilterFleetRequest) (*GetFilterFleetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetFilterFleet not implemented")
+}
+func (UnimplementedRegistryServiceServer) RecordFleetStatus(context.Context, *RecordFleetStatusRequest) (*RecordFleetStatusResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordFleetStatus not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetFleetStatus(context.Context, *GetFleetStatusRequest) (*GetFleetStatusResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetFleetStatus not implemented")
 }
 func (UnimplementedRegistryServiceServer) RecordContracts(context.Context, *RecordContractsRequest) (*RecordContractsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RecordContracts not implemented")
@@ -1527,6 +1641,78 @@ func _RegistryService_GetStatus_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_RecordSessions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecordSessionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RecordSessions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RecordSessions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RecordSessions(ctx, req.(*RecordSessionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RecordRefusals_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecordRefusalsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RecordRefusals(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RecordRefusals_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RecordRefusals(ctx, req.(*RecordRefusalsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListSessions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSessionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListSessions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListSessions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListSessions(ctx, req.(*ListSessionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListRefusedRoutes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRefusedRoutesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListRefusedRoutes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListRefusedRoutes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListRefusedRoutes(ctx, req.(*ListRefusedRoutesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RegistryService_SetSplitboxHosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SetSplitboxHostsRequest)
 	if err := dec(in); err != nil {
@@ -1667,6 +1853,42 @@ func _RegistryService_GetFilterFleet_Handler(srv interface{}, ctx context.Contex
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(RegistryServiceServer).GetFilterFleet(ctx, req.(*GetFilterFleetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RecordFleetStatus_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecordFleetStatusRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RecordFleetStatus(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RecordFleetStatus_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RecordFleetStatus(ctx, req.(*RecordFleetStatusRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetFleetStatus_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetFleetStatusRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetFleetStatus(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetFleetStatus_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetFleetStatus(ctx, req.(*GetFleetStatusRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1954,6 +2176,22 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _RegistryService_GetStatus_Handler,
 		},
 		{
+			MethodName: "RecordSessions",
+			Handler:    _RegistryService_RecordSessions_Handler,
+		},
+		{
+			MethodName: "RecordRefusals",
+			Handler:    _RegistryService_RecordRefusals_Handler,
+		},
+		{
+			MethodName: "ListSessions",
+			Handler:    _RegistryService_ListSessions_Handler,
+		},
+		{
+			MethodName: "ListRefusedRoutes",
+			Handler:    _RegistryService_ListRefusedRoutes_Handler,
+		},
+		{
 			MethodName: "SetSplitboxHosts",
 			Handler:    _RegistryService_SetSplitboxHosts_Handler,
 		},
@@ -1984,6 +2222,14 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetFilterFleet",
 			Handler:    _RegistryService_GetFilterFleet_Handler,
+		},
+		{
+			MethodName: "RecordFleetStatus",
+			Handler:    _RegistryService_RecordFleetStatus_Handler,
+		},
+		{
+			MethodName: "GetFleetStatus",
+			Handler:    _RegistryService_GetFleetStatus_Handler,
 		},
 		{
 			MethodName: "RecordContracts",

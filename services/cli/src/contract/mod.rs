@@ -70,7 +70,13 @@ pub async fn run(Arguments { command, output, connection }: Arguments) -> Result
         Command::List { asn, all } => {
             let page = async |page_token| {
                 let asn = asn.map_or(0, |asn| asn.0);
-                let request = proto::ListContractsRequest { page_size: PAGE_SIZE, page_token, asn, ended: all };
+                let request = proto::ListContractsRequest {
+                    page_size: PAGE_SIZE,
+                    page_token,
+                    asn,
+                    ended: all,
+                    ..Default::default()
+                };
                 registry.ask(Client::list_contracts, request).await.map(|page| (page.contracts, page.next_page_token))
             };
             print_pages::<_, Contract>(output, page).await

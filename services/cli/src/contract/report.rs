@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     output::{Report, Row, joined, table},
     quota::GIGABIT,
-    registry::{time_in, word_in},
+    registry::time_in,
 };
 
 #[derive(Serialize)]
@@ -39,26 +39,12 @@ fn optional_time(seconds: u64) -> Option<String> {
     (seconds != 0).then(|| time_in(seconds))
 }
 
-fn state(record: &proto::ContractRecord, stopped: bool) -> String {
-    match record {
-        _ if record.ended != 0 && !stopped => return word_in(record.ending().as_str_name(), "ENDING_"),
-        // Placement has not yet said that it has ordered the steering off.
-        _ if stopped && record.ended == 0 && !record.instances.is_empty() => "stopping",
-        _ if stopped => "stopped",
-        _ if record.instances.is_empty() && record.problem.is_empty() => "starting",
-        _ if record.instances.is_empty() => "refused",
-        _ if record.standby => "standby",
-        _ => "active",
-    }
-    .into()
-}
-
 impl From<proto::Contract> for Contract {
-    fn from(proto::Contract { number, record, stop }: proto::Contract) -> Self {
+    fn from(proto::Contract { number, record, stop, state }: proto::Contract) -> Self {
         let record = record.unwrap_or_default();
         Self {
             number,
-            state: state(&record, stop.is_some()),
+            state,
             id: hex::encode(&record.id),
             asn: record.asn,
             port: record.address,

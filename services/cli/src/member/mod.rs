@@ -77,7 +77,7 @@ pub async fn run(Arguments { command, output, connection }: Arguments) -> Result
         Command::Import(import) => import.run(registry, output).await,
         Command::List => {
             let page = async |page_token| {
-                let request = proto::ListMembersRequest { page_size: PAGE_SIZE, page_token };
+                let request = proto::ListMembersRequest { page_size: PAGE_SIZE, page_token, ..Default::default() };
                 registry.ask(Client::list_members, request).await.map(|page| (page.members, page.next_page_token))
             };
             print_pages::<_, Member>(output, page).await

@@ -24,7 +24,9 @@ pub mod agent {
     package!("ixward.agent.v1");
 }
 
-pub use packages::{directory::v1 as directory, registry::v1 as registry};
+pub use packages::{
+    directory::v1 as directory, placement::v1 as placement, registry::v1 as registry, routes::v1 as routes,
+};
 
 /// Packages that refer to each other, nested as the generated paths expect.
 mod packages {
@@ -34,9 +36,21 @@ mod packages {
         }
     }
 
+    pub mod placement {
+        pub mod v1 {
+            package!("ixward.placement.v1");
+        }
+    }
+
     pub mod registry {
         pub mod v1 {
             package!("ixward.registry.v1");
+        }
+    }
+
+    pub mod routes {
+        pub mod v1 {
+            package!("ixward.routes.v1");
         }
     }
 }
@@ -47,14 +61,6 @@ pub mod filter {
 
 pub mod mpc {
     package!("ixward.mpc.v1");
-}
-
-pub mod placement {
-    package!("ixward.placement.v1");
-}
-
-pub mod routes {
-    package!("ixward.routes.v1");
 }
 
 pub mod splitbox {

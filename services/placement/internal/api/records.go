@@ -41,6 +41,7 @@ func (s *Service) record(ctx context.Context) {
 				records[position] = append(records[position], record)
 			}
 		}
+		s.registry.ShowFleet(latest.fleetStatus(ports))
 		s.registry.Record(now, records)
 	}
 }
@@ -59,6 +60,7 @@ func (r *round) describe(asked *pb.Contract, assignment rounds.Assignment) *regi
 	}
 	for _, share := range last(assignment.Steer, maxInstances) {
 		record.Instances = append(record.Instances, r.filters[share.Instance].Endpoint)
+		record.Simulated = record.Simulated || r.instances[share.Instance].GetEnclave() == pb.Enclave_ENCLAVE_SIMULATED
 	}
 	slices.Sort(record.Instances)
 	for _, each := range last(audits.GetViolations(), maxViolations) {

@@ -29,6 +29,8 @@ type Service struct {
 	rounds  *rounds.Rounds
 	filters map[string]*pb.Filter
 	reports map[uint32]reported
+	// Each instance's last report.
+	instances map[string]*pb.InstanceRequest
 	// The open stream of each member, by position, and of each instance, by ID.
 	sessions map[any]*session
 	latest   *round
@@ -39,6 +41,7 @@ type round struct {
 	rounds.Orders
 	filters    map[string]*pb.Filter
 	reports    map[uint32]reported
+	instances  map[string]*pb.InstanceRequest
 	superseded chan struct{}
 }
 
@@ -51,7 +54,7 @@ func New(alpha float64, registry *upstream.Registry, registerer prometheus.Regis
 	return &Service{
 		registry: registry, metrics: newMetrics(registerer), log: log,
 		rounds: rounds.New(time.Now(), planner, policy{registry}), filters: map[string]*pb.Filter{}, sessions: map[any]*session{},
-		reports: map[uint32]reported{}, latest: &round{superseded: make(chan struct{})},
+		reports: map[uint32]reported{}, instances: map[string]*pb.InstanceRequest{}, latest: &round{superseded: make(chan struct{})},
 	}, nil
 }
 
@@ -99,10 +102,11 @@ func (s *Service) round() {
 		if !live {
 			s.log.Warn("an instance is gone, so any slices on it move", "instance", id, "endpoint", filter.Endpoint)
 			delete(s.filters, id)
+			delete(s.instances, id)
 		}
 	}
 	previous := s.latest
-	s.latest = &round{orders, maps.Clone(s.filters), maps.Clone(s.reports), make(chan struct{})}
+	s.latest = &round{orders, maps.Clone(s.filters), maps.Clone(s.reports), maps.Clone(s.instances), make(chan struct{})}
 	close(previous.superseded)
 	s.metrics.record(s.latest, time.Since(now))
 }

@@ -85,6 +85,7 @@ func (s *Service) Instance(stream grpc.BidiStreamingServer[pb.InstanceRequest, p
 			s.log.Warn("an instance reports an invalid figure", "instance", id, "error", warning)
 		}
 		s.filters[id] = &pb.Filter{Id: request.Id, Endpoint: host.Endpoint, Key: key[:]}
+		s.instances[id] = request
 		return id, nil
 	}
 	return converse(s, stream, take, func(r *round, id any) (*pb.InstanceResponse, error) { return r.forInstance(id.(string)), nil })

@@ -27,6 +27,8 @@ const (
 type Ledger struct {
 	// Dropped counts what a backlog had no room for.
 	Dropped int
+	// Violations counts those that agents have reported, each once.
+	Violations int
 
 	ports    map[uint32]port
 	revision uint64
@@ -139,12 +141,13 @@ func (l *Ledger) update(now time.Time, known *entry, record *pb.ContractRecord, 
 			added, last = append(added, violation), violation.Number
 		}
 	}
+	l.Violations += len(added)
 	if over := len(added) - max(room, 0); over > 0 {
 		added, l.Dropped = added[:len(added)-over], l.Dropped+over
 	}
 	record.Started, record.Revision, record.Violations = before.Started, before.Revision, slices.Concat(before.Violations, added)
 	record.Verified, record.Violated = max(record.Verified, before.Verified), max(record.Violated, before.Violated)
-	record.Unverified = max(record.Unverified, before.Unverified)
+	record.Unverified, record.Simulated = max(record.Unverified, before.Unverified), record.Simulated || before.Simulated
 	if !proto.Equal(record, before) {
 		l.put(now, record)
 	}

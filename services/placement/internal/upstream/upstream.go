@@ -36,6 +36,7 @@ type Registry struct {
 	log       *slog.Logger
 	list      atomic.Pointer[members.List]
 	admission atomic.Pointer[admission.Rules]
+	fleet     atomic.Pointer[pb.FleetStatus]
 	up        *prometheus.GaugeVec
 
 	mutex  sync.Mutex
@@ -77,6 +78,7 @@ func (r *Registry) Run(ctx context.Context, dial func() (*grpc.ClientConn, error
 	running.Go(func() { r.keep(ctx, dial, "directory", "the last directory stays in use", r.watchDirectory) })
 	running.Go(func() { r.keep(ctx, dial, "admission", "the last quotas and stops stay in use", r.watchAdmission) })
 	running.Go(func() { r.keep(ctx, dial, "records", "the records of contracts wait", r.sendRecords) })
+	running.Go(func() { r.keep(ctx, dial, "fleet", "the portal lacks the instances", r.sendFleet) })
 	running.Wait()
 }
 
@@ -113,4 +115,6 @@ func (r *Registry) registerMetrics(factory promauto.Factory) {
 		read(func() int { return len(r.ledger.Unsent()) }))
 	factory.NewCounterFunc(prometheus.CounterOpts{Name: "records_dropped_total", Help: "Ended contracts and violations for which a port's backlog had no room."},
 		read(func() int { return r.ledger.Dropped }))
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "violations_total", Help: "Violations that members' audits have reported."},
+		read(func() int { return r.ledger.Violations }))
 }

@@ -28,11 +28,18 @@ func (s *Service) ListContracts(ctx context.Context, request *pb.ListContractsRe
 	if err != nil {
 		return nil, err
 	}
+	search, err := parseSearch(request.Search)
+	if err != nil {
+		return nil, err
+	}
 	view, queries, err := s.viewAndQueries(ctx)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := queries.ListContracts(ctx, db.ListContractsParams{Before: scope.Before, Everyone: scope.Everyone, ASNs: scope.ASNs, Most: scope.Most, Ended: request.Ended})
+	rows, err := queries.ListContracts(ctx, db.ListContractsParams{
+		Before: scope.Before, Everyone: scope.Everyone, ASNs: scope.ASNs, Most: scope.Most, Ended: request.Ended,
+		Search: search.text, Number: search.asn, Overlapping: search.prefix,
+	})
 	var response pb.ListContractsResponse
 	if size := pageSize(request); len(rows) > size {
 		rows, response.NextPageToken = rows[:size], pageToken(strconv.FormatInt(rows[size-1].Number, 10))

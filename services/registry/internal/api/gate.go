@@ -37,6 +37,8 @@ const (
 	// This many large requests to one method are read at a time, each for at most readLimit.
 	largeRequests = 2
 	readLimit     = time.Minute
+	// A report holds a message for each port or route.
+	reportParts = 2 * directory.MaxWidth
 )
 
 // Service serves gRPC over net/http, which lets it refuse a caller before reading the request, and give each method a
@@ -85,14 +87,18 @@ func New(records *store.Store, authenticator identity.Authenticator, admins conf
 		s.admins[email] = true
 	}
 	for method, rule := range rules {
-		if rule.maxBytes > small && rule.callers != operatorAdmin {
+		if rule.maxBytes > small && rule.callers != operatorAdmin && rule.callers != ownServer {
 			s.slots[method] = make(chan struct{}, largeRequests)
 		}
 	}
 	s.registerMetrics(metrics)
 	peer := &peerService{Partner: &link.Partner{Store: records, Log: log}, service: s}
-	for _, maxBytes := range []int{small, medium, offer, fromPeer, upload} {
-		server := grpc.NewServer(grpc.MaxRecvMsgSize(maxBytes), grpc.ForceServerCodecV2(bounded.Codec()), grpc.UnaryInterceptor(s.unary))
+	for _, maxBytes := range []int{small, medium, report, offer, fromPeer, upload} {
+		codec := bounded.Codec(bounded.Usual)
+		if maxBytes == report {
+			codec = bounded.Codec(reportParts)
+		}
+		server := grpc.NewServer(grpc.MaxRecvMsgSize(maxBytes), grpc.ForceServerCodecV2(codec), grpc.UnaryInterceptor(s.unary))
 		pb.RegisterRegistryServiceServer(server, s)
 		pb.RegisterPeerServiceServer(server, peer)
 		healthpb.RegisterHealthServer(server, checks)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -108,11 +109,14 @@ func (s *Service) ListMembers(ctx context.Context, request *pb.ListMembersReques
 	if err != nil {
 		return nil, err
 	}
+	search, err := parseSearch(request.Search)
+	if err != nil {
+		return nil, err
+	}
 	who := callerOf(ctx)
-	members, next, err := page(request, view.Members,
-		func(member *roster.Member) string { return fmt.Sprintf("%010d", member.ASN) },
-		func(member *roster.Member) bool { return who.sees(member.ASN) })
-	response := &pb.ListMembersResponse{NextPageToken: next}
+	found := slices.DeleteFunc(slices.Clone(view.Members), func(member *roster.Member) bool { return !who.sees(member.ASN) || !search.findsMember(member) })
+	members, next, err := page(request, found, func(member *roster.Member) string { return fmt.Sprintf("%010d", member.ASN) }, everything)
+	response := &pb.ListMembersResponse{NextPageToken: next, Total: uint32(len(found))}
 	for _, member := range members {
 		response.Members = append(response.Members, describeMember(view, member))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"math"
+	"slices"
 	"sort"
 	"strconv"
 
@@ -57,15 +58,24 @@ type scope struct {
 	Most     int32
 }
 
-// newestFirst keeps to the members that the caller sees, and to one of them unless asn is 0.
-func newestFirst(ctx context.Context, request pageRequest, asn uint32) (scope, error) {
+// scopeOf keeps to the members that the caller sees, and to one of them unless asn is 0.
+func scopeOf(ctx context.Context, request pageRequest, asn uint32) (scope, error) {
 	who := callerOf(ctx)
 	query := scope{math.MaxInt64, who.sees(0), store.Numbers[int64](who.ASNs), int32(pageSize(request) + 1)}
-	if asn != 0 {
-		if err := within(ctx, asn); err != nil {
-			return query, err
-		}
-		query.Everyone, query.ASNs = false, []int64{int64(asn)}
+	if asn == 0 {
+		return query, nil
+	}
+	query.Everyone, query.ASNs = false, []int64{int64(asn)}
+	return query, within(ctx, asn)
+}
+
+func (s scope) has(asn uint32) bool { return s.Everyone || slices.Contains(s.ASNs, int64(asn)) }
+
+// newestFirst is scopeOf, from the row that the page token names.
+func newestFirst(ctx context.Context, request pageRequest, asn uint32) (scope, error) {
+	query, err := scopeOf(ctx, request, asn)
+	if err != nil {
+		return query, err
 	}
 	if request.GetPageToken() != "" {
 		last, err := lastSeen(request)

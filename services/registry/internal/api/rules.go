@@ -32,6 +32,8 @@ const (
 	// A member key in the directory that is not revoked, replaced or removed. A restored registry may not have it enrolled.
 	listedKey
 	routeServer
+	// A route server of this operator, in the directory.
+	ownServer
 	controller
 	exchange
 	// Placement's key, a filter host's or a SplitBox host's, in the directory or on its way there.
@@ -48,6 +50,7 @@ const (
 const (
 	small    = 64 << 10
 	medium   = 1 << 20
+	report   = 2 << 20
 	offer    = directory.MaxBytes + small
 	fromPeer = link.MaxMessageBytes
 	upload   = 256 << 20
@@ -80,9 +83,9 @@ var rules = map[string]rule{
 	pb.RegistryService_GetEnrolment_FullMethodName:        {enrolledKey, small},
 	pb.RegistryService_RotateKey_FullMethodName:           {enrolledKey | replacedKey, small},
 	pb.RegistryService_RevokeKey_FullMethodName:           {admins, small},
-	pb.RegistryService_PutUser_FullMethodName:             {operatorAdmin, small},
-	pb.RegistryService_ListUsers_FullMethodName:           {operatorAdmin | readOnly, small},
-	pb.RegistryService_DeleteUser_FullMethodName:          {operatorAdmin, small},
+	pb.RegistryService_PutUser_FullMethodName:             {admins, small},
+	pb.RegistryService_ListUsers_FullMethodName:           {users, small},
+	pb.RegistryService_DeleteUser_FullMethodName:          {admins, small},
 	pb.RegistryService_WhoAmI_FullMethodName:              {identified, small},
 	pb.RegistryService_ListAuditEvents_FullMethodName:     {users, small},
 	pb.RegistryService_WatchDirectory_FullMethodName:      {watchers, small},
@@ -92,6 +95,11 @@ var rules = map[string]rule{
 	pb.RegistryService_DeleteRouteServer_FullMethodName:   {operatorAdmin, small},
 	pb.RegistryService_ReplaceRouteServers_FullMethodName: {operatorAdmin | controller, small},
 	pb.RegistryService_GetStatus_FullMethodName:           {watchers, small},
+
+	pb.RegistryService_RecordSessions_FullMethodName:    {ownServer, report},
+	pb.RegistryService_RecordRefusals_FullMethodName:    {ownServer, report},
+	pb.RegistryService_ListSessions_FullMethodName:      {users, small},
+	pb.RegistryService_ListRefusedRoutes_FullMethodName: {users, small},
 
 	pb.RegistryService_SetSplitboxHosts_FullMethodName: {operatorAdmin | controller, medium},
 	pb.RegistryService_GetSplitboxHosts_FullMethodName: {operatorAdmin | readOnly | controller, small},
@@ -125,6 +133,9 @@ var filterRules = map[string]rule{
 	pb.RegistryService_DeleteQuota_FullMethodName:     {operatorAdmin, small},
 	pb.RegistryService_ListQuotas_FullMethodName:      {users, small},
 	pb.RegistryService_WatchAdmission_FullMethodName:  {placement, small},
+
+	pb.RegistryService_RecordFleetStatus_FullMethodName: {placement, report},
+	pb.RegistryService_GetFleetStatus_FullMethodName:    {operatorAdmin | readOnly, small},
 }
 
 var roleKinds = map[pb.Role]kinds{
@@ -178,6 +189,7 @@ func (s *Service) classify(c caller, view *store.View) caller {
 		add(listedKey, isListed && !isFormer)
 	}
 	add(routeServer, view.IsServer(c.Key))
+	add(ownServer, view.Publication.Directory.Servers[s.store.Operator.Side].Has(c.Key))
 	add(hostKey, view.Publication.Directory.Fleet.Has(c.Key) || s.ownFleet(view).Has(c.Key))
 	add(hostKey, view.Publication.Directory.Splitbox.Has(c.Key) || s.splitboxInUse(view).Has(c.Key))
 	add(placement, view.Publication.Directory.Fleet.Placement.Key == c.Key)

@@ -76,5 +76,11 @@ func (s *Service) registerMetrics(registerer prometheus.Registerer) {
 	gauge("positions", "Positions given out.", func(v *store.View) int64 { return int64(v.Publication.Directory.Width) })
 	gauge("listed_ports", "Ports in the directory.", func(v *store.View) int64 { return int64(len(v.Publication.Directory.Members)) })
 	gauge("classic_ports", "Classic ports in the directory.", func(v *store.View) int64 { return int64(len(v.Publication.Directory.Classic)) })
+	gauge("surelink_ports", "Ports in the directory that have a surelink endpoint.", func(v *store.View) (ports int64) {
+		for _, port := range v.Publication.Directory.Members {
+			ports += one[len(port.Endpoints) > 0]
+		}
+		return ports
+	})
 	gauge("disputes", "Records on which the operators differ.", func(v *store.View) int64 { return int64(len(v.Agreement().Disputes)) })
 }

@@ -165,7 +165,8 @@ func (s *Service) DeletePathHealth(ctx context.Context, request *pb.DeletePathHe
 
 // deletable is the member whose history a caller asks to delete, and the one port that it may, or 0 for all.
 func (s *Service) deletable(ctx context.Context, asked uint32) (asn uint32, portID int64, err error) {
-	if callerOf(ctx).kinds&admins != 0 {
+	// Any member admin can make a port's key an admin of its own member, which must not take the port's right away.
+	if who := callerOf(ctx); who.kinds&admins != 0 && (who.kinds&enrolledKey == 0 || who.sees(asked)) {
 		if asked == 0 {
 			return 0, 0, invalid("name the member whose history is to be deleted")
 		}

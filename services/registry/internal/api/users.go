@@ -1,10 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -17,7 +17,11 @@ import (
 	"ixward/services/registry/internal/store/db"
 )
 
-const maxUsers = 50_000
+const (
+	maxUsers = 50_000
+	// Past this only staff can give a member another admin, so that no member uses up the registry's users.
+	maxAdmins = 100
+)
 
 // userName is a user that the API may change.
 func (s *Service) userName(email string, rawKey []byte) (string, error) {
@@ -57,6 +61,9 @@ func (s *Service) PutUser(ctx context.Context, request *pb.PutUserRequest) (*pb.
 	if kind := roleKinds[user.Role]; kind == 0 || (kind == memberAdmin) != (len(user.ASNs) > 0) {
 		return nil, invalid("a user needs a role, and AS numbers if and only if it is a member admin")
 	}
+	if !callerOf(ctx).sees(0) && user.Role != pb.Role_ROLE_MEMBER_ADMIN {
+		return nil, errStaff
+	}
 	err = s.write(ctx, func(tx *store.Tx) error {
 		view, err := tx.View(ctx)
 		if err != nil {
@@ -67,26 +74,112 @@ func (s *Service) PutUser(ctx context.Context, request *pb.PutUserRequest) (*pb.
 				return err
 			}
 		}
-		if old, exists := view.Users[name]; old.Role == user.Role && slices.Equal(old.ASNs, user.ASNs) {
-			return nil
-		} else if !exists && len(view.Users) >= maxUsers {
-			return status.Errorf(codes.ResourceExhausted, "a registry has at most %d users", maxUsers)
+		if err := checkRoom(callerOf(ctx), view, name, user); err != nil {
+			return err
 		}
-		tx.Audit("user.put", 0, "%s: %s %v", name, user.Role, user.ASNs)
-		return tx.PutUser(ctx, db.PutUserParams{Name: name, Role: int32(user.Role), ASNs: store.Numbers[int64](user.ASNs)})
+		return replaceUser(ctx, tx, name, view.Users[name], user)
 	})
 	return &pb.PutUserResponse{User: describeUser(name, user)}, err
 }
 
+var errStaff = status.Error(codes.PermissionDenied, "only an operator admin can add, change or remove the operator's own users")
+
+func checkRoom(who caller, view *store.View, name string, user store.User) error {
+	old, exists := view.Users[name]
+	if !exists && len(view.Users) >= maxUsers {
+		return status.Errorf(codes.ResourceExhausted, "a registry has at most %d users", maxUsers)
+	}
+	if who.sees(0) {
+		return nil
+	}
+	admins := map[uint32]int{}
+	for _, other := range view.Users {
+		for _, asn := range other.ASNs {
+			admins[asn]++
+		}
+	}
+	for _, asn := range user.ASNs {
+		if admins[asn] >= maxAdmins && !slices.Contains(old.ASNs, asn) {
+			return status.Errorf(codes.ResourceExhausted, "AS%d has %d admins, and only the operator can add more", asn, admins[asn])
+		}
+	}
+	return nil
+}
+
+// replaceUser takes the zero value for no user. It leaves the user those members that the caller does not see.
+func replaceUser(ctx context.Context, tx *store.Tx, name string, old, user store.User) error {
+	if who := callerOf(ctx); !who.sees(0) {
+		if isStaff(old) {
+			return errStaff
+		}
+		if others := slices.DeleteFunc(slices.Clone(old.ASNs), who.sees); len(others) > 0 {
+			user = store.User{Role: old.Role, ASNs: slices.Sorted(slices.Values(append(others, user.ASNs...)))}
+		}
+	}
+	auditUser(tx, name, old, user)
+	if user.Role == pb.Role_ROLE_UNSPECIFIED {
+		_, err := tx.DeleteUser(ctx, name)
+		return err
+	}
+	return tx.PutUser(ctx, db.PutUserParams{Name: name, Role: int32(user.Role), ASNs: store.Numbers[int64](user.ASNs)})
+}
+
+func isStaff(user store.User) bool { return roleKinds[user.Role]&(operatorAdmin|readOnly) != 0 }
+
+// auditUser gives each member an event of its own, which names no other. With no event, the change is rolled back.
+func auditUser(tx *store.Tx, name string, old, user store.User) {
+	if isStaff(old) && !isStaff(user) {
+		tx.Audit("user.remove", 0, "%s", name)
+	}
+	for _, asn := range old.ASNs {
+		if !slices.Contains(user.ASNs, asn) {
+			tx.Audit("user.remove", asn, "%s", name)
+		}
+	}
+	if isStaff(user) && user.Role != old.Role {
+		tx.Audit("user.put", 0, "%s: %s", name, user.Role)
+	}
+	for _, asn := range user.ASNs {
+		if !slices.Contains(old.ASNs, asn) {
+			tx.Audit("user.put", asn, "%s: %s", name, user.Role)
+		}
+	}
+}
+
+// seenBy leaves out the members that the caller does not see. It is false if the caller does not see the user at all.
+func seenBy(who caller, user store.User) (store.User, bool) {
+	if who.sees(0) {
+		return user, user.Role != pb.Role_ROLE_UNSPECIFIED
+	}
+	user.ASNs = slices.DeleteFunc(slices.Clone(user.ASNs), func(asn uint32) bool { return !who.sees(asn) })
+	return user, len(user.ASNs) > 0
+}
+
 func (s *Service) ListUsers(ctx context.Context, request *pb.ListUsersRequest) (*pb.ListUsersResponse, error) {
+	scope, err := scopeOf(ctx, request, request.Asn)
+	if err != nil {
+		return nil, err
+	}
+	search, err := parseSearch(request.Search)
+	if err != nil {
+		return nil, err
+	}
 	view, err := s.store.Fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names, next, err := page(request, slices.Sorted(maps.Keys(view.Users)), func(name string) string { return name }, everything)
+	who, found := callerOf(ctx), map[string]store.User{}
+	for name, user := range view.Users {
+		user, _ = seenBy(who, user)
+		inScope := scope.Everyone || slices.ContainsFunc(user.ASNs, scope.has)
+		if inScope && (search.finds(name) || slices.ContainsFunc(user.ASNs, search.findsASN)) {
+			found[name] = user
+		}
+	}
+	names, next, err := page(request, slices.Sorted(maps.Keys(found)), func(name string) string { return name }, everything)
 	response := &pb.ListUsersResponse{NextPageToken: next}
 	for _, name := range names {
-		response.Users = append(response.Users, describeUser(name, view.Users[name]))
+		response.Users = append(response.Users, describeUser(name, found[name]))
 	}
 	return response, err
 }
@@ -97,12 +190,15 @@ func (s *Service) DeleteUser(ctx context.Context, request *pb.DeleteUserRequest)
 		return nil, err
 	}
 	return &pb.DeleteUserResponse{}, s.write(ctx, func(tx *store.Tx) error {
-		deleted, err := tx.DeleteUser(ctx, name)
-		if err == nil && deleted == 0 {
-			return status.Errorf(codes.NotFound, "%s is not a user", name)
+		view, err := tx.View(ctx)
+		if err != nil {
+			return err
 		}
-		tx.Audit("user.remove", 0, "%s", name)
-		return err
+		if _, seen := seenBy(callerOf(ctx), view.Users[name]); !seen {
+			// A member admin does not learn whether there is such a user.
+			return cmp.Or(within(ctx, 0), status.Errorf(codes.NotFound, "%s is not a user", name))
+		}
+		return replaceUser(ctx, tx, name, view.Users[name], store.User{})
 	})
 }
 
@@ -117,26 +213,4 @@ func (s *Service) WhoAmI(ctx context.Context, _ *pb.WhoAmIRequest) (*pb.WhoAmIRe
 		response.PortAsn = holderOf(view, who.Key)
 	}
 	return response, nil
-}
-
-func (s *Service) ListAuditEvents(ctx context.Context, request *pb.ListAuditEventsRequest) (*pb.ListAuditEventsResponse, error) {
-	query, err := newestFirst(ctx, request, request.Asn)
-	if err != nil {
-		return nil, err
-	}
-	queries, err := s.store.Queries()
-	if err != nil {
-		return nil, err
-	}
-	rows, err := queries.ListAuditEvents(ctx, db.ListAuditEventsParams(query))
-	var response pb.ListAuditEventsResponse
-	if size := pageSize(request); len(rows) > size {
-		rows, response.NextPageToken = rows[:size], pageToken(strconv.FormatInt(rows[size-1].ID, 10))
-	}
-	for _, row := range rows {
-		response.Events = append(response.Events, &pb.AuditEvent{
-			Id: uint64(row.ID), Time: uint64(row.Time.Unix()), Actor: row.Actor, Action: row.Action, Asn: row.ASN, Detail: row.Detail,
-		})
-	}
-	return &response, err
 }

@@ -16,6 +16,9 @@ import (
 // messageWeight is about how many list items take the memory of one message.
 const messageWeight = 5
 
+// Usual is enough messages for one whose bulk is opaque bytes.
+const Usual = 4096
+
 // ErrTooManyParts is the refusal.
 var ErrTooManyParts = errors.New("the message has too many parts")
 
@@ -53,11 +56,16 @@ func Payload(data []byte) []byte {
 	return content
 }
 
-// Codec is gRPC's, for messages whose bulk is opaque bytes.
-func Codec() encoding.CodecV2 { return codec{encoding.GetCodecV2(grpcproto.Name)} }
+// Codec is gRPC's, but for requests that hold at most this many messages.
+func Codec(messages int) encoding.CodecV2 {
+	return codec{encoding.GetCodecV2(grpcproto.Name), messages}
+}
 
-type codec struct{ encoding.CodecV2 }
+type codec struct {
+	encoding.CodecV2
+	messages int
+}
 
-func (codec) Unmarshal(data mem.BufferSlice, message any) error {
-	return Unmarshal(data.Materialize(), message.(proto.Message), 4096)
+func (c codec) Unmarshal(data mem.BufferSlice, message any) error {
+	return Unmarshal(data.Materialize(), message.(proto.Message), c.messages)
 }

@@ -33,6 +33,7 @@ type Config struct {
 	Peer              Peer           `yaml:"peer"`
 	Admins            Admins         `yaml:"admins"`
 	OIDC              OIDC           `yaml:"oidc"`
+	Portal            Portal         `yaml:"portal"`
 }
 
 // ASN is written as 64496 or AS64496.
@@ -72,6 +73,14 @@ type OIDC struct {
 	CA       string `yaml:"ca"`
 }
 
+// Portal is served unless it is the zero value.
+type Portal struct {
+	Folder string `yaml:"folder"`
+	// The operator's, and where members reach its registry.
+	Name     string `yaml:"name"`
+	Registry string `yaml:"registry"`
+}
+
 // Load reads and checks a file. Relative paths in it start at its folder.
 func Load(path string) (Config, error) {
 	c := Config{Addresses: program.Addresses{Listen: ":8443"}}
@@ -82,7 +91,7 @@ func Load(path string) (Config, error) {
 	if err := c.validate(); err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
-	program.Resolve(path, &c.RootKey, &c.TLS.Certificate, &c.TLS.Key, &c.TLS.CA, &c.Peer.CA, &c.OIDC.CA)
+	program.Resolve(path, &c.RootKey, &c.TLS.Certificate, &c.TLS.Key, &c.TLS.CA, &c.Peer.CA, &c.OIDC.CA, &c.Portal.Folder)
 	for index := range c.PreviousRootKeys {
 		program.Resolve(path, &c.PreviousRootKeys[index])
 	}
@@ -112,6 +121,11 @@ func (c Config) validate() error {
 		return errors.New("the other operator's root key must not be an admin's")
 	case c.OIDC != OIDC{} && (issuer == nil || issuer.Scheme != "https" || c.OIDC.Audience == ""):
 		return errors.New("oidc needs an https issuer and an audience")
+	case c.Portal != Portal{} && (c.Portal.Folder == "" || c.Portal.Name == "" || c.OIDC.Issuer == ""):
+		return errors.New("portal needs a folder and a name, and oidc for people to sign in with")
+	}
+	if err := (directory.Server{Endpoint: c.Portal.Registry}).Validate(); c.Portal != (Portal{}) && err != nil {
+		return fmt.Errorf("portal.registry: %w", err)
 	}
 	if c.Role == directory.Exchange.String() {
 		if err := (directory.Server{Endpoint: c.Peer.Endpoint}).Validate(); err != nil {

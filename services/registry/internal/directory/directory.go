@@ -57,6 +57,23 @@ func (d *Directory) ASNs() map[uint32]bool {
 	return listed
 }
 
+// MemberAt finds a member by its position.
+func (d *Directory) MemberAt(position uint32) (Member, bool) {
+	index, found := slices.BinarySearchFunc(d.Members, position, func(m Member, wanted uint32) int { return cmp.Compare(m.Position, wanted) })
+	if !found {
+		return Member{}, false
+	}
+	return d.Members[index], true
+}
+
+// Pairs is the pairs' numbers, in ascending order.
+func (d *Directory) Pairs() (pairs []uint32) {
+	for pair := range d.Servers[Exchange].All() {
+		pairs = append(pairs, pair)
+	}
+	return pairs
+}
+
 type index struct {
 	byKey     map[Key]Member
 	byAddress map[netip.Addr]Member

@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"log/slog"
 	"net/http"
+	"regexp"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,11 @@ import (
 	"google.golang.org/grpc/status"
 )
 
+const originsPatience = 2 * time.Second
+
+// originPattern takes nothing that has a meaning in a Content-Security-Policy.
+var originPattern = regexp.MustCompile(`^https://[\w.:\[\]-]+`)
+
 // Issuer verifies ID tokens. It is first asked when a token comes, so the registry starts without it.
 type Issuer struct {
 	URL, Audience string
@@ -22,6 +29,7 @@ type Issuer struct {
 	Log           *slog.Logger
 
 	verifier  atomic.Pointer[oidc.IDTokenVerifier]
+	tokenURL  atomic.Pointer[string]
 	discovery singleflight.Group
 }
 
@@ -42,10 +50,27 @@ func (i *Issuer) discover(ctx context.Context) error {
 			i.Log.Warn("cannot reach the OIDC issuer, so people cannot sign in", "error", err)
 			return nil, err
 		}
+		i.tokenURL.Store(new(provider.Endpoint().TokenURL))
 		i.verifier.Store(provider.Verifier(&oidc.Config{ClientID: i.Audience}))
 		return nil, nil
 	})
 	return err
+}
+
+// Origins is where a browser calls to sign in: the issuer, and its token endpoint if the issuer names that in time.
+func (i *Issuer) Origins(ctx context.Context) (origins []string) {
+	waiting, done := context.WithTimeout(ctx, originsPatience)
+	go func() {
+		defer done()
+		_ = i.discover(ctx) // It logs the failure, and the page will report its own.
+	}()
+	<-waiting.Done()
+	for _, address := range []*string{&i.URL, i.tokenURL.Load()} {
+		if address != nil {
+			origins = append(origins, originPattern.FindAllString(*address, 1)...)
+		}
+	}
+	return slices.Compact(origins)
 }
 
 func (i *Issuer) verify(ctx context.Context, raw string) (Identity, error) {

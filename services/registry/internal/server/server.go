@@ -23,6 +23,7 @@ import (
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/identity"
 	"ixward/services/registry/internal/link"
+	"ixward/services/registry/internal/portal"
 	"ixward/services/registry/internal/store"
 )
 
@@ -33,6 +34,7 @@ const stopLimit = 10 * time.Second
 type Server struct {
 	store       *store.Store
 	service     *api.Service
+	portal      *portal.Portal
 	certificate func() *tls.Certificate
 	lead        func(context.Context)
 	health      *health.Server
@@ -47,7 +49,7 @@ func New(c config.Config, log *slog.Logger) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{lead: func(context.Context) {}, health: health.NewServer(), metrics: program.NewMetrics(), log: log}
-	var failures [4]error
+	var failures [5]error
 	s.certificate, failures[0] = certificates.Pair(log, c.TLS.Certificate, c.TLS.Key)
 	authenticator := identity.Authenticator{ProxyName: c.ProxyName, ControllerName: c.ControllerName}
 	authenticator.CA, failures[1] = certificates.Authorities(log, c.TLS.CA)
@@ -57,6 +59,10 @@ func New(c config.Config, log *slog.Logger) (*Server, error) {
 	}
 	exchange := &link.Exchange{Endpoint: c.Peer.Endpoint, Log: log}
 	exchange.CA, failures[3] = certificates.Authorities(log, c.Peer.CA)
+	if c.Portal.Folder != "" {
+		settings := portal.Settings{Issuer: c.OIDC.Issuer, ClientID: c.OIDC.Audience, Name: c.Portal.Name, Role: c.Role, Registry: c.Portal.Registry}
+		s.portal, failures[4] = portal.New(c.Portal.Folder, settings, authenticator.Issuer.Origins)
+	}
 	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}
@@ -82,8 +88,12 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 	s.health.SetServingStatus("", healthpb.HealthCheckResponse_NOT_SERVING)
 	go s.becomeReady(ctx, s.store.Current())
 	group.Go(func() error { s.store.Run(ctx, s.lead); return nil })
+	var handler http.Handler = s.service
+	if s.portal != nil {
+		handler = s.portal.Before(handler)
+	}
 	group.Go(func() error {
-		return s.serve(ctx, s.service, tls.NewListener(listener, &tls.Config{
+		return s.serve(ctx, handler, tls.NewListener(listener, &tls.Config{
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate(), nil },
 			// The handshake proves the key. Who that is, and whether a CA vouches for it, is decided for each call.
 			ClientAuth: tls.RequestClientCert,

@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -82,6 +83,7 @@ func (b *recordings) add(r *pb.ContractRecord) error {
 		ASN: r.Asn, Position: position, ID: r.Id, Prefix: prefix, Revision: count(r.Revision), Address: address,
 		Rules: int64(r.Rules), Reserve: r.Reserve, Standby: r.Standby, Expires: moment(r.Expires), Ended: optionalMoment(r.Ended), Ending: int32(r.Ending),
 		Instances: append([]string{}, r.Instances...), Problem: r.Problem, Verified: count(r.Verified), Violated: count(r.Violated), Unverified: count(r.Unverified),
+		Simulated: r.Simulated,
 	})
 	for _, v := range r.Violations {
 		b.violations = append(b.violations, db.AddViolationsParams{
@@ -118,7 +120,7 @@ func (v *View) ContractOf(row db.Contract, now time.Time) *pb.Contract {
 		Position: uint32(row.Position), Id: row.ID, Prefix: row.Prefix.String(), Revision: uint64(row.Revision), Asn: row.ASN, Address: row.Address.String(),
 		Rules: uint32(row.Rules), Reserve: row.Reserve, Standby: row.Standby, Instances: row.Instances, Problem: row.Problem,
 		Started: uint64(row.Started.Unix()), Expires: uint64(row.Expires.Unix()), Ended: optionalSeconds(row.Ended), Ending: pb.Ending(row.Ending),
-		Verified: uint64(row.Verified), Violated: uint64(row.Violated), Unverified: uint64(row.Unverified),
+		Verified: uint64(row.Verified), Violated: uint64(row.Violated), Unverified: uint64(row.Unverified), Simulated: row.Simulated,
 	}
 	if record.Ended == 0 && !row.Expires.After(now) {
 		record.Ended, record.Ending = record.Expires, pb.Ending_ENDING_EXPIRED
@@ -127,7 +129,28 @@ func (v *View) ContractOf(row db.Contract, now time.Time) *pb.Contract {
 	if stop := v.Admission.Stop(now, row.ASN, row.Prefix); record.Ended == 0 || stop.GetContract() == contract.Number {
 		contract.Stop = stop
 	}
+	contract.State = stateOf(record, contract.Stop != nil)
 	return contract
+}
+
+func stateOf(record *pb.ContractRecord, stopped bool) string {
+	placed := len(record.Instances) > 0
+	switch {
+	case record.Ended != 0 && !stopped:
+		return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(record.Ending.String(), "ENDING_")), "_", "-")
+	// Placement has not yet said that it has ordered the steering off.
+	case stopped && record.Ended == 0 && placed:
+		return "stopping"
+	case stopped:
+		return "stopped"
+	case !placed && record.Problem == "":
+		return "starting"
+	case !placed:
+		return "refused"
+	case record.Standby:
+		return "standby"
+	}
+	return "active"
 }
 
 // ViolationOf reads a row.

@@ -12,7 +12,8 @@ UPDATE contracts SET
     revision = sqlc.arg(revision), address = sqlc.arg(address), rules = sqlc.arg(rules), reserve = sqlc.arg(reserve),
     standby = sqlc.arg(standby), expires = sqlc.arg(expires), ended = sqlc.arg(ended), ending = sqlc.arg(ending),
     instances = sqlc.arg(instances), problem = sqlc.arg(problem), verified = GREATEST(verified, sqlc.arg(verified)),
-    violated = GREATEST(violated, sqlc.arg(violated)), unverified = GREATEST(unverified, sqlc.arg(unverified))
+    violated = GREATEST(violated, sqlc.arg(violated)), unverified = GREATEST(unverified, sqlc.arg(unverified)),
+    simulated = simulated OR sqlc.arg(simulated)
 WHERE asn = sqlc.arg(asn) AND position = sqlc.arg(position) AND id = sqlc.arg(id) AND prefix = sqlc.arg(prefix) AND revision < sqlc.arg(revision);
 
 -- name: AddViolations :batchexec
@@ -36,7 +37,12 @@ WHERE v.asn = sqlc.arg(asn)
 SELECT * FROM contracts AS c
 WHERE c.number < sqlc.arg(before) AND (sqlc.arg(everyone)::boolean OR c.asn = ANY(sqlc.arg(asns)::bigint[]))
     AND (sqlc.arg(ended)::boolean OR c.ended IS NULL AND c.expires > now() OR c.number IN (SELECT s.contract FROM stops_in_force AS s))
+    AND (sqlc.arg(search)::text = '' OR c.asn = sqlc.narg(number)::bigint OR c.prefix && sqlc.narg(overlapping)::cidr
+        OR strpos(text(c.prefix) || ' ' || host(c.address), sqlc.arg(search)::text) > 0)
 ORDER BY c.number DESC LIMIT sqlc.arg(most);
+
+-- name: CountContracts :one
+SELECT count(*) AS lasting, count(*) FILTER (WHERE violated > 0) AS violated FROM contracts WHERE ended IS NULL AND expires > now();
 
 -- name: GetContract :one
 SELECT * FROM contracts WHERE number = $1;

@@ -170,7 +170,7 @@ func loadUsers(ctx context.Context, q *db.Queries) (map[string]User, error) {
 }
 
 // Numbers converts AS numbers to and from the database's signed integers. It never gives nil, which would be NULL.
-func Numbers[To, From uint32 | int64](numbers []From) []To {
+func Numbers[To, From uint32 | int32 | int64](numbers []From) []To {
 	converted := make([]To, len(numbers))
 	for index, number := range numbers {
 		converted[index] = To(number)

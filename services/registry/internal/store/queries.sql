@@ -155,4 +155,6 @@ INSERT INTO audit_events (actor, action, asn, detail) VALUES ($1, $2, $3, $4);
 -- name: ListAuditEvents :many
 SELECT * FROM audit_events
 WHERE id < sqlc.arg(before) AND (sqlc.arg(everyone)::boolean OR asn = ANY(sqlc.arg(asns)::bigint[]))
+    AND (sqlc.arg(search)::text = '' OR asn = sqlc.narg(number)::bigint
+        OR strpos(lower(actor || ' ' || action || ' ' || detail), sqlc.arg(search)::text) > 0)
 ORDER BY id DESC LIMIT sqlc.arg(most);

@@ -127,7 +127,9 @@ fn issue_certificate(folder: &Path, operator: &str, address: IpAddr) -> Result<(
     authority.distinguished_name.push(DnType::CommonName, format!("ixward lab: the {operator}'s CA"));
     authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
-    let (mut server, key) = (CertificateParams::new([address.to_string()])?, KeyPair::generate()?);
+    // The second is the name that the chart's Envoy expects.
+    let names = [address.to_string(), "ixward-registry".into()];
+    let (mut server, key) = (CertificateParams::new(names)?, KeyPair::generate()?);
     server.not_after = (SystemTime::now() + CERTIFICATE_LIFETIME).into();
     let server = server.signed_by(&key, &authority)?;
     let files = [

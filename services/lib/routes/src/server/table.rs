@@ -55,7 +55,8 @@ impl Entry {
 struct Holdings {
     serials: HashMap<Handle, u64>,
     sealed_bytes: usize,
-    withheld: usize,
+    /// Serial numbers.
+    withheld: BTreeSet<u64>,
     /// IPv4, then IPv6.
     quotas: [Quota; 2],
 }
@@ -111,7 +112,7 @@ impl Table {
 
     /// The number of them that an import filter keeps from going out.
     pub fn total_withheld(&self) -> usize {
-        self.members.values().map(|holdings| holdings.withheld).sum()
+        self.members.values().map(|holdings| holdings.withheld.len()).sum()
     }
 
     /// The number of one agent's routes.
@@ -121,7 +122,13 @@ impl Table {
 
     /// The number of them that an import filter keeps from going out.
     pub fn withheld_of(&self, member: Seat) -> usize {
-        self.members.get(&member).map_or(0, |holdings| holdings.withheld)
+        self.members.get(&member).map_or(0, |holdings| holdings.withheld.len())
+    }
+
+    /// Those routes, oldest first.
+    pub fn withheld_routes(&self, member: Seat) -> impl Iterator<Item = &Entry> {
+        let serials = self.members.get(&member).into_iter().flat_map(|holdings| &holdings.withheld);
+        serials.filter_map(|serial| self.routes.get(serial))
     }
 
     pub(super) fn sealed_bytes_of(&self, member: Seat) -> usize {
@@ -246,7 +253,7 @@ impl Table {
         let holdings = self.members.entry(entry.seat).or_default();
         holdings.serials.insert(handle, serial);
         holdings.sealed_bytes += entry.route.batch_bytes();
-        holdings.withheld += usize::from(!entry.is_out());
+        holdings.withheld.extend((!entry.is_out()).then_some(serial));
         if entry.is_out() {
             holdings.quota(&prefix).take(prefix);
         } else if entry.over_limit {
@@ -268,7 +275,7 @@ impl Table {
         let (prefix, holdings) = (entry.route.declaration.prefix, self.members.get_mut(&entry.seat)?);
         holdings.serials.remove(&entry.route.handle);
         holdings.sealed_bytes -= entry.route.batch_bytes();
-        holdings.withheld -= usize::from(!entry.is_out());
+        holdings.withheld.remove(&serial);
         if entry.is_out() {
             holdings.quota(&prefix).give_back(prefix);
         } else {

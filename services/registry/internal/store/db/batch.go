@@ -379,8 +379,9 @@ UPDATE contracts SET
     revision = $1, address = $2, rules = $3, reserve = $4,
     standby = $5, expires = $6, ended = $7, ending = $8,
     instances = $9, problem = $10, verified = GREATEST(verified, $11),
-    violated = GREATEST(violated, $12), unverified = GREATEST(unverified, $13)
-WHERE asn = $14 AND position = $15 AND id = $16 AND prefix = $17 AND revision < $1
+    violated = GREATEST(violated, $12), unverified = GREATEST(unverified, $13),
+    simulated = simulated OR $14
+WHERE asn = $15 AND position = $16 AND id = $17 AND prefix = $18 AND revision < $1
 `
 
 type ReviseContractsBatchResults struct {
@@ -403,6 +404,7 @@ type ReviseContractsParams struct {
 	Verified   int64
 	Violated   int64
 	Unverified int64
+	Simulated  bool
 	ASN        uint32
 	Position   int64
 	ID         []byte
@@ -426,6 +428,7 @@ func (q *Queries) ReviseContracts(ctx context.Context, arg []ReviseContractsPara
 			a.Verified,
 			a.Violated,
 			a.Unverified,
+			a.Simulated,
 			a.ASN,
 			a.Position,
 			a.ID,

@@ -12,6 +12,22 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
+const countContracts = `-- name: CountContracts :one
+SELECT count(*) AS lasting, count(*) FILTER (WHERE violated > 0) AS violated FROM contracts WHERE ended IS NULL AND expires > now()
+`
+
+type CountContractsRow struct {
+	Lasting  int64
+	Violated int64
+}
+
+func (q *Queries) CountContracts(ctx context.Context) (CountContractsRow, error) {
+	row := q.db.QueryRow(ctx, countContracts)
+	var i CountContractsRow
+	err := row.Scan(&i.Lasting, &i.Violated)
+	return i, err
+}
+
 const deleteQuota = `-- name: DeleteQuota :execrows
 DELETE FROM quotas WHERE asn = $1
 `
@@ -39,7 +55,7 @@ func (q *Queries) DeleteStop(ctx context.Context, arg DeleteStopParams) error {
 }
 
 const getContract = `-- name: GetContract :one
-SELECT number, asn, position, id, prefix, revision, address, rules, reserve, standby, started, expires, ended, ending, instances, problem, verified, violated, unverified FROM contracts WHERE number = $1
+SELECT number, asn, position, id, prefix, revision, address, rules, reserve, standby, started, expires, ended, ending, instances, problem, verified, violated, unverified, simulated FROM contracts WHERE number = $1
 `
 
 func (q *Queries) GetContract(ctx context.Context, number int64) (Contract, error) {
@@ -65,23 +81,29 @@ func (q *Queries) GetContract(ctx context.Context, number int64) (Contract, erro
 		&i.Verified,
 		&i.Violated,
 		&i.Unverified,
+		&i.Simulated,
 	)
 	return i, err
 }
 
 const listContracts = `-- name: ListContracts :many
-SELECT number, asn, position, id, prefix, revision, address, rules, reserve, standby, started, expires, ended, ending, instances, problem, verified, violated, unverified FROM contracts AS c
+SELECT number, asn, position, id, prefix, revision, address, rules, reserve, standby, started, expires, ended, ending, instances, problem, verified, violated, unverified, simulated FROM contracts AS c
 WHERE c.number < $1 AND ($2::boolean OR c.asn = ANY($3::bigint[]))
     AND ($4::boolean OR c.ended IS NULL AND c.expires > now() OR c.number IN (SELECT s.contract FROM stops_in_force AS s))
-ORDER BY c.number DESC LIMIT $5
+    AND ($5::text = '' OR c.asn = $6::bigint OR c.prefix && $7::cidr
+        OR strpos(text(c.prefix) || ' ' || host(c.address), $5::text) > 0)
+ORDER BY c.number DESC LIMIT $8
 `
 
 type ListContractsParams struct {
-	Before   int64
-	Everyone bool
-	ASNs     []int64
-	Ended    bool
-	Most     int32
+	Before      int64
+	Everyone    bool
+	ASNs        []int64
+	Ended       bool
+	Search      string
+	Number      pgtype.Int8
+	Overlapping *netip.Prefix
+	Most        int32
 }
 
 func (q *Queries) ListContracts(ctx context.Context, arg ListContractsParams) ([]Contract, error) {
@@ -90,6 +112,9 @@ func (q *Queries) ListContracts(ctx context.Context, arg ListContractsParams) ([
 		arg.Everyone,
 		arg.ASNs,
 		arg.Ended,
+		arg.Search,
+		arg.Number,
+		arg.Overlapping,
 		arg.Most,
 	)
 	if err != nil {
@@ -119,6 +144,7 @@ func (q *Queries) ListContracts(ctx context.Context, arg ListContractsParams) ([
 			&i.Verified,
 			&i.Violated,
 			&i.Unverified,
+			&i.Simulated,
 		); err != nil {
 			return nil, err
 		}

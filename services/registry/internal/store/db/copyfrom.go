@@ -77,3 +77,76 @@ func (r iteratorForAddPorts) Err() error {
 func (q *Queries) AddPorts(ctx context.Context, arg []AddPortsParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"ports"}, []string{"asn", "addresses", "macs"}, &iteratorForAddPorts{rows: arg})
 }
+
+// iteratorForAddRefusalLists implements pgx.CopyFromSource.
+type iteratorForAddRefusalLists struct {
+	rows                 []AddRefusalListsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForAddRefusalLists) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForAddRefusalLists) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].Pair,
+		r.rows[0].Position,
+		r.rows[0].Digest,
+	}, nil
+}
+
+func (r iteratorForAddRefusalLists) Err() error {
+	return nil
+}
+
+func (q *Queries) AddRefusalLists(ctx context.Context, arg []AddRefusalListsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"refusal_lists"}, []string{"pair", "position", "digest"}, &iteratorForAddRefusalLists{rows: arg})
+}
+
+// iteratorForAddRefusals implements pgx.CopyFromSource.
+type iteratorForAddRefusals struct {
+	rows                 []AddRefusalsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForAddRefusals) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForAddRefusals) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].Pair,
+		r.rows[0].Position,
+		r.rows[0].ASN,
+		r.rows[0].Prefix,
+		r.rows[0].OriginASN,
+		r.rows[0].Reason,
+		r.rows[0].Kind,
+		r.rows[0].RelayedASN,
+	}, nil
+}
+
+func (r iteratorForAddRefusals) Err() error {
+	return nil
+}
+
+func (q *Queries) AddRefusals(ctx context.Context, arg []AddRefusalsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"refusals"}, []string{"pair", "position", "asn", "prefix", "origin_asn", "reason", "kind", "relayed_asn"}, &iteratorForAddRefusals{rows: arg})
+}

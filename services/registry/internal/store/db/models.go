@@ -42,6 +42,7 @@ type Contract struct {
 	Verified   int64
 	Violated   int64
 	Unverified int64
+	Simulated  bool
 }
 
 type FormerKey struct {

@@ -255,13 +255,17 @@ func (q *Queries) HasROAs(ctx context.Context) (bool, error) {
 const listAuditEvents = `-- name: ListAuditEvents :many
 SELECT id, time, actor, action, asn, detail FROM audit_events
 WHERE id < $1 AND ($2::boolean OR asn = ANY($3::bigint[]))
-ORDER BY id DESC LIMIT $4
+    AND ($4::text = '' OR asn = $5::bigint
+        OR strpos(lower(actor || ' ' || action || ' ' || detail), $4::text) > 0)
+ORDER BY id DESC LIMIT $6
 `
 
 type ListAuditEventsParams struct {
 	Before   int64
 	Everyone bool
 	ASNs     []int64
+	Search   string
+	Number   pgtype.Int8
 	Most     int32
 }
 
@@ -270,6 +274,8 @@ func (q *Queries) ListAuditEvents(ctx context.Context, arg ListAuditEventsParams
 		arg.Before,
 		arg.Everyone,
 		arg.ASNs,
+		arg.Search,
+		arg.Number,
 		arg.Most,
 	)
 	if err != nil {

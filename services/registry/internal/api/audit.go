@@ -1,0 +1,37 @@
+package api
+
+import (
+	"context"
+	"strconv"
+
+	pb "ixward/proto/go/registry/v1"
+	"ixward/services/registry/internal/store/db"
+)
+
+func (s *Service) ListAuditEvents(ctx context.Context, request *pb.ListAuditEventsRequest) (*pb.ListAuditEventsResponse, error) {
+	query, err := newestFirst(ctx, request, request.Asn)
+	if err != nil {
+		return nil, err
+	}
+	search, err := parseSearch(request.Search)
+	if err != nil {
+		return nil, err
+	}
+	queries, err := s.store.Queries()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := queries.ListAuditEvents(ctx, db.ListAuditEventsParams{
+		Before: query.Before, Everyone: query.Everyone, ASNs: query.ASNs, Most: query.Most, Search: search.text, Number: search.asn,
+	})
+	var response pb.ListAuditEventsResponse
+	if size := pageSize(request); len(rows) > size {
+		rows, response.NextPageToken = rows[:size], pageToken(strconv.FormatInt(rows[size-1].ID, 10))
+	}
+	for _, row := range rows {
+		response.Events = append(response.Events, &pb.AuditEvent{
+			Id: uint64(row.ID), Time: uint64(row.Time.Unix()), Actor: row.Actor, Action: row.Action, Asn: row.ASN, Detail: row.Detail,
+		})
+	}
+	return &response, err
+}
