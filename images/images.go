@@ -37,6 +37,11 @@ var Programs = map[string][]string{
 	"ixward-surelink":     {"ixward-surelink", "ixward-charon", "ixward"},
 }
 
+// Pages maps the name of an image to the build of web pages that it serves.
+var Pages = map[string]string{"ixward-registry": "portal", "ixward-agent": "console"}
+
+const pagesFolder = "/usr/share/ixward/"
+
 // Describe returns the image REGISTRY/NAME:TAG, made of the programs in a folder.
 func Describe(name, folder, registry, tag string) archive.Image {
 	image := archive.Image{
@@ -46,6 +51,9 @@ func Describe(name, folder, registry, tag string) archive.Image {
 	}
 	for _, program := range Programs[name] {
 		image.Programs = append(image.Programs, filepath.Join(folder, program))
+	}
+	if build, serves := Pages[name]; serves {
+		image.Files[pagesFolder+build] = filepath.Join(folder, "web", build)
 	}
 	switch name {
 	case "ixward-filter", "ixward-splitbox":

@@ -40,6 +40,9 @@ func TestContainerfilesMakeTheSameImages(t *testing.T) {
 				t.Errorf("%s's Containerfile lacks %q", name, part)
 			}
 		}
+		if build, serves := Pages[name]; serves && !strings.Contains(string(text), "/dist/"+build+" "+pagesFolder+build+"\n") {
+			t.Errorf("%s's Containerfile does not add the %s", name, build)
+		}
 		for _, program := range programs {
 			if !strings.Contains(string(text), "/"+program+" ") {
 				t.Errorf("%s's Containerfile does not add %s", name, program)
