@@ -52,7 +52,8 @@ export async function openStream<I extends DescMessage, O extends DescMessage>(
   return (await transport.stream(method, signal, timeout, undefined, createAsyncIterable([request]))).message;
 }
 
-function useRemote<T>(key: string, fetch: (signal: AbortSignal) => Promise<T>, options: CallOptions): Remote<T> {
+/** Like useCall, for an answer that takes several calls. `key` names the question. */
+export function useRemote<T>(key: string, fetch: (signal: AbortSignal) => Promise<T>, options: CallOptions): Remote<T> {
   const query = useQuery({
     queryKey: [key],
     queryFn: ({ signal }) => fetch(signal),

@@ -1,0 +1,26 @@
+import type { Member } from "../gen/ixward/agent/v1/agent_pb";
+import { format, Muted } from "../ui";
+
+export const None = () => <Muted>–</Muted>;
+
+export function Network({ member }: { member: Pick<Member, "asn" | "name"> | undefined }) {
+  if (!member) return <None />;
+  return (
+    <>
+      {format.asn(member.asn)} <Muted>{member.name}</Muted>
+    </>
+  );
+}
+
+/** Words that wrap only between each other, such as communities. Past `most`, the rest are counted. */
+export function Words({ words, most = Infinity }: { words: string[]; most?: number }) {
+  if (words.length === 0) return <None />;
+  return (
+    <span className="words">
+      {words.slice(0, most).map((word, index) => (
+        <span key={index}>{word} </span>
+      ))}
+      {words.length > most && <Muted>+{words.length - most}</Muted>}
+    </span>
+  );
+}

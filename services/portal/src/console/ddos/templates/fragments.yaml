@@ -1,0 +1,4 @@
+rules:
+  - name: Fragments
+    fragment: any
+    action: drop

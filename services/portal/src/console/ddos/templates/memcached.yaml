@@ -1,0 +1,5 @@
+rules:
+  - name: memcached amplification
+    protocol: udp
+    source-port: 11211
+    action: drop
