@@ -12,6 +12,8 @@ linters:
     rules:
       # Tests run programs and write files in folders of their own.
       - {path: '(_test\.go|test/)', linters: [gosec]}
+      # The SDK deprecates the one dashboard schema that every Grafana loads.
+      - {path: charts/monitoring/, text: SA1019, linters: [staticcheck]}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -5,7 +5,7 @@ SHELL := bash
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: help demo build programs data-planes web images enclave test lint generate e2e bench clean
-.PHONY: bench-routes bench-filter bench-placement bench-splitbox bench-surelink
+.PHONY: bench-routes bench-filter bench-placement bench-portal bench-splitbox bench-surelink
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
 # For static programs. It is set for every step, so that all share one build cache.
@@ -81,7 +81,7 @@ enclave: ## Put the filter's enclave in bin/, and print its measurement
 	@.ci/enclave
 
 test: lint ## Run the linters and all tests but the kind suite
-	@.ci/install lab routers feeds oracles database charts stock-peer
+	@.ci/install lab routers feeds oracles database charts api stock-peer
 	cargo build --locked --workspace
 	$(BUILD_CHARON) "$(TARGET)/debug"
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
@@ -103,18 +103,18 @@ lint: ## Run the linters alone
 	golangci-lint run --build-tags=e2e
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
-generate: ## Remake the generated Go code and resource definitions
+generate: ## Remake the generated Go code, resource definitions, dashboards and API reference
 	@.ci/install generators
 	buf generate
 	sqlc generate --file services/registry/sqlc.yaml
-	go generate ./operators/...
+	go generate ./operators/... ./charts/monitoring ./docs/api/generator
 
 e2e: build ## Install everything on a kind cluster, and disturb it
 	@.ci/install e2e
 	e2e/kind/run bin
 
 # Each benchmark program is built only when B may name one of its benchmarks.
-BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement splitbox surelink,$(value B)),routes),routes filter placement splitbox surelink)
+BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement portal splitbox surelink,$(value B)),routes),routes filter placement portal splitbox surelink)
 
 bench: $(BENCHED:%=bench-%) ## Run every benchmark
 ##   B=NAME                 run one
@@ -132,6 +132,10 @@ bench-filter:
 bench-placement:
 	@.ci/install go
 	@go run $(PLACEMENT)-bench
+
+bench-portal:
+	@.ci/install go database envoy
+	@go run ./services/registry/cmd/ixward-portal-bench
 
 bench-splitbox: programs data-planes
 	@.ci/install lab database

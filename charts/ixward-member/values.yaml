@@ -156,6 +156,9 @@ surelink:
   attachment: ""
   # Empty means the agent's. With `host`, it selects the node that has the endpoints' addresses.
   nodeSelector: {}
+  # Lets the console show the links. A folder of the node that runs both pods, for the tunnel's and the monitor's
+  # sockets. Make it first: install -d -g 65532 -m 770 /var/lib/ixward-surelink
+  socketFolder: ""
   # The tunnel's metrics and health, at monitoring.address. The monitor and the operator take the next two ports.
   monitoringPort: 9470
   # The tunnel's requests and limits. A CPU limit would show as loss and delay on every path.
@@ -165,6 +168,17 @@ surelink:
   sidecarResources:
     requests: {cpu: 10m, memory: 64Mi}
 
+# The member console, on the pod's loopback, for `kubectl port-forward`. docs/console.md has more.
+console:
+  # Whether it is served. Nobody gets in without a link from `ixward console`.
+  enabled: true
+  # With `host`, each agent on a node needs its own.
+  port: 9190
+  # Refuse every change.
+  readOnly: false
+  # How long a browser stays signed in.
+  sessionTime: 12h
+
 # How long routes outlive the loss of the route servers.
 staleTime: 15m
 
@@ -172,12 +186,83 @@ staleTime: 15m
 # pod. Empty means RollingUpdate if every neighbour has `gracefulRestart`, and otherwise OnDelete.
 updateStrategy: ""
 
-# Metrics and health, without TLS.
+# Metrics and health, without TLS, and the dashboards and alerts. docs/monitoring.md has more.
 monitoring:
   # With `host`, set the node's internal address to keep the port off the peering LAN.
   address: "::"
   # With `host`, each agent on a node needs its own.
   port: 9179
+  # How often metrics are read, and alerts judged by the chart's own Prometheus.
+  interval: 15s
+  # For a Prometheus that the Prometheus Operator runs. It must be among networkPolicy.monitoringFrom.
+  serviceMonitor:
+    # Make a ServiceMonitor that covers every process.
+    enabled: false
+    # Those by which that Prometheus selects: {release: kube-prometheus-stack}.
+    labels: {}
+  prometheusRule:
+    # Make a PrometheusRule with the alerts.
+    enabled: false
+    # As serviceMonitor.labels.
+    labels: {}
+  alerts:
+    # Where your staff can read docs/runbook.md as a web page. Each alert links to its entry there.
+    runbookURL: docs/runbook.md
+    # Names of alerts to leave out.
+    disabled: []
+  # For a Grafana with a sidecar that loads dashboards from ConfigMaps.
+  dashboards:
+    # Make such a ConfigMap. Do so in only one of the releases of this chart that feed a Grafana.
+    enabled: false
+    # Those by which the sidecar selects.
+    labels: {grafana_dashboard: "1"}
+    # For the sidecar, such as the folder to use.
+    annotations: {}
+  prometheus:
+    # Run a Prometheus for this release, with the alerts.
+    enabled: false
+    # An image that is laid out like Prometheus's own.
+    image: docker.io/prom/prometheus:v3.5.0
+    # Where alerts go: [alertmanager.monitoring.svc:9093]. With none, they show only in Prometheus and Grafana.
+    alertmanagers: []
+    # How long samples are kept.
+    retention: 15d
+    # None of this can change after the install.
+    persistence:
+      # Without a volume, samples last as long as the pod.
+      enabled: true
+      # The size to claim.
+      size: 8Gi
+      # Empty means the cluster's default class.
+      storageClass: ""
+    # Requests and limits.
+    resources:
+      requests: {cpu: 100m, memory: 256Mi}
+      limits: {memory: 2Gi}
+    # Labels that the node must have.
+    nodeSelector: {}
+    # Taints that the pod tolerates.
+    tolerations: []
+  grafana:
+    # Run a Grafana with the dashboards. It keeps nothing: what is changed in it lasts as long as the pod.
+    enabled: false
+    # An image that is laid out like Grafana's own.
+    image: docker.io/grafana/grafana:12.2.0
+    # A Secret with the `password` of the user `admin`. Empty has Helm make one and keep it, which Argo CD and
+    # `helm template` cannot.
+    passwordSecret: ""
+    # Required without prometheus.enabled: http://prometheus.monitoring.svc:9090.
+    prometheusURL: ""
+    # Who may reach it, as NetworkPolicy peers, such as your ingress controller. Empty leaves `kubectl port-forward`.
+    from: []
+    # Requests and limits.
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+      limits: {memory: 1Gi}
+    # Labels that the node must have.
+    nodeSelector: {}
+    # Taints that the pod tolerates.
+    tolerations: []
 
 # The volume for the newest accepted directory. With it, a new pod starts while both registries are down, and never
 # goes back a version. A tunnel claims one more of the same kind. None of this can change after the install.

@@ -64,6 +64,14 @@ oidc:
   # The CA certificate, in PEM, of the issuer's web server. Empty means the system's roots.
   ca: ""
 
+# The web portal for staff and members' admins. It is off while `endpoint` is empty, and needs `oidc`.
+portal:
+  # What browsers dial: portal.exchange.example:443. It leads to Envoy, which asks for no client certificate under this
+  # name. At the issuer, allow the public client `oidc.audience` the redirect to https://portal.exchange.example/callback.
+  endpoint: ""
+  # The operator's name, as the pages show it. Empty means the endpoint's host.
+  name: ""
+
 # A certificate that changes in its Secret is taken up without a restart.
 certificates:
   # What Envoy shows to the registry's clients. Its name is the host of this operator's `registry`.
@@ -71,6 +79,12 @@ certificates:
     # The Secret, with tls.crt and tls.key (RSA or ECDSA). You make it, unless `issuerRef` is set.
     secret: ixward-public-tls
     # A cert-manager issuer that fills that Secret: {kind: ClusterIssuer, name: letsencrypt}.
+    issuerRef: {}
+  # What Envoy shows to browsers, which must trust it. Its name is the host of `portal.endpoint`.
+  portal:
+    # As public.secret. It may be the same Secret, if you make it with both names.
+    secret: ixward-portal-tls
+    # As public.issuerRef.
     issuerRef: {}
   # Where the certificates for mutual TLS among Envoy, the registry and the operator come from.
   #   helm          made at the first install, valid for ten years, and kept by upgrades
@@ -202,6 +216,9 @@ splitBox:
   slots: []
   # Required with slots. As filterFleet.port, with an mtu of at least 1500.
   port: {}
+  # What members may use of each host: rows, masks, prefixes, epochs, setUpsPerMinute, megabitsPerSecond and
+  # totalMemoryMiB. docs/splitbox.md has the defaults.
+  quotas: {}
   # A host's CPU and memory. Empty guarantees it a whole CPU for each queue, and one more.
   resources: {}
   # As routeServer.scheduling. The labels and devices that `port` needs are added, and two processors never share a node.
@@ -297,6 +314,80 @@ postgresql:
   nodeSelector: {}
   # Taints that the pod tolerates.
   tolerations: []
+
+# Dashboards and alerts, for your own Prometheus and Grafana or for the chart's. docs/monitoring.md has more.
+monitoring:
+  # How often metrics are read, and alerts judged by the chart's own Prometheus.
+  interval: 15s
+  # For a Prometheus that the Prometheus Operator runs. It must be among networkPolicy.monitoringFrom.
+  serviceMonitor:
+    # Make a ServiceMonitor that covers every process.
+    enabled: false
+    # Those by which that Prometheus selects: {release: kube-prometheus-stack}.
+    labels: {}
+  prometheusRule:
+    # Make a PrometheusRule with the alerts.
+    enabled: false
+    # As serviceMonitor.labels.
+    labels: {}
+  alerts:
+    # Where your staff can read docs/runbook.md as a web page. Each alert links to its entry there.
+    runbookURL: docs/runbook.md
+    # Names of alerts to leave out.
+    disabled: []
+  # For a Grafana with a sidecar that loads dashboards from ConfigMaps.
+  dashboards:
+    # Make such a ConfigMap. Do so in only one of the releases of this chart that feed a Grafana.
+    enabled: false
+    # Those by which the sidecar selects.
+    labels: {grafana_dashboard: "1"}
+    # For the sidecar, such as the folder to use.
+    annotations: {}
+  prometheus:
+    # Run a Prometheus for this release, with the alerts.
+    enabled: false
+    # An image that is laid out like Prometheus's own.
+    image: docker.io/prom/prometheus:v3.5.0
+    # Where alerts go: [alertmanager.monitoring.svc:9093]. With none, they show only in Prometheus and Grafana.
+    alertmanagers: []
+    # How long samples are kept.
+    retention: 15d
+    # None of this can change after the install.
+    persistence:
+      # Without a volume, samples last as long as the pod.
+      enabled: true
+      # The size to claim.
+      size: 8Gi
+      # Empty means the cluster's default class.
+      storageClass: ""
+    # Requests and limits.
+    resources:
+      requests: {cpu: 100m, memory: 256Mi}
+      limits: {memory: 2Gi}
+    # Labels that the node must have.
+    nodeSelector: {}
+    # Taints that the pod tolerates.
+    tolerations: []
+  grafana:
+    # Run a Grafana with the dashboards. It keeps nothing: what is changed in it lasts as long as the pod.
+    enabled: false
+    # An image that is laid out like Grafana's own.
+    image: docker.io/grafana/grafana:12.2.0
+    # A Secret with the `password` of the user `admin`. Empty has Helm make one and keep it, which Argo CD and
+    # `helm template` cannot.
+    passwordSecret: ""
+    # Required without prometheus.enabled: http://prometheus.monitoring.svc:9090.
+    prometheusURL: ""
+    # Who may reach it, as NetworkPolicy peers, such as your ingress controller. Empty leaves `kubectl port-forward`.
+    from: []
+    # Requests and limits.
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+      limits: {memory: 1Gi}
+    # Labels that the node must have.
+    nodeSelector: {}
+    # Taints that the pod tolerates.
+    tolerations: []
 
 networkPolicy:
   # Admit only the connections that the services need. Your network plugin has to enforce it.
