@@ -25,6 +25,7 @@ var (
 	examples = []charttest.Example{
 		"exchange", "partner", "exchange-fleet", "partner-splitbox",
 		"member-host", "member-multus", "member-gateway", "member-filter", "member-packets",
+		"exchange-monitoring", "member-monitoring",
 	}
 )
 
@@ -35,6 +36,10 @@ func TestGolden(t *testing.T) {
 		// The rest is nearly that of the plain examples.
 		if own := map[charttest.Example]string{"exchange-fleet": "filter-fleet*", "partner-splitbox": "splitbox*"}[example]; own != "" {
 			flags = []string{"--show-only", "templates/" + own, "--show-only", "templates/n*"}
+		}
+		// The alerts and dashboards are in files already.
+		if strings.HasSuffix(string(example), "-monitoring") {
+			flags = []string{"--show-only", "templates/monitoring/[gnps]*"}
 		}
 		text, err := example.Template("ix", flags...)
 		require.NoError(t, err)
@@ -90,6 +95,10 @@ func TestRefusals(t *testing.T) {
 		{"exchange", "blackholeNextHops={192.0.2.66,192.0.2.67}", "one address for each IP version"},
 		{"exchange", "peeringLANs={192.0.2.0}", "/peeringLANs/0"},
 		{"partner", "routeServer.selection.load.maxAge=1m", "is for the exchange"},
+		{"exchange", "portal.endpoint=portal.exchange.example:443", "portal.endpoint needs oidc.issuer"},
+		{"partner", "portal.endpoint=registry.partner.example:443", "portal.endpoint has the host of another"},
+		{"partner", "portal.endpoint=https://portal.example", "portal.endpoint must be a DNS name"},
+		{"partner", "certificates.portal.secret=ixward-public-tls", "must differ"},
 		{"partner", "oidc.jwksURI=http://id.example/keys", "/oidc/jwksURI"},
 		{"partner", "filterFleet.endpoint=filter.partner.example:443", "filterFleet is for the exchange"},
 		{"exchange-fleet", "filterFleet.endpoint=", "needs filterFleet.endpoint"},
@@ -117,6 +126,11 @@ func TestRefusals(t *testing.T) {
 		{"member-host", "filter.audit.interface=eth1", "would trust no filter"},
 		{"member-host", "bgp.neighbours[0].address=192.0.2.1,bgp.neighbours[0].flowspec=true", "needs filter.attestation"},
 		{"member-filter", "filter.attestation.measurements={abc}", "/filter/attestation/measurements/0"},
+		{"exchange", "monitoring.grafana.enabled=true", "Grafana needs one source"},
+		{"exchange-monitoring", "monitoring.grafana.prometheusURL=http://prometheus.example", "Grafana needs one source"},
+		{"exchange-monitoring", "monitoring.alerts.disabled={IxwardAgentDown}", "no alert named IxwardAgentDown"},
+		{"exchange-monitoring", "monitoring.prometheus.alertmanagers={http://alerts.example}", "/monitoring/prometheus/alertmanagers/0"},
+		{"member-monitoring", "monitoring.interval=5m", "/monitoring/interval"},
 		{"member-host", "keySecret=", "required: keySecret"},
 		{"member-host", "partner.rootKey=" + exchangeKey, "both shares"},
 		{"member-host", "network.mode=service", "'host', 'multus'"},
@@ -128,6 +142,7 @@ func TestRefusals(t *testing.T) {
 		{"member-host", "filters.disabled={irr}", "'path-length'"},
 		{"member-host", "importPolicy.rules[0].neighbour=AS64501", "'action'"},
 		{"member-host", "shadow.classicServers[0].address=192.0.2.250,shadow.classicServers[0].role=none", "take no role"},
+		{"member-packets", "surelink.socketFolder=/var/lib/links", "both pods on one node"},
 		{"member-multus", "network.mode=host", "needs a nodeSelector"},
 	} {
 		_, err := refusal.example.Template("ix", "--set", refusal.values)
@@ -166,7 +181,8 @@ func TestEveryPodIsConfined(t *testing.T) {
 		for _, workload := range workloads(t, example.Render(t, "ix")) {
 			pod := workload.Spec.Template.Spec
 			assert.Equal(t, corev1.SeccompProfileTypeRuntimeDefault, pod.SecurityContext.SeccompProfile.Type, workload.Name)
-			assert.Equal(t, workload.Name == "ixward-operator", *pod.AutomountServiceAccountToken, workload.Name)
+			needsTheAPI := workload.Name == "ixward-operator" || strings.HasSuffix(workload.Name, "-prometheus")
+			assert.Equal(t, needsTheAPI, *pod.AutomountServiceAccountToken, workload.Name)
 			assert.NotNil(t, pod.Containers[0].ReadinessProbe, workload.Name)
 			for _, container := range append(pod.InitContainers, pod.Containers...) {
 				name := string(example) + " " + container.Name
@@ -200,6 +216,6 @@ func TestCertManagerFillsTheSecretsThatPodsMount(t *testing.T) {
 			}
 		}
 	}
-	assert.Len(t, mounted, 4)
+	assert.Len(t, mounted, 5)
 	assert.ElementsMatch(t, mounted, issued)
 }

@@ -9,7 +9,10 @@ admins: {emails: [noc@partner.example]}
 oidc:
   issuer: https://id.partner.example
   jwksURI: https://id.partner.example:8443/keys
+portal: {endpoint: "portal.partner.example:443", name: "Partner: \"West\""}
 certificates:
+  portal:
+    issuerRef: {kind: ClusterIssuer, name: acme}
   public:
     issuerRef: {kind: ClusterIssuer, name: acme}
   internal: cert-manager

@@ -4,6 +4,7 @@
 {{- $server := include "ixward.host" $v.routeServer.endpoint }}
 {{- $fleet := include "ixward.host" $v.filterFleet.endpoint }}
 {{- $splitBox := include "ixward.host" $v.splitBox.endpoint }}
+{{- $portal := include "ixward.host" $v.portal.endpoint }}
 {{- $type := "type.googleapis.com/envoy.extensions" -}}
 node: {id: ixward-envoy, cluster: ixward}
 # The admin interface can stop Envoy, so only the `monitoring` listener's two paths lead to it.
@@ -42,12 +43,26 @@ static_resources:
         {{- range until (empty $splitBox | ternary 0 16) }}
         - {{ include "ixward.passThrough" (list (printf "splitbox-%d" .) (printf "slot-%d.%s" . $splitBox)) | fromYaml | toJson }}
         {{- end }}
-        - name: registry
+        {{- range $chain := empty $portal | ternary (list "registry") (list "portal" "registry") }}
+        {{- $browsers := eq $chain "portal" }}
+        - name: {{ $chain }}
+          {{- if $browsers }}
+          filter_chain_match:
+            server_names: [{{ quote $portal }}]
+          {{- end }}
           transport_socket_connect_timeout: 10s
           transport_socket:
             name: envoy.transport_sockets.tls
             typed_config:
               "@type": {{ $type }}.transport_sockets.tls.v3.DownstreamTlsContext
+              {{- if $browsers }}
+              # With no validation context there is no request for a certificate, which a browser would put to its user.
+              common_tls_context:
+                alpn_protocols: [h2, http/1.1]
+                tls_params: {tls_minimum_protocol_version: TLSv1_3}
+                tls_certificate_sds_secret_configs:
+                  - {{ include "ixward.sds" "portal" }}
+              {{- else }}
               require_client_certificate: false
               # Every connection proves its key afresh.
               disable_stateless_session_resumption: true
@@ -68,11 +83,12 @@ static_resources:
                   - {{ include "ixward.sds" "public" }}
                 # Machines' certificates are self-signed. The handshake proves the key, and the registry judges it.
                 validation_context: {trust_chain_verification: ACCEPT_UNTRUSTED}
+              {{- end }}
           filters:
             - name: envoy.filters.network.http_connection_manager
               typed_config:
                 "@type": {{ $type }}.filters.network.http_connection_manager.v3.HttpConnectionManager
-                stat_prefix: registry
+                stat_prefix: {{ $chain }}
                 use_remote_address: true
                 normalize_path: true
                 merge_slashes: true
@@ -101,8 +117,12 @@ static_resources:
                           milliseconds: "%DURATION%"
                 route_config:
                   virtual_hosts:
-                    - name: registry
+                    - name: {{ $chain }}
                       domains: ["*"]
+                      {{- if $browsers }}
+                      response_headers_to_add:
+                        - header: {key: strict-transport-security, value: max-age=31536000}
+                      {{- end }}
                       routes:
                         # A watch may be silent for days. Pings find the dead ones.
                         {{- range list "RegistryService/WatchDirectory" "RegistryService/WatchAdmission" "PeerService/Follow" }}
@@ -112,13 +132,26 @@ static_resources:
                         - match: {prefix: /}
                           route: {cluster: registry, timeout: 0s}
                 http_filters:
+                  {{- if $browsers }}
+                  - name: envoy.filters.http.compressor
+                    typed_config:
+                      "@type": {{ $type }}.filters.http.compressor.v3.Compressor
+                      response_direction_config:
+                        common_config:
+                          content_type: [text/html, text/css, text/javascript, image/svg+xml, application/grpc-web+proto]
+                      compressor_library:
+                        name: gzip
+                        typed_config:
+                          "@type": {{ $type }}.compression.gzip.compressor.v3.Gzip
+                          window_bits: 15
+                  {{- end }}
                   - name: envoy.filters.http.grpc_web
                     typed_config:
                       "@type": {{ $type }}.filters.http.grpc_web.v3.GrpcWeb
                   - name: envoy.filters.http.local_ratelimit
                     typed_config:
                       "@type": {{ $type }}.filters.http.local_ratelimit.v3.LocalRateLimit
-                      stat_prefix: registry
+                      stat_prefix: {{ $chain }}
                       filter_enabled: {default_value: {numerator: 100}}
                       filter_enforced: {default_value: {numerator: 100}}
                       rate_limited_as_resource_exhausted: true
@@ -163,6 +196,7 @@ static_resources:
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": {{ $type }}.filters.http.router.v3.Router
+        {{- end }}
     - name: monitoring
       address:
         socket_address: {address: "::", port_value: 9179, ipv4_compat: true}

@@ -38,3 +38,9 @@ oidc:
   ca: oidc-ca.crt
   {{- end }}
 {{- end }}
+{{- with $v.portal.endpoint }}
+portal:
+  folder: /usr/share/ixward/portal
+  name: {{ $v.portal.name | default (include "ixward.host" .) | toJson }}
+  registry: {{ quote (get $v $v.role).registry }}
+{{- end }}

@@ -2,17 +2,19 @@
 {{- /* The name that each component proves to the others. */}}
 {{- $names := dict "registry" "ixward-registry" "envoy" "ixward-envoy" "operator" "ixward-controller" }}
 
-{{- with $certificates.public.issuerRef }}
+{{- range $use, $endpoint := dict "public" (get .Values .Values.role).registry "portal" .Values.portal.endpoint }}
+{{- with and $endpoint (get $certificates $use).issuerRef }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
-  {{- include "ixward.metadata" (list $ "envoy" "public") | nindent 2 }}
+  {{- include "ixward.metadata" (list $ "envoy" $use) | nindent 2 }}
 spec:
-  secretName: {{ quote $certificates.public.secret }}
-  dnsNames: [{{ include "ixward.host" (get $.Values $.Values.role).registry | quote }}]
+  secretName: {{ quote (get $certificates $use).secret }}
+  dnsNames: [{{ include "ixward.host" $endpoint | quote }}]
   privateKey: {algorithm: ECDSA, size: 256, rotationPolicy: Always}
   issuerRef: {{ toJson . }}
+{{- end }}
 {{- end }}
 
 {{- if eq $certificates.internal "helm" }}

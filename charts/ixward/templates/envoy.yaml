@@ -10,6 +10,10 @@ data:
     {{- trim $config | nindent 4 }}
   public.yaml: |
     {{- include "ixward.sdsFile" (list "public" "tls_certificate" "public" $pair) | nindent 4 }}
+  {{- if .Values.portal.endpoint }}
+  portal.yaml: |
+    {{- include "ixward.sdsFile" (list "portal" "tls_certificate" "portal" $pair) | nindent 4 }}
+  {{- end }}
   internal.yaml: |
     {{- include "ixward.sdsFile" (list "internal" "tls_certificate" "internal" $pair) | nindent 4 }}
   internal-ca.yaml: |
@@ -77,6 +81,9 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/ixward/config, readOnly: true}
             - {name: public, mountPath: /etc/ixward/public, readOnly: true}
+            {{- if .Values.portal.endpoint }}
+            - {name: portal, mountPath: /etc/ixward/portal, readOnly: true}
+            {{- end }}
             - {name: internal, mountPath: /etc/ixward/internal, readOnly: true}
             - {name: run, mountPath: /run/ixward}
       volumes:
@@ -84,6 +91,10 @@ spec:
           configMap: {name: ixward-envoy}
         - name: public
           secret: {secretName: {{ quote .Values.certificates.public.secret }}, defaultMode: 0440}
+        {{- if .Values.portal.endpoint }}
+        - name: portal
+          secret: {secretName: {{ quote .Values.certificates.portal.secret }}, defaultMode: 0440}
+        {{- end }}
         - name: internal
           secret: {secretName: ixward-envoy-tls, defaultMode: 0440}
         - name: run

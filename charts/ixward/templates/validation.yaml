@@ -18,7 +18,7 @@
 {{- fail (printf "these values are required: %s" (join ", " $missing)) }}
 {{- end }}
 
-{{- range $name, $endpoint := dict "exchange.registry" $v.exchange.registry "partner.registry" $v.partner.registry "routeServer.endpoint" $v.routeServer.endpoint "filterFleet.endpoint" $v.filterFleet.endpoint "splitBox.endpoint" $v.splitBox.endpoint }}
+{{- range $name, $endpoint := dict "exchange.registry" $v.exchange.registry "partner.registry" $v.partner.registry "routeServer.endpoint" $v.routeServer.endpoint "filterFleet.endpoint" $v.filterFleet.endpoint "splitBox.endpoint" $v.splitBox.endpoint "portal.endpoint" $v.portal.endpoint }}
 {{- if and $endpoint (not (regexMatch "^([a-z0-9][-a-z0-9]*[.])*[a-z][-a-z0-9]*:[1-9][0-9]{0,4}$" $endpoint)) }}
 {{- fail (printf "%s must be a DNS name in lower case and a port, such as host.example.net:443, not %q" $name $endpoint) }}
 {{- end }}
@@ -73,6 +73,17 @@
 {{- end }}
 {{- end }}
 {{- $hosts = append $hosts $own }}
+{{- end }}
+{{- end }}
+{{- with include "ixward.host" $v.portal.endpoint }}
+{{- if has (regexReplaceAll "^(pair|slot)-[0-9]+[.]" . "") $hosts }}
+{{- fail "portal.endpoint has the host of another endpoint: Envoy tells them apart by name, so it needs its own" }}
+{{- end }}
+{{- if not $v.oidc.issuer }}
+{{- fail "portal.endpoint needs oidc.issuer, or nobody can sign in" }}
+{{- end }}
+{{- if and (eq $v.certificates.portal.secret $v.certificates.public.secret) (or $v.certificates.portal.issuerRef $v.certificates.public.issuerRef) }}
+{{- fail "with an issuerRef, certificates.portal.secret and certificates.public.secret must differ" }}
 {{- end }}
 {{- end }}
 {{- range $v.routeServer.rpki.caches }}
