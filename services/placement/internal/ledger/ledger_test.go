@@ -58,6 +58,7 @@ func TestOnlyChangesAreSentAndEachViolationOnce(t *testing.T) {
 	observe(l, 4, ports{1: one(1, "a", 1)})
 	assert.Empty(t, l.Unsent())
 	assert.Equal(t, revision, l.Revision())
+	assert.Equal(t, 3, l.Violations)
 
 	observe(l, 5, ports{1: nil})
 	ended := l.Unsent()[0]

@@ -58,6 +58,7 @@ type exchange struct {
 	published chan *directorypb.SignedDirectory
 	decided   chan *registrypb.WatchAdmissionResponse
 	recorded  chan *registrypb.ContractRecord
+	fleet     atomic.Pointer[registrypb.FleetStatus]
 	// It takes no records.
 	down                atomic.Bool
 	address, monitoring string

@@ -73,7 +73,7 @@ func (s *Service) ListPrefixes(ctx context.Context, request *pb.ListPrefixesRequ
 		response.Origins = own.Origins
 	}
 	// Narrowed once, so that a long list is not walked for each range of the page.
-	agreed.Ranges = irr.Intersect(agreed.Ranges, ranges)
+	agreed.Ranges = irr.Intersect(around(agreed.Ranges, ranges), ranges)
 	for _, each := range ranges {
 		near := slices.DeleteFunc(slices.Clone(agreed.Ranges), func(r irr.Range) bool { return !r.Prefix.Contains(each.Prefix.Addr()) })
 		response.Prefixes = append(response.Prefixes, &pb.AuthorisedPrefix{
@@ -82,4 +82,18 @@ func (s *Service) ListPrefixes(ctx context.Context, request *pb.ListPrefixesRequ
 		})
 	}
 	return response, err
+}
+
+// around is those of a list that could hold one of a page's ranges, which are in order.
+func around(list, page []irr.Range) (near []irr.Range) {
+	if len(page) == 0 {
+		return nil
+	}
+	first, last := page[0].Prefix.Addr(), page[len(page)-1].Prefix.Addr()
+	for _, each := range list {
+		if start := each.Prefix.Addr(); !last.Less(start) && (first.Less(start) || each.Prefix.Contains(first)) {
+			near = append(near, each)
+		}
+	}
+	return near
 }

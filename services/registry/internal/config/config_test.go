@@ -54,6 +54,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"only one IPv4":        sound + "blackhole-next-hops: [192.0.2.66, 192.0.2.67]",
 		"cannot be a next hop": sound + "blackhole-next-hops: [0.0.0.0]",
 		"https issuer":         sound + "oidc: {issuer: 'http://id.example', audience: ixward}",
+		"oidc for people":      sound + "portal: {folder: portal, name: West, registry: 'registry.example:443'}",
+		"portal.registry":      sound + "oidc: {issuer: 'https://id.example', audience: ixward}\nportal: {folder: portal, name: West}",
 		"not a public key":     sound + "admins: {keys: [abc]}",
 		"not an AS number":     strings.Replace(sound, "64496", "AS-SET", 1),
 		"peer.endpoint":        strings.Replace(sound, ":443", "", 1),

@@ -80,13 +80,14 @@ func TestEveryMethodRefusesThoseItShould(t *testing.T) {
 		{"reader", o.dial(o.addUser(pb.Role_ROLE_READ_ONLY).certificate()), ctx},
 		{"reader", o.dial(), people.signIn(ctx, "reader@example.net", nil)},
 		{"server", o.dial(p.exchange.routeServer.certificate()), ctx},
+		{"own-server", o.dial(o.routeServer.certificate()), ctx},
 		{"placement", o.dial(placement.certificate()), ctx},
 		{"host", o.dial(host.certificate()), ctx},
 		{"controller", o.dial(issue(&o.ca, "ixward-controller")), ctx},
 		{"exchange", o.dial(p.exchange.root.certificate()), ctx},
 	}
 	// Each request is aimed at the victim. Those named get past the rules, though the request may fail for another reason.
-	const address, watchers, users = "192.0.2.1", "neighbour-key neighbour-admin reader server placement host", "neighbour-admin reader"
+	const address, watchers, users = "192.0.2.1", "neighbour-key neighbour-admin reader server own-server placement host", "neighbour-admin reader"
 	expectations := map[protoreflect.Name]struct {
 		request  proto.Message
 		admitted string
@@ -109,7 +110,7 @@ func TestEveryMethodRefusesThoseItShould(t *testing.T) {
 		"RotateKey":            {victim.rotationTo(newKey()), "neighbour-key"},
 		"RevokeKey":            {&pb.RevokeKeyRequest{Target: &pb.RevokeKeyRequest_Key{Key: victim.Public[:]}}, ""},
 		"PutUser":              {&pb.PutUserRequest{User: &pb.User{Email: "stranger@example.net", Role: pb.Role_ROLE_OPERATOR_ADMIN}}, ""},
-		"ListUsers":            {&pb.ListUsersRequest{}, "reader"},
+		"ListUsers":            {&pb.ListUsersRequest{}, users},
 		"DeleteUser":           {&pb.DeleteUserRequest{Email: "reader@example.net"}, ""},
 		"WhoAmI":               {&pb.WhoAmIRequest{}, watchers + " stranger controller exchange"},
 		"ListAuditEvents":      {&pb.ListAuditEventsRequest{}, users},
@@ -139,6 +140,12 @@ func TestEveryMethodRefusesThoseItShould(t *testing.T) {
 		"RecordPathHealth":     {&pb.RecordPathHealthRequest{}, "neighbour-key"},
 		"ListPathHealth":       {&pb.ListPathHealthRequest{}, users},
 		"DeletePathHealth":     {&pb.DeletePathHealthRequest{Asn: 64501}, ""},
+		"RecordSessions":       {&pb.RecordSessionsRequest{}, "own-server"},
+		"RecordRefusals":       {&pb.RecordRefusalsRequest{}, "own-server"},
+		"ListSessions":         {&pb.ListSessionsRequest{Asn: 64501}, "reader"},
+		"ListRefusedRoutes":    {&pb.ListRefusedRoutesRequest{Asn: 64501}, "reader"},
+		"RecordFleetStatus":    {&pb.RecordFleetStatusRequest{}, "placement"},
+		"GetFleetStatus":       {&pb.GetFleetStatusRequest{}, "reader"},
 		"Follow":               {&pb.FollowRequest{}, "exchange"},
 		"Sync":                 {&pb.SyncRequest{}, "exchange"},
 		"Sign":                 {&pb.SignRequest{}, "exchange"},
