@@ -25,6 +25,8 @@ export default defineConfig({
   use: {
     launchOptions: { executablePath: chromium() },
     viewport: { width: 1280, height: 800 },
+    // The lab signs its own certificates.
+    ignoreHTTPSErrors: true,
     locale: "en-GB",
     timezoneId: "UTC",
     contextOptions: { reducedMotion: "reduce" },

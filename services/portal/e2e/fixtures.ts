@@ -27,7 +27,7 @@ interface Fixtures {
 export async function signIn(page: Page, email: string) {
   const { origin } = new URL(page.url());
   await page.getByRole("button", { name: "Sign in" }).click();
-  await page.getByRole("button", { name: email }).click();
+  await page.getByRole("button", { name: email, exact: true }).click();
   await page.waitForURL((url) => url.origin === origin && url.pathname !== "/callback");
   await page.waitForFunction(() => sessionStorage.getItem("ixward.tokens"));
 }
