@@ -14,6 +14,7 @@ pub fn run(path: &Path) -> anyhow::Result<()> {
     let (mut config, name) = (Config::load(path)?, path.display());
     let key = ixward_service::read_key(&config.key)?.public();
     config.import_policy.take().map(PolicyFile::open).transpose()?;
+    config.console.check_certificate()?;
     let filter = match &config.filter {
         Some(_) if config.instance > 0 => Some("It ignores `filter`, as a port's second agent.".into()),
         filter => filter.as_ref().map(ixward_protection::Config::describe).transpose()?,

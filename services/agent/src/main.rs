@@ -3,6 +3,7 @@
 mod check;
 mod config;
 mod connection;
+mod console;
 mod duty;
 mod flowspec;
 mod gateway;
@@ -14,9 +15,11 @@ mod metrics;
 mod neighbour;
 mod outlet;
 mod refusals;
+mod rules;
 mod shadow;
 mod tables;
 mod tcp;
+mod text;
 mod throttle;
 
 use std::collections::HashMap;
@@ -38,6 +41,7 @@ use tokio::task::JoinSet;
 use tracing::{Instrument, error, info, info_span};
 
 use crate::config::Config;
+use crate::console::Subject;
 use crate::duty::Duty;
 use crate::flowspec::Flows;
 use crate::import_policy::PolicyFile;
@@ -103,9 +107,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let member = Member::start(settings)?;
     let mut registry = Registry::with_prefix("ixward_agent");
     member.register_metrics(&mut registry);
-    if let Some(policy) = policy {
-        policy.follow(member.clone(), reloads, &mut registry)?;
-    }
+    let policy = policy.map(|policy| policy.follow(member.clone(), reloads, &mut registry)).transpose()?;
     let claims = Claims::default();
     let steering = match (member.record().gateway, instance) {
         (true, _) => Err("this agent is a gateway, which has no prefix to steer"),
@@ -123,10 +125,12 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         join4(starting, following, refusals.clone().follow(member.refusals()), shadow.report(&mut registry));
 
     let (mut neighbours, mut doors, first_tables) = (JoinSet::new(), HashMap::new(), FirstTables::new(member.clone()));
+    let mut sessions = Vec::new();
     for (index, config) in configs.into_iter().enumerate() {
         let (address, (door, connections)) = (config.address, mpsc::channel(QUEUED_CONNECTIONS));
         doors.insert(address, door);
         let metrics = Metrics::new(&mut registry, address);
+        sessions.push((address, metrics.clone()));
         let table = tables.claim(index, config.duty, member.clone(), metrics.clone(), refusals.clone());
         let intake = Intake::new(&config, table, first_tables.share(), metrics.clone());
         let feed = flows.feed(&config);
@@ -136,12 +140,19 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     first_tables.release();
     let accepting = listener::accept(listeners, doors, metrics::refused_connections(&mut registry));
 
-    let api = splitbox::add_service(shadow.add_service(member.api()), steering.clone());
-    let api = match &protection {
-        Some(protection) => protection.add_services(api),
-        None if instance == 0 => add_refusal(api, "the agent's configuration has no `filter` section"),
-        None => add_refusal(api, "this is a port's second agent, and only the first holds contracts"),
+    let api = splitbox::add_service(shadow.clone().add_service(member.api()), steering.clone());
+    let contracts = protection.clone().ok_or(match instance {
+        0 => "the agent's configuration has no `filter` section",
+        _ => "this is a port's second agent, and only the first holds contracts",
+    });
+    let api = match &contracts {
+        Ok(protection) => protection.add_services(api),
+        Err(reason) => add_refusal(api, reason),
     };
+    let filter_absent = contracts.as_ref().err().copied();
+    let subject = Subject { member: member.clone(), neighbours: sessions, filter_absent, shadow: shadow.is_on() };
+    let api =
+        console::start(config.console, subject, import_policy::add_service(rules::add_service(api, contracts), policy));
     let api = with_reflection(api)?;
     let protection_failed = OptionFuture::from(protection.as_ref().map(Protection::failed));
     let steering_failed = OptionFuture::from(steering.as_ref().ok().map(SplitBox::run));

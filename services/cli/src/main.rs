@@ -39,6 +39,8 @@ enum Command {
     Routes(agent::routes::Arguments),
     /// Show whether an agent's routes flow
     Status(agent::Agent),
+    /// Print a link that signs a browser in to an agent's console
+    Console(agent::console::Arguments),
     /// Show or end an agent's steering to SplitBox
     Steering(agent::steering::Arguments),
     /// Compare the table of an agent in shadow mode with the classic route server's
@@ -98,6 +100,7 @@ async fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Routes(arguments) => agent::routes::run(arguments).await,
         Command::Status(arguments) => agent::status::run(arguments).await,
+        Command::Console(arguments) => agent::console::run(arguments).await,
         Command::Steering(arguments) => agent::steering::run(arguments).await,
         Command::Shadow(arguments) => agent::shadow::run(arguments).await,
         Command::Policy(command) => policy::run(command),

@@ -19,6 +19,7 @@ pub use neighbour::{Flowspec, NeighbourConfig, RoleUse};
 pub use password::Password;
 use serde::{Deserialize, Deserializer};
 
+use crate::console;
 use crate::duty::Duty;
 
 const DEFAULT_SOCKET: &str = "/run/ixward/agent.sock";
@@ -44,6 +45,7 @@ struct File {
     #[serde(default, deserialize_with = "present")]
     filter: Option<ixward_protection::Config>,
     splitbox: Option<splitbox::Config>,
+    console: Option<console::Section>,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +74,7 @@ pub struct Config {
     pub import_policy: Option<PathBuf>,
     pub filter: Option<ixward_protection::Config>,
     pub splitbox: splitbox::Config,
+    pub console: console::Config,
     pub restart_time: Duration,
     pub listen: Vec<SocketAddr>,
     pub neighbours: Vec<NeighbourConfig>,
@@ -90,11 +93,13 @@ impl Config {
             "`control-address` must be one of this machine's own addresses"
         );
         let shadowed = file.shadow.as_ref().map(|shadow| &shadow.classic_servers[..]);
+        let socket = folder.join(file.socket.unwrap_or(DEFAULT_SOCKET.into()));
         let config = Self {
             folder: folder.into(),
             key: folder.join(file.key),
             directory: file.directory,
-            socket: folder.join(file.socket.unwrap_or(DEFAULT_SOCKET.into())),
+            console: file.console.unwrap_or_default().check(folder, &socket)?,
+            socket,
             monitoring: file.monitoring,
             control_path: file.control_address.into(),
             stale_time: file.stale_time.unwrap_or(DEFAULT_STALE_TIME),

@@ -52,6 +52,10 @@ impl Shadow {
         Self { member, tables, servers: servers.collect(), marked_families }
     }
 
+    pub fn is_on(&self) -> bool {
+        !self.servers.is_empty()
+    }
+
     pub fn add_service(self, routes: Routes) -> Routes {
         routes.add_service(ShadowServiceServer::new(self))
     }

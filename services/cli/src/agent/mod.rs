@@ -1,6 +1,7 @@
 //! What an agent shows its member.
 
 mod announced;
+pub mod console;
 mod export;
 mod received;
 pub mod routes;

@@ -3,6 +3,7 @@
 //! The exchange and its partner get separate folders, keys and processes, but one user runs both. The lab therefore
 //! shows how the protocol behaves, and keeps nothing private from whoever runs it.
 
+mod browser;
 mod daemon;
 mod exchange;
 mod filter;
@@ -19,6 +20,7 @@ mod stock_peer;
 use std::path::Path;
 
 use anyhow::Context;
+pub use browser::{Answers, Browser};
 pub use exchange::Exchange;
 pub use filter::{FilterExchange, FilterPlace, Fleet, Tenant, on_lan};
 pub use irr::irr_answers;

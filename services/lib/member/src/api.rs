@@ -1,7 +1,10 @@
 //! The gRPC API on which an agent shows its member what it holds.
 
 mod announced;
+mod glass;
 mod pages;
+mod peers;
+mod query;
 mod received;
 mod search;
 
@@ -12,17 +15,25 @@ use ixward_proto::agent::{
     self as wire, GetStatusRequest, GetStatusResponse, ListAnnouncementsRequest, ListAnnouncementsResponse,
     ListRoutesRequest, ListRoutesResponse,
     agent_service_server::{AgentService, AgentServiceServer},
+    looking_glass_service_server::LookingGlassServiceServer,
 };
 use ixward_vetting::Reason;
 use tonic::{Request, Response, Status, service::Routes};
 
-use self::{announced::Announcements, pages::Cursor, received::Received, search::Search};
+use self::{
+    announced::{Announcements, Own, Purpose},
+    glass::Glass,
+    pages::Cursor,
+    received::Received,
+    search::Search,
+};
 use crate::Member;
 
 impl Member {
-    /// The member's `AgentService`. It has no access control of its own.
+    /// The member's `AgentService` and `LookingGlassService`. They have no access control of their own.
     pub fn api(&self) -> Routes {
         Routes::new(AgentServiceServer::new(Api(self.clone())))
+            .add_service(LookingGlassServiceServer::new(Glass(self.clone())))
     }
 }
 
@@ -64,8 +75,10 @@ impl AgentService for Api {
     ) -> Result<Response<Self::ListAnnouncementsStream>, Status> {
         let cursor = Cursor::start(&request.get_ref().prefix, request.get_ref().scope())?;
         let ListAnnouncementsRequest { search, refused, with_peers, .. } = request.into_inner();
-        let listing = Announcements { member: self.0.clone(), search: Search::new(search)?, refused, with_peers };
-        let pages = cursor.pages(listing).map(|announcements| Ok(ListAnnouncementsResponse { announcements }));
+        let purpose = if with_peers { Purpose::ListWithPeers } else { Purpose::List };
+        let listing = Announcements { member: self.0.clone(), search: Search::new(search)?, refused, purpose };
+        let shown = |page: Vec<Own>| page.into_iter().map(|own| own.shown).collect();
+        let pages = cursor.pages(listing).map(move |page| Ok(ListAnnouncementsResponse { announcements: shown(page) }));
         Ok(Response::new(pages.boxed()))
     }
 }

@@ -23,7 +23,7 @@ impl<'a> Ranker<'a> {
     /// The routes best first, without those that the policy rejects.
     pub fn rank(&self, prefix: &IpNet, mut routes: Vec<Route>) -> Vec<Route> {
         if routes.len() < 2 {
-            routes.retain(|route| self.policy.rule_for(prefix, route).is_none_or(|rule| rule.action != Action::Reject));
+            routes.retain(|route| !self.policy.rejects(prefix, route));
             return routes;
         }
         self.decide(self.admit(prefix, routes, |_, _| {})).into_iter().map(|candidate| candidate.route).collect()

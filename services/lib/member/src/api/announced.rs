@@ -1,46 +1,58 @@
 //! The member's own routes: who refuses each, and who gets it.
 
-use std::{collections::HashMap, net::IpAddr, ops::Bound};
+use std::{cell::LazyCell, collections::HashMap, ops::Bound};
 
 use ipnet::IpNet;
 use ixward_bgp::{Attributes, Nlri};
-use ixward_directory::{Directory, Position, Side};
+use ixward_directory::Side;
 use ixward_proto::agent as wire;
-use ixward_ranking::Neighbour;
 use ixward_routes::{agent::Announced, policy::Treatment};
 
-use super::{attributes, cause, classic_port, member, pages::Listing, search::Search};
+use super::{
+    attributes, cause,
+    pages::Listing,
+    peers::{Peers, Port, cell},
+    search::Search,
+};
 use crate::Member;
-
-/// Routes examined under one lock.
-const PAGE: usize = 256;
-/// The same where each route lists every peer.
-const PAGE_WITH_PEERS: usize = 8;
 
 pub struct Announcements {
     pub member: Member,
     pub search: Search,
     pub refused: bool,
-    pub with_peers: bool,
+    pub purpose: Purpose,
 }
 
-/// What a route's communities say about one port.
-struct Peer<'a> {
-    port: Port<'a>,
-    treatment: Option<Treatment>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    List,
+    /// Each route lists every peer.
+    ListWithPeers,
+    Screen,
 }
 
-enum Port<'a> {
-    Member(&'a ixward_directory::Member),
-    Classic(&'a ixward_directory::ClassicPort),
+impl Purpose {
+    /// Routes examined under one lock.
+    fn page(self) -> usize {
+        match self {
+            Self::List => 256,
+            Self::ListWithPeers => 8,
+            Self::Screen => 32,
+        }
+    }
+}
+
+pub struct Own {
+    pub shown: wire::Announcement,
+    pub route: Attributes,
 }
 
 impl Listing for Announcements {
-    type Entry = wire::Announcement;
+    type Entry = Own;
 
     fn page(&self, from: Bound<IpNet>, within: impl Fn(&IpNet) -> bool) -> Option<(IpNet, Vec<Self::Entry>)> {
         let path_id = if matches!(from, Bound::Excluded(_)) { u32::MAX } else { 0 };
-        let limit = if self.with_peers { PAGE_WITH_PEERS } else { PAGE };
+        let limit = self.purpose.page();
         let mut page: Vec<(Nlri, Attributes, _, _, _)> = Vec::new();
         self.member.read(|agent| {
             for Announced { nlri, attributes, steered, refused } in
@@ -54,7 +66,8 @@ impl Listing for Announcements {
         });
         let last = page.last()?.0.prefix;
 
-        let (own, directory) = (self.member.record(), self.member.directory());
+        let directory = self.member.directory();
+        let peers = LazyCell::new(|| Peers::of(&self.member.record(), &directory));
         let mut audiences = HashMap::new();
         let mut entries = Vec::new();
         for (nlri, route, steered, by_servers, by_receivers) in page {
@@ -66,67 +79,35 @@ impl Listing for Announcements {
             if self.refused && refusals.is_empty() || !self.search.matches(&route) {
                 continue;
             }
-            let peers = audiences.entry(route.clone()).or_insert_with(|| self.peers(&route, &own, &directory));
-            let allowed = || peers.iter().filter(|peer| peer.treatment.is_some());
-            if self.search.neighbour.is_some_and(|neighbour| !allowed().any(|peer| peer.port.is(neighbour))) {
+            let treatments = audiences.entry(route.clone()).or_insert_with(|| peers.treatments(&route));
+            let all = peers.ports.iter().zip(treatments.iter().copied());
+            let allowed = all.clone().filter_map(|(port, treatment)| treatment.map(|_| port));
+            if !self.search.matches_audience(&route, allowed.clone()) {
                 continue;
             }
-            let allowed = allowed().count();
-            entries.push(wire::Announcement {
+            let allowed = allowed.count();
+            let shown = wire::Announcement {
                 prefix: nlri.prefix.to_string(),
                 path_id: nlri.path_id,
                 attributes: Some(attributes(&route)),
                 allowed: allowed as u32,
-                denied: (peers.len() - allowed) as u32,
+                denied: (treatments.len() - allowed) as u32,
                 refusals,
                 steered,
-                peers: if self.with_peers { peers.iter().map(Peer::describe).collect() } else { Vec::new() },
-            });
+                peers: if self.purpose == Purpose::ListWithPeers { all.map(peer).collect() } else { Vec::new() },
+            };
+            entries.push(Own { shown, route });
         }
         Some((last, entries))
     }
-}
 
-impl Announcements {
-    /// The other members' ports, then the classic ones.
-    fn peers<'a>(&self, route: &Attributes, own: &ixward_directory::Member, directory: &'a Directory) -> Vec<Peer<'a>> {
-        let (members, classic): (Vec<(Position, _)>, _) =
-            self.member.read(|agent| (agent.recipients(route), agent.classic_policy(route)));
-        let find = |allowed: &[(u32, Treatment)], key| {
-            allowed.binary_search_by_key(&key, |(key, _)| *key).ok().map(|index| allowed[index].1)
-        };
-        let others = directory.members().iter().filter(|other| other.position != own.position);
-        let others = others.map(|other| Peer { port: Port::Member(other), treatment: find(&members, other.position) });
-        // What a gateway announces came from the classic server, which serves those ports itself.
-        let ports =
-            directory.classic_ports().iter().filter(|port| !own.gateway && !port.addresses.contains(&own.address()));
-        others
-            .chain(ports.map(|port| Peer { port: Port::Classic(port), treatment: find(&classic, port.asn) }))
-            .collect()
+    fn prefix(own: &Own) -> &str {
+        &own.shown.prefix
     }
 }
 
-impl Port<'_> {
-    fn is(&self, neighbour: Neighbour) -> bool {
-        let (own_asn, addresses): (u32, &[IpAddr]) = match self {
-            Self::Member(port) => (port.asn, &port.addresses),
-            Self::Classic(port) => (port.asn, &port.addresses),
-        };
-        match neighbour {
-            Neighbour::Asn(asn) => asn == own_asn,
-            Neighbour::Address(address) => addresses.contains(&address),
-        }
-    }
-}
-
-impl Peer<'_> {
-    fn describe(&self) -> wire::Peer {
-        let Treatment { prepends, no_export, no_advertise } = self.treatment.unwrap_or_default();
-        let (port, classic) = match self.port {
-            Port::Member(port) => (member(port), false),
-            Port::Classic(port) => (classic_port(port), true),
-        };
-        let allowed = self.treatment.is_some();
-        wire::Peer { member: Some(port), classic, allowed, prepends: prepends.into(), no_export, no_advertise }
-    }
+fn peer((port, treatment): (&Port, Option<Treatment>)) -> wire::Peer {
+    let wire::PeerPort { member, classic } = port.describe();
+    let wire::MatrixCell { allowed, prepends, no_export, no_advertise } = cell(treatment);
+    wire::Peer { member, classic, allowed, prepends, no_export, no_advertise }
 }

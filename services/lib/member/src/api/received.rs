@@ -5,7 +5,7 @@ use std::ops::Bound;
 use ipnet::IpNet;
 use ixward_directory::Directory;
 use ixward_proto::agent::{self as wire, View};
-use ixward_ranking::{Neighbour, Outcome, Route};
+use ixward_ranking::{Outcome, Route};
 use ixward_routes::agent::{Explanation, Steering};
 use ixward_steering::Ignored;
 
@@ -14,6 +14,8 @@ use crate::Member;
 
 /// Routes examined under one lock.
 const PAGE: usize = 256;
+/// So many prefixes that cannot match take about as long as one route that may.
+const SIFTED_FOR_A_ROUTE: usize = 8;
 
 pub struct Received {
     pub member: Member,
@@ -25,23 +27,27 @@ impl Listing for Received {
     type Entry = wire::Route;
 
     fn page(&self, from: Bound<IpNet>, within: impl Fn(&IpNet) -> bool) -> Option<(IpNet, Vec<wire::Route>)> {
-        let (directory, page) = self.member.read(|agent| {
-            let (mut page, mut routes) = (Vec::new(), 0);
-            for prefix in agent.held_prefixes(from).take_while(within) {
+        let (directory, page, last) = self.member.read(|agent| {
+            let (mut page, mut last, mut work) = (Vec::new(), None, 0);
+            let prefixes = agent.sift(from, self.view == View::Filtered, |route| self.search.matches_received(route));
+            for (prefix, may_match) in prefixes.take_while(|(prefix, _)| within(prefix)) {
+                if work >= PAGE * SIFTED_FOR_A_ROUTE {
+                    break;
+                }
+                (last, work) = (Some(prefix), work + 1);
+                if !may_match {
+                    continue;
+                }
                 let explanation = agent.explain(&prefix);
-                routes += (explanation.ranked.len() + explanation.filtered.len()).max(1);
+                work += (explanation.ranked.len() + explanation.filtered.len()) * SIFTED_FOR_A_ROUTE;
                 let describe = |found| steering(found, agent.directory());
                 let steerings =
                     explanation.ranked.iter().map(|(route, _)| agent.steering(&prefix, route).map(describe));
                 let steerings: Vec<_> = steerings.collect();
                 page.push((prefix, explanation, steerings));
-                if routes >= PAGE {
-                    break;
-                }
             }
-            (agent.directory().clone(), page)
+            (agent.directory().clone(), page, last)
         });
-        let last = page.last()?.0;
         let mut entries = Vec::new();
         for (prefix, Explanation { ranked, filtered }, steerings) in page {
             for (place, ((route, outcome), steering)) in ranked.into_iter().zip(steerings).enumerate() {
@@ -57,7 +63,11 @@ impl Listing for Received {
                 entries.push(describe(&prefix, &route, &directory, standing));
             }
         }
-        Some((last, entries))
+        Some((last?, entries))
+    }
+
+    fn prefix(route: &wire::Route) -> &str {
+        &route.prefix
     }
 }
 
@@ -69,9 +79,7 @@ impl Received {
             View::Filtered => filtered,
             View::All => true,
         };
-        in_view
-            && self.search.neighbour.is_none_or(|neighbour| Neighbour::all_of(route).contains(&neighbour))
-            && self.search.matches(&route.attributes)
+        in_view && self.search.matches_received(route)
     }
 }
 

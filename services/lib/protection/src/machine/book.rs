@@ -137,6 +137,11 @@ impl Book {
         Ok((book, removed))
     }
 
+    /// The rules that are applied to exactly this prefix.
+    pub fn rules(&self, prefix: &IpNet) -> Option<Arc<RuleSet>> {
+        self.applied.get(prefix).map(|order| order.what.0.clone())
+    }
+
     /// Takes out every rule that is only for addresses in `prefix`, so that a new file replaces them.
     fn clear(&mut self, prefix: IpNet) {
         self.applied.retain(|inner, _| !prefix.contains(inner));

@@ -10,12 +10,11 @@ use ixward_proto::agent::{
     StopContractsResponse, WatchContractsRequest, WatchContractsResponse,
 };
 use ixward_rules::RuleSet;
-use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 use tokio_stream::wrappers::WatchStream;
 use tonic::{Request, Response, Status, service::Routes};
 
-use super::{Answer, Message, Protection};
+use super::{Message, Protection};
 use crate::machine::Application;
 
 /// More than any rule set within the limits takes.
@@ -36,13 +35,11 @@ impl Api {
     fn protection(&self) -> Result<&Protection, Status> {
         self.0.as_ref().map_err(|&reason| Status::failed_precondition(reason))
     }
+}
 
-    async fn ask<T>(&self, message: impl FnOnce(Answer<T>) -> Message) -> Result<T, Status> {
-        let (answer, answered) = oneshot::channel();
-        // If the thread has ended, the answer's sender goes with the message.
-        let _ = self.protection()?.context.messages.send(message(answer)).await;
-        answered.await.map_err(|_| Status::unavailable("the agent is stopping"))?
-    }
+pub(super) fn application(rules: RuleSet, seconds: u64, prefixes: &[String]) -> Result<Application, Status> {
+    let lifetime = (seconds > 0).then(|| Duration::from_secs(seconds));
+    Ok(Application { rules, lifetime, prefixes: parse(prefixes)?, ..Application::default() })
 }
 
 fn parse(prefixes: &[String]) -> Result<Vec<IpNet>, Status> {
@@ -63,9 +60,8 @@ impl ContractService for Api {
         let decode = move || RuleSet::decode(&rules);
         let rules = spawn_blocking(decode).await.map_err(|error| Status::internal(error.to_string()))?;
         let rules = rules.map_err(|cause| Status::invalid_argument(cause.to_string()))?;
-        let lifetime = (seconds > 0).then(|| Duration::from_secs(seconds));
-        let application = Application { rules, lifetime, prefixes: parse(&prefixes)?, standby, reserve };
-        let prefixes = texts(self.ask(|answer| Message::Apply(application, answer)).await?);
+        let application = Application { standby, reserve, ..application(rules, seconds, &prefixes)? };
+        let prefixes = texts(self.protection()?.ask(|answer| Message::Apply(application, answer)).await?);
         Ok(Response::new(ApplyRulesResponse { prefixes }))
     }
 
@@ -74,7 +70,7 @@ impl ContractService for Api {
         request: Request<StopContractsRequest>,
     ) -> Result<Response<StopContractsResponse>, Status> {
         let (prefixes, standby) = (parse(&request.get_ref().prefixes)?, request.get_ref().standby);
-        let prefixes = texts(self.ask(|answer| Message::Stop { prefixes, standby, answer }).await?);
+        let prefixes = texts(self.protection()?.ask(|answer| Message::Stop { prefixes, standby, answer }).await?);
         Ok(Response::new(StopContractsResponse { prefixes }))
     }
 
@@ -82,7 +78,7 @@ impl ContractService for Api {
         &self,
         _: Request<ListContractsRequest>,
     ) -> Result<Response<ListContractsResponse>, Status> {
-        self.ask(Message::List).await.map(Response::new)
+        self.protection()?.ask(Message::List).await.map(Response::new)
     }
 
     async fn watch_contracts(

@@ -25,6 +25,9 @@ use crate::machine::{self, Book, Effect, FAMILIES, Fleet, Id, Machine, Port, Ref
 /// The least time between steps, in which messages gather.
 const REST: Duration = Duration::from_millis(20);
 
+/// The book as a command would leave it, and the prefixes that would change.
+type Draft = Result<(Book, Vec<IpNet>), Refused>;
+
 pub struct Driver {
     pub machine: Machine,
     pub context: Context,
@@ -74,6 +77,8 @@ impl Driver {
                     Message::Tick => {}
                     Message::Event(time, event) => self.machine.hear(event, time),
                     Message::Apply(application, answer) => drop(answer.send(self.apply(application))),
+                    Message::Check(application, answer) => drop(answer.send(self.check(application))),
+                    Message::Applied(prefix, answer) => drop(answer.send(Ok(self.machine.book().rules(&prefix)))),
                     Message::Stop { prefixes, standby, answer } => {
                         drop(answer.send(self.commit(self.machine.book().without(&prefixes, standby))));
                     }
@@ -86,12 +91,22 @@ impl Driver {
         }
     }
 
-    fn apply(&mut self, application: machine::Application) -> Result<Vec<IpNet>, Status> {
+    fn draft(&self, application: machine::Application) -> Result<Draft, Status> {
         fleet(&self.context.member.directory(), &self.audits).deliver_to.map_err(Status::failed_precondition)?;
-        self.commit(with_port(&self.context.member, |port| self.machine.book().with(application, port, now())))
+        Ok(with_port(&self.context.member, |port| self.machine.book().with(application, port, now())))
     }
 
-    fn commit(&mut self, change: Result<(Book, Vec<IpNet>), Refused>) -> Result<Vec<IpNet>, Status> {
+    fn apply(&mut self, application: machine::Application) -> Result<Vec<IpNet>, Status> {
+        self.commit(self.draft(application)?)
+    }
+
+    fn check(&mut self, application: machine::Application) -> Result<Result<Vec<IpNet>, Refused>, Status> {
+        Ok(self.draft(application)?.and_then(|(book, changed)| {
+            self.exclusively(|driver| driver.machine.check_book(&book, &changed)).map(|()| changed)
+        }))
+    }
+
+    fn commit(&mut self, change: Draft) -> Result<Vec<IpNet>, Status> {
         let (book, changed) = change.map_err(|refused| Status::invalid_argument(refused.to_string()))?;
         let contracts = self.exclusively(|driver| {
             let allowed = driver.machine.check_book(&book, &changed);

@@ -23,6 +23,7 @@ use ixward_directory::SecretKey;
 use ixward_flowspec::{Refused, Wanted};
 use ixward_member::Member;
 use ixward_proto::agent::{ListContractsResponse, WatchContractsResponse};
+use ixward_rules::RuleSet;
 use prometheus_client::registry::Registry;
 use store::Store;
 pub use store::load;
@@ -32,7 +33,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::sleep;
 use tonic::{Status, service::Routes};
 
-use crate::machine::{Application, Event, Machine, Time};
+use crate::machine::{self, Application, Event, Machine, Time};
 use crate::{Claims, Config};
 
 /// Messages that may wait for the driver.
@@ -48,6 +49,8 @@ enum Message {
     /// With its own time, since the driver may be busy and rates follow from it.
     Event(Time, Event),
     Apply(Application, Answer<Vec<IpNet>>),
+    Check(Application, Answer<Result<Vec<IpNet>, machine::Refused>>),
+    Applied(IpNet, Answer<Option<Arc<RuleSet>>>),
     Stop {
         prefixes: Vec<IpNet>,
         standby: bool,
@@ -154,6 +157,29 @@ impl Protection {
     /// Adds `ContractService` and `AuditService`. They have no access control of their own.
     pub fn add_services(&self, routes: Routes) -> Routes {
         api::add_service(self.audits.add_service(routes), Ok(self.clone()))
+    }
+
+    /// The prefixes that applying these rules would protect, or why they would be refused. Nothing changes.
+    pub async fn check(
+        &self,
+        rules: RuleSet,
+        seconds: u64,
+        prefixes: &[String],
+    ) -> Result<Result<Vec<IpNet>, machine::Refused>, Status> {
+        let application = api::application(rules, seconds, prefixes)?;
+        self.ask(|answer| Message::Check(application, answer)).await
+    }
+
+    /// The rules that are applied to exactly this prefix.
+    pub async fn applied(&self, prefix: IpNet) -> Result<Option<Arc<RuleSet>>, Status> {
+        self.ask(|answer| Message::Applied(prefix, answer)).await
+    }
+
+    async fn ask<T>(&self, message: impl FnOnce(Answer<T>) -> Message) -> Result<T, Status> {
+        let (answer, answered) = oneshot::channel();
+        // If the thread has ended, the answer's sender goes with the message.
+        let _ = self.context.messages.send(message(answer)).await;
+        answered.await.map_err(|_| Status::unavailable("the agent is stopping"))?
     }
 
     /// Returns if the contracts are no longer looked after, which takes a bug.

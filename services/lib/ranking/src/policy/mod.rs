@@ -55,6 +55,11 @@ impl ImportPolicy {
         self.rules.len()
     }
 
+    /// Whether the first rule that matches a route rejects it.
+    pub fn rejects(&self, prefix: &IpNet, route: &Route) -> bool {
+        self.rule_for(prefix, route).is_some_and(|rule| rule.action == Action::Reject)
+    }
+
     fn push(&mut self, neighbours: Vec<Neighbour>, rule: Rule) {
         let index = self.rules.len();
         if neighbours.is_empty() {

@@ -129,9 +129,4 @@ impl Agent {
     pub fn recipients(&self, attributes: &Attributes) -> Vec<(Position, Treatment)> {
         Audience::of(attributes, &self.directory, self.position).members
     }
-
-    /// The classic ASes that get one of this member's routes, through a gateway.
-    pub fn classic_policy(&self, attributes: &Attributes) -> Vec<(u32, Treatment)> {
-        Audience::of(attributes, &self.directory, self.position).classic
-    }
 }

@@ -52,6 +52,11 @@ impl Held {
     fn is_stale(&self) -> bool {
         self.lost_in != 0
     }
+
+    fn opened(&self) -> Opened {
+        let Self { handle, announcer, path_id, treatment, .. } = *self;
+        Opened { handle, announcer, path_id, attributes: self.attributes.clone(), treatment, stale: self.is_stale() }
+    }
 }
 
 /// Paths, not copies.
@@ -217,6 +222,11 @@ impl Rib {
         self.prefixes.range((from, Bound::Unbounded)).map(|(prefix, held)| (*prefix, paths(held)))
     }
 
+    /// Unlike [`Rib::range`] it gives every copy of a path, and allocates nothing.
+    pub fn copies(&self, from: Bound<IpNet>) -> impl Iterator<Item = (IpNet, impl Iterator<Item = Opened>)> {
+        self.prefixes.range((from, Bound::Unbounded)).map(|(prefix, held)| (*prefix, held.iter().map(Held::opened)))
+    }
+
     pub fn prefixes(&self, from: Bound<IpNet>) -> impl Iterator<Item = IpNet> {
         self.prefixes.range((from, Bound::Unbounded)).map(|(prefix, _)| *prefix)
     }
@@ -258,15 +268,7 @@ fn paths(held: &[Held]) -> Vec<Opened> {
     let mut copies: SmallVec<[&Held; 4]> = held.iter().rev().collect();
     copies.sort_by_key(|copy| (copy.path(), copy.lost_in.wrapping_neg(), copy.pair));
     copies.dedup_by_key(|copy| copy.path());
-    let opened = |copy: &Held| Opened {
-        handle: copy.handle,
-        announcer: copy.announcer,
-        path_id: copy.path_id,
-        attributes: copy.attributes.clone(),
-        treatment: copy.treatment,
-        stale: copy.is_stale(),
-    };
-    copies.into_iter().map(opened).collect()
+    copies.into_iter().map(Held::opened).collect()
 }
 
 fn fresh_paths(held: &[Held]) -> usize {

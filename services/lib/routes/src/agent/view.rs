@@ -7,7 +7,7 @@ use std::{collections::HashMap, ops::Bound};
 
 use ipnet::IpNet;
 use ixward_bgp::Attributes;
-use ixward_directory::{Directory, Position};
+use ixward_directory::{Directory, Member, Position};
 use ixward_ranking::{ImportPolicy, Outcome, Ranker, Route};
 use ixward_vetting::{Reason, as_delivered};
 
@@ -41,6 +41,28 @@ impl Agent {
         self.rib.prefixes(from)
     }
 
+    /// As [`Agent::held_prefixes`], each with whether it may have a route that is `wanted`, and refused if that is
+    /// asked for. It ranks nothing, so a search can spare most prefixes the cost of [`Agent::explain`].
+    pub fn sift(
+        &self,
+        from: Bound<IpNet>,
+        refused: bool,
+        wanted: impl Fn(&Route) -> bool,
+    ) -> impl Iterator<Item = (IpNet, bool)> {
+        self.rib.copies(from).map(move |(prefix, mut copies)| {
+            let may_match = copies.any(|copy| {
+                let Some(member) = self.directory.member(copy.announcer) else { return false };
+                let route = self.delivered(&prefix, member, &copy);
+                // A roster may yet change its next hop.
+                (wanted(&route) || self.steering(&prefix, &route).is_some())
+                    && (!refused
+                        || self.import_policy.rejects(&prefix, &route)
+                        || self.check(&prefix, member, &copy).is_err())
+            });
+            (prefix, may_match)
+        })
+    }
+
     /// Every route held for a prefix, with the reason for its place.
     pub fn explain(&self, prefix: &IpNet) -> Explanation {
         let mut filtered = Vec::new();
@@ -70,27 +92,31 @@ impl Agent {
     fn vet(&self, prefix: &IpNet, held: Vec<Opened>, mut refuse: impl FnMut(Route, Reason)) -> Vec<Route> {
         let directory = &*self.directory;
         let mut accepted = Vec::with_capacity(held.len());
-        for Opened { announcer, path_id, attributes, treatment, stale, .. } in held {
-            let Some(member) = directory.member(announcer) else { continue };
-            let verdict = self.options.filters.check_sealed(directory, &self.aspas, member, prefix, &attributes);
-            let (neighbour_asn, address) = if member.gateway {
-                let port = directory.classic_port_at(attributes.next_hop());
-                (
-                    attributes.as_path().first().unwrap_or(0),
-                    port.map_or(attributes.next_hop(), |port| port.addresses[0]),
-                )
-            } else {
-                (member.asn, member.address())
-            };
-            let delivered = as_delivered(directory, prefix, treatment.apply(attributes.clone(), neighbour_asn));
-            let (announced, attributes, relayed) = (attributes, delivered, member.gateway);
-            let route = Route { announcer, path_id, attributes, stale, neighbour_asn, address, relayed };
-            match verdict {
-                Ok(()) => accepted.push((route, announced)),
+        for opened in held {
+            let Some(member) = directory.member(opened.announcer) else { continue };
+            let route = self.delivered(prefix, member, &opened);
+            match self.check(prefix, member, &opened) {
+                Ok(()) => accepted.push((route, opened.attributes)),
                 Err(reason) => refuse(route, reason),
             }
         }
         without_echoes(accepted, directory)
+    }
+
+    fn check(&self, prefix: &IpNet, announcer: &Member, opened: &Opened) -> Result<(), Reason> {
+        self.options.filters.check_sealed(&self.directory, &self.aspas, announcer, prefix, &opened.attributes)
+    }
+
+    fn delivered(&self, prefix: &IpNet, member: &Member, opened: &Opened) -> Route {
+        let Opened { announcer, path_id, ref attributes, treatment, stale, .. } = *opened;
+        let (neighbour_asn, address) = if member.gateway {
+            let port = self.directory.classic_port_at(attributes.next_hop());
+            (attributes.as_path().first().unwrap_or(0), port.map_or(attributes.next_hop(), |port| port.addresses[0]))
+        } else {
+            (member.asn, member.address())
+        };
+        let attributes = as_delivered(&self.directory, prefix, treatment.apply(attributes.clone(), neighbour_asn));
+        Route { announcer, path_id, attributes, stale, neighbour_asn, address, relayed: member.gateway }
     }
 
     /// For a gateway: the paths to announce to the classic server for one of the routes that it holds.
