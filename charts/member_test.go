@@ -65,3 +65,20 @@ func TestOneBudgetCoversBothAgentsOfAPort(t *testing.T) {
 	another, _ := agent(t, "member-gateway")
 	assert.NotSubset(t, another.Spec.Template.Labels, budget.Spec.Selector.MatchLabels)
 }
+
+func TestTheConsoleReachesTheTunnelOnlyThroughAFolderOfOneNode(t *testing.T) {
+	flags := []string{"--set", "surelink.socketFolder=/var/lib/links", "--set", "nodeSelector.rack=one"}
+	objects := charttest.Example("member-packets").Render(t, "ix", flags...)
+	folders := func(name string) (paths []string) {
+		for _, volume := range charttest.Get[appsv1.StatefulSet](t, objects, "StatefulSet", name).Spec.Template.Spec.Volumes {
+			if volume.HostPath != nil {
+				paths = append(paths, volume.HostPath.Path)
+			}
+		}
+		return paths
+	}
+	assert.Equal(t, []string{"/var/lib/links"}, folders("test-agent"))
+	assert.Contains(t, folders("test-surelink"), "/var/lib/links")
+	config := charttest.Get[corev1.ConfigMap](t, objects, "ConfigMap", "test-agent")
+	assert.Contains(t, config.Data["agent.yaml"], "surelink-socket: /run/ixward-surelink/surelink.sock")
+}

@@ -63,6 +63,17 @@ filter:
   audit: {{ toJson $v.filter.audit }}
 {{- end }}
 splitbox: {state: /var/lib/ixward/splitbox}
+console:
+  enabled: {{ $v.console.enabled }}
+  listen: 127.0.0.1:{{ int $v.console.port }}
+  read-only: {{ $v.console.readOnly }}
+  session-time: {{ quote $v.console.sessionTime }}
+  {{- if $v.splitBox.prefixes }}
+  splitbox-socket: /run/ixward/splitbox.sock
+  {{- end }}
+  {{- if $v.surelink.socketFolder }}
+  surelink-socket: /run/ixward-surelink/surelink.sock
+  {{- end }}
 bgp:
   listen:
     {{- range $v.bgp.addresses }}

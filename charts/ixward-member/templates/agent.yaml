@@ -97,6 +97,9 @@ spec:
             - {name: config, mountPath: /etc/ixward, readOnly: true}
             - {name: state, mountPath: /var/lib/ixward}
             - {name: run, mountPath: /run/ixward}
+            {{- if $v.surelink.socketFolder }}
+            - {name: surelink, mountPath: /run/ixward-surelink, readOnly: true}
+            {{- end }}
         {{- if $client }}
         {{- include "ixward-member.client" . | nindent 8 }}
         {{- end }}
@@ -120,6 +123,10 @@ spec:
               {{- end }}
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        {{- with $v.surelink.socketFolder }}
+        - name: surelink
+          hostPath: {path: {{ quote . }}, type: Directory}
+        {{- end }}
   {{- if not $v.persistence.enabled }}
         - name: state
           emptyDir: {}

@@ -66,6 +66,14 @@
 {{- fail "a port has one SplitBox client and one tunnel: leave splitBox and surelink to the release with instance 0" }}
 {{- end }}
 {{- end }}
+{{- if $surelink.socketFolder }}
+{{- if not $surelink.endpoints }}
+{{- fail "surelink.socketFolder needs surelink.endpoints, or there is no tunnel" }}
+{{- end }}
+{{- if or (not $v.nodeSelector) $surelink.nodeSelector }}
+{{- fail "surelink.socketFolder needs both pods on one node: select it with nodeSelector, and leave surelink.nodeSelector empty" }}
+{{- end }}
+{{- end }}
 {{- if $surelink.endpoints }}
 {{- if and (eq $v.network.mode "multus") (not $surelink.attachment) }}
 {{- fail "network.mode multus needs surelink.attachment: the NetworkAttachmentDefinitions that have the endpoints' addresses" }}
