@@ -35,7 +35,7 @@ func TestCluster(t *testing.T) {
 			namespace := cluster.Namespace(t)
 			objects := example.Render(t, namespace)
 			for _, object := range objects {
-				if object.GroupVersionKind().Group != "cert-manager.io" {
+				if !slices.Contains([]string{"cert-manager.io", "monitoring.coreos.com"}, object.GroupVersionKind().Group) {
 					assert.NoError(t, cluster.Create(t.Context(), object.DeepCopy()), "%s: %s %s", example, object.GetKind(), object.GetName())
 				}
 			}
@@ -120,6 +120,23 @@ func TestCluster(t *testing.T) {
 		assert.ErrorContains(t, member("upgrade", noLinks, noTunnel), "remove the links first")
 		require.NoError(t, member("upgrade", noLinks))
 		assert.NoError(t, member("upgrade", noLinks, noTunnel))
+	})
+
+	t.Run("Prometheus finds each process, with the labels that the dashboards use", func(t *testing.T) {
+		checkDiscovery(t, cluster)
+	})
+
+	t.Run("Grafana's password is random, and outlasts an upgrade", func(t *testing.T) {
+		const grafana = "--set=monitoring.grafana.enabled=true,monitoring.prometheus.enabled=true"
+		password := func(namespace, verb string) []byte {
+			require.NoError(t, release(namespace, verb, "ixward", grafana))
+			return secrets(t, namespace)["ixward-grafana"]["password"]
+		}
+		namespace := cluster.Namespace(t)
+		first := password(namespace, "install")
+		assert.Len(t, first, 32)
+		assert.Equal(t, first, password(namespace, "upgrade"))
+		assert.NotEqual(t, first, password(cluster.Namespace(t), "install"))
 	})
 
 	t.Run("a domain cannot take the other role", func(t *testing.T) {
