@@ -39,7 +39,10 @@ func (f *Front) Browser(token string) (*Browser, error) {
 	certificate, err := os.ReadFile(f.Certificate)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
-	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13}, ForceAttemptHTTP2: true}
+	transport := &http.Transport{
+		TLSClientConfig:   &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13},
+		ForceAttemptHTTP2: true,
+	}
 	return &Browser{&http.Client{Transport: transport}, token, f.URL}, err
 }
 

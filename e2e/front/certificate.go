@@ -31,6 +31,12 @@ func SelfSign(folder string, names ...string) (tls.Certificate, error) {
 	write := func(name, label string, der []byte) error {
 		return os.WriteFile(filepath.Join(folder, name), pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}), 0o600)
 	}
-	err = errors.Join(publicErr, secretErr, os.MkdirAll(folder, 0o700), write("tls.crt", "CERTIFICATE", public), write("tls.key", "PRIVATE KEY", secret))
+	err = errors.Join(
+		publicErr,
+		secretErr,
+		os.MkdirAll(folder, 0o700),
+		write("tls.crt", "CERTIFICATE", public),
+		write("tls.key", "PRIVATE KEY", secret),
+	)
 	return tls.Certificate{Certificate: [][]byte{public}, PrivateKey: key}, err
 }

@@ -27,8 +27,13 @@ var passThroughs = regexp.MustCompile(`(?m)^.*(tcp_proxy|"ixward-route-server\.)
 func render(ctx context.Context, o Options, f *Front) (map[string]string, error) {
 	examples := filepath.Join(o.Repository, "charts", "testdata")
 	arguments := []string{
-		"template", filepath.Join(o.Repository, "charts", "ixward"), "--namespace=lab", "--kube-version=1.34.0", "--show-only=templates/envoy.yaml",
-		"--values=" + filepath.Join(examples, "operators.yaml"), "--values=" + filepath.Join(examples, "exchange.yaml"),
+		"template",
+		filepath.Join(o.Repository, "charts", "ixward"),
+		"--namespace=lab",
+		"--kube-version=1.34.0",
+		"--show-only=templates/envoy.yaml",
+		"--values=" + filepath.Join(examples, "operators.yaml"),
+		"--values=" + filepath.Join(examples, "exchange.yaml"),
 		"--set-file=oidc.ca=" + f.Certificate,
 	}
 	for _, value := range append([]string{
@@ -74,13 +79,17 @@ func localise(o Options, files map[string]string) error {
 		"/etc/ixward/internal/ca.crt", ca, "/etc/ixward/internal", certificates, "/etc/ixward/public", certificates,
 		"/etc/ixward/portal", certificates, "/etc/ixward", o.Folder, "/run/ixward", o.Folder)
 	for name, text := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(o.Folder, "config", name), []byte(paths.Replace(text)), 0o600))
+		err = errors.Join(
+			err,
+			os.WriteFile(filepath.Join(o.Folder, "config", name), []byte(paths.Replace(text)), 0o600),
+		)
 	}
 	return err
 }
 
 func tool(ctx context.Context, o Options, name string, arguments ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, filepath.Join(o.Repository, ".tools", "bin", name), arguments...) //nolint:gosec // There is no shell.
+	program := filepath.Join(o.Repository, ".tools", "bin", name)
+	command := exec.CommandContext(ctx, program, arguments...) //nolint:gosec // There is no shell.
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return command
 }
@@ -98,7 +107,16 @@ func startEnvoy(ctx context.Context, o Options, f *Front) (wait func() error, er
 		return nil, err
 	}
 	defer func() { _ = log.Close() }() // Envoy has its own copy.
-	envoy := tool(ctx, o, "envoy", "--config-path", filepath.Join(o.Folder, "config", "envoy.yaml"), "--concurrency", "2", "--disable-hot-restart")
+	envoy := tool(
+		ctx,
+		o,
+		"envoy",
+		"--config-path",
+		filepath.Join(o.Folder, "config", "envoy.yaml"),
+		"--concurrency",
+		"2",
+		"--disable-hot-restart",
+	)
 	envoy.Stdout, envoy.Stderr = log, log
 	if err := envoy.Start(); err != nil {
 		return nil, err

@@ -46,7 +46,10 @@ type Front struct {
 func Start(ctx context.Context, o Options) (*Front, error) {
 	for _, address := range []netip.AddrPort{o.Portal, o.Issuer, o.Monitoring} {
 		if address.Addr().String() != "127.0.0.1" || address.Port() == 0 {
-			return nil, fmt.Errorf("%s is not a port of 127.0.0.1: anyone who reaches the provider can sign in as anyone", address)
+			return nil, fmt.Errorf(
+				"%s is not a port of 127.0.0.1: anyone who reaches the provider can sign in as anyone",
+				address,
+			)
 		}
 	}
 	if !o.Registry.IsValid() || o.Folder == "" || len(o.Users) == 0 {

@@ -50,7 +50,9 @@ func startProvider(ctx context.Context, o Options, certificate tls.Certificate) 
 	if p.oidc, err = mockoidc.NewServer(key); err != nil {
 		return nil, err
 	}
-	p.oidc.ClientID, p.oidc.CodeChallengeMethodsSupported, p.oidc.RefreshTTL = "ixward-"+o.Role, []string{"S256"}, 24*time.Hour
+	p.oidc.ClientID, p.oidc.CodeChallengeMethodsSupported, p.oidc.RefreshTTL = "ixward-"+o.Role, []string{
+		"S256",
+	}, 24*time.Hour
 	if err := p.oidc.AddMiddleware(p.guard); err != nil {
 		return nil, err
 	}
@@ -83,7 +85,10 @@ func (p *Provider) guard(next http.Handler) http.Handler {
 		case request.Form.Get("redirect_uri") != p.portal+"/callback" || request.Form.Get("code_challenge") == "":
 			http.Error(writer, "To sign in, begin at "+p.portal, http.StatusBadRequest)
 		case !slices.Contains(p.users, email):
-			_ = choose.Execute(writer, map[string]any{"Role": p.role, "Users": p.users}) // It fails only if the browser has left.
+			_ = choose.Execute(
+				writer,
+				map[string]any{"Role": p.role, "Users": p.users},
+			) // It fails only if the browser has left.
 		default:
 			p.oidc.UserQueue = &mockoidc.UserQueue{Queue: []mockoidc.User{user(email)}}
 			next.ServeHTTP(writer, request)

@@ -47,7 +47,8 @@ func run(o front.Options) error {
 	if err != nil {
 		return err
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(map[string]any{"portal": running.URL, "oidc": running.OIDC()}); err != nil {
+	if err := json.NewEncoder(os.Stdout).
+		Encode(map[string]any{"portal": running.URL, "oidc": running.OIDC()}); err != nil {
 		return err
 	}
 	return running.Wait()

@@ -24,7 +24,9 @@ func (r *round) fleetStatus(ports map[uint32]members.Port) *registrypb.FleetStat
 	status := &registrypb.FleetStatus{Missing: uint32(r.Demand.More)}
 	for id, filter := range r.filters {
 		instance := describeInstance(r.instances[id], ports, min(instanceSlices, fleetSlices/len(r.filters)))
-		instance.Endpoint, instance.AvoidedBy, instance.Pinned = filter.Endpoint, avoidedBy[string(filter.Id)], uint32(r.Pinned[id])
+		instance.Endpoint, instance.AvoidedBy, instance.Pinned = filter.Endpoint, avoidedBy[string(filter.Id)], uint32(
+			r.Pinned[id],
+		)
 		instance.Spare, instance.Overloaded = slices.Contains(r.Demand.Spare, id), slices.Contains(r.Overloaded, id)
 		status.Instances = append(status.Instances, instance)
 	}
@@ -51,13 +53,22 @@ func (r *round) avoidance() map[string]uint32 {
 	return counts
 }
 
-func describeInstance(report *pb.InstanceRequest, ports map[uint32]members.Port, listed int) *registrypb.FilterInstance {
+func describeInstance(
+	report *pb.InstanceRequest,
+	ports map[uint32]members.Port,
+	listed int,
+) *registrypb.FilterInstance {
 	instance := &registrypb.FilterInstance{
 		Id: report.Id, Enclave: report.Enclave, MaxRules: report.Rules, Bandwidth: validRate(report.Bandwidth),
 		Draining: report.Draining, SliceCount: uint32(len(report.Holdings)),
 	}
 	for _, holding := range report.Holdings {
-		slice := &registrypb.FilterSlice{Asn: ports[holding.Member].ASN, Prefix: holding.Prefix, Rules: holding.Rules, Rate: validRate(holding.Rate)}
+		slice := &registrypb.FilterSlice{
+			Asn:    ports[holding.Member].ASN,
+			Prefix: holding.Prefix,
+			Rules:  holding.Rules,
+			Rate:   validRate(holding.Rate),
+		}
 		instance.Rules, instance.Rate = instance.Rules+slice.Rules, instance.Rate+slice.Rate
 		instance.Slices = append(instance.Slices, slice)
 	}

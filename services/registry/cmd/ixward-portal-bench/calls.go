@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	pb "ixward/proto/go/registry/v1"
 	routespb "ixward/proto/go/routes/v1"
@@ -24,7 +25,12 @@ type call struct {
 type method[In, Out any] func(context.Context, In, ...grpc.CallOption) (Out, error)
 
 // of makes calls to one method. count says how many things an answer has.
-func of[In, Out any](ctx context.Context, name string, invoke method[In, Out], count func(Out) int) func(string, In, int) call {
+func of[In, Out any](
+	ctx context.Context,
+	name string,
+	invoke method[In, Out],
+	count func(Out) int,
+) func(string, In, int) call {
 	return func(variant string, request In, want int) call {
 		return call{name + " " + variant, want, func() (int, error) {
 			response, err := invoke(ctx, request)
@@ -34,6 +40,14 @@ func of[In, Out any](ctx context.Context, name string, invoke method[In, Out], c
 			return count(response), nil
 		}}
 	}
+}
+
+// rowsOf is of, for a method whose answer begins with a list.
+func rowsOf[In any, Out proto.Message](e *exchange, name string, invoke method[In, Out]) func(string, In, int) call {
+	return of(e.ctx, name, invoke, func(response Out) int {
+		message := response.ProtoReflect()
+		return message.Get(message.Descriptor().Fields().Get(0)).List().Len()
+	})
 }
 
 func (e *exchange) calls() []call {
@@ -47,17 +61,37 @@ func (e *exchange) staffCalls(client pb.RegistryServiceClient) []call {
 	status := of(e.ctx, "GetStatus", client.GetStatus, func(r *pb.GetStatusResponse) int { return int(r.ListedPorts) })
 	list := of(e.ctx, "ListMembers", client.ListMembers, func(r *pb.ListMembersResponse) int { return int(r.Total) })
 	member := of(e.ctx, "GetMember", client.GetMember, func(r *pb.GetMemberResponse) int { return len(r.Member.Ports) })
-	prefixes := of(e.ctx, "ListPrefixes", client.ListPrefixes, func(r *pb.ListPrefixesResponse) int { return len(r.Prefixes) })
-	disputes := of(e.ctx, "ListDisputes", client.ListDisputes, func(r *pb.ListDisputesResponse) int { return len(r.Disputes) })
-	hosts := of(e.ctx, "GetFilterFleet", client.GetFilterFleet, func(r *pb.GetFilterFleetResponse) int { return len(r.Fleet.Hosts) })
-	fleet := of(e.ctx, "GetFleetStatus", client.GetFleetStatus, func(r *pb.GetFleetStatusResponse) int { return len(r.Status.GetInstances()) })
-	running := of(e.ctx, "ListContracts", client.ListContracts, func(r *pb.ListContractsResponse) int { return len(r.Contracts) })
-	contract := of(e.ctx, "GetContract", client.GetContract, func(r *pb.GetContractResponse) int { return int(r.Contract.Record.Rules) })
-	quotas := of(e.ctx, "ListQuotas", client.ListQuotas, func(r *pb.ListQuotasResponse) int { return len(r.Quotas) })
-	splitbox := of(e.ctx, "GetSplitboxHosts", client.GetSplitboxHosts, func(r *pb.GetSplitboxHostsResponse) int { return len(r.Hosts) })
-	history := of(e.ctx, "ListPathHealth", client.ListPathHealth, func(r *pb.ListPathHealthResponse) int { return len(r.Records) })
-	users := of(e.ctx, "ListUsers", client.ListUsers, func(r *pb.ListUsersResponse) int { return len(r.Users) })
-	audit := of(e.ctx, "ListAuditEvents", client.ListAuditEvents, func(r *pb.ListAuditEventsResponse) int { return len(r.Events) })
+	prefixes := rowsOf(e, "ListPrefixes", client.ListPrefixes)
+	disputes := rowsOf(e, "ListDisputes", client.ListDisputes)
+	hosts := of(
+		e.ctx,
+		"GetFilterFleet",
+		client.GetFilterFleet,
+		func(r *pb.GetFilterFleetResponse) int { return len(r.Fleet.Hosts) },
+	)
+	fleet := of(
+		e.ctx,
+		"GetFleetStatus",
+		client.GetFleetStatus,
+		func(r *pb.GetFleetStatusResponse) int { return len(r.Status.GetInstances()) },
+	)
+	running := rowsOf(e, "ListContracts", client.ListContracts)
+	contract := of(
+		e.ctx,
+		"GetContract",
+		client.GetContract,
+		func(r *pb.GetContractResponse) int { return int(r.Contract.Record.Rules) },
+	)
+	quotas := rowsOf(e, "ListQuotas", client.ListQuotas)
+	splitbox := of(
+		e.ctx,
+		"GetSplitboxHosts",
+		client.GetSplitboxHosts,
+		func(r *pb.GetSplitboxHostsResponse) int { return len(r.Hosts) },
+	)
+	history := rowsOf(e, "ListPathHealth", client.ListPathHealth)
+	users := rowsOf(e, "ListUsers", client.ListUsers)
+	audit := rowsOf(e, "ListAuditEvents", client.ListAuditEvents)
 	return []call{
 		who("", &pb.WhoAmIRequest{}, int(pb.Role_ROLE_OPERATOR_ADMIN)),
 		status("", &pb.GetStatusRequest{}, members),
@@ -85,9 +119,14 @@ func (e *exchange) staffCalls(client pb.RegistryServiceClient) []call {
 }
 
 func (e *exchange) routeCalls(client pb.RegistryServiceClient) []call {
-	sessions := of(e.ctx, "ListSessions", client.ListSessions, func(r *pb.ListSessionsResponse) int { return len(r.Ports) })
-	totals := of(e.ctx, "ListSessions", client.ListSessions, func(r *pb.ListSessionsResponse) int { return int(r.Routes) })
-	refused := of(e.ctx, "ListRefusedRoutes", client.ListRefusedRoutes, func(r *pb.ListRefusedRoutesResponse) int { return len(r.Routes) })
+	sessions := rowsOf(e, "ListSessions", client.ListSessions)
+	totals := of(
+		e.ctx,
+		"ListSessions",
+		client.ListSessions,
+		func(r *pb.ListSessionsResponse) int { return int(r.Routes) },
+	)
+	refused := rowsOf(e, "ListRefusedRoutes", client.ListRefusedRoutes)
 	second := must(client.ListRefusedRoutes(e.ctx, &pb.ListRefusedRoutesRequest{Asn: asnOf(members - 2)})).NextPageToken
 	return []call{
 		totals("", &pb.ListSessionsRequest{}, routes),
@@ -101,21 +140,23 @@ func (e *exchange) routeCalls(client pb.RegistryServiceClient) []call {
 		refused("by a name that all have", &pb.ListRefusedRoutesRequest{Search: "network"}, page),
 		refused("by the last name", &pb.ListRefusedRoutesRequest{Search: "network 2399"}, page),
 		refused("by text, finding none", &pb.ListRefusedRoutesRequest{Search: "none"}, 0),
-		refused("by reason, finding none", &pb.ListRefusedRoutesRequest{Reason: routespb.Reason_REASON_RPKI_INVALID}, 0),
+		refused(
+			"by reason, finding none",
+			&pb.ListRefusedRoutesRequest{Reason: routespb.Reason_REASON_RPKI_INVALID},
+			0,
+		),
 	}
 }
 
 func (e *exchange) memberCalls(client pb.RegistryServiceClient) []call {
 	const own = "as a member admin"
+	audit := rowsOf(e, "ListAuditEvents", client.ListAuditEvents)
 	return []call{
-		of(e.ctx, "ListMembers", client.ListMembers, func(r *pb.ListMembersResponse) int { return len(r.Members) })(own, &pb.ListMembersRequest{}, 1),
-		of(e.ctx, "ListSessions", client.ListSessions, func(r *pb.ListSessionsResponse) int { return len(r.Ports) })(own, &pb.ListSessionsRequest{}, 1),
-		of(e.ctx, "ListUsers", client.ListUsers, func(r *pb.ListUsersResponse) int { return len(r.Users) })(own, &pb.ListUsersRequest{}, 1),
-		of(e.ctx, "ListRefusedRoutes", client.ListRefusedRoutes,
-			func(r *pb.ListRefusedRoutesResponse) int { return len(r.Routes) })(own, &pb.ListRefusedRoutesRequest{}, page),
-		of(e.ctx, "ListContracts", client.ListContracts,
-			func(r *pb.ListContractsResponse) int { return len(r.Contracts) })(own, &pb.ListContractsRequest{}, 1+contracts/members),
-		of(e.ctx, "ListAuditEvents", client.ListAuditEvents,
-			func(r *pb.ListAuditEventsResponse) int { return len(r.Events) })(own, &pb.ListAuditEventsRequest{Search: "prefixes.irr"}, events/members),
+		rowsOf(e, "ListMembers", client.ListMembers)(own, &pb.ListMembersRequest{}, 1),
+		rowsOf(e, "ListSessions", client.ListSessions)(own, &pb.ListSessionsRequest{}, 1),
+		rowsOf(e, "ListUsers", client.ListUsers)(own, &pb.ListUsersRequest{}, 1),
+		rowsOf(e, "ListRefusedRoutes", client.ListRefusedRoutes)(own, &pb.ListRefusedRoutesRequest{}, page),
+		rowsOf(e, "ListContracts", client.ListContracts)(own, &pb.ListContractsRequest{}, 1+contracts/members),
+		audit(own, &pb.ListAuditEventsRequest{Search: "prefixes.irr"}, events/members),
 	}
 }

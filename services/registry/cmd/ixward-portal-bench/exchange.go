@@ -66,9 +66,13 @@ func (e *exchange) start(postgres *pgtest.Server) {
 		check(os.WriteFile(root, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
 		listeners[side] = must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 		e.configs[side] = config.Config{
-			Role: side.String(), DatabaseURL: must(postgres.Database()), RouteServerASN: 64496, RootKey: root, TLS: files,
-			Peer:   config.Peer{RootKey: directory.NewSigner(secrets[side.Other()]).Public},
-			Admins: config.Admins{Keys: []directory.Key{admin.Public}, Emails: []string{staffEmail}},
+			Role:           side.String(),
+			DatabaseURL:    must(postgres.Database()),
+			RouteServerASN: 64496,
+			RootKey:        root,
+			TLS:            files,
+			Peer:           config.Peer{RootKey: directory.NewSigner(secrets[side.Other()]).Public},
+			Admins:         config.Admins{Keys: []directory.Key{admin.Public}, Emails: []string{staffEmail}},
 		}
 		e.configs[side].Listen = fmt.Sprint("localhost:", listeners[side].Addr().(*net.TCPAddr).Port)
 	}
@@ -93,8 +97,19 @@ func (e *exchange) start(postgres *pgtest.Server) {
 
 // dial reaches a registry directly, as its admin or a machine.
 func (e *exchange) dial(side directory.Side, key directory.Signer) pb.RegistryServiceClient {
-	config := &tls.Config{RootCAs: e.roots, Certificates: []tls.Certificate{must(link.SelfSigned(key))}, MinVersion: tls.VersionTLS13}
-	return pb.NewRegistryServiceClient(must(grpc.NewClient("passthrough:///"+e.configs[side].Listen, grpc.WithTransportCredentials(credentials.NewTLS(config)))))
+	config := &tls.Config{
+		RootCAs:      e.roots,
+		Certificates: []tls.Certificate{must(link.SelfSigned(key))},
+		MinVersion:   tls.VersionTLS13,
+	}
+	return pb.NewRegistryServiceClient(
+		must(
+			grpc.NewClient(
+				"passthrough:///"+e.configs[side].Listen,
+				grpc.WithTransportCredentials(credentials.NewTLS(config)),
+			),
+		),
+	)
 }
 
 func (e *exchange) signIn(email string) pb.RegistryServiceClient {
@@ -102,7 +117,9 @@ func (e *exchange) signIn(email string) pb.RegistryServiceClient {
 }
 
 func (e *exchange) await(side directory.Side, holds func(*pb.GetStatusResponse) bool) {
-	for deadline := time.Now().Add(patience); !holds(must(e.admins[side].GetStatus(e.ctx, &pb.GetStatusRequest{}))); time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for !holds(must(e.admins[side].GetStatus(e.ctx, &pb.GetStatusRequest{}))) {
+		time.Sleep(100 * time.Millisecond)
 		if time.Now().After(deadline) {
 			check(errors.New("the registries did not become ready"))
 		}

@@ -66,17 +66,36 @@ func main() {
 	defer stop()
 	e.start(postgres)
 	e.fill()
-	fmt.Fprintf(os.Stderr, "portal: set up in %.0f s\n%-52s %9s %9s\n", time.Since(started).Seconds(), "call", "median ms", "worst ms")
+	fmt.Fprintf(
+		os.Stderr,
+		"portal: set up in %.0f s\n%-52s %9s %9s\n",
+		time.Since(started).Seconds(),
+		"call",
+		"median ms",
+		"worst ms",
+	)
 
 	var worst time.Duration
 	for _, each := range e.calls() {
 		times := each.measure()
-		fmt.Fprintf(os.Stderr, "%-52s %9.1f %9.1f\n", each.name, milliseconds(times[runs/2]), milliseconds(times[runs-1]))
+		fmt.Fprintf(
+			os.Stderr,
+			"%-52s %9.1f %9.1f\n",
+			each.name,
+			milliseconds(times[runs/2]),
+			milliseconds(times[runs-1]),
+		)
 		worst = max(worst, times[runs-1])
 	}
 	check(json.NewEncoder(os.Stdout).Encode(figure{
-		Name: "portal", Ours: milliseconds(worst), Baseline: target.Milliseconds(), Unit: "ms",
-		Advantage: math.Round(100*target.Seconds()/worst.Seconds()) / 100, BaselineSource: "the target for a page or a search",
+		Name:     "portal",
+		Ours:     milliseconds(worst),
+		Baseline: target.Milliseconds(),
+		Unit:     "ms",
+		Advantage: math.Round(
+			100*target.Seconds()/worst.Seconds(),
+		) / 100,
+		BaselineSource: "the target for a page or a search",
 	}))
 }
 

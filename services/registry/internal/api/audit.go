@@ -8,7 +8,10 @@ import (
 	"ixward/services/registry/internal/store/db"
 )
 
-func (s *Service) ListAuditEvents(ctx context.Context, request *pb.ListAuditEventsRequest) (*pb.ListAuditEventsResponse, error) {
+func (s *Service) ListAuditEvents(
+	ctx context.Context,
+	request *pb.ListAuditEventsRequest,
+) (*pb.ListAuditEventsResponse, error) {
 	query, err := newestFirst(ctx, request, request.Asn)
 	if err != nil {
 		return nil, err
@@ -22,7 +25,12 @@ func (s *Service) ListAuditEvents(ctx context.Context, request *pb.ListAuditEven
 		return nil, err
 	}
 	rows, err := queries.ListAuditEvents(ctx, db.ListAuditEventsParams{
-		Before: query.Before, Everyone: query.Everyone, ASNs: query.ASNs, Most: query.Most, Search: search.text, Number: search.asn,
+		Before:   query.Before,
+		Everyone: query.Everyone,
+		ASNs:     query.ASNs,
+		Most:     query.Most,
+		Search:   search.text,
+		Number:   search.asn,
 	})
 	var response pb.ListAuditEventsResponse
 	if size := pageSize(request); len(rows) > size {
@@ -30,7 +38,14 @@ func (s *Service) ListAuditEvents(ctx context.Context, request *pb.ListAuditEven
 	}
 	for _, row := range rows {
 		response.Events = append(response.Events, &pb.AuditEvent{
-			Id: uint64(row.ID), Time: uint64(row.Time.Unix()), Actor: row.Actor, Action: row.Action, Asn: row.ASN, Detail: row.Detail,
+			Id: uint64(
+				row.ID,
+			),
+			Time:   uint64(row.Time.Unix()),
+			Actor:  row.Actor,
+			Action: row.Action,
+			Asn:    row.ASN,
+			Detail: row.Detail,
 		})
 	}
 	return &response, err

@@ -7,7 +7,10 @@ import (
 	"ixward/services/registry/internal/store"
 )
 
-func (s *Service) RecordFleetStatus(ctx context.Context, request *pb.RecordFleetStatusRequest) (*pb.RecordFleetStatusResponse, error) {
+func (s *Service) RecordFleetStatus(
+	ctx context.Context,
+	request *pb.RecordFleetStatusRequest,
+) (*pb.RecordFleetStatusResponse, error) {
 	queries, err := s.store.Queries()
 	if err != nil {
 		return nil, err
@@ -26,6 +29,9 @@ func (s *Service) GetFleetStatus(ctx context.Context, _ *pb.GetFleetStatusReques
 	}
 	counts, err := queries.CountContracts(ctx)
 	return &pb.GetFleetStatusResponse{
-		Status: report.Content, Reported: report.Received, Contracts: uint32(counts.Lasting), ViolatedContracts: uint32(counts.Violated),
+		Status:            report.Content,
+		Reported:          report.Received,
+		Contracts:         uint32(counts.Lasting),
+		ViolatedContracts: uint32(counts.Violated),
 	}, err
 }

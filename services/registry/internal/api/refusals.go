@@ -12,7 +12,10 @@ import (
 	"ixward/services/registry/internal/store/db"
 )
 
-func (s *Service) RecordRefusals(ctx context.Context, request *pb.RecordRefusalsRequest) (*pb.RecordRefusalsResponse, error) {
+func (s *Service) RecordRefusals(
+	ctx context.Context,
+	request *pb.RecordRefusalsRequest,
+) (*pb.RecordRefusalsResponse, error) {
 	listed, pair, err := s.ownPair(ctx)
 	if err != nil {
 		return nil, err
@@ -20,7 +23,10 @@ func (s *Service) RecordRefusals(ctx context.Context, request *pb.RecordRefusals
 	return &pb.RecordRefusalsResponse{}, s.store.RecordRefusals(ctx, listed, pair, request.Ports)
 }
 
-func (s *Service) ListRefusedRoutes(ctx context.Context, request *pb.ListRefusedRoutesRequest) (*pb.ListRefusedRoutesResponse, error) {
+func (s *Service) ListRefusedRoutes(
+	ctx context.Context,
+	request *pb.ListRefusedRoutesRequest,
+) (*pb.ListRefusedRoutesResponse, error) {
 	view, queries, err := s.viewAndQueries(ctx)
 	if err != nil {
 		return nil, err
@@ -65,7 +71,11 @@ func (s *Service) ListRefusedRoutes(ctx context.Context, request *pb.ListRefused
 	return &response, nil
 }
 
-func refusalsQuery(ctx context.Context, request *pb.ListRefusedRoutesRequest, listed *directory.Directory) (query db.ListRefusalsParams, err error) {
+func refusalsQuery(
+	ctx context.Context,
+	request *pb.ListRefusedRoutesRequest,
+	listed *directory.Directory,
+) (query db.ListRefusalsParams, err error) {
 	scope, err := scopeOf(ctx, request, request.Asn)
 	if err != nil {
 		return query, err
@@ -75,14 +85,29 @@ func refusalsQuery(ctx context.Context, request *pb.ListRefusedRoutesRequest, li
 		return query, err
 	}
 	last := db.ListRefusalsRow{Prefix: netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
-	if token, err := lastSeen(request); err != nil || token != "" && json.Unmarshal([]byte(token), &last) != nil || !last.Prefix.IsValid() {
+	if token, err := lastSeen(
+		request,
+	); err != nil || token != "" && json.Unmarshal([]byte(token), &last) != nil ||
+		!last.Prefix.IsValid() {
 		return query, errPageToken
 	}
 	query = db.ListRefusalsParams{
-		Everyone: scope.Everyone, ASNs: scope.ASNs, Most: scope.Most, Reason: int32(request.Reason),
-		Searching: search.text != "", Origin: search.asn, Overlapping: search.prefix,
-		LastASN: int64(last.ASN), LastPosition: last.Position, LastPrefix: last.Prefix.Masked(), LastOrigin: int64(last.OriginASN),
-		LastReason: last.Reason, LastKind: last.Kind, LastRelayed: int64(last.RelayedASN),
+		Everyone:    scope.Everyone,
+		ASNs:        scope.ASNs,
+		Most:        scope.Most,
+		Reason:      int32(request.Reason),
+		Searching:   search.text != "",
+		Origin:      search.asn,
+		Overlapping: search.prefix,
+		LastASN: int64(
+			last.ASN,
+		),
+		LastPosition: last.Position,
+		LastPrefix:   last.Prefix.Masked(),
+		LastOrigin:   int64(last.OriginASN),
+		LastReason:   last.Reason,
+		LastKind:     last.Kind,
+		LastRelayed:  int64(last.RelayedASN),
 	}
 	for _, member := range listed.Members {
 		if query.Searching && (search.finds(member.Name) || int64(member.ASN) == search.asn.Int64) {

@@ -73,7 +73,8 @@ func (s search) finds(texts ...string) bool {
 func (s search) findsASN(asn uint32) bool { return s.finds(strconv.FormatUint(uint64(asn), 10)) }
 
 func (s search) findsPort(port directory.Port) bool {
-	return s.finds(port.Name) || s.findsASN(port.ASN) || s.finds(roster.Spell(port.Addresses)...) || s.finds(roster.Spell(port.MACs)...)
+	return s.finds(port.Name) || s.findsASN(port.ASN) || s.finds(roster.Spell(port.Addresses)...) ||
+		s.finds(roster.Spell(port.MACs)...)
 }
 
 func (s search) findsMember(member *roster.Member) bool {

@@ -25,7 +25,10 @@ func (s *Service) ownPair(ctx context.Context) (*directory.Directory, uint32, er
 	return nil, 0, status.Error(codes.FailedPrecondition, "the directory does not list this route server")
 }
 
-func (s *Service) RecordSessions(ctx context.Context, request *pb.RecordSessionsRequest) (*pb.RecordSessionsResponse, error) {
+func (s *Service) RecordSessions(
+	ctx context.Context,
+	request *pb.RecordSessionsRequest,
+) (*pb.RecordSessionsResponse, error) {
 	listed, pair, err := s.ownPair(ctx)
 	if err != nil {
 		return nil, err
@@ -52,7 +55,10 @@ func (s *Service) ListSessions(ctx context.Context, request *pb.ListSessionsRequ
 	if err != nil {
 		return nil, err
 	}
-	members := slices.DeleteFunc(slices.Clone(listed.Members), func(member directory.Member) bool { return !scope.has(member.ASN) })
+	members := slices.DeleteFunc(
+		slices.Clone(listed.Members),
+		func(member directory.Member) bool { return !scope.has(member.ASN) },
+	)
 	slices.SortStableFunc(members, func(a, b directory.Member) int { return cmp.Compare(a.ASN, b.ASN) })
 
 	var response pb.ListSessionsResponse
@@ -68,11 +74,15 @@ func (s *Service) ListSessions(ctx context.Context, request *pb.ListSessionsRequ
 	members, response.NextPageToken, err = page(request, members,
 		func(member directory.Member) string { return fmt.Sprintf("%010d %05d", member.ASN, member.Position) },
 		func(member directory.Member) bool {
-			return (!request.Down || slices.ContainsFunc(sessions[member.Position], isDown)) && search.findsPort(member.Port)
+			return (!request.Down || slices.ContainsFunc(sessions[member.Position], isDown)) &&
+				search.findsPort(member.Port)
 		})
 	for _, member := range members {
 		response.Ports = append(response.Ports, &pb.PortSessions{
-			Asn: member.ASN, Name: member.Name, Address: member.Addresses[0].String(), Sessions: sessions[member.Position],
+			Asn:      member.ASN,
+			Name:     member.Name,
+			Address:  member.Addresses[0].String(),
+			Sessions: sessions[member.Position],
 		})
 	}
 	return &response, err
@@ -83,7 +93,12 @@ func isDown(session *pb.Session) bool {
 }
 
 // summarise counts only these members, and adds each one's session with the server to sessions.
-func summarise(pair uint32, report store.Report[*pb.RecordSessionsRequest], members []directory.Member, sessions map[uint32][]*pb.Session) *pb.ServerSummary {
+func summarise(
+	pair uint32,
+	report store.Report[*pb.RecordSessionsRequest],
+	members []directory.Member,
+	sessions map[uint32][]*pb.Session,
+) *pb.ServerSummary {
 	said := report.Content
 	summary := &pb.ServerSummary{
 		Pair: pair, Reported: report.Received, Reporting: said != nil,
@@ -95,7 +110,13 @@ func summarise(pair uint32, report store.Report[*pb.RecordSessionsRequest], memb
 	}
 	for _, member := range members {
 		port := ports[member.Position]
-		session := &pb.Session{Pair: pair, State: port.GetState(), Since: port.GetSince(), Routes: port.GetRoutes(), Refused: port.GetRefused()}
+		session := &pb.Session{
+			Pair:    pair,
+			State:   port.GetState(),
+			Since:   port.GetSince(),
+			Routes:  port.GetRoutes(),
+			Refused: port.GetRefused(),
+		}
 		sessions[member.Position] = append(sessions[member.Position], session)
 		summary.Routes += uint64(session.Routes)
 		summary.Refused += uint64(session.Refused)

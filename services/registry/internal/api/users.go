@@ -36,7 +36,11 @@ func (s *Service) userName(email string, rawKey []byte) (string, error) {
 	case !ok:
 		return "", invalid("a user is either an email address in ASCII or a key of 32 bytes")
 	case s.admins[who.Name()]:
-		return "", status.Errorf(codes.FailedPrecondition, "%s is an admin in the registry's configuration, and can be changed only there", who.Name())
+		return "", status.Errorf(
+			codes.FailedPrecondition,
+			"%s is an admin in the registry's configuration, and can be changed only there",
+			who.Name(),
+		)
 	}
 	return who.Name(), nil
 }
@@ -82,7 +86,10 @@ func (s *Service) PutUser(ctx context.Context, request *pb.PutUserRequest) (*pb.
 	return &pb.PutUserResponse{User: describeUser(name, user)}, err
 }
 
-var errStaff = status.Error(codes.PermissionDenied, "only an operator admin can add, change or remove the operator's own users")
+var errStaff = status.Error(
+	codes.PermissionDenied,
+	"only an operator admin can add, change or remove the operator's own users",
+)
 
 func checkRoom(who caller, view *store.View, name string, user store.User) error {
 	old, exists := view.Users[name]
@@ -100,7 +107,12 @@ func checkRoom(who caller, view *store.View, name string, user store.User) error
 	}
 	for _, asn := range user.ASNs {
 		if admins[asn] >= maxAdmins && !slices.Contains(old.ASNs, asn) {
-			return status.Errorf(codes.ResourceExhausted, "AS%d has %d admins, and only the operator can add more", asn, admins[asn])
+			return status.Errorf(
+				codes.ResourceExhausted,
+				"AS%d has %d admins, and only the operator can add more",
+				asn,
+				admins[asn],
+			)
 		}
 	}
 	return nil
@@ -176,7 +188,12 @@ func (s *Service) ListUsers(ctx context.Context, request *pb.ListUsersRequest) (
 			found[name] = user
 		}
 	}
-	names, next, err := page(request, slices.Sorted(maps.Keys(found)), func(name string) string { return name }, everything)
+	names, next, err := page(
+		request,
+		slices.Sorted(maps.Keys(found)),
+		func(name string) string { return name },
+		everything,
+	)
 	response := &pb.ListUsersResponse{NextPageToken: next}
 	for _, name := range names {
 		response.Users = append(response.Users, describeUser(name, found[name]))
@@ -208,7 +225,11 @@ func (s *Service) WhoAmI(ctx context.Context, _ *pb.WhoAmIRequest) (*pb.WhoAmIRe
 		return nil, err
 	}
 	who := s.classify(callerOf(ctx), view)
-	response := &pb.WhoAmIResponse{User: describeUser(who.Name(), who.User), RouteServer: who.kinds&routeServer != 0, Actor: who.Name()}
+	response := &pb.WhoAmIResponse{
+		User:        describeUser(who.Name(), who.User),
+		RouteServer: who.kinds&routeServer != 0,
+		Actor:       who.Name(),
+	}
 	if who.kinds&(enrolledKey|listedKey) != 0 {
 		response.PortAsn = holderOf(view, who.Key)
 	}

@@ -43,11 +43,16 @@ func withPortal(t *testing.T) (*operator, *front.Front) {
 	writePEM(o.path("tls.crt"), "CERTIFICATE", certificate.Certificate[0])
 	writeKey(o.path("tls.key"), certificate.PrivateKey)
 	check(os.MkdirAll(o.path("portal/assets"), 0o700))
-	for name, content := range map[string]string{"index.html": page, "assets/main-1.js": strings.Repeat("void 0;", 100)} {
+	files := map[string]string{"index.html": page, "assets/main-1.js": strings.Repeat("void 0;", 100)}
+	for name, content := range files {
 		check(os.WriteFile(filepath.Join(o.path("portal"), name), []byte(content), 0o600))
 	}
 	o.config.OIDC = config.OIDC{Issuer: f.OIDC()["issuer"], Audience: f.OIDC()["audience"], CA: f.Certificate}
-	o.config.Portal = config.Portal{Folder: o.path("portal"), Name: `<b>"West"`, Registry: "registry.partner.example:443"}
+	o.config.Portal = config.Portal{
+		Folder:   o.path("portal"),
+		Name:     `<b>"West"`,
+		Registry: "registry.partner.example:443",
+	}
 	o.start()
 	return o, f
 }
@@ -55,28 +60,39 @@ func withPortal(t *testing.T) (*operator, *front.Front) {
 // signIn is the code flow with PKCE, and gives the ID token.
 func signIn(t *testing.T, browser *front.Browser, origin, issuer, clientID string) string {
 	client := oauth2.Config{
-		ClientID: clientID, RedirectURL: origin + "/callback", Scopes: []string{"openid", "email"},
-		Endpoint: oauth2.Endpoint{AuthURL: issuer + "/authorize", TokenURL: issuer + "/token", AuthStyle: oauth2.AuthStyleInParams},
+		ClientID:    clientID,
+		RedirectURL: origin + "/callback",
+		Scopes:      []string{"openid", "email"},
+		Endpoint: oauth2.Endpoint{
+			AuthURL:   issuer + "/authorize",
+			TokenURL:  issuer + "/token",
+			AuthStyle: oauth2.AuthStyleInParams,
+		},
 	}
 	verifier := oauth2.GenerateVerifier()
-	back := must(browser.PostForm(client.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier)), url.Values{"user": {"noc@example.net"}}))
+	address := client.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier))
+	back, err := browser.PostForm(address, url.Values{"user": {"noc@example.net"}})
+	require.NoError(t, err)
 	defer back.Body.Close()
 	require.Equal(t, page, string(must(io.ReadAll(back.Body))))
 	ctx := context.WithValue(t.Context(), oauth2.HTTPClient, browser.Client)
-	return must(client.Exchange(ctx, back.Request.URL.Query().Get("code"), oauth2.VerifierOption(verifier))).Extra("id_token").(string)
+	tokens := must(client.Exchange(ctx, back.Request.URL.Query().Get("code"), oauth2.VerifierOption(verifier)))
+	return tokens.Extra("id_token").(string)
 }
 
 func TestThePortalBehindTheChartsEnvoy(t *testing.T) {
 	o, f := withPortal(t)
 	browser, ctx := must(f.Browser("")), t.Context()
-	browser.Transport.(*http.Transport).TLSClientConfig.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	handshake := browser.Transport.(*http.Transport).TLSClientConfig
+	handshake.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		t.Error("a browser was asked for a certificate")
 		return &tls.Certificate{}, nil
 	}
-	get := func(path string) (*http.Response, string) {
-		response := must(browser.Get(f.URL + path))
+	get := func(path string) (http.Response, string) {
+		response, err := browser.Get(f.URL + path)
+		require.NoError(t, err)
 		defer response.Body.Close()
-		return response, string(must(io.ReadAll(response.Body)))
+		return *response, string(must(io.ReadAll(response.Body)))
 	}
 	const forGood, never = "public, max-age=31536000, immutable", "no-store"
 	for path, want := range map[string][]any{
@@ -90,8 +106,18 @@ func TestThePortalBehindTheChartsEnvoy(t *testing.T) {
 	} {
 		response, _ := get(path)
 		kind, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
-		assert.Equal(t, want, []any{response.StatusCode, kind, response.Header.Get("Cache-Control"), response.Uncompressed}, path)
-		assert.Contains(t, response.Header.Get("Content-Security-Policy"), "default-src 'none'; script-src 'self';", path)
+		assert.Equal(
+			t,
+			want,
+			[]any{response.StatusCode, kind, response.Header.Get("Cache-Control"), response.Uncompressed},
+			path,
+		)
+		assert.Contains(
+			t,
+			response.Header.Get("Content-Security-Policy"),
+			"default-src 'none'; script-src 'self';",
+			path,
+		)
 		assert.NotEmpty(t, response.Header.Get("Strict-Transport-Security"), path)
 	}
 	var settings map[string]string
@@ -99,19 +125,42 @@ func TestThePortalBehindTheChartsEnvoy(t *testing.T) {
 	check(json.Unmarshal([]byte(text), &settings))
 	issuer := o.config.OIDC.Issuer
 	assert.Equal(t, map[string]string{
-		"issuer": issuer, "clientId": "ixward-partner", "name": `<b>"West"`, "role": "partner", "registry": "registry.partner.example:443",
+		"issuer":   issuer,
+		"clientId": "ixward-partner",
+		"name":     `<b>"West"`,
+		"role":     "partner",
+		"registry": "registry.partner.example:443",
 	}, settings)
 	first, _ := get("/")
-	assert.Regexp(t, fmt.Sprintf("connect-src 'self' %s$", strings.TrimSuffix(issuer, "/oidc")), first.Header.Get("Content-Security-Policy"))
+	assert.Regexp(
+		t,
+		fmt.Sprintf("connect-src 'self' %s$", strings.TrimSuffix(issuer, "/oidc")),
+		first.Header.Get("Content-Security-Policy"),
+	)
 
 	client := pb.NewRegistryServiceClient(browser)
 	for _, browser.Token = range []string{"", "nonsense"} {
 		refused(t, errOf(client.WhoAmI(ctx, &pb.WhoAmIRequest{})), codes.Unauthenticated, "")
 	}
 	browser.Token = signIn(t, browser, f.URL, issuer, settings["clientId"])
-	equal(t, "role", must(client.GetSplitboxHosts(ctx, &pb.GetSplitboxHostsRequest{})).Role, pb.SplitboxRole_SPLITBOX_ROLE_PROCESSOR)
+	equal(
+		t,
+		"role",
+		must(client.GetSplitboxHosts(ctx, &pb.GetSplitboxHostsRequest{})).Role,
+		pb.SplitboxRole_SPLITBOX_ROLE_PROCESSOR,
+	)
 	// Larger than Envoy's buffer for a connection.
-	equal(t, "previewed", must(client.ImportMembers(ctx, &pb.ImportMembersRequest{File: export(largeExchange), DryRun: true})).Members, largeExchange)
+	equal(
+		t,
+		"previewed",
+		must(client.ImportMembers(ctx, &pb.ImportMembersRequest{File: export(largeExchange), DryRun: true})).Members,
+		largeExchange,
+	)
 	browser.Token = must(f.Token("stranger@example.net"))
-	refused(t, errOf(client.ListPathHealth(ctx, &pb.ListPathHealthRequest{})), codes.PermissionDenied, "stranger@example.net may not")
+	refused(
+		t,
+		errOf(client.ListPathHealth(ctx, &pb.ListPathHealthRequest{})),
+		codes.PermissionDenied,
+		"stranger@example.net may not",
+	)
 }

@@ -84,7 +84,12 @@ func SessionReports(ctx context.Context, q *db.Queries, pairs []uint32) ([]Repor
 }
 
 // RecordSessions replaces a route server's report, and gives the positions whose refusals it should send.
-func (s *Store) RecordSessions(ctx context.Context, listed *directory.Directory, pair uint32, report *pb.RecordSessionsRequest) (wanted []uint32, err error) {
+func (s *Store) RecordSessions(
+	ctx context.Context,
+	listed *directory.Directory,
+	pair uint32,
+	report *pb.RecordSessionsRequest,
+) (wanted []uint32, err error) {
 	q, err := s.Queries()
 	if err != nil {
 		return nil, err
@@ -113,12 +118,26 @@ func (s *Store) RecordSessions(ctx context.Context, listed *directory.Directory,
 	return wanted, putReport(ctx, q, sessionsReport(pair), report)
 }
 
-func deleteRefusals(ctx context.Context, q *db.Queries, listed *directory.Directory, pair uint32, positions []int32) error {
-	return q.DeleteRefusalLists(ctx, db.DeleteRefusalListsParams{Pair: int32(pair), Positions: positions, Pairs: Numbers[int32](listed.Pairs())})
+func deleteRefusals(
+	ctx context.Context,
+	q *db.Queries,
+	listed *directory.Directory,
+	pair uint32,
+	positions []int32,
+) error {
+	return q.DeleteRefusalLists(
+		ctx,
+		db.DeleteRefusalListsParams{Pair: int32(pair), Positions: positions, Pairs: Numbers[int32](listed.Pairs())},
+	)
 }
 
 // RecordRefusals replaces those of some ports, whole or not at all. It skips a port that the directory lacks.
-func (s *Store) RecordRefusals(ctx context.Context, listed *directory.Directory, pair uint32, ports []*pb.Refusals) error {
+func (s *Store) RecordRefusals(
+	ctx context.Context,
+	listed *directory.Directory,
+	pair uint32,
+	ports []*pb.Refusals,
+) error {
 	if s.Health().Err != nil {
 		return ErrUnavailable
 	}
@@ -129,20 +148,34 @@ func (s *Store) RecordRefusals(ctx context.Context, listed *directory.Directory,
 		member, isListed := listed.MemberAt(port.Position)
 		position := int32(port.Position)
 		if len(port.Routes) > MaxRefusals || slices.Contains(positions, position) {
-			return status.Errorf(codes.InvalidArgument, "position %d comes twice, or has more than %d routes", port.Position, MaxRefusals)
+			return status.Errorf(
+				codes.InvalidArgument,
+				"position %d comes twice, or has more than %d routes",
+				port.Position,
+				MaxRefusals,
+			)
 		} else if !isListed {
 			continue
 		}
 		positions = append(positions, position)
-		lists = append(lists, db.AddRefusalListsParams{Pair: int32(pair), Position: position, Digest: int64(port.Digest)})
+		lists = append(
+			lists,
+			db.AddRefusalListsParams{Pair: int32(pair), Position: position, Digest: int64(port.Digest)},
+		)
 		for _, route := range port.Routes {
 			prefix, err := netip.ParsePrefix(route.Prefix)
 			if err != nil {
 				return status.Errorf(codes.InvalidArgument, "%.60q is not a prefix", route.Prefix)
 			}
 			rows = append(rows, db.AddRefusalsParams{
-				Pair: int32(pair), Position: position, ASN: member.ASN, Prefix: prefix.Masked(),
-				OriginASN: route.OriginAsn, Reason: int32(route.Reason), Kind: int32(route.Kind), RelayedASN: route.RelayedAsn,
+				Pair:       int32(pair),
+				Position:   position,
+				ASN:        member.ASN,
+				Prefix:     prefix.Masked(),
+				OriginASN:  route.OriginAsn,
+				Reason:     int32(route.Reason),
+				Kind:       int32(route.Kind),
+				RelayedASN: route.RelayedAsn,
 			})
 		}
 	}
