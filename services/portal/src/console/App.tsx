@@ -16,7 +16,7 @@ import { AppFrame, Badge, Button, format, Muted, NotFound, useAction, type NavGr
 import { useAudits, useOffer } from "./api";
 import { Audits } from "./ddos/Audits";
 import { ContractPage } from "./ddos/ContractPage";
-import { Ddos } from "./ddos/Ddos";
+import { Ddos, NewFilter } from "./ddos/Ddos";
 import { Review } from "./ddos/Review";
 import { isAccusing } from "./ddos/verdicts";
 import { Overview } from "./overview/Overview";
@@ -81,6 +81,7 @@ export function App({ status: { member }, onSignedOut }: { status: GetStatusResp
         <Route path="/matrix" element={<Matrix />} />
         <Route path="/policy" element={<Policy />} />
         <Route path="/ddos" element={<Ddos />} />
+        <Route path="/ddos/new" element={<NewFilter />} />
         <Route path="/ddos/review" element={<Review />} />
         <Route path="/ddos/filter" element={<ContractPage />} />
         <Route path="/ddos/audits" element={<Audits />} />

@@ -10,7 +10,7 @@ export const links = {
   received: (prefix: string) => link("/routes/prefix", { prefix }),
   announced: (prefix: string) => link("/announced/prefix", { prefix }),
   matrix: (params: { q?: string; peer?: string }) => link("/matrix", params),
-  protect: (target = "") => link("/ddos", { target }),
+  protect: (target = "") => link("/ddos/new", { target }),
   changeRules: (target: string) => link("/ddos/review", { target }),
   contract: (prefix: string) => link("/ddos/filter", { prefix }),
   surelink: (name: string) => link("/surelinks/link", { name }),

@@ -9,7 +9,7 @@ const SUGGESTED = 200;
 const SHORTCUTS = 6;
 
 /** The first step: which attack, and on what. */
-export function Choose() {
+export function Choose({ title }: { title?: string }) {
   const { templates, choose, target, setTarget, trust, setTrust } = useChoices();
   const [trusting] = useState(trust !== "");
   const announced = useAnnouncements({ pageSize: SUGGESTED }).data?.rows ?? [];
@@ -24,7 +24,7 @@ export function Choose() {
   };
   return (
     <div className="task">
-      <Card title="Stop an attack">
+      <Card title={title}>
         <Steps steps={STEPS} current={0} />
         <Form submit="Check the filter" onSubmit={next}>
           <fieldset>

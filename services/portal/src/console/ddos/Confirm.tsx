@@ -8,12 +8,14 @@ import {
   Form,
   format,
   InputError,
+  Muted,
   Notice,
   Segments,
   sentence,
   useAction,
   useCall,
   useConnection,
+  useNow,
   useParam,
 } from "../../ui";
 import { useOffer } from "../api";
@@ -21,15 +23,8 @@ import { Words } from "../cells";
 import { useSettled } from "../editor/draft";
 import { Editor } from "../editor/Editor";
 import { links } from "../links";
+import { durations } from "./durations";
 import type { Template } from "./templates";
-
-const HOUR = 3600n;
-const DURATIONS = [
-  { value: "", label: "1 hour", seconds: HOUR },
-  { value: "6h", label: "6 hours", seconds: 6n * HOUR },
-  { value: "1d", label: "1 day", seconds: 24n * HOUR },
-  { value: "7d", label: "7 days", seconds: 168n * HOUR },
-];
 
 interface Props {
   text: string;
@@ -38,17 +33,22 @@ interface Props {
   templates?: Template[];
   /** The rules are those of a filter that runs. */
   running?: boolean;
+  /** They take the place of rules that are in force. */
+  replacing?: boolean;
   children?: ReactNode;
 }
 
 /** Shows what rules will do, lets them be edited, and applies them. */
-export function Confirm({ text: proposed, prefixes, target, templates = [], running, children }: Props) {
+export function Confirm({ text: proposed, prefixes, target, templates = [], running, replacing, children }: Props) {
   const { readOnly } = useOffer();
   const [edited, setEdited] = useState<string>();
   const text = edited ?? proposed;
+  const contracts = useCall(ContractService.method.listContracts, {}, { enabled: Boolean(running ?? replacing) });
+  const expires = Number(contracts.data?.contracts.find(({ prefix }) => prefix === prefixes[0])?.expires ?? 0);
   const [duration] = useParam("for");
-  const seconds = DURATIONS.find(({ value }) => value === duration)?.seconds ?? HOUR;
-  const request = { text: useSettled(text), prefixes, seconds };
+  const offered = durations(expires - useNow(), duration);
+  const seconds = BigInt(offered.find(({ value }) => value === duration)?.seconds ?? 0);
+  const request = { text: useSettled(text), prefixes };
   const check = useCall(RuleService.method.checkFilterRules, request, { keepPrevious: true });
   const checker = createClient(RuleService, useConnection().transport);
   const apply = useAction(ContractService.method.applyRules);
@@ -68,7 +68,12 @@ export function Confirm({ text: proposed, prefixes, target, templates = [], runn
       <Facts
         facts={{
           Target: target && <Words words={[target]} />,
-          "Goes through the filter": <Words words={prefixes} most={8} />,
+          Diverted: (
+            <>
+              <Words words={prefixes} most={8} />
+              <Muted>through the exchange’s filter</Muted>
+            </>
+          ),
         }}
       />
       {edited === undefined && templates.length > 0 && (
@@ -85,7 +90,7 @@ export function Confirm({ text: proposed, prefixes, target, templates = [], runn
       <div className="field">
         <strong>Stops by itself after</strong>
         <div>
-          <Segments label="Stops by itself after" param="for" options={DURATIONS} />
+          <Segments label="Stops by itself after" param="for" options={offered} />
         </div>
       </div>
       <details open={running}>

@@ -1,8 +1,8 @@
-import { ChevronRight, FileCheck } from "lucide-react";
+import { ChevronRight, FileCheck, Shield } from "lucide-react";
 import { Link } from "react-router";
 import type { Contract, ListContractsResponse } from "../../gen/ixward/agent/v1/contract_pb";
 import { Card, Empty, format, LinkButton, Notice, Page, Row, Rows, sentence } from "../../ui";
-import { useContracts, useOffer } from "../api";
+import { REFRESH, useContracts, useOffer } from "../api";
 import { links } from "../links";
 import { WhoSeesFilter } from "../privacy";
 import { Service } from "../Service";
@@ -18,9 +18,16 @@ export function Ddos() {
       title="DDoS filter"
       actions={
         !filterAbsent && (
-          <LinkButton icon={FileCheck} to="/ddos/audits">
-            Audits
-          </LinkButton>
+          <>
+            <LinkButton icon={FileCheck} to="/ddos/audits">
+              Audits
+            </LinkButton>
+            {!readOnly && Boolean(answer.data?.contracts.length) && (
+              <LinkButton kind="primary" icon={Shield} to={links.protect()}>
+                Stop an attack
+              </LinkButton>
+            )}
+          </>
         )
       }
     >
@@ -30,7 +37,7 @@ export function Ddos() {
           <>
             <PlacementNotice list={list} />
             {list.contracts.length > 0 && <Contracts contracts={list.contracts} />}
-            {!readOnly && <Choose />}
+            {!readOnly && list.contracts.length === 0 && <Choose title="Stop an attack" />}
             {readOnly && list.contracts.length === 0 && (
               <Card>
                 <Empty title="No prefix is filtered">This console is read-only, so it cannot start a filter.</Empty>
@@ -49,6 +56,22 @@ export function Ddos() {
                 />
               </Card>
             )}
+          </>
+        )}
+      </Service>
+      <WhoSeesFilter />
+    </Page>
+  );
+}
+
+export function NewFilter() {
+  return (
+    <Page title="Stop an attack" back={{ to: "/ddos", label: "DDoS filter" }}>
+      <Service name="filter" of={useContracts(REFRESH.slow)}>
+        {(list) => (
+          <>
+            <PlacementNotice list={list} />
+            <Choose />
           </>
         )}
       </Service>

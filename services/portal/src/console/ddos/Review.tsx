@@ -17,12 +17,12 @@ export function Review() {
   return (
     <Page
       title={fresh ? "Check the filter" : "Renew or change the rules"}
-      back={fresh ? { to: `/ddos${search}`, label: "Choose again" } : { to: links.contract(target), label: target }}
+      back={fresh ? { to: `/ddos/new${search}`, label: "Choose again" } : { to: links.contract(target), label: target }}
     >
       <div className="task">
         <Card>
           {fresh && <Steps steps={STEPS} current={1} />}
-          {fresh ? <FromTemplates back={`/ddos${search}`} /> : <FromRunning prefix={target} />}
+          {fresh ? <FromTemplates back={`/ddos/new${search}`} /> : <FromRunning prefix={target} />}
         </Card>
       </div>
       <WhoSeesFilter />
@@ -57,7 +57,13 @@ function FromTemplates({ back }: { back: string }) {
   const prefixes = placed.data?.prefixes ?? [];
   const inForce = useCall(rules.getFilterRules, { prefix: prefixes[0] }, { enabled: prefixes.length === 1 });
   const confirm = (kept: string) => (
-    <Confirm text={file(replace ? "" : kept)} prefixes={prefixes} target={target} templates={choices.templates}>
+    <Confirm
+      text={file(replace ? "" : kept)}
+      prefixes={prefixes}
+      target={target}
+      templates={choices.templates}
+      replacing={kept !== ""}
+    >
       {kept && (
         <Checkbox
           tile

@@ -19,6 +19,7 @@ import { REFRESH, useAudits, useContracts, useOffer, useSplitbox, useStatus, use
 import { Contracts } from "../ddos/Ddos";
 import { isAccusing } from "../ddos/verdicts";
 import { Violations } from "../ddos/Violation";
+import { links } from "../links";
 import { useAnnouncements } from "../routes/glass";
 import { STATES } from "../splitbox/states";
 import * as concerns from "./concerns";
@@ -86,10 +87,10 @@ function ServiceStats() {
   const { filterAbsent, splitboxAbsent, surelinkAbsent } = useOffer();
   const contracts = useContracts(REFRESH.steady).data?.contracts;
   const splitbox = useSplitbox().data;
-  const links = useSurelinks(REFRESH.steady).data?.status?.links;
+  const surelinks = useSurelinks(REFRESH.steady).data?.status?.links;
   const filtering = contracts?.filter(({ state }) => state === ContractState.FILTERING) ?? [];
   const dropped = filtering.reduce((sum, { dropped }) => sum + (dropped?.bytesPerSecond ?? 0), 0);
-  const up = links?.filter(({ state }) => state === LinkState.UP).length ?? 0;
+  const up = surelinks?.filter(({ state }) => state === LinkState.UP).length ?? 0;
   const unknown = (absent: string) => ({ value: "–", note: absent && "Not set up" });
   return (
     <>
@@ -119,8 +120,12 @@ function ServiceStats() {
       <Stat
         label="Surelinks"
         to="/surelinks"
-        {...(links
-          ? { value: `${up} of ${links.length}`, tone: up < links.length ? "warn" : undefined, note: "Fully up" }
+        {...(surelinks
+          ? {
+              value: `${up} of ${surelinks.length}`,
+              tone: up < surelinks.length ? "warn" : undefined,
+              note: "Fully up",
+            }
           : unknown(surelinkAbsent))}
       />
     </>
@@ -139,7 +144,7 @@ export function Overview() {
       actions={
         !readOnly &&
         !filterAbsent && (
-          <LinkButton kind="primary" icon={Shield} to="/ddos">
+          <LinkButton kind="primary" icon={Shield} to={links.protect()}>
             Stop an attack
           </LinkButton>
         )

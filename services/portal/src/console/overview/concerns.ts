@@ -20,11 +20,16 @@ export interface Concern {
 
 const when = (condition: unknown, concern: Concern) => (condition ? [concern] : []);
 
-export const ofRouting = ({ synchronised, staleRoutes }: GetStatusResponse, sessions: BgpSession[]) => [
+export const ofRouting = ({ synchronised, staleRoutes, servers }: GetStatusResponse, sessions: BgpSession[]) => [
   ...when(!synchronised, {
     tone: "bad",
     title: "Your agent is not in step with the route servers",
     detail: `It holds ${format.plural(staleRoutes, "stale route")}.`,
+  }),
+  ...when(synchronised && servers.some(({ connected, paired }) => !connected || !paired), {
+    tone: "warn",
+    title: "A route server is down or unpaired",
+    detail: "Routes still flow.",
   }),
   ...sessions.flatMap(({ address, established }) =>
     when(!established, { tone: "bad", title: `The BGP session with ${address} is down` }),

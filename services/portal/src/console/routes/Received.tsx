@@ -20,7 +20,12 @@ const VIEWS = [
 const COLUMNS: Column<Route>[] = [
   { header: "Prefix", kind: "mono", cell: ({ prefix }) => <Link to={links.received(prefix)}>{prefix}</Link> },
   { header: "State", cell: (route) => <RouteState route={route} /> },
-  { header: "Why", secondary: true, cell: ({ cause }) => <span title={cause?.explanation}>{cause?.name}</span> },
+  {
+    header: "Why",
+    kind: "mono",
+    secondary: true,
+    cell: ({ cause }) => <span title={cause?.explanation}>{cause?.name}</span>,
+  },
   { header: "From", cell: ({ neighbour }) => <Network member={neighbour} /> },
   { header: "Preference", kind: "number", secondary: true, cell: (route) => route.localPreference ?? <None /> },
   { header: "AS path", secondary: true, cell: ({ attributes }) => <AsPath of={attributes} /> },

@@ -1,6 +1,7 @@
 import { Code } from "@connectrpc/connect";
 import { SearchX, SlidersHorizontal } from "lucide-react";
 import { useState, type ReactNode } from "react";
+import { useSearchParams } from "react-router";
 import { Scope } from "../../gen/ixward/agent/v1/agent_pb";
 import {
   Async,
@@ -55,9 +56,16 @@ function Condition({ param, ...field }: { param: string; label: string; placehol
 
 /** A list of routes under its search. `neighbour` labels the condition on the other network. */
 export function SearchCard(props: { views: ReactNode; neighbour: string; children: ReactNode }) {
-  const [open, setOpen] = useState(useQuery().narrowed);
+  const { narrowed } = useQuery();
+  const [open, setOpen] = useState(narrowed);
   const [scope, setScope] = useParam("scope");
-  const shown = useQuery().narrowed || open;
+  const [, setParams] = useSearchParams();
+  const shown = narrowed || open;
+  // A condition that is out of sight must not go on narrowing the list.
+  const toggle = () => {
+    setOpen(!shown);
+    if (narrowed) setParams((params) => [...params].filter(([name]) => name === "q" || name === "view"));
+  };
   return (
     <Card
       flush
@@ -65,8 +73,8 @@ export function SearchCard(props: { views: ReactNode; neighbour: string; childre
         <>
           <SearchBox label="Search routes" placeholder="Address, prefix, AS, community or name" />
           {props.views}
-          <Button kind="quiet" icon={SlidersHorizontal} aria-expanded={shown} onClick={() => setOpen(!open)}>
-            More conditions
+          <Button kind="quiet" icon={SlidersHorizontal} aria-expanded={shown} onClick={toggle}>
+            {narrowed ? "Clear conditions" : "More conditions"}
           </Button>
         </>
       }
