@@ -14,7 +14,7 @@ use crate::store::Stored;
 
 pub fn run(path: &Path, role: Role) -> Result<()> {
     let config = Config::load(path)?;
-    let details = if role == Role::Tunnel { tunnel(&config)? } else { crate::monitor::describe(&config)? };
+    let details = if role == Role::Monitor { crate::monitor::describe(&config)? } else { tunnel(&config)? };
     println!("{} is valid.", path.display());
     details.iter().for_each(|line| println!("{line}"));
     Ok(())

@@ -22,7 +22,7 @@ use crate::config::Config;
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
-    /// Which of the two processes this is. Both read the same file.
+    /// Which process this is. All read the same file.
     role: Role,
     /// The configuration file.
     #[arg(long, value_name = "FILE")]
@@ -38,6 +38,8 @@ enum Role {
     Tunnel,
     /// Judge their paths, and set how much each carries.
     Monitor,
+    /// Keep the stored links' traffic out of the clear, and end. For a boot, before the network is up.
+    Protect,
 }
 
 // Packets have threads of their own.
@@ -57,6 +59,7 @@ async fn run(Arguments { role, config, .. }: Arguments) -> Result<()> {
     let config = Config::load(&config)?;
     match role {
         Role::Tunnel => tunnel::run(config).await,
+        Role::Protect => tunnel::protect(config),
         Role::Monitor => monitor::run(config).await,
     }
 }

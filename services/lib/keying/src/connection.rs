@@ -6,6 +6,7 @@ use ipnet::IpNet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::path::Role;
 use crate::wire::Serial;
 use crate::{Error, Timers};
 
@@ -51,11 +52,11 @@ impl Peer {
         }
     }
 
-    /// Whether this end picks one of two working IKE SAs. If both ends did, they could close one each.
-    pub(crate) fn is_led_by(&self, own_key: &[u8; 32]) -> bool {
+    /// This end's, towards this peer.
+    pub(crate) fn role(&self, own_key: &[u8; 32]) -> Role {
         match self {
-            Self::Member { key, .. } => own_key < key,
-            Self::Stock { .. } => true,
+            Self::Member { key, .. } => Role { leads: own_key < key, waits: true },
+            Self::Stock { .. } => Role { leads: true, waits: false },
         }
     }
 

@@ -98,7 +98,7 @@ impl Engine {
                     self.charon.send(&datagram);
                 }
             }
-            Input::Plane(Event::Ike { path: None, local, remote, via, message }) => {
+            Input::Plane(Event::Ike { path: None, local, remote, via, message, .. }) => {
                 if let Some(refusal) = stranger::refusal(&message) {
                     let _ = self.plane.send_ike_to(local, remote, via, &refusal);
                 }
@@ -164,7 +164,7 @@ impl Engine {
         }
         self.update(id, |entry| entry.path.leave(now));
         self.last_serial += 1;
-        let (serial, path) = (self.last_serial, Path::new(self.timers, peer.is_led_by(&self.own_key), now));
+        let (serial, path) = (self.last_serial, Path::new(self.timers, peer.role(&self.own_key), now));
         self.ids.insert(serial, id);
         self.entries.insert(id, Entry { serial, peer, path, loaded: false, attempted: None, remover: None });
         self.update(id, |_| {});

@@ -12,6 +12,8 @@ use crate::wire::Message;
 
 /// Only the network can fill the queue, and IKE repeats what is lost. Every other input must arrive.
 const MAX_DATAGRAMS: usize = 1024;
+/// What anyone could have sent leaves room for the IKE SAs' own messages.
+const MAX_UNEXPECTED: usize = MAX_DATAGRAMS / 2;
 
 pub(crate) enum Input {
     Plane(Event),
@@ -40,7 +42,8 @@ pub fn channel() -> (impl Fn(Event) + Send + Sync + 'static, Inbox) {
     let datagrams = Arc::new(AtomicUsize::new(0));
     let inbox = Inbox { sender: sender.clone(), receiver, datagrams: datagrams.clone() };
     let callback = move |event| {
-        let one_more = |count| (count < MAX_DATAGRAMS).then_some(count + 1);
+        let most = if matches!(event, Event::Ike { is_expected: true, .. }) { MAX_DATAGRAMS } else { MAX_UNEXPECTED };
+        let one_more = |count| (count < most).then_some(count + 1);
         if !matches!(event, Event::Ike { .. })
             || datagrams.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
         {
@@ -57,5 +60,20 @@ impl Inbox {
             self.datagrams.fetch_sub(1, Ordering::Relaxed);
         }
         Some(input)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_over_many_paths_leaves_room_for_an_expected_message() {
+        let ((deliver, inbox), local) = (channel(), ([192, 0, 2, 1], 4500).into());
+        for (path, is_expected) in (0..2000).map(|path| (path, path == 1999)) {
+            deliver(Event::Ike { path: Some(path), local, remote: local, via: None, is_expected, message: Vec::new() });
+        }
+        let last = std::iter::from_fn(|| inbox.next(Duration::ZERO)).last();
+        assert!(matches!(last, Some(Input::Plane(Event::Ike { path: Some(1999), .. }))));
     }
 }

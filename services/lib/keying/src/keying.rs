@@ -45,11 +45,14 @@ impl Keying {
         self.send(Input::Set(path, peer));
     }
 
-    /// Tells the peer, which takes a round trip and at most 0.4 s. Remove the path from the plane afterwards.
-    pub fn remove_path(&self, path: PathId) {
-        self.published.lock().paths.remove(&path);
+    /// Tells the peers, which takes a round trip and at most 0.4 s in all. Remove the paths from the plane afterwards.
+    pub fn remove_paths(&self, paths: &[PathId]) {
         let (pending, gone) = mpsc::channel();
-        self.send(Input::Remove(path, pending));
+        for &path in paths {
+            self.published.lock().paths.remove(&path);
+            self.send(Input::Remove(path, pending.clone()));
+        }
+        drop(pending);
         let _ = gone.recv_timeout(2 * FAREWELL);
     }
 

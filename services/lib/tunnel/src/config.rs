@@ -137,6 +137,8 @@ pub enum Event {
         remote: SocketAddr,
         /// If it was relayed.
         via: Option<Via>,
+        /// Whether it has an SPI that this end chose, which nobody off the path can know.
+        is_expected: bool,
         /// Without the marker.
         message: Vec<u8>,
     },

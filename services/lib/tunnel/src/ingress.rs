@@ -2,13 +2,16 @@
 
 use std::net::SocketAddr;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ixward_esp::{HEADER, Opened, Rejected, next_header};
 use ixward_probing::{Class, Run};
+use parking_lot::Mutex;
 
 use crate::inner::{Coalescer, Ip, mtu};
 use crate::kernel::wire::{MAX_SEGMENTS, Train, Wire, is_full};
+use crate::sa::Inbound;
 use crate::spans::Side;
 use crate::tables::{PathEntry, Shared, Tables};
 use crate::{Event, PathId, Reason, Traffic, Via};
@@ -110,7 +113,15 @@ impl Ingress {
     #[inline]
     fn esp(&mut self, context: &Context, place: Range<usize>, spi: u32) {
         let Context { shared, tables, now, .. } = *context;
-        let Some((path, sa)) = tables.inbound.get(&spi) else { return shared.drops.add(Reason::UnknownSpi, 1) };
+        let newer;
+        let (path, sa) = match tables.inbound.get(&spi) {
+            Some(known) => known,
+            None => {
+                let Some(found) = newer_sa(context, spi) else { return shared.drops.add(Reason::UnknownSpi, 1) };
+                newer = found;
+                &newer
+            }
+        };
         let entry = &tables.paths[path];
         let mut sa = sa.lock();
         if sa.wear.is_spent() {
@@ -185,15 +196,21 @@ impl Ingress {
     }
 }
 
+/// A rekey may have come since this thread took its tables.
+#[cold]
+fn newer_sa(context: &Context, spi: u32) -> Option<(PathId, Arc<Mutex<Inbound>>)> {
+    context.shared.tables.read().inbound.get(&spi).filter(|(path, _)| context.tables.paths.contains_key(path)).cloned()
+}
+
 fn pass_ike(context: &Context, via: Option<Via>, message: &[u8]) {
     let Context { shared, tables, local, remote, now } = *context;
     let path = tables.by_address.get(&(local, remote, via)).copied();
     let state = path.map(|id| &tables.paths[&id].state);
-    let (rate, drops) = state.map_or((&shared.strangers, &shared.drops), |state| (&state.ike, &state.drops));
-    if rate.take(1, now) {
-        (shared.events)(Event::Ike { path, local, remote, via, message: message.to_vec() });
+    let is_expected = state.is_some_and(|state| state.ike.expects(message));
+    if state.map_or_else(|| shared.strangers.take(1, now), |state| state.ike.admits(is_expected, now)) {
+        (shared.events)(Event::Ike { path, local, remote, via, is_expected, message: message.to_vec() });
     } else {
-        drops.add(Reason::IkeRate, 1);
+        state.map_or(&shared.drops, |state| &state.drops).add(Reason::IkeRate, 1);
     }
 }
 

@@ -9,6 +9,7 @@ mod config;
 mod counters;
 mod egress;
 mod error;
+mod ike;
 mod ingress;
 mod inner;
 mod kernel;

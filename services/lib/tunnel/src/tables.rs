@@ -12,6 +12,7 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::bucket::Bucket;
 use crate::counters::{DropCounters, TrafficCounters};
+use crate::ike::Gate;
 use crate::kernel::{tun::Writer, wire::Wire};
 use crate::relay::Relay;
 use crate::sa::Inbound;
@@ -86,7 +87,7 @@ pub struct PathState {
     pub sender: Mutex<Sender>,
     /// Written only under the sender's lock.
     pub has_sa: AtomicBool,
-    pub ike: Bucket,
+    pub ike: Gate,
     pub sent: TrafficCounters,
     pub received: TrafficCounters,
     pub drops: DropCounters,

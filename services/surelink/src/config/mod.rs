@@ -38,6 +38,7 @@ pub struct Config {
     pub threads: Option<usize>,
     #[serde(default)]
     pub routing: Routing,
+    pub forwarding_sysctls: Option<PathBuf>,
     #[serde(default = "default_sampling_rate", deserialize_with = "fraction")]
     pub sampling_rate: f64,
     pub charon: Option<PathBuf>,
@@ -101,7 +102,8 @@ impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let mut config: Self = ixward_service::load_config(path)?;
         let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-        for path in [&mut config.key, &mut config.socket, &mut config.state].into_iter().chain(&mut config.charon) {
+        let optional = config.charon.iter_mut().chain(&mut config.forwarding_sysctls);
+        for path in [&mut config.key, &mut config.socket, &mut config.state].into_iter().chain(optional) {
             *path = folder.join(&path);
         }
         config.directory.accepted.get_or_insert_with(|| config.state.join("directory.accepted"));

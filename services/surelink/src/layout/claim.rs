@@ -9,6 +9,7 @@ use super::Space;
 
 /// What one AS is authorised for, but for the peering LANs, which carry BGP and the links themselves.
 pub struct Claim<'a> {
+    directory: &'a Directory,
     asn: u32,
     authorisation: Option<&'a Authorisation>,
     by_length: BTreeMap<u8, Space>,
@@ -17,12 +18,32 @@ pub struct Claim<'a> {
 
 impl<'a> Claim<'a> {
     pub fn new(directory: &'a Directory, asn: u32) -> Self {
-        let (authorisation, lans) = (directory.authorisation(asn), Space::of(directory.peering_lans()));
-        let prefixes = || authorisation.iter().flat_map(|it| &it.prefixes).map(|range| &range.prefix);
-        let mut lists = BTreeMap::<u8, Vec<&IpNet>>::new();
-        prefixes().for_each(|prefix| lists.entry(prefix.prefix_len()).or_default().push(prefix));
+        let authorisation = directory.authorisation(asn);
+        let prefixes: Vec<_> = authorisation.iter().flat_map(|it| &it.prefixes).map(|range| &range.prefix).collect();
+        Self { asn, authorisation, ..Self::unnamed(directory, &prefixes) }
+    }
+
+    /// It wins no tie.
+    fn unnamed(directory: &'a Directory, prefixes: &[&IpNet]) -> Self {
+        let (lans, mut lists) = (Space::of(directory.peering_lans()), BTreeMap::<u8, Vec<&IpNet>>::new());
+        prefixes.iter().for_each(|prefix| lists.entry(prefix.prefix_len()).or_default().push(prefix));
         let by_length = lists.into_iter().map(|(length, list)| (length, Space::of(list).without(&lans))).collect();
-        Self { asn, authorisation, by_length, all: Space::of(prefixes()).without(&lans) }
+        Self {
+            directory,
+            asn: 0,
+            authorisation: None,
+            by_length,
+            all: Space::of(prefixes.iter().copied()).without(&lans),
+        }
+    }
+
+    /// Its addresses for which another member has a longer prefix of its own. Only a member with no other origin
+    /// counts: anyone can list another's AS as a customer, and must not thereby take addresses out of a link.
+    pub fn enclaves(&self) -> Space {
+        let is_stub = |it: &&Authorisation| it.asn != self.asn && it.origins.iter().all(|&origin| origin == it.asn);
+        let prefixes = self.directory.authorisations().iter().filter(is_stub).flat_map(|it| &it.prefixes);
+        let inside: Vec<_> = prefixes.map(|range| &range.prefix).filter(|it| self.all.contains(it.addr())).collect();
+        Self::unnamed(self.directory, &inside).against(self).within(&self.all)
     }
 
     /// The addresses that are this AS's and not the other's. The longest prefix wins. A prefix that both have is the

@@ -8,6 +8,7 @@ mod prefixes;
 mod space;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::net::IpAddr;
 use std::time::SystemTime;
@@ -19,6 +20,7 @@ pub use self::admission::admit;
 use self::claim::Claim;
 pub use self::paths::{MAX_PATHS, Path};
 pub use self::space::Space;
+pub use self::turns::{Ends, Turns};
 use crate::config::{Config, StockPeer};
 use crate::spec::Spec;
 use crate::store::{Stored, StoredLink};

@@ -19,12 +19,16 @@ pub fn narrowed(space: Space, prefixes: &[IpNet]) -> Space {
 /// Gives each member's link its addresses. On entry `withheld` is all that the link protected before. On return no
 /// address belongs to two links, and each that any link is entitled to belongs to one.
 pub fn divide(links: &mut [Link], own: &Claim, peers: &[Claim], stock: &[Link], on_withdrawal: OnWithdrawal) {
-    for (link, peer) in links.iter_mut().zip(peers) {
+    let enclaves: Vec<_> = links.iter().zip(peers).map(|(link, peer)| unasked_enclaves(link, peer)).collect();
+    for ((link, peer), enclaves) in links.iter_mut().zip(peers).zip(&enclaves) {
         let Some(spec) = &link.spec else { continue };
         (link.peer, link.own) = entitled(spec, own, peer);
         // A revocation is no withdrawal, even if the prefixes go with the key.
         let releases = on_withdrawal == OnWithdrawal::Direct && link.key.is_some();
-        link.withheld = if releases { Space::default() } else { link.withheld.without(&link.peer) };
+        let before = if releases { Space::default() } else { link.withheld.clone() };
+        // A newcomer to the directory must neither stop nor expose what a link carries.
+        link.peer = link.peer.without(&enclaves.without(&before));
+        link.withheld = before.without(&link.peer);
         for (space, whose) in [(&link.peer, link.name.as_str()), (&link.own, "us")] {
             if space.is_empty() {
                 link.warnings.push(format!("it carries nothing: the directory gives {whose} no prefix for it"));
@@ -55,6 +59,29 @@ pub fn divide(links: &mut [Link], own: &Claim, peers: &[Claim], stock: &[Link], 
             }
         }
     }
+
+    for (link, enclaves) in links.iter_mut().zip(&enclaves) {
+        let (others, ours) = (link.peer.within(enclaves), link.withheld.within(&own.all));
+        if !others.is_empty() {
+            link.warnings.push(format!(
+                "it still carries {others}, for which another member now has a longer prefix. To leave that outside \
+                 the link, run `ixward surelink up` again with `--release`"
+            ));
+        }
+        if !ours.is_empty() {
+            link.warnings.push(format!(
+                "{ours} is withheld, but is authorised for us: this host drops all traffic from and to it, until you \
+                 run `ixward surelink up` again with `--release`"
+            ));
+        }
+    }
+}
+
+/// Other members' addresses inside the peer's, but for prefixes that the link names.
+fn unasked_enclaves(link: &Link, peer: &Claim) -> Space {
+    let enclaves = peer.enclaves();
+    let named = link.spec.iter().flat_map(|spec| &spec.prefixes);
+    enclaves.without(&Space::of(named.filter(|&prefix| Space::of([prefix]).without(&enclaves).is_empty())))
 }
 
 impl Link {

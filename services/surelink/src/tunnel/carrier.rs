@@ -8,7 +8,7 @@ use ixward_keying::{Keying, Peer};
 use ixward_tunnel::{Leg, LinkId, PathId, Plane, Prefixes, Relaying, Via};
 
 use crate::config::Config;
-use crate::layout::{Layout, Link, Path, Space};
+use crate::layout::{Ends, Layout, Link, Path, Space};
 
 /// How many of a link's prefixes the status shows.
 const SHOWN: usize = 256;
@@ -64,18 +64,27 @@ impl Carrier {
         self.links.clone()
     }
 
+    /// Whether the path between these has an IKE SA.
+    pub fn is_authenticated(&self, ends: Ends) -> bool {
+        let path = self.links.iter().flat_map(|link| &link.paths).find(|(_, path)| path.ends() == Some(ends));
+        path.and_then(|(id, _)| self.keying.status(*id)).is_some_and(|status| status.sessions > 0)
+    }
+
     /// Returns what failed. One link's failure stops no other.
     pub fn carry(&mut self, layout: &Layout) -> Vec<String> {
         let mut faults = Vec::new();
         // All that goes is taken away first, since another link may be about to get it.
-        let mut kept = Vec::new();
+        let wanted_for = |link: &Carried| layout.links.iter().find(|wanted| wanted.name == link.layout.name);
+        let (mut kept, mut gone) = (Vec::new(), Vec::new());
+        for link in &mut self.links {
+            let wanted = wanted_for(link);
+            let paths = link.paths.extract_if(.., |(_, path)| wanted.is_none_or(|it| !it.paths.contains(path)));
+            gone.extend(paths.map(|(id, _)| id));
+        }
+        self.keying.remove_paths(&gone);
+        gone.into_iter().for_each(|id| self.plane.remove_path(id));
         for mut link in mem::take(&mut self.links) {
-            let wanted = layout.links.iter().find(|wanted| wanted.name == link.layout.name);
-            for (id, _) in link.paths.extract_if(.., |(_, path)| wanted.is_none_or(|it| !it.paths.contains(path))) {
-                self.keying.remove_path(id);
-                self.plane.remove_path(id);
-            }
-            let Some(wanted) = wanted else {
+            let Some(wanted) = wanted_for(&link) else {
                 self.plane.remove_link(link.id);
                 continue;
             };

@@ -1,7 +1,7 @@
 //! Changing the links: on disk first, then in the kernel's routes, and only then in what carries traffic.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
 use ixward_directory::{Directory, Member, PublicKey, SecretKey};
@@ -12,9 +12,10 @@ use tonic::Status;
 
 use super::askers::Knocks;
 use super::carrier::{Carried, Carrier};
+use super::forwarding;
 use super::record::Record;
 use crate::config::Config;
-use crate::layout::{Layout, Space, Standing, admit};
+use crate::layout::{Layout, Space, Standing, Turns, admit};
 use crate::spec::Spec;
 use crate::store::{Stored, UNCLAIMED};
 
@@ -34,17 +35,23 @@ pub struct Links {
     key: PublicKey,
     record: Record,
     carrier: Carrier,
+    turns: Turns,
     /// The directory, or why there is none.
     directory: Result<Arc<Directory>, String>,
     /// Whether the last change failed in part, and should be tried again.
     is_unsettled: bool,
+    is_forwarding: bool,
     view: watch::Sender<Arc<View>>,
 }
 
 impl Links {
     /// Protects the stored links' prefixes before it does anything else that can fail.
     pub fn start(config: Arc<Config>, knocks: Knocks) -> Result<(Self, Arc<SecretKey>)> {
-        let record = Record::restore(config.clone())?;
+        let (record, routed) = Record::restore(config.clone())?;
+        // One peer's prefixes may be too many for nftables, and only a running tunnel can take its link down.
+        if record.stored().links.is_empty() {
+            routed?;
+        }
         let options = config.plane_options();
         let (device, (to_keying, inbox)) = (options.device.clone(), ixward_keying::channel());
         let plane = Arc::new(Plane::start(options, move |event: Event| {
@@ -64,9 +71,11 @@ impl Links {
             key: key.public(),
             record,
             carrier: Carrier::new(config.clone(), plane, Arc::new(keying)),
+            turns: Turns::default(),
             config,
             directory: Err("no directory in force that lists our key has come yet".into()),
             is_unsettled: false,
+            is_forwarding: false,
             view: watch::Sender::new(Arc::new(View { device, ..View::default() })),
         };
         links.refresh();
@@ -96,7 +105,8 @@ impl Links {
     pub fn tick(&mut self) {
         let had_standing = self.view.borrow().own.is_some();
         let is_unrouted = self.record.is_due_for_renewal() && self.record.renew().is_err();
-        if is_unrouted || self.is_unsettled || had_standing != self.standing().is_ok() {
+        let has_passed = self.turns.pass(|ends| self.carrier.is_authenticated(ends), Instant::now());
+        if is_unrouted || has_passed || self.is_unsettled || had_standing != self.standing().is_ok() {
             self.refresh();
         }
     }
@@ -146,15 +156,26 @@ impl Links {
         outcome.map_err(|error| Status::failed_precondition(format!("{error:#}")))
     }
 
+    /// Until then a host that starts with forwarding off passes nothing on, and so nothing in clear.
+    fn forward(&mut self) -> Result<()> {
+        if let Some(sysctls) = self.config.forwarding_sysctls.as_ref().filter(|_| !self.is_forwarding) {
+            forwarding::turn_on(sysctls)?;
+            self.is_forwarding = true;
+        }
+        Ok(())
+    }
+
     /// News from the directory counts even if it cannot be stored: a full disk must not keep a revoked key in use.
     fn refresh(&mut self) {
         let standing = self.standing();
-        let layout = Layout::new(&self.config, self.record.stored(), &standing);
+        let mut layout = Layout::new(&self.config, self.record.stored(), &standing);
         let (own, mut warnings) = match standing {
             Ok(standing) => (Some(standing.own.clone()), Vec::new()),
             Err(error) => (None, vec![format!("no link with a member can run: {error}")]),
         };
-        let recorded = [self.record.write(layout.stored()), self.record.route(layout.protected())];
+        self.turns.settle(&mut layout, Instant::now());
+        let recorded =
+            [self.record.write(layout.stored()), self.record.route(layout.protected()).and_then(|()| self.forward())];
         let mut faults: Vec<_> = recorded.into_iter().filter_map(|it| Some(format!("{:#}", it.err()?))).collect();
         faults.extend(self.carrier.carry(&layout));
         self.is_unsettled = !faults.is_empty();

@@ -4,6 +4,7 @@ mod api;
 mod askers;
 mod carrier;
 mod following;
+mod forwarding;
 mod links;
 mod measurement;
 mod metrics;
@@ -32,6 +33,7 @@ use tonic::service::Routes;
 use self::askers::Askers;
 use self::links::{Links, View};
 use self::measurement::{Measurement, Verdicts};
+use self::record::Record;
 use self::registries::Registries;
 use crate::config::Config;
 
@@ -65,6 +67,15 @@ impl Tunnel {
             std::process::exit(1)
         })
     }
+}
+
+/// Sets the stored links' routes, and starts nothing. It needs neither the key nor a network.
+pub fn protect(config: Config) -> Result<()> {
+    let _no_tunnel_runs = crate::socket::bind(&config.socket, config.socket_group)?;
+    let (record, routed) = Record::restore(Arc::new(config))?;
+    routed?;
+    tracing::info!(links = record.stored().links.len(), "the links' prefixes are dropped until the tunnel runs");
+    Ok(())
 }
 
 pub async fn run(config: Config) -> Result<()> {

@@ -27,8 +27,9 @@ pub struct Record {
 }
 
 impl Record {
-    /// Protects what the stored links did. Without a record, it keeps whatever the kernel protects.
-    pub fn restore(config: Arc<Config>) -> Result<Self> {
+    /// Protects what the stored links did. Without a record, it keeps whatever the kernel protects. With the record
+    /// comes whether all routes were set.
+    pub fn restore(config: Arc<Config>) -> Result<(Self, Result<()>)> {
         let routes = config.routes();
         let stored = match Stored::read(&config.state)? {
             Some(stored) => stored,
@@ -36,9 +37,9 @@ impl Record {
         };
         let layout = Layout::new(&config, &stored, &Err(anyhow!("there is no directory yet")));
         let mut record = Self { config, stored, is_written: false, routes, routed: None, renew_at: Instant::now() };
-        record.route(layout.protected())?;
+        let routed = record.route(layout.protected());
         record.write(layout.stored())?;
-        Ok(record)
+        Ok((record, routed))
     }
 
     pub fn stored(&self) -> &Stored {
@@ -72,7 +73,7 @@ impl Record {
     pub fn route(&mut self, protected: Space) -> Result<()> {
         if self.routed.take().is_none_or(|routed| routed != protected) {
             let started = Instant::now();
-            // The layout has taken our own addresses out of the peers'.
+            // The layout has taken our own addresses out of the peers'. One that is withheld stays so until released.
             let prefixes = Prefixes { own: Vec::new(), peer: protected.prefixes() };
             self.routes.set(&prefixes).context("cannot set the routes")?;
             self.renew_at = Instant::now() + RENEWAL.max(RENEWAL_DUTY * started.elapsed());

@@ -99,3 +99,18 @@ fn an_expired_directory_ends_the_paths_and_not_the_protection() -> Result<()> {
         await_traffic(&lab)
     })
 }
+
+#[test]
+fn a_peer_that_lists_anothers_endpoint_does_not_take_its_path() -> Result<()> {
+    sandboxed(|folder| {
+        let mut lab = Sites::prepare(folder, Plan { sites: 3, networks: 2, ..Plan::default() })?;
+        lab.roster.members[2].surelink_endpoints[1] = lab.roster.members[1].surelink_endpoints[1].clone();
+        lab.publish()?;
+        start_tunnels(&mut lab)?;
+        for (site, peer) in [(0, 64502), (0, 64501), (1, 64500)] {
+            lab.sites[site].ask(&format!("up AS{peer} --wait 0s"))?;
+        }
+        awaits(&lab.sites[0], "/links/1/paths/1/established", "true")?;
+        awaits(&lab.sites[0], "/links/0/warnings", "transit is left out: AS64501 lists 198.51.100.2:4500 too")
+    })
+}

@@ -1,5 +1,6 @@
 //! Setting links up and ending them, as a member does.
 
+mod boot;
 mod changes;
 mod consent;
 mod forwarding;

@@ -41,6 +41,14 @@ impl Action {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Role {
+    /// Whether this end picks one of two working IKE SAs. If both ends did, they could close one each.
+    pub leads: bool,
+    /// Whether it sends nothing until the peer is known to have the SAs. A member shows that at once, by its reports.
+    pub waits: bool,
+}
+
 /// An IKE SA that this end is trying to open.
 struct Attempt {
     /// Unknown until charon has begun.
@@ -50,8 +58,7 @@ struct Attempt {
 
 pub(crate) struct Path {
     timers: Timers,
-    /// See [`crate::Peer::is_led_by`].
-    leads: bool,
+    role: Role,
     /// Oldest first.
     sessions: Vec<Session>,
     /// SAs that the plane still has, and when it is to lose them.
@@ -67,10 +74,10 @@ pub(crate) struct Path {
 }
 
 impl Path {
-    pub(crate) fn new(timers: Timers, leads: bool, now: Instant) -> Self {
+    pub(crate) fn new(timers: Timers, role: Role, now: Instant) -> Self {
         Self {
             timers,
-            leads,
+            role,
             sessions: Vec::new(),
             retired: Vec::new(),
             sending: None,

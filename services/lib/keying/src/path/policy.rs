@@ -15,8 +15,10 @@ impl Path {
         self.rekey_due(now);
         self.end_attempt_if_over(now);
 
+        // What a responder sent too early would be lost, and blamed on the path.
+        let ready = self.best(now).map(|index| &self.sessions[index]).filter(|it| it.confirmed || !self.role.waits);
         // The switch comes before the removal, so that no packet finds the path without an SA.
-        let outbound = self.best(now).and_then(|index| self.sessions[index].outbound()).map(|sa| (sa.spi, sa.esn));
+        let outbound = ready.and_then(Session::outbound).map(|sa| (sa.spi, sa.esn));
         let spi = outbound.map(|(spi, _)| spi);
         if mem::replace(&mut self.sending, spi) != spi {
             self.actions.extend(spi.map(Action::SendWith));
@@ -49,7 +51,7 @@ impl Path {
         session.heard_within(self.timers.ike_timeout, now)
     }
 
-    /// The session to send with. Other things being equal it is the newest, since a peer that has restarted has no other.
+    /// The session to send with. Among equals it is the newest, since a peer that has restarted has no other.
     fn best(&self, now: Instant) -> Option<usize> {
         let keyed = self.sessions.iter().enumerate().filter(|(_, session)| session.outbound().is_some());
         keyed.max_by_key(|(_, s)| (s.confirmed, self.is_live(s, now), !s.closing)).map(|(index, _)| index)
@@ -84,7 +86,7 @@ impl Path {
         if settled.is_none() && !leaving {
             return;
         }
-        let chosen = self.leads && settled.is_some_and(|index| now >= self.sessions[index].established + RETRY);
+        let chosen = self.role.leads && settled.is_some_and(|index| now >= self.sessions[index].established + RETRY);
         for index in (0..self.sessions.len()).rev().filter(|&index| leaving || Some(index) != settled) {
             if !self.is_live(&self.sessions[index], now) {
                 self.abort(index, now);

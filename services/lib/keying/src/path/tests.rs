@@ -11,7 +11,7 @@ struct Scene {
 impl Scene {
     fn new(timers: Timers, leads: bool) -> Self {
         let now = Instant::now();
-        Self { path: Path::new(timers, leads, now), now, done: Vec::new() }
+        Self { path: Path::new(timers, Role { leads, waits: true }, now), now, done: Vec::new() }
     }
 
     fn poll(&mut self) {
@@ -117,6 +117,19 @@ fn a_responder_switches_once_the_peer_has_the_sas_and_only_the_leader_closes() {
         assert_eq!(scene.take(), "send 21");
         scene.pass(5, &[1, 2]);
         assert_eq!(scene.take(), closed);
+    }
+}
+
+#[test]
+fn a_responder_sends_nothing_to_a_member_that_may_lack_the_sas() {
+    for (waits, before, after) in [(true, "", "send 21"), (false, ", send 21", "")] {
+        let mut scene = Scene::new(Timers::default(), true);
+        scene.path.role.waits = waits;
+        scene.establish(2);
+        assert_eq!(scene.take(), format!("install 20, install 21{before}"));
+        scene.path.confirm(|spi| spi == 20);
+        scene.poll();
+        assert_eq!(scene.take(), after);
     }
 }
 

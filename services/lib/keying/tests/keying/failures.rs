@@ -1,17 +1,20 @@
 //! Networks, peers and daemons that fail.
 
 use std::fs;
+use std::net::UdpSocket;
 use std::os::unix::fs::PermissionsExt;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use ixward_keying::{Peer, Settings, State, Timers};
 use ixward_sandbox::{eventually, sandboxed};
+use ixward_tunnel::{Path, Reason, Via};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::network::{IKE, Identity, block, hosts, unblock};
+use crate::network::{IKE, Identity, block, hosts, router, unblock};
 use crate::traffic::Ping;
-use crate::tunnel::{Tunnel, linked, member};
+use crate::tunnel::{LINK, Tunnel, linked, member};
 
 #[test]
 fn blocked_ike_is_a_failure_while_esp_flows() -> Result<()> {
@@ -24,6 +27,57 @@ fn blocked_ike_is_a_failure_while_esp_flows() -> Result<()> {
         unblock()?;
         tunnels.iter().try_for_each(|tunnel| tunnel.until_settled(0).map(drop))?;
         ping.lost_none()
+    })
+}
+
+#[test]
+fn rekeys_go_on_while_both_ends_are_flooded_with_ike_in_the_peers_name() -> Result<()> {
+    sandboxed(|folder| {
+        let hosts @ [a, b] = &hosts(folder)?;
+        let (rekey_after, ike_rekey_after) = (Duration::from_secs(2), Duration::from_secs(3));
+        let tunnels = linked(hosts, Timers { rekey_after, ike_rekey_after, ..Timers::default() })?;
+        router("nft add rule ip test forward udp sport 4501 udp sport set 4500")?;
+        let mut forgers = Vec::new();
+        for (from, to) in [(a, b), (b, a)] {
+            forgers.push((from.namespace.open(|| UdpSocket::bind((from.endpoint(0).ip(), 4501)))?, to.endpoint(0)));
+        }
+        let is_rekeyed = |tunnel: &Tunnel| tunnel.status(0).is_ok_and(|it| it.ike_rekeys >= 2 && it.rekeys >= 2);
+        let start = Instant::now();
+        while !tunnels.iter().all(is_rekeyed) {
+            ensure!(start.elapsed() < Duration::from_secs(60) && tunnels.iter().all(Tunnel::has_sa), "IKE has starved");
+            for (socket, target) in &forgers {
+                (0..20).try_for_each(|_| socket.send_to(&[0; 32], target).map(drop))?;
+            }
+            thread::sleep(Duration::from_millis(2));
+        }
+        for tunnel in &tunnels {
+            assert!(tunnel.plane.link_status(LINK).context("no link")?.paths[0].drops.get(Reason::IkeRate) > 1000);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn silent_paths_are_removed_in_the_time_of_one() -> Result<()> {
+    sandboxed(|folder| {
+        let [a, b] = &hosts(folder)?;
+        let tunnels = [Tunnel::start(a, b, Timers::default())?, Tunnel::start(b, a, Timers::default())?];
+        let ids: Vec<u32> = (0..8).collect();
+        for (tunnel, (host, other)) in tunnels.iter().zip([(a, b), (b, a)]) {
+            for &id in &ids {
+                // A relay's header tells the paths between two addresses apart.
+                let via = Some(Via { own: id as u16, peer: id as u16 });
+                let path = Path { local: host.endpoint(0), remote: other.endpoint(0), via, mtu: 1500 };
+                host.namespace.open(|| Ok(tunnel.plane.add_path(LINK, id, path)))??;
+                tunnel.keying.set_path(id, member(other, &id.to_string()));
+            }
+        }
+        ids.iter().try_for_each(|&id| tunnels[0].until_in(id, State::Up).map(drop))?;
+        block(b, "")?;
+        let start = Instant::now();
+        tunnels[0].keying.remove_paths(&ids);
+        assert!(start.elapsed() < Duration::from_millis(1500), "each of 8 has had its own 0.2 s");
+        eventually("the SAs to go", || (!tunnels[0].has_sa()).then_some(()).context("a path has one"))
     })
 }
 

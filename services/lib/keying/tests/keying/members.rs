@@ -3,11 +3,12 @@
 use std::fs;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use ixward_keying::{State, Timers};
-use ixward_sandbox::sandboxed;
+use ixward_sandbox::{eventually, sandboxed};
+use ixward_tunnel::Reason;
 
-use crate::network::{IKE, block, forward, hosts, unblock};
+use crate::network::{IKE, block, blocked, forward, hosts, unblock};
 use crate::traffic::{Iperf, Ping, Traffic};
 use crate::tunnel::{Tunnel, linked, member};
 
@@ -50,6 +51,29 @@ fn ends_that_connect_at_once_keep_one_ike_sa_and_lose_nothing() -> Result<()> {
         let ping = Ping::start(a, b)?;
         tunnels.iter().try_for_each(|tunnel| tunnel.until_settled(0).map(drop))?;
         ping.lost_none()
+    })
+}
+
+#[test]
+fn a_path_counts_no_loss_from_its_first_packet_though_the_handshakes_end_is_late() -> Result<()> {
+    sandboxed(|folder| {
+        let [a, b] = &hosts(folder)?;
+        [a, b].iter().try_for_each(|host| block(host, &format!("{IKE} @th,240,16 0x2320")))?;
+        let tunnels = [Tunnel::measuring(a, b)?, Tunnel::measuring(b, a)?];
+        eventually("a response to be repeated", || {
+            ensure!(blocked(a)?.max(blocked(b)?) > 1);
+            Ok(())
+        })?;
+        assert!(!tunnels.iter().any(Tunnel::has_sa), "flows would take a path that cannot carry them");
+        unblock()?;
+        for tunnel in &tunnels {
+            tunnel.until_settled(0)?;
+            let sample = eventually("reports", || {
+                tunnel.plane.sample(0).filter(|it| it.due.iter().sum::<u64>() > 5).context("too few packets are due")
+            })?;
+            assert_eq!((sample.arrived, tunnel.plane.status().drops.get(Reason::UnknownSpi)), (sample.due, 0));
+        }
+        Ok(())
     })
 }
 

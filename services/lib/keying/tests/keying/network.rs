@@ -108,6 +108,6 @@ pub fn replace_rules(add: impl FnOnce() -> Result<()>) -> Result<()> {
     router("nft flush chain ip test hold").map(drop)
 }
 
-fn router(script: &str) -> Result<String> {
+pub fn router(script: &str) -> Result<String> {
     output(Command::new("sh").args(["-ec", script]))
 }

@@ -9,11 +9,11 @@ use ixward_tunnel::{Link, Options, Path, PathId, Plane, Prefixes, Routes};
 
 use crate::network::Host;
 
-const LINK: u32 = 1;
+pub const LINK: u32 = 1;
 
 pub struct Tunnel<'a> {
     pub keying: Keying,
-    plane: Arc<Plane>,
+    pub plane: Arc<Plane>,
     host: &'a Host,
     other: &'a Host,
 }
@@ -44,6 +44,16 @@ impl<'a> Tunnel<'a> {
         Ok(tunnel)
     }
 
+    /// The same, on a link that is measured.
+    pub fn measuring(host: &'a Host, other: &'a Host) -> Result<Self> {
+        let tunnel = Self::start(host, other, Timers::default())?;
+        let prefixes = Prefixes { own: host.prefixes()?, peer: other.prefixes()? };
+        tunnel.plane.remove_link(LINK);
+        tunnel.plane.add_link(LINK, Link { prefixes, sampling_rate: Some(0.02) })?;
+        tunnel.add_path(0, member(other, "lan"))?;
+        Ok(tunnel)
+    }
+
     pub fn add_path(&self, id: PathId, peer: Peer) -> Result<()> {
         let path = Path { local: self.host.endpoint(id), remote: self.other.endpoint(id), via: None, mtu: 1500 };
         self.host.namespace.open(|| Ok(self.plane.add_path(LINK, id, path)))??;
@@ -52,7 +62,7 @@ impl<'a> Tunnel<'a> {
     }
 
     pub fn remove_path(&self, id: PathId) {
-        self.keying.remove_path(id);
+        self.keying.remove_paths(&[id]);
         self.plane.remove_path(id);
     }
 

@@ -167,8 +167,8 @@ fn a_report_or_an_acknowledgement_may_come_before_its_packets_are_logged() {
     }
     let talk = |here: &mut Meter, there: &mut Meter, from: u64| {
         for now in (from..from + 300).step_by(10).map(ms) {
-            here.poll(now).iter().for_each(|it| there.message(1, &it.payload, now).unwrap());
-            there.poll(now).iter().for_each(|it| here.message(2, &it.payload, now).unwrap());
+            here.poll(now).iter().for_each(|it| there.message(&it.payload, now).unwrap());
+            there.poll(now).iter().for_each(|it| here.message(&it.payload, now).unwrap());
         }
     };
     talk(&mut here, &mut there, 0);

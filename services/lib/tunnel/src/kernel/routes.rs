@@ -55,39 +55,39 @@ impl Routes {
     }
 
     /// Makes the kernel protect exactly these peers' prefixes, with no gap for one that stays. It may take seconds.
-    /// After an error, call it again.
+    /// After an error, all that could be set is set. Call it again.
     pub fn set(&self, prefixes: &Prefixes) -> Result<(), Error> {
         self.check()?;
         let mut is_swept = self.is_swept.lock();
         let wanted = wanted(prefixes);
+        let sides = (!wanted.is_empty()).then(|| Spans::new(prefixes.sides(())));
+        // Each part guards by itself, so none is left out because another has failed.
+        let guarded = guard::apply(&self.options, sides.as_ref());
+        let device = if wanted.is_empty() { Ok(()) } else { tun::ensure(&self.options) };
+        let [ipv4, ipv6] = FAMILIES.map(|family| self.set_family(family, &wanted, *is_swept));
+        *is_swept |= ipv4.is_ok() && ipv6.is_ok();
+        guarded.and(device).and(ipv4).and(ipv6)
+    }
+
+    fn set_family(
+        &self,
+        (family, is_v6): (&str, bool),
+        all: &BTreeSet<(Kind, IpNet)>,
+        is_swept: bool,
+    ) -> Result<(), Error> {
+        let wanted: BTreeSet<_> = all.iter().copied().filter(|(_, prefix)| prefix.addr().is_ipv6() == is_v6).collect();
+        let present = self.present(family, is_v6)?;
+        let mut removals: String = present.difference(&wanted).map(|route| self.route("delete", route)).collect();
         if wanted.is_empty() {
-            guard::apply(&self.options, None)?;
+            removals += &format!("rule flush protocol {PROTOCOL}\n");
         } else {
-            guard::apply(&self.options, Some(&Spans::new(prefixes.sides(()))))?;
-            tun::ensure(&self.options)?;
-        }
-        for (family, is_v6) in FAMILIES {
-            let wanted: BTreeSet<_> =
-                wanted.iter().copied().filter(|(_, prefix)| prefix.addr().is_ipv6() == is_v6).collect();
-            let present = self.present(family, is_v6)?;
-            let mut removals: String = present.difference(&wanted).map(|route| self.route("delete", route)).collect();
-            if wanted.is_empty() {
-                removals += &format!("rule flush protocol {PROTOCOL}\n");
-            } else {
-                if !*is_swept {
-                    tool::ip(
-                        &[family],
-                        &format!("rule flush priority {} protocol {PROTOCOL}\n", self.priority),
-                        &ABSENT,
-                    )?;
-                }
-                let additions: String = wanted.difference(&present).map(|route| self.route("replace", route)).collect();
-                tool::ip(&[family], &(additions + &self.rules(is_v6)), &["File exists"])?;
+            if !is_swept {
+                tool::ip(&[family], &format!("rule flush priority {} protocol {PROTOCOL}\n", self.priority), &ABSENT)?;
             }
-            tool::ip(&[family], &removals, &ABSENT)?;
+            let additions: String = wanted.difference(&present).map(|route| self.route("replace", route)).collect();
+            tool::ip(&[family], &(additions + &self.rules(is_v6)), &["File exists"])?;
         }
-        *is_swept = true;
-        Ok(())
+        tool::ip(&[family], &removals, &ABSENT).map(drop)
     }
 
     /// The peers' prefixes that the kernel holds now.

@@ -63,6 +63,7 @@ impl Plane {
     pub fn send_ike(&self, id: PathId, message: &[u8]) -> Result<(), Error> {
         let tables = self.shared.tables();
         let entry = tables.path(id)?;
+        entry.state.ike.note_sent(message);
         let datagram = frame(entry.path.via, message);
         entry.wire.send(&datagram, datagram.len()).map_err(cannot(format!("send to {}", entry.path.remote)))
     }

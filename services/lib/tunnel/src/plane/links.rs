@@ -7,8 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ixward_probing::{MAX_PATHS, Meter};
 use parking_lot::Mutex;
 
-use super::{IKE_RATE, Plane};
-use crate::bucket::Bucket;
+use super::Plane;
 use crate::error::require;
 use crate::spans::Spans;
 use crate::tables::{LinkEntry, PathEntry, PathState, Tables};
@@ -71,7 +70,7 @@ impl Plane {
             let state = Arc::new(PathState {
                 sender: Mutex::default(),
                 has_sa: false.into(),
-                ike: Bucket::new(IKE_RATE, IKE_RATE),
+                ike: Default::default(),
                 sent: Default::default(),
                 received: Default::default(),
                 drops: Default::default(),

@@ -16,10 +16,8 @@ use crate::kernel::{tun, wire::Wire};
 use crate::relay::Relay;
 use crate::tables::{Shared, Tables};
 use crate::threads::Threads;
-use crate::{Endpoint, Error, Event, Options, Relaying, Status};
+use crate::{Endpoint, Error, Event, Options, Relaying, Status, ike};
 
-/// IKE messages a second, for each path and for all other senders together.
-const IKE_RATE: f64 = 200.0;
 const ICMP_RATE: f64 = 1000.0;
 
 /// A running data plane. To drop it stops the threads, and leaves the device and its routes.
@@ -52,7 +50,7 @@ impl Plane {
             events: Box::new(events),
             device,
             flow_key: RandomState::new(),
-            strangers: Bucket::new(IKE_RATE, IKE_RATE),
+            strangers: Bucket::new(ike::RATE, ike::RATE),
             icmp: Bucket::new(ICMP_RATE, ICMP_RATE),
             drops: Default::default(),
             relayed: Default::default(),

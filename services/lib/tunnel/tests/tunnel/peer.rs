@@ -1,6 +1,7 @@
 //! A plane against a peer that the test plays with a plain socket.
 
 use std::net::{IpAddr, UdpSocket};
+use std::sync::{Arc, Barrier};
 
 use anyhow::{Context, Result, ensure};
 use ixward_esp::{HEADER, Opener, Sealer, next_header, packet_length};
@@ -111,7 +112,8 @@ fn ike_passes_by_path_and_a_flood_of_strangers_does_not_crowd_it_out() -> Result
     sandboxed(|_| {
         let ([a, b], running, socket) = setup()?;
         let (local, stranger) = (a.outside[0], b.udp((b.outside[0].ip(), 500))?);
-        let ike = |path, remote| Event::Ike { path, local, remote, via: None, message: b"hello".into() };
+        let ike =
+            |path, remote| Event::Ike { path, local, remote, via: None, is_expected: false, message: b"hello".into() };
         stranger.send_to(b"\0\0\0\0hello", local)?;
         assert_eq!(running.event()?, ike(None, stranger.local_addr()?));
         running.plane.send_ike_to(local, stranger.local_addr()?, None, b"who?")?;
@@ -133,6 +135,53 @@ fn ike_passes_by_path_and_a_flood_of_strangers_does_not_crowd_it_out() -> Result
 
         let refusal = a.start().err().context("two planes share a port")?;
         assert!(refusal.to_string().starts_with("cannot listen on 192.0.2.1:4500"), "{refusal}");
+        Ok(())
+    })
+}
+
+#[test]
+fn a_flood_from_the_peers_address_does_not_crowd_out_an_ike_sa() -> Result<()> {
+    sandboxed(|_| {
+        let (_ends, running, socket) = setup()?;
+        // An encrypted INFORMATIONAL message of RFC 7296 3.1.
+        let message = |spi: u8, flags: u8| [&[spi; 8][..], &[2; 8], &[46, 0x20, 37, flags], &[0; 8]].concat();
+        let respond = |spi| socket.send(&[vec![0; 4], message(spi, 0x20)].concat()).map(drop);
+        running.plane.send_ike(0, &message(1, 0x08))?;
+        // More in all than the limit, and few enough at a time for any socket's buffer.
+        eventually("the limit", || {
+            for _ in 0..10 {
+                (0..100).try_for_each(|_| respond(7))?;
+                respond(1)?;
+                let is_genuine = |event| matches!(event, Event::Ike { message, .. } if message[0] == 1);
+                while !is_genuine(running.event().expect("the genuine message")) {}
+            }
+            ensure!(running.path(0)?.drops.get(Reason::IkeRate) > 0);
+            Ok(())
+        })
+    })
+}
+
+#[test]
+fn a_thread_that_was_held_up_across_a_rekey_knows_the_new_sa() -> Result<()> {
+    sandboxed(|_| {
+        let ([a, b], meeting) = (ends()?, Arc::new(Barrier::new(2)));
+        let held = meeting.clone();
+        let plane = a.inside(|| Plane::start(a.options.clone(), move |_| _ = [held.wait(), held.wait()]))?;
+        plane.add_link(LINK, Link { prefixes: a.prefixes_with(&b), sampling_rate: None })?;
+        let path = Path { local: a.outside[0], remote: b.outside[0], via: None, mtu: 1500 };
+        a.inside(|| plane.add_path(LINK, 0, path))?;
+        let (socket, sealer) = (b.udp(b.outside[0])?, &mut Sealer::new(0x100, sa(0x100)?.key, true, 5));
+        let packet = sealed(sealer, b.inside[0], a.inside[0], 1)?;
+
+        socket.send_to(b"\0\0\0\0hold", a.outside[0])?;
+        meeting.wait();
+        let (added, sent) = (plane.add_sa(0, Direction::Inbound, sa(0x100)?), socket.send_to(&packet, a.outside[0]));
+        meeting.wait();
+        added?;
+        sent?;
+        let opened = || plane.usage(0, Direction::Inbound, 0x100).map_or(0, |usage| usage.packets);
+        reaches("the packet", 1, || Ok(opened() + plane.status().drops.get(Reason::UnknownSpi)))?;
+        assert_eq!(opened(), 1);
         Ok(())
     })
 }

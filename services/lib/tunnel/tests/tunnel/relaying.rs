@@ -34,7 +34,10 @@ fn a_relay_joins_only_the_members_that_it_agreed_to_and_at_its_rate() -> Result<
 
         let (local, remote, via) = (b.outside[1], c.outside[1], Some(from_b));
         running[0].plane.send_ike(0, b"hello")?;
-        assert_eq!(running[1].event()?, Event::Ike { path: None, local, remote, via, message: b"hello".into() });
+        assert_eq!(
+            running[1].event()?,
+            Event::Ike { path: None, local, remote, via, is_expected: false, message: b"hello".into() }
+        );
         b.inside(|| running[1].plane.add_path(LINK, 0, Path { local, remote, via, mtu: 1500 }))?;
         running[1].plane.send_ike(0, b"welcome")?;
         assert!(matches!(running[0].event()?, Event::Ike { path: Some(0), message, .. } if message == b"welcome"));

@@ -1,8 +1,10 @@
 //! The ends have plain routes to each other too, so that anything which escapes the tunnel arrives.
 
-use anyhow::Result;
+use std::process::Command;
+
+use anyhow::{Context, Result};
 use ipnet::IpNet;
-use ixward_sandbox::sandboxed;
+use ixward_sandbox::{output, sandboxed};
 use ixward_tunnel::*;
 
 use crate::fixture::*;
@@ -92,6 +94,22 @@ fn a_peers_endpoint_may_lie_in_its_prefixes_under_strict_reverse_path_filtering(
             transfer(&connect(&a, &b, network)?, 100_000)?;
             running.iter().for_each(|end| end.plane.remove_path(network as PathId));
         }
+        Ok(())
+    })
+}
+
+#[test]
+fn nothing_leaves_in_clear_if_nft_fails() -> Result<()> {
+    sandboxed(|_| {
+        let [a, b] = ends()?;
+        route_in_clear(&a, &b)?;
+        route_in_clear(&b, &a)?;
+        assert_eq!(gets_through(&a, &b)?, [true; 2]);
+        // The sandbox has mounts of its own.
+        output(Command::new("sh").args(["-ec", "mount --bind /bin/false $(PATH=$PATH:/usr/sbin command -v nft)"]))?;
+        let refusal = a.inside(|| a.routes().set(&a.prefixes_with(&b))).err().context("nft has worked")?;
+        assert!(refusal.to_string().starts_with("cannot run nft"), "{refusal}");
+        assert_eq!(gets_through(&a, &b)?, [false; 2]);
         Ok(())
     })
 }

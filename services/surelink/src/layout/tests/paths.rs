@@ -1,9 +1,11 @@
+use std::time::Instant;
+
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
-use crate::layout::{MAX_PATHS, Path};
+use crate::layout::{MAX_PATHS, Path, Turns};
 
 fn names(paths: &[Path]) -> Vec<&str> {
     paths.iter().map(|path| path.name.as_str()).collect()
@@ -89,4 +91,31 @@ fn a_relay_stops_serving_a_revoked_key_and_an_expired_directory() {
     assert_eq!(served(&directory, NOW), [64501, 64502]);
     assert_eq!(served(&directory.clone().revoking([key(1)].into_iter()), NOW), [64502]);
     assert!(served(&directory, NOW + LIFETIME).is_empty());
+}
+
+#[test]
+fn an_address_that_two_peers_list_goes_to_a_stock_peer_or_to_the_one_that_authenticates() {
+    let copier = Enrolment { surelink_endpoints: member(3, &["transit"]).surelink_endpoints, ..member(2, &[]) };
+    let directory = directory(vec![member(1, &["transit"]), copier, member(3, &["transit"])], Vec::new());
+    let linked = |settings: &str| {
+        let mut site = Site::new(&directory, 1, settings);
+        site.up(&directory, link_to(2)).and_then(|_| site.up(&directory, link_to(3))).unwrap()
+    };
+    let (start, mut turns) = (Instant::now(), Turns::default());
+    let mut paths_at = |layout: &Layout, seconds, is_authenticated| {
+        let (mut layout, now) = (layout.clone(), start + Duration::from_secs(seconds));
+        turns.pass(|_| is_authenticated, now);
+        turns.settle(&mut layout, now);
+        assert!(layout.links.iter().all(|link| link.paths.is_empty() == link.obstacle.is_some()));
+        layout.links.iter().map(|link| link.paths.len()).collect::<Vec<_>>()
+    };
+    let both = linked("");
+    let held = [(0, false), (4, false), (5, false), (60, true), (64, false), (65, false)];
+    let held = held.map(|(seconds, is_authenticated)| paths_at(&both, seconds, is_authenticated));
+    assert_eq!(held, [[1, 0], [1, 0], [0, 1], [0, 1], [0, 1], [1, 0]]);
+
+    let (address, key) = (both.links[1].paths[0].remote.ip(), key(9));
+    let peer = format!("name: branch, address: {address}, key: '{key}', prefixes: [10.9.0.0/16]");
+    let all = linked(&format!("stock-peers: [{{{peer}, own-prefixes: [10.1.0.0/16]}}]"));
+    assert_eq!([70, 80].map(|seconds| paths_at(&all, seconds, false)), [[0, 0, 1]; 2]);
 }

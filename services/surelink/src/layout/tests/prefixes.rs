@@ -2,6 +2,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
+use crate::layout::claim::Claim;
 
 fn exchange(authorisations: Vec<Authorisation>) -> Directory {
     directory((1..=5).map(|n| member(n, &["fabric"])).collect(), authorisations)
@@ -64,7 +65,9 @@ fn every_address_of_a_peer_belongs_to_exactly_one_link() {
         let (mut site, mut due) = (Site::new(&directory, 1, ""), Space::default());
         for n in 2..=5 {
             let (ours, theirs) = (alone(1, n), alone(n, 1));
-            assert_eq!((&ours.own, &ours.peer), (&theirs.peer, &theirs.own));
+            for (sender, recipient, asn) in [(&ours, &theirs, party(1).asn), (&theirs, &ours, party(n).asn)] {
+                assert_eq!(sender.own.without(&Claim::new(&directory, asn).enclaves()), recipient.peer);
+            }
             assert!(ours.own.within(&ours.peer).is_empty());
             due = due.with(&ours.peer);
             site.up(&directory, link_to(n)).unwrap();
@@ -158,4 +161,43 @@ fn a_stock_peer_comes_before_a_member_and_needs_no_directory() {
     assert_eq!(links[0].warnings, ["traffic for 10.3.0.0/17 goes to the stock peer branch"]);
     let stock = site.follow(&directory, NOW + LIFETIME).links.remove(1);
     assert_eq!((stock.paths.len(), stock.peer), (1, space("10.3.0.0/17")));
+}
+
+fn release(site: &mut Site, directory: &Directory, n: u8) -> Layout {
+    site.stored = admit(&site.stored, link_to(n), true, Standing::new(directory, &site.key, NOW).unwrap()).unwrap();
+    site.follow(directory, NOW)
+}
+
+#[test]
+fn another_members_own_longer_prefix_stays_outside_unless_the_link_has_or_names_it() {
+    let ends = [authorisation(1, "10.1.0.0/16", &[]), authorisation(2, "10.2.0.0/16", &[])];
+    let with = |third| exchange([&ends[..], &[third]].concat());
+    let (enclave, all, rest) = (with(authorisation(3, "10.2.128.0/17", &[])), "10.2.0.0/16", "10.2.0.0/17");
+    let fresh = |directory: &Directory, spec| Site::new(directory, 1, "").up(directory, spec).unwrap();
+    assert_eq!(fresh(&enclave, link_to(2)).protected(), space(rest));
+    let named = fresh(&enclave, Spec { prefixes: nets("10.2.200.0/24"), ..link_to(2) }).links.remove(0);
+    assert_eq!((named.peer, named.warnings.len()), (space("10.2.200.0/24"), 0));
+    for powerless in [authorisation(3, "10.2.128.0/17", &[9]), authorisation(3, "10.2.0.0/15 10.2.0.0/16", &[])] {
+        assert_eq!(fresh(&with(powerless), link_to(2)).links[0].peer, space(all));
+    }
+
+    let mut site = Site::new(&enclave, 1, "");
+    site.up(&exchange(ends.to_vec()), link_to(2)).unwrap();
+    let link = site.follow(&enclave, NOW).links.remove(0);
+    assert_eq!(link.peer, space(all));
+    assert!(link.warnings[0].starts_with("it still carries 10.2.128.0/17"), "{link:?}");
+    assert_eq!(release(&mut site, &enclave, 2).protected(), space(rest));
+}
+
+#[test]
+fn a_withheld_prefix_that_has_become_ours_is_named_as_such() {
+    let with = |ours, theirs| exchange(vec![authorisation(1, ours, &[]), authorisation(2, theirs, &[])]);
+    let (before, after) = (with("10.1.0.0/16", "10.2.0.0/15"), with("10.1.0.0/16 10.3.0.0/16", "10.2.0.0/16"));
+    let mut site = Site::new(&before, 1, "");
+    site.up(&before, link_to(2)).unwrap();
+    let link = site.follow(&after, NOW).links.remove(0);
+    assert_eq!(link.withheld, space("10.3.0.0/16"));
+    assert!(link.warnings[0].starts_with("10.3.0.0/16 is withheld, but is authorised for us"), "{link:?}");
+    let layout = release(&mut site, &after, 2);
+    assert_eq!((layout.protected(), layout.links[0].warnings.len()), (space("10.2.0.0/16"), 0));
 }
