@@ -61,6 +61,19 @@ func TestTheTunnelAndItsMonitorAcceptTheirConfiguration(t *testing.T) {
 	}
 }
 
+func TestAMultusTunnelStartsWithForwardingOffAndKeepsItsInterfacesNames(t *testing.T) {
+	for given, expected := range map[string]string{
+		"fabric, ix/transit@up0,cloud": "test-surelink@none0,fabric@net1,ix/transit@up0,cloud@net3",
+		`[{"name": "a"}, {"name": "b", "interface": "up0"}]`: `[{"interface":"none0","name":"test-surelink"},` +
+			`{"interface":"net1","name":"a"},{"interface":"up0","name":"b"}]`,
+	} {
+		pod, config := packetPod(t, packets, "test-surelink", "--set-literal=surelink.attachment="+given)
+		assert.Equal(t, expected, pod.Annotations["k8s.v1.cni.cncf.io/networks"])
+		assert.Contains(t, config.Data["surelink.yaml"], "forwarding-sysctls: /host/proc/sys/net\n")
+		assert.Contains(t, pod.Spec.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "sysctls", MountPath: "/host/proc/sys/net"})
+	}
+}
+
 func TestNewRulesAndLinksLeaveThePodsAlone(t *testing.T) {
 	const rules = "\ufeffrules:\r\n  - {name: \"a: {{ b }} #c\", action: drop}\r\n"
 	flags := []string{"--set-literal=splitBox.rules=" + rules, "--set-json=surelink.links=[]"}

@@ -30,6 +30,8 @@ func StartCluster(t *testing.T) *Cluster {
 	t.Helper()
 	environment := &envtest.Environment{
 		BinaryAssetsDirectory:    Tool(""),
+		CRDDirectoryPaths:        []string{Path("charts/charttest/multus.yaml")},
+		ErrorIfCRDPathMissing:    true,
 		UseExistingCluster:       new(false),
 		ControlPlaneStartTimeout: 3 * time.Minute,
 		ControlPlaneStopTimeout:  time.Minute,

@@ -7,10 +7,32 @@ socket-group: 65532
 monitoring: {{ include "ixward-member.socket" (list $v.monitoring.address $port) }}
 {{ include "ixward-member.directory" (list $v "/var/lib/ixward/surelink") }}
 endpoints: {{ toJson $v.surelink.endpoints }}
+{{- if eq $v.network.mode "multus" }}
+forwarding-sysctls: /host/proc/sys/net
+{{- end }}
 {{- range $key, $value := merge (deepCopy $v.surelink.settings) (dict "monitor" (dict "monitoring" $monitor)) }}
 {{ $key }}: {{ toJson $value }}
 {{- end }}
 {{ end }}
+
+{{/*
+The tunnel's attachments, as a list with commas or in JSON, after the one that turns forwarding off. Multus numbers
+interfaces by their place, so each is given the name that it would have had.
+*/}}
+{{- define "ixward-member.tunnelNetworks" -}}
+{{- $given := trim .Values.surelink.attachment -}}
+{{- $first := printf "%s-surelink" .Release.Name -}}
+{{- if hasPrefix "[" $given -}}
+{{- $all := list (dict "name" $first "interface" "none0") -}}
+{{- range $index, $network := mustFromJson $given -}}
+{{- $all = append $all (merge $network (dict "interface" (printf "net%d" (add1 $index)))) -}}
+{{- end -}}
+{{- toJson $all -}}
+{{- else -}}
+{{- $first }}@none0
+{{- range $index, $network := splitList "," $given }},{{ trim $network }}{{ if not (contains "@" $network) }}@net{{ add1 $index }}{{ end }}{{ end }}
+{{- end -}}
+{{- end }}
 
 {{- define "ixward-member.operatorConfig" -}}
 namespace: {{ quote .Release.Namespace }}

@@ -1,6 +1,7 @@
 {{- $v := .Values }}
 {{- if $v.surelink.endpoints }}
 {{- $surelink := list . "surelink" }}
+{{- $multus := eq $v.network.mode "multus" }}
 {{- $port := int $v.surelink.monitoringPort }}
 {{- $files := dict "surelink.yaml" (include "ixward-member.tunnelConfig" .) "operator.yaml" (include "ixward-member.operatorConfig" .) }}
 {{- include "ixward-member.addCAs" (list $v $files) -}}
@@ -10,6 +11,19 @@ metadata:
   {{- include "ixward-member.metadata" $surelink | nindent 2 }}
 data:
   {{- toYaml $files | nindent 2 }}
+{{- if $multus }}
+{{- $off := dict "net.ipv4.ip_forward" "0" "net.ipv6.conf.all.forwarding" "0" }}
+{{- $plugins := list (dict "type" "loopback") (dict "type" "tuning" "sysctl" $off) }}
+---
+# A new pod inherits the node's forwarding. This turns it off before the pod has an interface towards the routers, and the
+# tunnel turns it on once its links are protected. `tuning` runs only after another plugin.
+apiVersion: k8s.cni.cncf.io/v1
+kind: NetworkAttachmentDefinition
+metadata:
+  {{- include "ixward-member.metadata" $surelink | nindent 2 }}
+spec:
+  config: {{ dict "cniVersion" "0.3.1" "name" "ixward-no-forwarding" "plugins" $plugins | toJson | squote }}
+{{- end }}
 ---
 # A StatefulSet, because two tunnels would want the same device and ports.
 apiVersion: apps/v1
@@ -32,8 +46,8 @@ spec:
       annotations:
         ixward.io/configuration: {{ toYaml $files | sha256sum | quote }}
         kubectl.kubernetes.io/default-container: tunnel
-        {{- if eq $v.network.mode "multus" }}
-        k8s.v1.cni.cncf.io/networks: {{ quote $v.surelink.attachment }}
+        {{- if $multus }}
+        k8s.v1.cni.cncf.io/networks: {{ include "ixward-member.tunnelNetworks" . | quote }}
         {{- end }}
     spec:
       {{- if eq $v.network.mode "host" }}
@@ -64,6 +78,9 @@ spec:
             - {name: state, mountPath: /var/lib/ixward}
             - {name: run, mountPath: /run/ixward}
             - {name: tun, mountPath: /dev/net/tun}
+            {{- if $multus }}
+            - {name: sysctls, mountPath: /host/proc/sys/net}
+            {{- end }}
         - name: monitor
           {{- include "ixward-member.image" $surelink | nindent 10 }}
           args: [monitor, --config, /etc/ixward/surelink.yaml]
@@ -93,8 +110,17 @@ spec:
                   items: [{key: port.key, path: port.key}]
         {{- include "ixward-member.operatorVolumes" . | nindent 8 }}
         - name: run
+          {{- with $v.surelink.socketFolder }}
+          hostPath: {path: {{ quote . }}, type: Directory}
+          {{- else }}
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
+          {{- end }}
         - name: tun
           hostPath: {path: /dev/net/tun, type: CharDevice}
+        {{- if $multus }}
+        # It shows the pod's own settings, and not the node's. The container's /proc/sys cannot be written.
+        - name: sysctls
+          hostPath: {path: /proc/sys/net, type: Directory}
+        {{- end }}
   {{- include "ixward-member.claim" $v.persistence | nindent 2 }}
 {{- end }}
