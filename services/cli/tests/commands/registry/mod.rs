@@ -1,5 +1,6 @@
 //! The commands for a registry, against both operators' real ones.
 
+mod api;
 mod check;
 mod coexistence;
 mod contracts;
