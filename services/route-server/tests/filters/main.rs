@@ -10,5 +10,6 @@ mod lab;
 #[allow(dead_code, reason = "shared with the other process tests")]
 #[path = "../processes/raw.rs"]
 mod raw;
+mod reports;
 mod rpki;
 mod scene;
