@@ -1,6 +1,6 @@
 //! The MACs of next hops, and the packets that wait for one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque, hash_map::Entry};
 use std::time::{Duration, Instant};
 
 use crate::{Hop, Mac};
@@ -8,6 +8,8 @@ use crate::{Hop, Mac};
 const MAX_NEIGHBOURS: usize = 16_384;
 /// So a scan of a subnet neither fills the table nor floods the link with questions (RFC 6583).
 const MAX_UNRESOLVED: usize = 1024;
+/// After this long with no answer, a neighbour gives its place to a new one.
+const GRACE: Duration = Duration::from_millis(250);
 /// Packets that may wait for any one neighbour, whatever waits for the others.
 const OWN_WAITING: usize = 8;
 /// Packets that may wait in all, before each neighbour is held to its own.
@@ -41,7 +43,11 @@ pub struct Neighbours {
     /// The last that was found. Packets come in trains.
     recent: Option<(Hop, Mac)>,
     unresolved: usize,
+    /// Each unresolved neighbour and when it came, the oldest first. Some have answered since.
+    arrivals: VecDeque<(Hop, Instant)>,
     waiting: usize,
+    /// Packets that went with a displaced neighbour, and are yet to be reported.
+    displaced: usize,
 }
 
 impl Neighbours {
@@ -58,7 +64,7 @@ impl Neighbours {
     /// Keeps a packet for a neighbour that was not found.
     pub fn hold(&mut self, hop: Hop, parts: &[&[u8]], now: Instant) -> Held {
         let is_new = !self.table.contains_key(&hop);
-        if is_new && (self.unresolved == MAX_UNRESOLVED || self.table.len() == MAX_NEIGHBOURS) {
+        if is_new && (self.unresolved >= MAX_UNRESOLVED || self.table.len() == MAX_NEIGHBOURS) && !self.displace(now) {
             return Held::Refused;
         }
         let room = if self.waiting < SHARED_WAITING { SHARED_WAITING } else { OWN_WAITING };
@@ -71,9 +77,25 @@ impl Neighbours {
         if is_new { Held::First } else { Held::Waiting }
     }
 
+    /// Forgets the neighbour that has gone longest without answering, if it has had its time.
+    fn displace(&mut self, now: Instant) -> bool {
+        while let Some((hop, _)) = self.arrivals.pop_front_if(|(_, came)| *came + GRACE <= now) {
+            if let Entry::Occupied(silent) = self.table.entry(hop)
+                && silent.get().mac.is_none()
+            {
+                let lost = silent.remove().waiting.len();
+                self.unresolved -= 1;
+                self.waiting -= lost;
+                self.displaced += lost;
+                return true;
+            }
+        }
+        false
+    }
+
     /// Makes a place for one that asked for us, as it will soon be sent to. Those get only half of the table.
     pub fn expect(&mut self, hop: Hop, now: Instant) {
-        if self.table.len() < MAX_NEIGHBOURS / 2 && self.unresolved < MAX_UNRESOLVED {
+        if self.table.len() < MAX_NEIGHBOURS / 2 {
             self.add(hop, now);
         }
     }
@@ -81,6 +103,7 @@ impl Neighbours {
     fn add(&mut self, hop: Hop, now: Instant) -> &mut Neighbour {
         self.table.entry(hop).or_insert_with(|| {
             self.unresolved += 1;
+            self.arrivals.push_back((hop, now));
             Neighbour { mac: None, asked: 1, next_question: now + RETRY, used: now, waiting: Vec::new() }
         })
     }
@@ -98,14 +121,16 @@ impl Neighbours {
     /// Asks again where that is due, forgets the silent and the idle, and counts the packets that go with them.
     ///
     /// A known MAC stays in use meanwhile. The first question goes to it alone, which spares the link a broadcast.
+    /// While there is room, an idle neighbour is kept unasked, so that it need not compete with a scan for a place.
     pub fn maintain(&mut self, now: Instant, mut ask: impl FnMut(Hop, Option<Mac>)) -> usize {
-        let before = self.waiting;
+        let (before, has_room) = (self.waiting, self.table.len() <= MAX_NEIGHBOURS / 4);
         self.recent = None;
         self.table.retain(|&hop, neighbour| {
-            if now < neighbour.next_question {
+            let is_idle = now > neighbour.used + IDLE;
+            if now < neighbour.next_question || is_idle && has_room && neighbour.asked == 0 {
                 return true;
             }
-            if neighbour.asked == QUESTIONS || now > neighbour.used + IDLE {
+            if neighbour.asked == QUESTIONS || is_idle {
                 self.unresolved -= usize::from(neighbour.mac.is_none());
                 self.waiting -= neighbour.waiting.len();
                 return false;
@@ -114,6 +139,7 @@ impl Neighbours {
             (neighbour.asked, neighbour.next_question) = (neighbour.asked + 1, now + RETRY);
             true
         });
-        before - self.waiting
+        self.arrivals.retain(|(hop, _)| self.table.get(hop).is_some_and(|neighbour| neighbour.mac.is_none()));
+        before - self.waiting + std::mem::take(&mut self.displaced)
     }
 }

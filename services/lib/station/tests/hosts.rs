@@ -148,6 +148,38 @@ fn silent_neighbours_take_bounded_room_and_leave_the_others_theirs() {
 }
 
 #[test]
+fn a_scan_shuts_out_no_host_that_asks_is_idle_or_is_new() {
+    let start = Instant::now();
+    let [mut a, mut idle, mut asker, mut new] = [1, 2, 3, 4].map(|number| host(number, number, false, start));
+    let mut unused = (0..).map(|number| IpAddr::from([0x2001, 0xdb8, 1, 0, 0, 0, 0, number]));
+    let mut scan = |a: &mut Host, count| {
+        unused.by_ref().take(count).for_each(|address| send(a, address, b"lost"));
+        frames(a).len()
+    };
+    send(&mut a, addresses(2)[1], b"once");
+    talk(&mut a, &mut idle);
+    let later = start + Duration::from_secs(3600);
+    a.advance(later);
+    assert_eq!(scan(&mut a, 2000), 1024);
+
+    send(&mut a, addresses(2)[1], b"kept");
+    assert_eq!(talk(&mut a, &mut idle).len(), 1);
+    send(&mut asker, addresses(1)[1], b"request");
+    assert_eq!(talk(&mut asker, &mut a).len(), 1);
+    send(&mut a, addresses(3)[1], b"reply");
+    assert_eq!(talk(&mut a, &mut asker).len(), 1);
+
+    a.advance(later + Duration::from_millis(300));
+    talk(&mut a, &mut idle);
+    assert_eq!(scan(&mut a, 1000), 1000);
+    send(&mut a, addresses(4)[1], b"first");
+    assert_eq!(talk(&mut a, &mut new).len(), 1);
+    assert_eq!(scan(&mut a, 1000), 24);
+    (1..=4).for_each(|seconds| a.advance(later + Duration::from_secs(seconds)));
+    assert_eq!(a.counts().unresolved, 4000);
+}
+
+#[test]
 fn no_damaged_frame_panics_or_yields_bytes_outside_it() {
     let (now, rng) = (Instant::now(), &mut StdRng::seed_from_u64(1));
     let (mut a, mut b) = (host(1, 1, true, now), host(2, 2, true, now));
