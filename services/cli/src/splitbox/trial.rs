@@ -75,8 +75,7 @@ pub fn run(Arguments { files, processors, inside, output }: Arguments) -> Result
             let end = judged.packet.ip.end.min(judged.frame.bytes.len());
             let ip = &mut judged.frame.bytes[judged.packet.ip.start..end];
             if outbound {
-                functions.outbound(ip, None, now);
-                judged.passes = true;
+                judged.passes = functions.outbound(ip, None, now);
                 continue;
             }
             let verdict = &verdicts[numbers.next().expect("no link loses a packet") as usize];

@@ -9,7 +9,7 @@ use ixward_rules::{Fragments, Ranges, Shape};
 const RANGE_LENGTHS: [u32; 4] = [3, 6, 11, 16];
 /// The rows that a range is taken to have at each length. Plans go by this, since the true number would show its bounds.
 const NOMINAL_ROWS: f64 = 8.0;
-/// So few numbers are listed one by one.
+/// So few numbers are listed one by one. Plans take them for one, since the true number would show in the masks.
 const SHORT_LIST: usize = 32;
 
 /// The values of one field under one mask.
@@ -29,7 +29,7 @@ impl Pattern {
     pub fn of(shape: &Shape, family: Family) -> Self {
         let choice = |field, mask, values: Vec<u128>| Choice {
             mask: Bits::default().with(family, field, mask),
-            nominal: values.len() as f64,
+            nominal: values.len().div_ceil(SHORT_LIST) as f64,
             values: values.into_iter().map(|value| Bits::default().with(family, field, value)).collect(),
         };
         let mut fields = Vec::new();

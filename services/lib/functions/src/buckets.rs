@@ -1,11 +1,8 @@
 //! Token buckets.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Instant,
-};
+use std::{collections::BTreeMap, time::Instant};
 
-use ixward_firewall::{Bucket, Unit, Verdict};
+use ixward_firewall::{Bucket, Unit};
 
 /// Tokens are counted in billionths, so that no nanosecond's worth is rounded away.
 const PARTS: u128 = 1_000_000_000;
@@ -32,11 +29,9 @@ impl Buckets {
         has_room
     }
 
-    /// Forgets the buckets that no verdict names.
-    pub fn retain(&mut self, verdicts: &[&Verdict]) {
-        let named = verdicts.iter().flat_map(|verdict| verdict.new.buckets.iter().chain(&verdict.established.buckets));
-        let named: BTreeSet<_> = named.map(|bucket| bucket.id).collect();
-        self.0.retain(|id, _| named.contains(id));
+    /// Forgets the other buckets.
+    pub fn retain(&mut self, is_named: impl Fn(u128) -> bool) {
+        self.0.retain(|&id, _| is_named(id));
     }
 
     fn level(&mut self, &Bucket { id, limit }: &Bucket, now: Instant) -> &mut Level {

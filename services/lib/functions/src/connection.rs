@@ -12,18 +12,21 @@ use crate::{
 /// How far beyond what the inside host has acknowledged an inbound reset is believed.
 const RESET_WINDOW: u32 = 1 << 16;
 
-/// How long a connection is kept. They are in the order in which they give way.
+/// How long a connection is kept, and whether it gives way.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
     Closed,
     /// The remote end has not shown that it hears the inside host.
     Unconfirmed,
     Datagrams,
+    /// TCP that the remote end opened, or may have.
     Stream,
+    /// TCP that the inside host was seen to open.
+    OwnStream,
 }
 
 impl Stage {
-    pub const ALL: [Self; 4] = [Self::Closed, Self::Unconfirmed, Self::Datagrams, Self::Stream];
+    pub const ALL: [Self; 5] = [Self::Closed, Self::Unconfirmed, Self::Datagrams, Self::Stream, Self::OwnStream];
 
     pub fn timeout(self) -> Duration {
         Duration::from_secs(match self {
@@ -32,12 +35,8 @@ impl Stage {
             Self::Unconfirmed => 120,
             Self::Datagrams => 300,
             // RFC 5382, REQ-5.
-            Self::Stream => 7440,
+            Self::Stream | Self::OwnStream => 7440,
         })
-    }
-
-    pub fn gives_way(self) -> bool {
-        matches!(self, Self::Closed | Self::Unconfirmed)
     }
 }
 
@@ -50,6 +49,8 @@ pub struct Connection {
     pub opened: Direction,
     /// The inside host has sent something other than a refusal.
     pub accepted: bool,
+    /// The inside host has sent a SYN.
+    is_own: bool,
     confirmed: bool,
     reset: bool,
     finished_inside: bool,
@@ -67,6 +68,7 @@ impl Connection {
             vlan,
             opened,
             accepted: false,
+            is_own: false,
             confirmed: false,
             reset: false,
             finished_inside: false,
@@ -80,6 +82,7 @@ impl Connection {
         match self.outside.protocol {
             _ if self.reset || self.finished_inside && self.finished_outside => Stage::Closed,
             _ if !self.confirmed => Stage::Unconfirmed,
+            TCP if self.is_own => Stage::OwnStream,
             TCP => Stage::Stream,
             _ => Stage::Datagrams,
         }
@@ -109,6 +112,7 @@ impl Connection {
                 // A host that goes on talking did not believe the reset.
                 (self.accepted, self.reset) = (true, false);
                 (self.sent, self.acknowledged) = (end, acknowledged);
+                self.is_own |= signal.is_syn() && self.opened == Direction::Outbound;
                 self.finished_inside |= flags & FIN != 0;
             }
             (Direction::Outbound, _) => self.accepted = true,
@@ -124,7 +128,7 @@ impl Connection {
         }
         match before {
             Stage::Closed => self.stage() != before,
-            Stage::Stream => !signal.is_syn(),
+            Stage::Stream | Stage::OwnStream => !signal.is_syn(),
             Stage::Unconfirmed | Stage::Datagrams => true,
         }
     }

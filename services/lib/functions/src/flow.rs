@@ -79,12 +79,17 @@ fn is_echo_request(layout: &Layout, ip: &[u8]) -> Option<bool> {
 }
 
 /// The packet that an ICMP error quotes, which went the other way. A redirect is no such error.
-pub fn quoted(layout: &Layout, ip: &[u8]) -> Option<(Layout, Flow)> {
+pub fn quote<'a>(layout: &Layout, ip: &'a [u8]) -> Option<(Layout, &'a [u8])> {
     let has_icmp_header = layout.is_icmp() && layout.fragment != Fragment::Later;
     let kind = ip.get(layout.transport).filter(|_| has_icmp_header)?;
     let is_error = matches!((layout.family, kind), (Family::V4, 3 | 11 | 12) | (Family::V6, 1..=4));
     let quote = ip.get(layout.transport + ICMP_HEADER..).filter(|_| is_error)?;
-    let inner = Layout::of(quote, layout.direction.reversed())?;
+    Some((Layout::of(quote, layout.direction.reversed())?, quote))
+}
+
+/// The same, with its flow.
+pub fn quoted(layout: &Layout, ip: &[u8]) -> Option<(Layout, Flow)> {
+    let (inner, quote) = quote(layout, ip)?;
     // An error goes to the sender of what it quotes.
     let is_to_sender = match layout.direction {
         Direction::Inbound => inner.local == layout.local,

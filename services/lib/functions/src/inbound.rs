@@ -89,7 +89,7 @@ impl Functions {
         let current = found.map(|id| (id, self.table.get(id))).filter(|(_, it)| !it.is_superseded_by(signal));
         match current {
             Some((id, it)) if allows(verdict, it, it.expects(signal)) => Kin::Member(id, signal),
-            // A SYN goes where the rule that passed it says, and must not take a live connection's place.
+            // A SYN that the rules send elsewhere must not take a live connection's place.
             Some((_, it)) if allows(verdict, it, it.accepted) => Kin::Stranger,
             _ if signal.opens() => Kin::Opener(flow, signal, found),
             _ => Kin::Stranger,
@@ -107,14 +107,21 @@ impl Functions {
     ) -> Option<Route> {
         let (local, vlan) = match kin {
             Kin::Stranger if !rewrites(treatment) => (layout.local, None),
+            // With no connection, whatever it drew from inside would leave untranslated.
             Kin::Stranger => match Flow::of(layout, ip) {
                 Some(flow) => {
                     let inside = self.target(flow, treatment, layout);
+                    if self.sees_replies && inside != flow {
+                        return None;
+                    }
                     rewrite::flow(ip, layout, &flow, &inside);
                     (inside.local(), None)
                 }
                 None => {
                     let local = pool::pick(&treatment.pool, layout, None, &self.hasher);
+                    if self.sees_replies && local != layout.local && layout.fragment != Fragment::Later {
+                        return None;
+                    }
                     rewrite::address(ip, layout, local);
                     (local, None)
                 }

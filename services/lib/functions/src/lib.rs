@@ -14,16 +14,17 @@ mod pool;
 mod rewrite;
 mod table;
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use ixward_firewall::Verdict;
 use sha2::{Digest, Sha256};
 use siphasher::sip::SipHasher13;
 
+pub use crate::needs::Needs;
 use crate::{
     buckets::Buckets,
     fragments::Fragments,
-    needs::{Needs, asks_state, rewrites},
+    needs::{JointNeeds, asks_state, rewrites},
     table::Table,
 };
 
@@ -70,7 +71,7 @@ pub enum Cause {
     Rule,
     /// It exceeds a rule's rate.
     OverLimit,
-    /// Its replies could not be translated: the table is full, or they would look like another connection's.
+    /// Its replies could not be translated: it opens no connection, or they would look like another's.
     Untranslatable,
     /// Its IP headers cannot be read.
     Malformed,
@@ -85,13 +86,13 @@ pub struct Counts {
     pub dropped_by_rule: u64,
     /// For [`Cause::OverLimit`].
     pub dropped_over_limit: u64,
-    /// For [`Cause::Untranslatable`].
+    /// For [`Cause::Untranslatable`], and outbound packets that were withheld.
     pub dropped_untranslatable: u64,
     /// For [`Cause::Malformed`].
     pub dropped_malformed: u64,
     /// Outbound packets.
     pub outbound: u64,
-    /// Closed or unconfirmed connections that gave way to a new one.
+    /// Connections that gave way to a new one.
     pub evicted: u64,
     /// Packets that were forwarded, but whose connection found no room.
     pub untracked: u64,
@@ -101,7 +102,7 @@ pub struct Counts {
 
 /// A member's connections, fragments and token buckets. Time must not go back between calls.
 pub struct Functions {
-    needs: Needs,
+    needs: JointNeeds,
     sees_replies: bool,
     /// Picks from pools.
     hasher: SipHasher13,
@@ -117,7 +118,7 @@ impl Functions {
         let keys = Sha256::new_with_prefix("ixward splitbox functions").chain_update(seed).finalize();
         let [pools, table] = [0, 1].map(|half| SipHasher13::new_with_key(&keys.0.as_chunks().0[half]));
         Self {
-            needs: Needs::Everything,
+            needs: JointNeeds::unknown(),
             sees_replies: true,
             hasher: pools,
             table: Table::new(limits, table),
@@ -132,11 +133,15 @@ impl Functions {
         Self { sees_replies: false, ..Self::new(Limits { inbound_connections: 0, outbound_connections: 0 }, seed) }
     }
 
-    /// Takes the verdicts of every epoch that is in use, and from now on keeps only the state that they need.
-    pub fn prepare<'a>(&mut self, verdicts: impl IntoIterator<Item = &'a Verdict>) {
-        let verdicts: Vec<_> = verdicts.into_iter().collect();
-        self.needs = Needs::of(&verdicts);
-        self.buckets.retain(&verdicts);
+    /// From now on it keeps only the state that these verdicts need.
+    pub fn prepare(&mut self, verdicts: &[Verdict]) {
+        self.provide_for(vec![Needs::of(verdicts).into()]);
+    }
+
+    /// The same for every set of rules that is in use, in a time that does not grow with their verdicts.
+    pub fn provide_for(&mut self, needs: Vec<Arc<Needs>>) {
+        self.needs = JointNeeds::new(needs);
+        self.buckets.retain(|id| self.needs.has_bucket(id));
     }
 
     /// Applies a verdict to an IP packet, of which a capture may have kept only the start.
@@ -160,13 +165,14 @@ impl Functions {
         outcome
     }
 
-    /// Learns from an IP packet that came from inside in `vlan`, and reverses NAT on it. It is always to be forwarded.
+    /// Learns from an IP packet that came from inside in `vlan`, reverses NAT on it, and says whether to forward it.
+    /// One that would show what a rule rewrites to is withheld.
     #[inline]
-    pub fn outbound(&mut self, ip: &mut [u8], vlan: Option<u16>, now: Instant) {
+    pub fn outbound(&mut self, ip: &mut [u8], vlan: Option<u16>, now: Instant) -> bool {
         self.counts.outbound += 1;
-        if !self.needs.is_nothing() {
-            self.reverse(ip, vlan, now);
-        }
+        let may_leave = self.needs.is_nothing() || self.reverse(ip, vlan, now);
+        self.counts.dropped_untranslatable += u64::from(!may_leave);
+        may_leave
     }
 
     /// Frees a bounded number of connections that have timed out. They match no packet even before that.

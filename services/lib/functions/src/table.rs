@@ -173,7 +173,10 @@ impl Table {
             return true;
         }
         let expired = Stage::ALL.into_iter().find_map(|stage| self.expired(opened, stage, now));
-        let mut weak = Stage::ALL.into_iter().filter(|stage| stage.gives_way());
+        // Outsiders can hold streams for hours at no cost, so a quarter of the room is kept for new connections.
+        let is_squeezed = queues[Stage::Unconfirmed as usize].length < self.limits[opened as usize].div_ceil(4);
+        let order = [Some(Stage::Closed), is_squeezed.then_some(Stage::Stream), Some(Stage::Unconfirmed)];
+        let mut weak = order.into_iter().flatten();
         let Some(id) = expired.or_else(|| weak.find_map(|stage| queues[stage as usize].front)) else { return false };
         self.evicted += u64::from(expired.is_none());
         self.remove(id);

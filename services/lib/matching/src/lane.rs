@@ -49,6 +49,11 @@ impl Scatter {
 }
 
 impl Lane {
+    /// The bytes that one takes. The index has a power of two of buckets, of which it fills seven in eight at most.
+    pub fn memory(rows: usize) -> usize {
+        rows * size_of::<Expected>() + (2 * rows * 8 / 7).next_power_of_two() * (size_of::<u32>() + 1)
+    }
+
     /// Indexes up to `budget` more rows for a batch, and says how many.
     pub fn prepare(&mut self, batch: Batch, setup: &ProcessorSetup, hash: &mut Hash, budget: usize) -> usize {
         if self.batch != Some(batch.first) {

@@ -5,6 +5,7 @@
 //! Each batch begins with work for every row, however few packets it has. That is done in steps of the caller's
 //! choosing while the epoch's datagrams wait, so a large table delays only its own member.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{collections::VecDeque, sync::Arc};
 
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     token::{Batch, Block, Hash},
 };
 
-/// The most datagrams that wait.
+/// The most datagrams of an epoch that wait, on all cores together.
 const WAITING_DATAGRAMS: usize = 2048;
 /// The most batches that wait to begin. With more, the shares would come after the client has given their packets up.
 const WAITING_BATCHES: usize = 2 * MAX_CORES;
@@ -28,13 +29,14 @@ pub struct ProcessorCounts {
     pub batches: u64,
     /// Datagrams that it left alone, because they were repeated or one before them is missing.
     pub out_of_order: u64,
-    /// Datagrams that it left alone, because too many waited.
+    /// Datagrams that it left alone, because too many waited, or its cores had every lane that an entry can fill.
     pub overloaded: u64,
 }
 
 /// A processor's work for one epoch on one core.
 pub struct Processor {
     setup: Arc<ProcessorSetup>,
+    usage: Arc<Usage>,
     from_entry: Opener,
     hash: Hash,
     /// By the entry's core: the latest batch, and how many of its tokens have been accepted.
@@ -45,6 +47,20 @@ pub struct Processor {
     waiting_batches: usize,
     output: Output,
     counts: ProcessorCounts,
+}
+
+/// What an epoch's cores hold together. Its member has the entry's key, and could otherwise fill every lane of each.
+#[derive(Default)]
+struct Usage {
+    lanes: AtomicUsize,
+    waiting: AtomicUsize,
+}
+
+impl Usage {
+    #[cold]
+    fn take_lane(&self) -> bool {
+        self.lanes.fetch_add(1, Relaxed) < MAX_CORES
+    }
 }
 
 /// A datagram's tokens.
@@ -70,9 +86,10 @@ impl Processor {
     /// Above [`MAX_CORES`].
     pub fn for_cores(setup: ProcessorSetup, cores: usize) -> Vec<Self> {
         assert!(cores <= MAX_CORES);
-        let setup = Arc::new(setup);
+        let (setup, usage) = (Arc::new(setup), Arc::new(Usage::default()));
         let on_core = |core| Self {
             setup: setup.clone(),
+            usage: usage.clone(),
             from_entry: Opener::new(&[setup.from_entry]),
             hash: Hash::new(),
             accepted: Default::default(),
@@ -87,6 +104,13 @@ impl Processor {
             counts: ProcessorCounts::default(),
         };
         (0..cores as u8).map(on_core).collect()
+    }
+
+    /// The most bytes that an epoch can come to hold on so many cores.
+    pub fn memory(setup: &ProcessorSetup, cores: usize) -> usize {
+        let table = size_of_val(&setup.keys[..]) + size_of_val(&setup.shares[..]);
+        let core = size_of::<Self>() + WAITING_DATAGRAMS * size_of::<Waiting>();
+        table + MAX_CORES * Lane::memory(setup.rows()) + WAITING_DATAGRAMS * ROOM + cores * core
     }
 
     /// [`Self::accept`], and then all the work that waits.
@@ -107,14 +131,18 @@ impl Processor {
         let after = before.checked_add(tokens.len() as u32).ok_or(Rejected::Malformed)?;
 
         let begins = before == 0 && accepted.is_none_or(|(latest, _)| latest < batch.first);
+        let waits = begins || !self.waiting.is_empty();
         // After a gap the counters are wrong, and a hit would look like a miss.
         if !begins && *accepted != Some((batch.first, before)) {
             self.counts.out_of_order += 1;
-        } else if self.waiting.len() == WAITING_DATAGRAMS || begins && self.waiting_batches == WAITING_BATCHES {
+        } else if waits && self.usage.waiting.load(Relaxed) >= WAITING_DATAGRAMS
+            || begins && (self.waiting_batches == WAITING_BATCHES || accepted.is_none() && !self.usage.take_lane())
+        {
             self.counts.overloaded += 1;
         } else {
             *accepted = Some((batch.first, after));
-            if begins || self.is_behind() {
+            if waits {
+                self.usage.waiting.fetch_add(1, Relaxed);
                 self.waiting_batches += usize::from(begins);
                 self.waiting.push_back(Waiting { batch, before, tokens: tokens.into() });
             } else {
@@ -146,6 +174,7 @@ impl Processor {
                 self.counts.batches += 1;
             }
             let tokens = self.waiting.pop_front().expect("it was at the front").tokens;
+            self.usage.waiting.fetch_sub(1, Relaxed);
             self.read(batch, before, &tokens, send);
             spent += tokens.len();
         }

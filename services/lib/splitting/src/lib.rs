@@ -12,6 +12,7 @@ mod processor;
 mod router;
 mod rules;
 mod threads;
+mod turns;
 
 use std::{io, net::IpAddr, time::Duration};
 

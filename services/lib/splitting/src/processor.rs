@@ -1,6 +1,6 @@
 //! A processor's plane.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::{mem, net::IpAddr, ops::Add, time::Instant};
 
 use ixward_matching::{Epoch, Processor, ProcessorCounts, ProcessorSetup};
@@ -9,7 +9,7 @@ use ixward_station::{Flow, Interface, Sorted, Station};
 use parking_lot::Mutex;
 
 use crate::threads::{Threads, Worker};
-use crate::{AFTERLIFE, Destination, Error, PortCounts, UDP_PORT, lan};
+use crate::{AFTERLIFE, Destination, Error, PortCounts, UDP_PORT, lan, turns::Turns};
 
 /// The rows and tokens that an epoch which is behind may work through between two bursts.
 const TURN: usize = 4096;
@@ -54,14 +54,14 @@ pub struct ProcessorTotals {
     pub port: PortCounts,
 }
 
-/// A processor's threads, one for each queue of its port.
-pub struct ProcessorPlane {
-    threads: Threads<ProcessorWorker>,
+/// A processor's threads, one for each queue of its port. `M` names a member.
+pub struct ProcessorPlane<M> {
+    threads: Threads<ProcessorWorker<M>>,
     interface: Interface,
     installing: Mutex<()>,
 }
 
-impl ProcessorPlane {
+impl<M: Copy + Eq + Send + 'static> ProcessorPlane<M> {
     /// On a port with these addresses, and with no epoch.
     pub fn start(port: Opened, addresses: &[IpAddr]) -> Result<Self, Error> {
         // An entry's cores differ only in their source ports.
@@ -75,17 +75,23 @@ impl ProcessorPlane {
     }
 
     /// Adds an epoch. Names travel in clear, so one that is in use is refused, or a member could end another's service.
-    pub fn install(&self, setup: ProcessorSetup, client: Destination) -> Result<(), Error> {
+    pub fn install(&self, member: M, setup: ProcessorSetup, client: Destination) -> Result<(), Error> {
         let (epoch, client) = (setup.epoch(), client.flow(&self.interface)?);
         let _alone = self.installing.lock();
         if self.counts(epoch)?.is_some() {
             return Err(Error::EpochTaken);
         }
         let order = |processor| {
-            let held = Held { processor, client, counts: EpochCounts::default(), is_unflushed: false, end: None };
-            move |worker: &mut ProcessorWorker| _ = worker.epochs.insert(epoch, Box::new(held))
+            let held =
+                Held { member, processor, client, counts: EpochCounts::default(), is_unflushed: false, end: None };
+            move |worker: &mut ProcessorWorker<M>| _ = worker.epochs.insert(epoch, Box::new(held))
         };
         self.threads.each(Processor::for_cores(setup, self.threads.count()).into_iter().map(order)).map(drop)
+    }
+
+    /// The most bytes that an epoch would come to hold.
+    pub fn memory(&self, setup: &ProcessorSetup) -> usize {
+        Processor::memory(setup, self.threads.count())
     }
 
     /// Ends an epoch, after 2 seconds more for the datagrams that are on their way.
@@ -116,7 +122,8 @@ impl ProcessorPlane {
     }
 }
 
-struct Held {
+struct Held<M> {
+    member: M,
     processor: Processor,
     client: Flow,
     counts: EpochCounts,
@@ -124,7 +131,7 @@ struct Held {
     end: Option<Instant>,
 }
 
-impl Held {
+impl<M> Held<M> {
     fn account(&mut self, rejected: u64, totals: &mut ProcessorTotals) {
         let ProcessorCounts { packets, batches, out_of_order, overloaded } = self.processor.take_counts();
         let done = EpochCounts { packets, batches, out_of_order, overloaded, rejected };
@@ -132,17 +139,17 @@ impl Held {
     }
 }
 
-struct ProcessorWorker {
+struct ProcessorWorker<M> {
     station: Station,
     source_port: u16,
-    epochs: HashMap<Epoch, Box<Held>>,
-    /// The epochs whose datagrams wait, in the order of their turns.
-    behind: VecDeque<Epoch>,
+    epochs: HashMap<Epoch, Box<Held<M>>>,
+    /// The epochs whose datagrams wait.
+    behind: Turns<M>,
     unflushed: Vec<Epoch>,
     totals: ProcessorTotals,
 }
 
-impl ProcessorWorker {
+impl<M: Copy + Eq> ProcessorWorker<M> {
     /// Gives nothing if the epoch is unknown.
     fn take(&mut self, datagram: &mut [u8]) -> Option<()> {
         let epoch = Epoch::of(datagram)?;
@@ -151,7 +158,7 @@ impl ProcessorWorker {
         let was_behind = held.processor.is_behind();
         let rejected = held.processor.accept(datagram, &mut send).is_err().into();
         if held.processor.is_behind() && !was_behind {
-            self.behind.push_back(epoch);
+            self.behind.push(held.member, epoch);
         }
         held.account(rejected, &mut self.totals);
         if !mem::replace(&mut held.is_unflushed, true) {
@@ -160,17 +167,17 @@ impl ProcessorWorker {
         Some(())
     }
 
-    /// One turn's work, for the epochs that have waited longest. Says whether there was any.
+    /// One turn's work, for the members that have waited longest. Says whether there was any.
     fn catch_up(&mut self) -> bool {
         let mut spent = 0;
         while spent < TURN
-            && let Some(epoch) = self.behind.pop_front()
+            && let Some(epoch) = self.behind.pop()
         {
             let Some(held) = self.epochs.get_mut(&epoch) else { continue };
             let mut send = |shares: &[u8]| self.station.host.send_datagram(&held.client, self.source_port, shares);
             spent += held.processor.work(TURN, &mut send);
             if held.processor.is_behind() {
-                self.behind.push_back(epoch);
+                self.behind.push(held.member, epoch);
             }
             held.account(0, &mut self.totals);
             if !mem::replace(&mut held.is_unflushed, true) {
@@ -181,7 +188,7 @@ impl ProcessorWorker {
     }
 }
 
-impl Worker for ProcessorWorker {
+impl<M: Copy + Eq + Send + 'static> Worker for ProcessorWorker<M> {
     fn poll(&mut self, frames: &mut Vec<Frame>, now: Instant) -> bool {
         self.station.receive(frames, now);
         for frame in frames.iter_mut().map(Frame::as_mut) {

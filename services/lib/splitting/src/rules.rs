@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ixward_firewall::{Program, RuleId, Verdict};
+use ixward_functions::Needs;
 use ixward_matching::Bits;
 use ixward_packet::{Family, Header};
 
@@ -20,6 +21,7 @@ pub struct Hits {
 /// A compiled chain and its hits. One serves every epoch with the same rules, in one plane.
 pub struct Rules {
     pub(crate) verdicts: Vec<Verdict>,
+    pub(crate) needs: Arc<Needs>,
     /// By verdict, for new and for established packets: the packets, and their bytes.
     hits: Vec<[[AtomicU64; 2]; 2]>,
     /// The table, for packets that come by the direct path.
@@ -45,7 +47,8 @@ impl Rules {
             rows.values.entry(row.value & mask).or_insert((place, row.verdict));
         }
         let hits = verdicts.iter().map(|_| Default::default()).collect();
-        Arc::new(Self { verdicts: verdicts.clone(), hits, rows: rows.into_values().collect(), miss: table.miss })
+        let (needs, rows) = (Needs::of(verdicts).into(), rows.into_values().collect());
+        Arc::new(Self { verdicts: verdicts.clone(), needs, hits, rows, miss: table.miss })
     }
 
     /// The hits of each rule that a packet can reach.

@@ -128,8 +128,9 @@ impl Driver {
         let mut answered = None;
         for action in self.machine.advance(now) {
             match action {
-                Action::SetUp { rules, plan, keep } => {
-                    let (attempt, events) = (self.setter.clone().establish(rules, plan, keep), self.events.clone());
+                Action::SetUp { rules, plan, keep, rehearses } => {
+                    let (attempt, events) =
+                        (self.setter.clone().set_up(rules, plan, keep, rehearses), self.events.clone());
                     work.tasks.spawn(async move { _ = events.send(Event::SetUp(attempt.await)).await });
                 }
                 Action::End(epoch) => {

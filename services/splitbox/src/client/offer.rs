@@ -2,21 +2,23 @@
 
 use std::net::IpAddr;
 
-use ipnet::IpNet;
 use ixward_directory::{Directory, Endpoint, PublicKey, Server, SplitboxHost};
 use sha2::{Digest, Sha256};
 
 use super::{config::Config, machine::Offer};
-use crate::ownership::{has_address, has_family, has_prefix};
+use crate::ownership::{check_prefix, has_address, has_family};
 
 /// `last_used` are the endpoints to prefer.
 pub fn of(directory: &Directory, key: PublicKey, config: &Config, last_used: &[String]) -> Result<Offer, String> {
     let member =
         directory.member_by_key(&key).ok_or_else(|| format!("the directory lists no port with the key {key}"))?;
-    let (prefixes, unauthorised): (Vec<IpNet>, _) =
-        config.prefixes.iter().partition(|prefix| has_prefix(directory, member, prefix));
-    let shortfall =
-        unauthorised.first().map(|it| format!("the directory does not authorise AS{} for {it}", member.asn));
+    let (mut prefixes, mut shortfall) = (Vec::new(), None);
+    for &prefix in &config.prefixes {
+        match check_prefix(directory, member, prefix) {
+            Ok(()) => prefixes.push(prefix),
+            Err(foreign) => shortfall = shortfall.or(Some(foreign.to_string())),
+        }
+    }
     if let (Some(shortfall), []) = (&shortfall, &prefixes[..]) {
         return Err(shortfall.clone());
     }

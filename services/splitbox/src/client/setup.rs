@@ -54,7 +54,21 @@ fn texts(values: &[impl ToString]) -> Vec<String> {
 
 impl Setter {
     /// Returns once a probe has come through every party. What a failure leaves behind is removed.
-    pub async fn establish(self, rules: Arc<Compiled>, plan: Plan, keep: Vec<Epoch>) -> Result<Established, Failure> {
+    pub async fn set_up(
+        self,
+        rules: Arc<Compiled>,
+        plan: Plan,
+        keep: Vec<Epoch>,
+        rehearses: bool,
+    ) -> Result<Established, Failure> {
+        if rehearses {
+            // With no prefixes, it takes the place of no epoch at the entry.
+            self.end(self.establish(rules.clone(), Plan { prefixes: Vec::new(), ..plan.clone() }, &keep).await?);
+        }
+        self.establish(rules, plan, &keep).await
+    }
+
+    async fn establish(&self, rules: Arc<Compiled>, plan: Plan, keep: &[Epoch]) -> Result<Established, Failure> {
         let roles = std::iter::once(SplitboxRole::Entry).chain(std::iter::repeat(SplitboxRole::Processor));
         let greetings = plan.parties().zip(roles).map(|(it, role)| Remote::greet(self.path, &self.key, role, it));
         let parties = all(join_all(greetings.collect::<Vec<_>>()).await)?;
@@ -67,7 +81,7 @@ impl Setter {
         });
         let (epoch, entry, processors) = split.await.map_err(own_fault)?.map_err(own_fault)?;
         let established = Established { epoch, parties };
-        match self.install(&established, &plan, entry, processors, &keep).await {
+        match self.install(&established, &plan, entry, processors, keep).await {
             Ok(()) => Ok(established),
             Err(failure) => {
                 self.end(established);
@@ -118,10 +132,10 @@ impl Setter {
 
     /// Ends an epoch at every party, in the background.
     pub fn end(&self, Established { epoch, parties }: Established) {
-        let plane = self.plane.clone();
+        // First, or an entry that does not answer would keep replaced rules in force.
+        _ = self.plane.retire(epoch);
         tokio::spawn(async move {
             parties[0].remove(epoch).await;
-            _ = plane.retire(epoch);
             join_all(parties[1..].iter().map(|processor| processor.remove(epoch))).await;
         });
     }

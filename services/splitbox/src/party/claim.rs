@@ -2,17 +2,17 @@
 //!
 //! A member names no next hop. Its datagrams go to its own port and to listed processors, whatever it asks.
 
-use std::{net::IpAddr, str::FromStr};
+use std::{collections::HashSet, net::IpAddr, str::FromStr};
 
 use ipnet::IpNet;
 use ixward_directory::{Directory, MAX_ADDRESSES, Member, PublicKey};
 use ixward_matching::MAX_PROCESSORS;
 use ixward_proto::splitbox::InstallRequest;
-use ixward_splitting::Destination;
+use ixward_splitting::{Destination, Error};
 
 use super::config::Quotas;
 use super::refusal::{Refusal, check_quota};
-use crate::ownership::{has_address, has_family, has_prefix};
+use crate::ownership::{check_prefix, clash, has_address, has_family};
 
 pub struct Claim {
     client_addresses: Vec<IpAddr>,
@@ -44,12 +44,35 @@ impl Claim {
         Ok(Self { client_addresses, prefixes, processors: request.processors.clone() })
     }
 
+    /// At an entry, an epoch with no prefixes carries only probes. It is held beside the one that carries packets.
+    pub fn is_rehearsal(&self) -> bool {
+        self.prefixes.is_empty()
+    }
+
+    /// Between equal rights, whoever holds a prefix at this entry keeps it.
+    pub fn check_beside(
+        &self,
+        directory: &Directory,
+        key: &PublicKey,
+        held: &[(PublicKey, &Self)],
+    ) -> Result<(), Refusal> {
+        let asn = |key| directory.member_by_key(key).map(|member| member.asn);
+        let own = asn(key).ok_or(Refusal::Stranger)?;
+        let kept: HashSet<_> = held.iter().filter(|it| it.0 == *key).flat_map(|(_, claim)| &claim.prefixes).collect();
+        let new: Vec<_> = self.prefixes.iter().filter(|prefix| !kept.contains(prefix)).collect();
+        for (other, claim) in held.iter().filter_map(|(holder, claim)| Some((asn(holder)?, claim))) {
+            let is_contested = |&&theirs: &&IpNet| new.iter().any(|&&it| clash(directory, (own, it), (other, theirs)));
+            if let Some(&taken) = claim.prefixes.iter().find(is_contested) {
+                return Err(Error::PrefixTaken(taken).into());
+            }
+        }
+        Ok(())
+    }
+
     /// `own` are the party's addresses.
     pub fn judge(&self, directory: &Directory, key: &PublicKey, own: &[IpAddr]) -> Result<Grant, Refusal> {
         let member = directory.member_by_key(key).ok_or(Refusal::Stranger)?;
-        if let Some(&prefix) = self.prefixes.iter().find(|prefix| !has_prefix(directory, member, prefix)) {
-            return Err(Refusal::ForeignPrefix(prefix));
-        }
+        self.prefixes.iter().try_for_each(|&prefix| check_prefix(directory, member, prefix))?;
         if let Some(&address) = self.client_addresses.iter().find(|&&it| !has_address(directory, member, it)) {
             return Err(Refusal::ForeignAddress(address));
         }

@@ -26,7 +26,7 @@ pub struct Config {
     pub quotas: Quotas,
 }
 
-/// For each member.
+/// For each member, but for the last.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields, default)]
 pub struct Quotas {
@@ -36,11 +36,23 @@ pub struct Quotas {
     /// At a processor, with those that are ending.
     pub epochs: usize,
     pub set_ups_per_minute: u32,
+    /// The packets and tokens that an entry sends.
+    pub megabits_per_second: u32,
+    /// For all members' epochs at a processor.
+    pub total_memory_mib: u32,
 }
 
 impl Default for Quotas {
     fn default() -> Self {
-        Self { rows: 100_000, masks: 256, prefixes: 1024, epochs: 8, set_ups_per_minute: 60 }
+        Self {
+            rows: 100_000,
+            masks: 256,
+            prefixes: 1024,
+            epochs: 8,
+            set_ups_per_minute: 60,
+            megabits_per_second: 2500,
+            total_memory_mib: 768,
+        }
     }
 }
 
@@ -66,11 +78,14 @@ impl Config {
         self.directory.source(Path::new(""))?;
         ensure!(usize::from(self.port.queues) <= MAX_CORES, "port.queues is above the limit of {MAX_CORES}");
         ensure!(self.port.mtu >= 1500, "port.mtu is below the 1500 that datagrams need");
-        let Quotas { rows, masks, prefixes, epochs, set_ups_per_minute } = self.quotas;
+        let Quotas { rows, masks, prefixes, epochs, set_ups_per_minute, megabits_per_second, total_memory_mib } =
+            self.quotas;
         ensure!((1..=MAX_ROWS).contains(&rows), "quotas.rows is from 1 to {MAX_ROWS}");
         ensure!((4..=MAX_MASKS).contains(&masks), "quotas.masks is from 4 to {MAX_MASKS}");
         ensure!(epochs >= 3, "quotas.epochs is at least 3: one in force, one at an entry that is being left, one new");
         ensure!(prefixes > 0 && set_ups_per_minute > 0, "quotas.prefixes and set-ups-per-minute must be above 0");
+        ensure!((1..=400_000).contains(&megabits_per_second), "quotas.megabits-per-second is from 1 to 400000");
+        ensure!(total_memory_mib >= 16, "quotas.total-memory-mib is at least 16");
         Ok(())
     }
 }

@@ -100,19 +100,26 @@ impl Host {
     /// Gives the set-up back if there is no room yet, with the time at which there will be.
     pub fn install(&self, member: PublicKey, admitted: Admitted) -> Result<Option<(Admitted, Instant)>, Refusal> {
         let (mut ledger, now) = (self.ledger.lock(), Instant::now());
-        if let Some(later) = ledger.full_until(member, now) {
+        let bytes = self.plane.memory(&admitted.setup);
+        if let Some(later) = ledger.full_until(member, bytes, now)? {
             return Ok(Some((admitted, later)));
         }
-        let (Admitted { setup, claim }, earlier) = (admitted, ledger.epochs(&member));
-        check_quota("epochs", earlier.len() + 1, self.quotas.epochs)?;
+        let (Admitted { setup, claim }, directory) = (admitted, self.latest());
         // Judged again under the lock, or a sweep for a newer directory could pass it by.
-        let (epoch, grant) = (setup.epoch(), claim.judge(&self.latest(), &member, &self.listing.addresses)?);
+        let (epoch, grant) = (setup.epoch(), claim.judge(&directory, &member, &self.listing.addresses)?);
+        if self.role == SplitboxRole::Entry {
+            let held: Vec<_> = ledger.all(now).map(|(holder, _, _, (claim, _))| (holder, claim)).collect();
+            claim.check_beside(&directory, &member, &held)?;
+        }
         self.plane.install(member, setup, &claim, &grant)?;
         if self.role == SplitboxRole::Entry {
-            earlier.into_iter().for_each(|replaced| _ = ledger.release(&member, replaced, now));
+            let mut own = ledger.all(now).filter(|(holder, ..)| *holder == member);
+            let replaced = own.find(|(.., (old, _))| old.is_rehearsal() == claim.is_rehearsal()).map(|held| held.1);
+            drop(own);
+            replaced.into_iter().for_each(|replaced| _ = ledger.release(&member, replaced, now));
         }
         info!(%member, epoch = format!("{:016x}", epoch.0), client = %grant.client.address, "an epoch begins");
-        ledger.hold(member, epoch, (claim, grant), now);
+        ledger.hold(member, epoch, bytes, (claim, grant), now);
         Ok(None)
     }
 
@@ -127,7 +134,8 @@ impl Host {
     }
 
     fn end(&self, ledger: &mut Ledger<Held>, member: &PublicKey, epoch: Epoch) -> Result<(), Error> {
-        if ledger.release(member, epoch, Instant::now()) { self.plane.remove(member, epoch) } else { Ok(()) }
+        let released = ledger.release(member, epoch, Instant::now());
+        released.map_or(Ok(()), |(claim, _)| self.plane.remove(member, epoch, &claim))
     }
 
     /// Ends the epochs that have lapsed, or that the directory no longer allows as they are.

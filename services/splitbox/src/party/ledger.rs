@@ -7,13 +7,17 @@ use ixward_directory::PublicKey;
 use ixward_matching::Epoch;
 
 use super::config::Quotas;
-use super::refusal::Refusal;
+use super::refusal::{Refusal, check_quota};
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// A client renews its epoch every hour, so one of this age has been abandoned.
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// The epochs that are remembered under one start. The next start makes every earlier set-up useless.
 const USED_EPOCHS: usize = 1 << 18;
+/// A member's room is for so many of its largest table: one in force, one at an entry that is being left, one new.
+const TABLES: usize = 3;
+/// A member may have more epochs than that within these bytes, so that small updates need not wait for each other.
+const SMALL: usize = 32 << 20;
 
 pub type Start = [u8; 16];
 
@@ -30,9 +34,31 @@ pub struct Ledger<T> {
 struct Account<T> {
     /// When its set-ups so far will have been paid for.
     paid: Instant,
-    held: Vec<(Epoch, Instant, T)>,
-    /// When each epoch that has ended is gone.
-    ending: Vec<Instant>,
+    held: Vec<Holding<T>>,
+    /// When each epoch that has ended is gone, and its bytes.
+    ending: Vec<(Instant, usize)>,
+}
+
+struct Holding<T> {
+    epoch: Epoch,
+    lapses: Instant,
+    bytes: usize,
+    with: T,
+}
+
+impl<T> Account<T> {
+    /// The memory that it has with an epoch of `more` bytes besides, and the room for its largest table.
+    fn memory(&self, more: usize) -> (usize, usize) {
+        let sizes = self.held.iter().map(|held| held.bytes).chain(self.ending.iter().map(|ending| ending.1));
+        let (sum, largest) = sizes.fold((more, more), |(sum, largest), bytes| (sum + bytes, largest.max(bytes)));
+        (sum, TABLES * largest)
+    }
+
+    /// The memory that is set aside for it, so that others cannot keep it from renewing its epoch.
+    fn reserved(&self, more: usize) -> usize {
+        let (used, room) = self.memory(more);
+        used.max(room)
+    }
 }
 
 impl<T> Ledger<T> {
@@ -81,41 +107,52 @@ impl<T> Ledger<T> {
     }
 
     pub fn epochs(&self, member: &PublicKey) -> Vec<Epoch> {
-        self.accounts.get(member).into_iter().flat_map(|account| &account.held).map(|held| held.0).collect()
+        self.accounts.get(member).into_iter().flat_map(|account| &account.held).map(|held| held.epoch).collect()
     }
 
-    /// When the member will have room for another epoch, if its quota is full only until one that has ended is gone.
-    pub fn full_until(&mut self, member: PublicKey, now: Instant) -> Option<Instant> {
-        let quota = self.quotas.epochs;
-        let Account { held, ending, .. } = self.account(member, now);
-        ending.retain(|&gone| now < gone);
-        ending.first().copied().filter(|_| held.len() + ending.len() >= quota)
+    /// Nothing if the member has room for another epoch of so many bytes, and else when one that has ended is gone.
+    pub fn full_until(&mut self, member: PublicKey, bytes: usize, now: Instant) -> Result<Option<Instant>, Refusal> {
+        self.tidy(now);
+        let (quotas, all) = (self.quotas, self.accounts.values().map(|account| account.reserved(0)).sum::<usize>());
+        let account = self.account(member, now);
+        let ((used, room), epochs) = (account.memory(bytes), account.held.len() + account.ending.len() + 1);
+        let verdict = if used > room.max(SMALL) {
+            Err(Refusal::Quota {
+                what: "KiB with the member's others",
+                given: used >> 10,
+                quota: room.max(SMALL) >> 10,
+            })
+        } else if all + account.reserved(bytes) - account.reserved(0) > (quotas.total_memory_mib as usize) << 20 {
+            Err(Refusal::Full)
+        } else {
+            check_quota("epochs", epochs, quotas.epochs)
+        };
+        verdict.map(|()| None).or_else(|refusal| account.ending.first().map(|ending| Some(ending.0)).ok_or(refusal))
     }
 
-    pub fn hold(&mut self, member: PublicKey, epoch: Epoch, with: T, now: Instant) {
-        self.account(member, now).held.push((epoch, now + LIFETIME, with));
+    pub fn hold(&mut self, member: PublicKey, epoch: Epoch, bytes: usize, with: T, now: Instant) {
+        self.account(member, now).held.push(Holding { epoch, lapses: now + LIFETIME, bytes, with });
     }
 
-    /// Says whether the member held the epoch.
-    pub fn release(&mut self, member: &PublicKey, epoch: Epoch, now: Instant) -> bool {
-        let Some(account) = self.accounts.get_mut(member) else { return false };
-        let Some(index) = account.held.iter().position(|held| held.0 == epoch) else { return false };
-        account.held.remove(index);
-        account.ending.push(now + self.afterlife);
-        true
+    /// Gives what went with the epoch, if the member held it.
+    pub fn release(&mut self, member: &PublicKey, epoch: Epoch, now: Instant) -> Option<T> {
+        let account = self.accounts.get_mut(member)?;
+        let held = account.held.remove(account.held.iter().position(|held| held.epoch == epoch)?);
+        account.ending.push((now + self.afterlife, held.bytes));
+        Some(held.with)
     }
 
     /// Every epoch, with its member and whether it has lapsed.
     pub fn all(&self, now: Instant) -> impl Iterator<Item = (PublicKey, Epoch, bool, &T)> {
         self.accounts.iter().flat_map(move |(&member, account)| {
-            account.held.iter().map(move |(epoch, end, with)| (member, *epoch, *end <= now, with))
+            account.held.iter().map(move |held| (member, held.epoch, held.lapses <= now, &held.with))
         })
     }
 
     /// Forgets the members that hold and owe nothing.
     pub fn tidy(&mut self, now: Instant) {
         self.accounts.retain(|_, account| {
-            account.ending.retain(|&gone| now < gone);
+            account.ending.retain(|&(gone, _)| now < gone);
             !account.held.is_empty() || !account.ending.is_empty() || now < account.paid
         });
     }
@@ -155,12 +192,28 @@ mod tests {
     }
 
     #[test]
+    fn memory_is_bounded_for_each_member_and_for_all_and_a_full_host_still_renews() {
+        let (mut ledger, now) = (Ledger::new(Quotas::default(), 2 * SECOND, [1; 16]), Instant::now());
+        let [greedy, modest, late] = [(); 3].map(|()| SecretKey::generate().public());
+        let mut epochs = (0..).map(Epoch);
+        let mut take = |member, mebibytes: usize| {
+            assert_eq!(ledger.full_until(member, mebibytes << 20, now)?, None);
+            ledger.hold(member, epochs.next().unwrap(), mebibytes << 20, (), now);
+            Ok(())
+        };
+        assert!(take(modest, 56).is_ok());
+        assert!(matches!([(); 4].map(|()| take(greedy, 200)), [Ok(()), Ok(()), Ok(()), Err(Refusal::Quota { .. })]));
+        assert!(matches!([take(late, 1), take(modest, 57)], [Err(Refusal::Full), Err(Refusal::Full)]));
+        assert!(take(modest, 56).is_ok() && take(modest, 56).is_ok());
+    }
+
+    #[test]
     fn an_epoch_takes_room_until_it_is_gone_and_lapses_after_a_day() {
         let (mut ledger, [member, other], now) = ledger();
-        (0..3).for_each(|epoch| ledger.hold(member, Epoch(epoch), (), now));
-        assert!(!ledger.release(&other, Epoch(0), now) && ledger.release(&member, Epoch(0), now));
-        assert_eq!(ledger.full_until(member, now + SECOND), Some(now + 2 * SECOND));
-        assert_eq!(ledger.full_until(member, now + 2 * SECOND), None);
+        (0..3).for_each(|epoch| ledger.hold(member, Epoch(epoch), 0, (), now));
+        assert!(ledger.release(&other, Epoch(0), now).is_none() && ledger.release(&member, Epoch(0), now).is_some());
+        assert_eq!(ledger.full_until(member, 0, now + SECOND).unwrap(), Some(now + 2 * SECOND));
+        assert_eq!(ledger.full_until(member, 0, now + 2 * SECOND).unwrap(), None);
         let lapsed = |now| ledger.all(now).filter(|(_, _, has_lapsed, ())| *has_lapsed).count();
         assert_eq!((lapsed(now + LIFETIME - SECOND), lapsed(now + LIFETIME)), (0, 2));
     }

@@ -53,7 +53,7 @@ pub async fn run(role: SplitboxRole, Arguments { config: path, check, overrides 
     };
 
     let port = ixward_packetio::open(std::slice::from_ref(&config.port))?.remove(0);
-    let plane = Plane::start(role, port, &listing.addresses)?;
+    let plane = Plane::start(role, port, &listing.addresses, &config.quotas)?;
     let ((metrics, mut registry), members) = (Metrics::new(), Gauge::default());
     registry.register("members", "Members that hold an epoch", members.clone());
     let (listen, endpoint) = (listener.local_addr()?, &listing.server.endpoint);

@@ -13,8 +13,9 @@ use super::refusal::{Refusal, check_quota};
 use crate::metrics::Metrics;
 
 pub enum Plane {
-    Entry(EntryPlane<PublicKey>),
-    Processor(ProcessorPlane),
+    /// A member has a seat for its service, and one for a rehearsal.
+    Entry(EntryPlane<(PublicKey, bool)>),
+    Processor(ProcessorPlane<PublicKey>),
 }
 
 pub enum Setup {
@@ -32,9 +33,9 @@ impl Setup {
 }
 
 impl Plane {
-    pub fn start(role: SplitboxRole, port: Opened, addresses: &[IpAddr]) -> Result<Self, Error> {
+    pub fn start(role: SplitboxRole, port: Opened, addresses: &[IpAddr], quotas: &Quotas) -> Result<Self, Error> {
         match role {
-            SplitboxRole::Entry => EntryPlane::start(port, addresses).map(Self::Entry),
+            SplitboxRole::Entry => EntryPlane::start(port, addresses, quotas.megabits_per_second).map(Self::Entry),
             SplitboxRole::Processor => ProcessorPlane::start(port, addresses).map(Self::Processor),
         }
     }
@@ -61,20 +62,28 @@ impl Plane {
         }
     }
 
+    /// The bytes that a set-up counts for. Only a processor's grow with the rules.
+    pub fn memory(&self, setup: &Setup) -> usize {
+        match (self, setup) {
+            (Self::Processor(plane), Setup::Processor(setup)) => plane.memory(setup),
+            _ => 0,
+        }
+    }
+
     pub fn install(&self, member: PublicKey, setup: Setup, claim: &Claim, grant: &Grant) -> Result<(), Error> {
         match (self, setup) {
             (Self::Entry(plane), Setup::Entry(setup)) => {
-                plane.install(member, &claim.prefixes, setup, grant.client, &grant.processors)
+                plane.install((member, claim.is_rehearsal()), &claim.prefixes, setup, grant.client, &grant.processors)
             }
-            (Self::Processor(plane), Setup::Processor(setup)) => plane.install(setup, grant.client),
+            (Self::Processor(plane), Setup::Processor(setup)) => plane.install(member, setup, grant.client),
             _ => unreachable!("the plane has decoded the set-up"),
         }
     }
 
     /// The epoch must be one that the member holds.
-    pub fn remove(&self, member: &PublicKey, epoch: Epoch) -> Result<(), Error> {
+    pub fn remove(&self, member: &PublicKey, epoch: Epoch, claim: &Claim) -> Result<(), Error> {
         match self {
-            Self::Entry(plane) => plane.remove(member),
+            Self::Entry(plane) => plane.remove(&(*member, claim.is_rehearsal())),
             Self::Processor(plane) => plane.remove(epoch),
         }
     }
@@ -91,7 +100,11 @@ impl Plane {
         match self {
             Self::Entry(plane) => {
                 let totals = plane.totals()?;
-                metrics.packets.raise_to([("taken", totals.taken), ("no_member", totals.no_member)]);
+                metrics.packets.raise_to([
+                    ("taken", totals.taken),
+                    ("no_member", totals.no_member),
+                    ("over_quota", totals.over_quota),
+                ]);
                 metrics.observe_port("peering", totals.port);
             }
             Self::Processor(plane) => {

@@ -2,9 +2,10 @@
 
 use std::net::IpAddr;
 
-use ipnet::IpNet;
 use ixward_matching::{InvalidSetup, PROTOCOL};
 use tonic::{Code, Status};
+
+use crate::ownership::Foreign;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -16,8 +17,8 @@ pub enum Refusal {
     Expired,
     #[error("its directory lists no port with the client's key")]
     Stranger,
-    #[error("its directory does not authorise the member for {0}")]
-    ForeignPrefix(IpNet),
+    #[error(transparent)]
+    ForeignPrefix(#[from] Foreign),
     #[error("by its directory, {0} is neither the port's address nor in the member's prefixes")]
     ForeignAddress(IpAddr),
     #[error("its directory lists no processor at one of the endpoints")]
@@ -32,6 +33,8 @@ pub enum Refusal {
     Setup(#[from] InvalidSetup),
     #[error("the set-up has {given} {what}, and a member's quota is {quota}")]
     Quota { what: &'static str, given: usize, quota: usize },
+    #[error("it has no memory left for a table of this size")]
+    Full,
     #[error("a member may make {0} set-ups a minute: try again shortly")]
     Rate(u32),
     #[error("the set-up is for another start of it")]
@@ -50,7 +53,7 @@ impl From<Refusal> for Status {
             OtherStart => Code::Aborted,
             Stranger | ForeignPrefix(_) | ForeignAddress(_) | UnlistedProcessor => Code::PermissionDenied,
             Malformed(_) | Setup(_) | RepeatedProcessor(_) => Code::InvalidArgument,
-            Quota { .. } | Rate(_) => Code::ResourceExhausted,
+            Quota { .. } | Full | Rate(_) => Code::ResourceExhausted,
             UsedEpoch => Code::AlreadyExists,
             Protocol(_) | Expired | Unreachable(_) | Plane(_) => Code::FailedPrecondition,
         };

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use ixward_sandbox::{eventually, output, sandboxed};
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use site::{HOST, PARTIES, Site, endpoint, party_at};
+use site::{HOST, PARTIES, Site, endpoint, party_at, shell};
 
 const THREE: [&str; 3] = ["entry0", "processor0", "processor1"];
 
@@ -176,7 +176,12 @@ fn a_member_leaves_a_draining_party_with_no_loss_and_a_dead_one_by_itself() -> R
         assert!(refusal(site.apply(&passing("7"))).contains("change that file instead"));
 
         fs::write(site.folder.join("followed.yaml"), "rules: [{action: pas}]")?;
+        // At first the spare answers, but gets no datagrams.
+        let spare = PARTIES[2..].iter().find(|party| ![draining, staying].contains(party)).unwrap();
+        shell(&format!("ip link set {spare}-port nomaster"))?;
+        let mending = thread::spawn(move || shell(&format!("sleep 3; ip link set {spare}-port master lan")));
         losing_nothing(&mut site, |site| site.stop(draining, Signal::TERM))?;
+        mending.join().unwrap()?;
         site.until("the file's mistake", |status| {
             status["problem"].to_string().contains("followed.yaml is not in force")
         })?;
@@ -191,6 +196,30 @@ fn a_member_leaves_a_draining_party_with_no_loss_and_a_dead_one_by_itself() -> R
         site.start(&[entry], "")?;
         site.start(&["client"], "rules: followed.yaml")?;
         assert_eq!(site.until("the service", |status| is_serving_anew(status, &moved))?["entry"], moved["entry"]);
+        Ok(())
+    })
+}
+
+#[test]
+fn an_entry_that_hangs_does_not_keep_replaced_rules_in_force() -> Result<()> {
+    sandboxed(|folder| {
+        let mut site = Site::new(folder, &PARTIES[..4])?;
+        site.start(&PARTIES[..4], "")?;
+        site.start(&["client"], "")?;
+        site.apply(&passing("7, 8"))?;
+        assert_eq!(open_ports(&site)?, [8]);
+        let (entry, closing) = (party_at(site.status()?["entry"].as_str().unwrap()), site.listen(8)?);
+        site.freezing(entry, || {
+            UdpSocket::bind("192.0.2.1:0")?.send_to(b"late", (HOST, 8))?;
+            site.apply(&passing("7"))?;
+            thread::sleep(ixward_splitting::AFTERLIFE);
+            Ok(())
+        })?;
+        closing.set_read_timeout(Some(Duration::from_secs(1)))?;
+        let mut bytes = [0; 4];
+        while closing.recv(&mut bytes).is_ok() {
+            ensure!(bytes != *b"late", "the old rules passed a packet");
+        }
         Ok(())
     })
 }

@@ -3,7 +3,7 @@
 use std::net::UdpSocket;
 
 use anyhow::{Result, ensure};
-use ixward_directory::SecretKey;
+use ixward_directory::{PrefixRange, SecretKey};
 use ixward_firewall::{Chain, compile};
 use ixward_matching::{Client, Epoch, PROTOCOL, Setups, set_up};
 use ixward_proto::splitbox::{
@@ -130,6 +130,43 @@ fn a_member_gets_only_what_the_directory_gives_it_and_only_while_it_does() -> Re
         members_become(&site, [0, 1, 1])?;
         site.amend(|roster| _ = (roster.members.pop(), roster.authorisations.pop()))?;
         members_become(&site, [0, 0, 0])
+    })
+}
+
+#[test]
+fn a_transit_can_neither_take_nor_lock_out_the_prefix_of_a_member_that_it_carries() -> Result<()> {
+    sandboxed(|folder| {
+        let mut site = Site::new(folder, &THREE)?;
+        let (customer, transit, shared) = (0, 1, "198.18.0.0/24");
+        let range = |text: &str| PrefixRange { prefix: text.parse().unwrap(), min_length: 24, max_length: 24 };
+        // At first both carry it for a third network.
+        site.amend(|roster| {
+            roster.authorisations.iter_mut().for_each(|it| it.prefixes.push(range(shared)));
+            roster.authorisations[transit].prefixes.push(range("198.51.0.0/16"));
+        })?;
+        site.start(&THREE[..1], "")?;
+        let claim = |site: &Site, member: usize, prefix: &str| {
+            let (prefixes, client_addresses) = (vec![prefix.into()], vec![PORTS[member].into()]);
+            let request = InstallRequest { prefixes, client_addresses, ..requests().1[0].clone() };
+            Caller::new(site, &site.members[member], "entry0").unwrap().install(&request)
+        };
+        assert_eq!(claim(&site, transit, "198.51.100.0/25"), Code::PermissionDenied);
+        assert_eq!(
+            [(transit, "198.51.0.0/16"), (customer, PREFIXES[0])].map(|it| claim(&site, it.0, it.1)),
+            [Code::Ok; 2]
+        );
+        assert_eq!(claim(&site, customer, shared), Code::Ok);
+        assert_eq!(claim(&site, transit, "198.18.0.0/25"), Code::FailedPrecondition);
+        assert_eq!([(customer, PREFIXES[0]), (transit, shared)].map(|it| claim(&site, it.0, it.1)), [Code::Ok; 2]);
+        assert_eq!(claim(&site, customer, "198.18.0.7/32"), Code::FailedPrecondition);
+
+        site.amend(|roster| roster.authorisations[transit].origins.push(64500))?;
+        eventually("the customer to get it", || {
+            ensure!(site.metric("entry0", "members")? == 1 && claim(&site, customer, shared) == Code::Ok, "not yet");
+            Ok(())
+        })?;
+        assert_eq!([shared, "198.18.0.0/25"].map(|it| claim(&site, transit, it)), [Code::PermissionDenied; 2]);
+        Ok(())
     })
 }
 

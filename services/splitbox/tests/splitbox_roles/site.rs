@@ -13,7 +13,7 @@ use ixward_directory::{
     SplitboxHost,
 };
 use ixward_sandbox::{Daemon, Namespace, eventually, output};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use serde_json::Value;
 
 use crate::agent::Agent;
@@ -164,6 +164,14 @@ impl Site {
 
     pub fn stop(&mut self, name: &str, signal: Signal) -> Result<()> {
         self.running.remove(name).context("it does not run")?.stop(signal)
+    }
+
+    /// Holds every thread of a program still while `work` runs.
+    pub fn freezing(&self, name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let pid = Pid::from_child(&self.running.get(name).context("it does not run")?.0);
+        kill_process(pid, Signal::STOP)?;
+        waitpid(Some(pid), WaitOptions::UNTRACED)?;
+        work().and(Ok(kill_process(pid, Signal::CONT)?))
     }
 
     /// Runs `ixward splitbox`.

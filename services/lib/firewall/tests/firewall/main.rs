@@ -2,15 +2,21 @@
 
 #![cfg(test)]
 
+#[path = "../../../functions/tests/functions/build.rs"]
+#[expect(dead_code, reason = "the functions' tests use the rest")]
+mod build;
 #[path = "../../../rules/tests/rules/random.rs"]
 mod random;
 #[path = "../../../classifier/tests/classifier/workload.rs"]
 #[expect(dead_code, reason = "the classifier's benchmarks use the rest")]
 mod workload;
 
-use std::time::Instant;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
+use build::{Kind, Packet, SYN, packet};
 use ixward_firewall::{Chain, Error, Program, compile, decide};
+use ixward_functions::{Cause, Fate, Functions, Limits};
 use ixward_lab::shared_data;
 use ixward_matching::Pipeline;
 use ixward_packet::{Family, Header};
@@ -34,6 +40,44 @@ fn check(chain: &Chain, program: &Program, headers: &[Header], rng: &mut StdRng)
             assert_eq!(verdict.established, decide(chain, header, true), "{header:?}");
         }
     }
+}
+
+/// Sends whole packets through every party, compares what leaves the client with packets built as the rules say, and
+/// counts those that were rewritten.
+fn check_bytes(chain: &Chain, program: &Program, headers: &[Header], rng: &mut StdRng) -> usize {
+    let real = |header: &Header| {
+        let kinds = [(6, Kind::Tcp(SYN, 1, 0)), (17, Kind::Udp), (1, Kind::Ping)];
+        let kind = kinds.into_iter().find(|it| it.0 == header.protocol).map_or(Kind::Gre, |it| it.1);
+        let from = SocketAddr::new(header.source_address(), header.source_port);
+        let to = SocketAddr::new(header.destination_address(), header.destination_port);
+        packet(kind, &from.to_string(), &to.to_string()).carrying(&[5; 21])
+    };
+    let packets: Vec<_> = headers.iter().map(real).collect();
+    let ips: Vec<_> = packets.iter().map(Packet::bytes).collect();
+    let header = |ip: &[u8]| ixward_packet::parse(&[&[0; 12][..], &[8, 0], ip].concat()).unwrap().header;
+    let sent: Vec<_> = ips.iter().map(|ip| (header(ip), &ip[..])).collect();
+    let mut rewritten = 0;
+    for processors in [2, 3] {
+        let (mut functions, mut now) =
+            (Functions::new(Limits { inbound_connections: 16, outbound_connections: 0 }, &SEED), Instant::now());
+        functions.prepare(&program.verdicts);
+        let numbers = Pipeline::new(&program.table, processors, rng).unwrap().judge(&sent, now);
+        assert_eq!(numbers.len(), sent.len());
+        for ((packet, (header, before)), number) in packets.iter().zip(&sent).zip(numbers) {
+            // Each finds the buckets full, and no connection.
+            now += Duration::from_secs(200);
+            let (mut ip, reference) = (before.to_vec(), decide(chain, header, false));
+            let fate = functions.inbound(&program.verdicts[number as usize], &mut ip, now).fate;
+            let passed = Fate::Forward { vlan: reference.vlan };
+            assert_eq!(fate, if reference.drops { Fate::Drop(Cause::Rule) } else { passed }, "{packet:?}");
+            let hosts = if reference.pool.is_empty() { &[packet.to.ip()] } else { &reference.pool[..] };
+            let port = reference.port.filter(|_| header.has_ports()).unwrap_or(packet.to.port());
+            let built = |&host| Packet { to: SocketAddr::new(host, port), ..packet.clone() }.bytes();
+            assert!(hosts.iter().map(built).any(|expected| expected == ip), "{packet:?}: {reference:?}");
+            rewritten += usize::from(ip != *before);
+        }
+    }
+    rewritten
 }
 
 fn step(rule: &Rule, rng: &mut StdRng) -> Step {
@@ -91,6 +135,8 @@ fn classbench_equals_the_reference() {
         let program = compile(&chain, &SEED).unwrap_or_else(|error| panic!("{name}: {error}"));
         println!("{name}: {} masks, {} rows, in {:?}", program.cost.masks, program.cost.rows, began.elapsed());
         check(&chain, &program, &headers, rng);
+        let rewritten = check_bytes(&chain, &program, &headers, rng);
+        assert!(rewritten > 400, "{name}: {rewritten}");
     }
 }
 
@@ -111,6 +157,18 @@ fn masks_show_neither_values_nor_the_bounds_of_a_range() {
     for ports in ["4096-8191", "1024-65535", "1-65534", "6000-6063"] {
         assert_eq!(masks("10.0.0.0/8", "100-200"), masks("127.0.0.0/8", ports));
     }
+}
+
+#[test]
+fn masks_do_not_show_the_length_of_a_short_list() {
+    let masks = |last: u16| {
+        let rule = |length| format!("{{source: 10.0.0.0/{length}, destination-port: 1-{last}, action: drop}}");
+        compiled(&format!("rules: [{}]", (8..=32).rev().step_by(3).map(rule).collect::<Vec<_>>().join(", ")))
+            .unwrap()
+            .table
+            .masks
+    };
+    assert!([3, 10, 32].into_iter().all(|last| masks(last) == masks(2)));
 }
 
 #[test]

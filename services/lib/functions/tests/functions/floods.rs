@@ -1,10 +1,8 @@
 //! Full tables.
 
-use ixward_functions::Cause;
-
 use crate::{
     Client, ROOM,
-    build::{ACK, Kind, Kind::*, Packet, SYN, packet},
+    build::{ACK, FIN, Kind, Kind::*, Packet, SYN, packet},
     translation::NAT,
 };
 
@@ -48,13 +46,32 @@ fn a_forged_flood_evicts_only_itself_and_leaves_room() {
 }
 
 #[test]
-fn a_table_of_real_connections_refuses_more_until_one_ends() {
+fn abandoned_handshakes_give_way_to_new_connections_and_to_busy_ones() {
     let mut client = Client::new(NAT);
-    (1..=ROOM).for_each(|port| handshake(&mut client, port, 71));
-    assert_eq!(client.receive(&inbound(Tcp(SYN, 1, 0), 999).bytes()), Err(Cause::Untranslatable));
-    client.wait(7000.0);
-    assert!((2..=ROOM).all(|port| is_translated(&mut client, port)));
-    client.wait(500.0);
-    handshake(&mut client, 999, 71);
-    assert_eq!(client.functions.counts().evicted, 0);
+    handshake(&mut client, 1, 71);
+    for port in 100..100 + 4 * ROOM {
+        handshake(&mut client, port, 71);
+        client.outbound(&reply(Tcp(FIN | ACK, 71, 2), port));
+        client.wait(1.0);
+        assert!(is_translated(&mut client, 1));
+    }
+    // Handshakes that overlap do not push each other out.
+    (2..ROOM / 4).for_each(|port| assert!(client.passes(&inbound(Tcp(SYN, 1, 0), port))));
+    assert!((1..ROOM / 4).all(|port| is_translated(&mut client, port)));
+}
+
+#[test]
+fn what_outsiders_draw_from_a_server_leaves_room_for_the_hosts_own_connections() {
+    let mut client = Client::new(NAT);
+    let mut converse = |kinds: [Kind; 2], port: u32| {
+        let (host, remote) = (format!("203.0.113.1:{port}"), "198.51.100.9:80");
+        client.outbound(&packet(kinds[0].clone(), &host, remote));
+        client.passes(&packet(kinds[1].clone(), remote, &host))
+    };
+    let opening = || [Tcp(SYN, 10, 0), Tcp(SYN | ACK, 90, 11)];
+    assert!(converse(opening(), 1));
+    (100..100 + 4 * ROOM).for_each(|port| _ = converse([Tcp(ACK, 11, 91), Tcp(ACK, 91, 11)], port));
+    assert!((2..=ROOM).all(|port| converse(opening(), port)));
+    assert!(!converse(opening(), ROOM + 1), "the hosts' own connections never give way");
+    assert!(client.passes(&packet(Tcp(ACK, 91, 11), "198.51.100.9:80", "203.0.113.1:1")));
 }

@@ -76,6 +76,10 @@ impl Client {
         ip
     }
 
+    fn lets_out(&mut self, ip: &[u8]) -> bool {
+        self.functions.outbound(&mut ip.to_vec(), None, self.now)
+    }
+
     fn outbound(&mut self, packet: &Packet) -> Vec<u8> {
         self.send(&packet.bytes())
     }

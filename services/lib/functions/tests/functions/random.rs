@@ -78,11 +78,16 @@ fn packets_through_every_party_equal_packets_built_as_the_rules_say() {
             for (at, packet) in packets.iter().enumerate() {
                 let (mut ip, reference) = (ips[at].clone(), decide(&chain, &judged[at].0, false));
                 let fate = functions.inbound(&program.verdicts[numbers[at] as usize], &mut ip, now).fate;
-                let passed = Fate::Forward { vlan: reference.vlan };
-                assert_eq!(fate, if reference.drops { Fate::Drop(Cause::Rule) } else { passed });
                 let hosts = if reference.pool.is_empty() { &[packet.to.ip()] } else { &reference.pool[..] };
                 let port = reference.port.filter(|_| judged[at].0.has_ports()).unwrap_or(packet.to.port());
                 let built = |&host| bytes(at, &Packet { to: SocketAddr::new(host, port), ..packet.clone() });
+                let opens = !matches!(packet.kind, Pong) && !matches!(packet.kind, Tcp(flags, ..) if flags != SYN);
+                if !opens && hosts.iter().map(built).all(|rewritten| rewritten != ips[at]) {
+                    assert_eq!((fate, &ip), (Fate::Drop(Cause::Untranslatable), &ips[at]));
+                    continue;
+                }
+                let passed = Fate::Forward { vlan: reference.vlan };
+                assert_eq!(fate, if reference.drops { Fate::Drop(Cause::Rule) } else { passed });
                 assert!(hosts.iter().map(built).any(|expected| expected == ip), "{packet:?}: {reference:?}");
                 rewritten += u32::from(ip != ips[at]);
                 dropped += u32::from(reference.drops);
@@ -90,7 +95,7 @@ fn packets_through_every_party_equal_packets_built_as_the_rules_say() {
             }
         }
     }
-    assert!(rewritten > 3000 && dropped > 3000 && tagged > 1000, "{rewritten} {dropped} {tagged}");
+    assert!(rewritten > 2000 && dropped > 3000 && tagged > 1000, "{rewritten} {dropped} {tagged}");
 }
 
 #[test]
@@ -127,7 +132,7 @@ fn damaged_packets_break_nothing() {
                 let fate = client.functions.inbound(verdict, &mut ip, client.now).fate;
                 assert!(matches!(fate, Fate::Forward { .. }) || ip == before);
             }
-            None => client.functions.outbound(&mut ip, None, client.now),
+            None => _ = client.functions.outbound(&mut ip, None, client.now),
         }
         assert!(client.functions.counts().connections <= 2 * u64::from(crate::ROOM));
     }

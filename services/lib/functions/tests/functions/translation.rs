@@ -9,7 +9,7 @@ use ixward_functions::Cause;
 
 use crate::{
     Client,
-    build::{ACK, Kind::*, Packet, SYN, packet},
+    build::{ACK, FIN, Kind::*, Packet, RST, SYN, packet},
     header,
 };
 
@@ -176,17 +176,54 @@ fn a_fragment_that_overtakes_its_first_goes_the_same_way() {
 }
 
 #[test]
-fn a_syn_on_a_live_connections_ports_goes_where_the_new_rules_say() {
+fn a_syn_on_a_live_connections_ports_neither_takes_it_over_nor_reaches_its_old_host() {
     let rules = |host| {
         format!("rules: [{{established: true, action: pass}}, {{action: {{rewrite: {{destination: {host}}}}}}}]")
     };
-    let (remote, public, [old, new]) = ("198.51.100.1:999", "192.0.2.1:80", ["10.0.0.1:80", "10.0.0.2:80"]);
+    let (remote, public, old) = ("198.51.100.1:999", "192.0.2.1:80", "10.0.0.1:80");
     let mut client = Client::new(&rules("10.0.0.1"));
     client.inbound(&packet(Tcp(SYN, 1, 0), remote, public));
     client.outbound(&packet(Tcp(SYN | ACK, 5, 2), old, remote));
     client.inbound(&packet(Tcp(ACK, 2, 6), remote, public));
     client.apply(&rules("10.0.0.2"));
-    for (kind, host) in [(Tcp(SYN, 77, 0), new), (Tcp(ACK, 2, 6), old)] {
-        assert_eq!(client.inbound(&packet(kind.clone(), remote, public)), packet(kind, remote, host).bytes());
+    assert_eq!(client.receive(&packet(Tcp(SYN, 77, 0), remote, public).bytes()), Err(Cause::Untranslatable));
+    assert_eq!(client.inbound(&packet(Tcp(ACK, 2, 6), remote, public)), packet(Tcp(ACK, 2, 6), remote, old).bytes());
+}
+
+#[test]
+fn a_packet_that_opens_no_connection_is_not_rewritten() {
+    for [remote, public, _] in ENDS {
+        let mut client = Client::new(NAT);
+        for kind in [Tcp(RST, 1, 0), Tcp(SYN | ACK, 1, 1), Tcp(0, 1, 0), Tcp(FIN, 1, 0), Pong, TooBig] {
+            let stray = packet(kind, remote, public).carrying(&[0; 40]);
+            for ip in [&stray.bytes(), &stray.fragments(1)[0]] {
+                assert_eq!(client.receive(ip), Err(Cause::Untranslatable), "{stray:?}");
+            }
+        }
     }
+}
+
+#[test]
+fn a_server_that_speaks_on_a_forgotten_connection_does_not_show_itself() {
+    for rules in [NAT, &NAT.replace("- {established: true, action: pass}", "")] {
+        for ([remote, public, inside], router) in ENDS.into_iter().zip(["10.0.0.1:0", "[fd00::1]:0"]) {
+            let mut client = Client::new(rules);
+            client.inbound(&packet(Tcp(SYN, 1, 0), remote, public));
+            assert!(client.lets_out(&packet(Tcp(SYN | ACK, 7, 2), inside, remote).bytes()));
+            client.wait(200.0);
+            for kind in [Tcp(SYN | ACK, 7, 2), Tcp(FIN | ACK, 8, 2), Tcp(RST, 8, 0), Pong] {
+                let late = packet(kind, inside, remote).carrying(&[0; 40]);
+                assert!(!client.lets_out(&late.bytes()) && !client.lets_out(&late.fragments(1)[1]), "{late:?}");
+            }
+            for quoted in packet(Udp, remote, inside).carrying(&[0; 40]).fragments(1) {
+                assert!(!client.lets_out(&packet(TooBig, router, remote).carrying(&quoted).bytes()));
+            }
+            for own in [Tcp(SYN, 1, 0), Tcp(ACK, 2, 2), Udp, Ping] {
+                assert!(client.lets_out(&packet(own, inside, remote).bytes()));
+            }
+        }
+    }
+    let mut client = Client::new("rules: [{destination-port: 443, action: {rewrite: {destination-port: 48443}}}]");
+    let answer = |from| packet(Tcp(FIN | ACK, 7, 2), from, ENDS[0][0]).bytes();
+    assert_eq!(["192.0.2.1:48443", "192.0.2.1:22"].map(|from| client.lets_out(&answer(from))), [false, true]);
 }

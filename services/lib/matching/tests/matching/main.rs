@@ -10,8 +10,8 @@ mod random;
 use std::time::Instant;
 
 use ixward_matching::{
-    BATCH_TIME, Entry, EntrySetup, InvalidSetup, MAX_DATAGRAM, MAX_MASKS, Mask, Pipeline, Processor, ProcessorSetup,
-    Recipient, Table, set_up,
+    BATCH_TIME, Entry, EntrySetup, InvalidSetup, MAX_CORES, MAX_DATAGRAM, MAX_MASKS, Mask, Pipeline, Processor,
+    ProcessorSetup, Recipient, Table, set_up,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -120,4 +120,22 @@ fn a_damaged_set_up_is_refused_or_harmless() {
         network.settle();
     }
     assert!(refused > 2000);
+}
+
+#[test]
+fn an_epoch_gets_no_more_lanes_on_many_cores_than_on_one() {
+    let rng = &mut StdRng::seed_from_u64(3);
+    let mut setups = set_up(&random::table(rng, 4, 50), 2, rng).unwrap();
+    let mut datagrams = Vec::new();
+    for mut entry in Entry::for_cores(setups.entry, MAX_CORES) {
+        let send = &mut |to, bytes: &[u8]| datagrams.extend((to == Recipient::Processor(0)).then(|| bytes.to_vec()));
+        entry.probe(Instant::now(), send);
+        entry.flush(send);
+    }
+    let counts = Processor::for_cores(setups.processors.remove(0), 3).into_iter().map(|mut core| {
+        datagrams.iter().for_each(|datagram| core.receive(&mut datagram.clone(), &mut |_| ()).unwrap());
+        let counts = core.take_counts();
+        (counts.batches, counts.overloaded)
+    });
+    assert_eq!(counts.collect::<Vec<_>>(), [(16, 0), (0, 16), (0, 16)]);
 }

@@ -92,6 +92,7 @@ impl ClientPlane {
     }
 
     fn ask<T: Send + 'static>(&self, order: impl FnOnce(&mut ClientWorker) -> T + Send + 'static) -> Result<T, Error> {
-        self.thread.each([order])?.pop().ok_or(Error::Failed)
+        let order = |worker: &mut ClientWorker| (order(worker), std::mem::take(&mut worker.ended));
+        self.thread.each([order])?.pop().map(|(answer, _)| answer).ok_or(Error::Failed)
     }
 }

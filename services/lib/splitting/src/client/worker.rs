@@ -25,6 +25,8 @@ pub struct Held {
 
 pub struct ClientWorker {
     epochs: Vec<Held>,
+    /// Freeing these would hold packets up, so they go back with the next answer.
+    pub ended: Vec<Held>,
     /// They outlive their epoch, since the direct path needs them when no epoch works.
     adopted: Option<Arc<Rules>>,
     admits_direct: bool,
@@ -43,7 +45,8 @@ struct Router {
 impl ClientWorker {
     pub fn new(outside: Link, inside: Link, functions: Functions) -> Self {
         let router = Router { outside, inside, functions, totals: ClientTotals::default() };
-        Self { epochs: Vec::new(), adopted: None, admits_direct: false, next_sweep: Instant::now(), router }
+        let (epochs, ended) = Default::default();
+        Self { epochs, ended, adopted: None, admits_direct: false, next_sweep: Instant::now(), router }
     }
 
     pub fn install(&mut self, held: Held) {
@@ -70,14 +73,16 @@ impl ClientWorker {
     }
 
     fn prepare(&mut self) {
-        let mut live: Vec<_> = self.epochs.iter().map(|held| &held.rules).chain(&self.adopted).collect();
+        let rules = self.epochs.iter().map(|held| &held.rules).chain(&self.adopted);
+        let mut live: Vec<_> = rules.map(|rules| rules.needs.clone()).collect();
         live.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        self.router.functions.prepare(live.into_iter().flat_map(|rules| &rules.verdicts));
+        self.router.functions.provide_for(live);
     }
 
     fn take_datagram(&mut self, datagram: &mut [u8], now: Instant) {
         let (epoch, router) = (Epoch::of(datagram), &mut self.router);
-        let Some(held) = self.epochs.iter_mut().find(|held| Some(held.client.epoch()) == epoch) else {
+        let mut live = self.epochs.iter_mut().filter(|held| !held.has_ended(now));
+        let Some(held) = live.find(|held| Some(held.client.epoch()) == epoch) else {
             return router.totals.unknown_epoch += 1;
         };
         let taken = held.client.receive(datagram, &mut |verdict, ip| router.inbound(&held.rules, verdict, ip, now));
@@ -97,6 +102,10 @@ impl ClientWorker {
 }
 
 impl Held {
+    fn has_ended(&self, now: Instant) -> bool {
+        self.end.is_some_and(|end| end <= now)
+    }
+
     fn collect(&mut self, totals: &mut ClientTotals, now: Instant) {
         let ClientCounts { judged, probes, incomplete, unknown_label } = self.client.take_counts();
         totals.judged += judged;
@@ -112,17 +121,16 @@ impl Held {
 impl Router {
     #[inline]
     fn inbound(&mut self, rules: &Rules, verdict: u32, ip: &mut [u8], now: Instant) {
+        // Before the verdict has any effect, or the error would tell its sender what the rules pass.
+        if let Some(problem) = self.inside.obstacle(ip) {
+            self.count(problem);
+            self.outside.error(problem, ip, now).map(|mut error| self.outside.forward(&mut error, None));
+            return;
+        }
         let outcome = self.functions.inbound(&rules.verdicts[verdict as usize], ip, now);
         rules.count(verdict, outcome.established, ip.len());
-        let Fate::Forward { vlan } = outcome.fate else { return };
-        let Some(problem) = self.inside.obstacle(ip) else {
-            return self.totals.no_route += u64::from(!self.inside.forward(ip, vlan));
-        };
-        self.count(problem);
-        if let Some(mut error) = self.outside.error(problem, ip, now) {
-            // It quotes the packet as rewritten, so it needs NAT reversed like a host's own.
-            self.functions.outbound(&mut error, vlan, now);
-            self.outside.forward(&mut error, None);
+        if let Fate::Forward { vlan } = outcome.fate {
+            self.totals.no_route += u64::from(!self.inside.forward(ip, vlan));
         }
     }
 
@@ -133,8 +141,7 @@ impl Router {
                 if let Some(problem) = self.outside.obstacle(ip) {
                     self.count(problem);
                     self.inside.error(problem, ip, now).map(|mut error| self.inside.forward(&mut error, vlan));
-                } else {
-                    self.functions.outbound(ip, vlan, now);
+                } else if self.functions.outbound(ip, vlan, now) {
                     self.totals.no_route += u64::from(!self.outside.forward(ip, None));
                 }
             }
@@ -179,12 +186,12 @@ impl Worker for ClientWorker {
             return;
         }
         self.next_sweep = now + SWEEP;
-        let before = self.epochs.len();
-        self.epochs.retain_mut(|held| {
+        for held in &mut self.epochs {
             held.client.sweep();
             held.collect(&mut self.router.totals, now);
-            held.end.is_none_or(|end| now < end)
-        });
+        }
+        let before = self.epochs.len();
+        self.ended.extend(self.epochs.extract_if(.., |held| held.has_ended(now)));
         if self.epochs.len() < before {
             self.prepare();
         }

@@ -1,9 +1,10 @@
 //! The entry's plane.
 
+mod allowance;
 mod worker;
 
 use std::collections::{HashMap, HashSet};
-use std::{hash::Hash, mem, net::IpAddr, sync::Arc};
+use std::{hash::Hash, mem, net::IpAddr, sync::Arc, time::Instant};
 
 use ipnet::IpNet;
 use ixward_matching::{Entry, EntrySetup};
@@ -11,8 +12,11 @@ use ixward_packetio::Opened;
 use ixward_station::Interface;
 use parking_lot::Mutex;
 
+use self::allowance::Allowance;
 use self::worker::{EntryWorker, Links};
 use crate::{Destination, Error, PortCounts, lan, prefixes::Prefixes, threads::Threads};
+
+const TOKEN_BYTES: usize = 8;
 
 /// What came for one member, over all its epochs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +34,8 @@ pub struct EntryTotals {
     pub taken: u64,
     /// Packets that were dropped because no member has their destination.
     pub no_member: u64,
+    /// Packets that were dropped because their member was above its rate.
+    pub over_quota: u64,
     /// The port's frames.
     pub port: PortCounts,
 }
@@ -38,6 +44,7 @@ pub struct EntryTotals {
 pub struct EntryPlane<M> {
     threads: Threads<EntryWorker>,
     interface: Interface,
+    megabits_per_second: u32,
     members: Mutex<HashMap<M, Seat>>,
 }
 
@@ -45,14 +52,20 @@ struct Seat {
     /// The member's index in every thread.
     slot: usize,
     prefixes: HashSet<IpNet>,
+    allowance: Arc<Allowance>,
 }
 
 impl<M: Eq + Hash> EntryPlane<M> {
-    /// On a port with these addresses, and with no member.
-    pub fn start(port: Opened, addresses: &[IpAddr]) -> Result<Self, Error> {
+    /// On a port with these addresses, and with no member. The rate bounds the packets and tokens sent for each member.
+    pub fn start(port: Opened, addresses: &[IpAddr], megabits_per_second: u32) -> Result<Self, Error> {
         let (interface, stations) = lan::stations(port, addresses, None)?;
         let workers = stations.into_iter().enumerate().map(|(core, station)| EntryWorker::new(station, core));
-        Ok(Self { threads: Threads::start("entry", workers)?, interface, members: Mutex::default() })
+        Ok(Self {
+            threads: Threads::start("entry", workers)?,
+            interface,
+            megabits_per_second,
+            members: Mutex::default(),
+        })
     }
 
     /// Begins a member's epoch in place of its last, between two packets. A refusal leaves the last in force.
@@ -68,7 +81,7 @@ impl<M: Eq + Hash> EntryPlane<M> {
             return Err(Error::Processors { expected: setup.processors(), given: processors.len() });
         }
         let processors = processors.iter().map(|it| it.flow(&self.interface)).collect::<Result<_, _>>()?;
-        let links = Links { client: client.flow(&self.interface)?, processors };
+        let (client, token_bytes) = (client.flow(&self.interface)?, TOKEN_BYTES * setup.masks() * setup.processors());
         let prefixes: HashSet<_> = prefixes.iter().map(IpNet::trunc).collect();
 
         let mut members = self.members.lock();
@@ -76,8 +89,12 @@ impl<M: Eq + Hash> EntryPlane<M> {
         if let Some(&taken) = others.flat_map(|(_, seat)| seat.prefixes.intersection(&prefixes)).next() {
             return Err(Error::PrefixTaken(taken));
         }
-        let slot = members.get(&member).map_or_else(|| free_slot(&members), |seat| seat.slot);
-        members.insert(member, Seat { slot, prefixes });
+        let (slot, allowance) = match members.get(&member) {
+            Some(seat) => (seat.slot, seat.allowance.clone()),
+            None => (free_slot(&members), Allowance::new(self.megabits_per_second, Instant::now()).into()),
+        };
+        let links = Links { client, processors, token_bytes, allowance: allowance.clone() };
+        members.insert(member, Seat { slot, prefixes, allowance });
         let table = table(&members);
         let order = |entry| {
             let (links, table) = (links.clone(), table.clone());
@@ -110,6 +127,7 @@ impl<M: Eq + Hash> EntryPlane<M> {
         let add = |a: EntryTotals, b: EntryTotals| EntryTotals {
             taken: a.taken + b.taken,
             no_member: a.no_member + b.no_member,
+            over_quota: a.over_quota + b.over_quota,
             port: a.port + b.port,
         };
         Ok(self.threads.all(|worker| worker.totals())?.into_iter().fold(EntryTotals::default(), add))

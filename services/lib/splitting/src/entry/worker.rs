@@ -6,12 +6,16 @@ use ixward_matching::{Entry, Recipient};
 use ixward_packetio::Frame;
 use ixward_station::{Flow, Host, Sorted, Station};
 
+use super::allowance::Allowance;
 use crate::{EntryTotals, MemberCounts, lan, prefixes::Prefixes, threads::Worker};
 
 #[derive(Clone)]
 pub struct Links {
     pub client: Flow,
     pub processors: Vec<Flow>,
+    /// What each packet puts on the links to the processors.
+    pub token_bytes: usize,
+    pub allowance: Arc<Allowance>,
 }
 
 impl Links {
@@ -40,12 +44,13 @@ pub struct EntryWorker {
     unflushed: Vec<usize>,
     taken: u64,
     no_member: u64,
+    over_quota: u64,
 }
 
 impl EntryWorker {
     pub fn new(station: Station, core: usize) -> Self {
-        let (table, members, unflushed, taken, no_member) = Default::default();
-        Self { station, source_port: lan::source_port(core), table, members, unflushed, taken, no_member }
+        let (table, members, unflushed, taken, no_member, over_quota) = Default::default();
+        Self { station, source_port: lan::source_port(core), table, members, unflushed, taken, no_member, over_quota }
     }
 
     /// Gives back the epoch that it replaces.
@@ -68,7 +73,12 @@ impl EntryWorker {
     }
 
     pub fn totals(&self) -> EntryTotals {
-        EntryTotals { taken: self.taken, no_member: self.no_member, port: self.station.counts() }
+        EntryTotals {
+            taken: self.taken,
+            no_member: self.no_member,
+            over_quota: self.over_quota,
+            port: self.station.counts(),
+        }
     }
 
     /// A member that is about to send, and so will need a flush.
@@ -98,17 +108,20 @@ impl Worker for EntryWorker {
                 None => self.no_member += 1,
             }
         }
-        self.taken += packets.len() as u64;
         // Tokens are cheapest in bulk. The sort keeps each member's packets in order.
         packets.sort_by_key(|&(slot, _)| slot);
         let mut own = Vec::with_capacity(packets.len());
         for group in packets.chunk_by(|a, b| a.0 == b.0) {
             let Some((member, host, port)) = self.sending(group[0].0) else { continue };
+            let costs = group.iter().map(|(_, (_, bytes))| bytes.len() + member.links.token_bytes);
+            let (admitted, excess) = group.split_at(member.links.allowance.admit(costs, now));
             own.clear();
-            own.extend(group.iter().map(|&(_, packet)| packet));
+            own.extend(admitted.iter().map(|&(_, packet)| packet));
             member.counts.packets += own.len() as u64;
             member.counts.bytes += own.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>();
             member.entry.push(&own, now, &mut member.links.sender(host, port));
+            self.taken += admitted.len() as u64;
+            self.over_quota += excess.len() as u64;
         }
         self.station.flush();
         !frames.is_empty()

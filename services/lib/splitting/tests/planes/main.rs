@@ -195,7 +195,7 @@ fn bad_set_ups_and_datagrams_are_refused_and_harm_no_member() {
         assert!(matches!(install(PREFIXES[1], 3), Err(Error::Processors { expected: 2, given: 3 })));
         assert_eq!(site.entry.counts(&1).unwrap(), None);
         let encoded = setups(&program).processors.remove(0).encode();
-        let twice = [(); 2].map(|()| site.processors[0].install(ProcessorSetup::decode(&encoded).unwrap(), party));
+        let twice = [(); 2].map(|()| site.processors[0].install(1, ProcessorSetup::decode(&encoded).unwrap(), party));
         assert!(matches!(twice, [Ok(()), Err(Error::EpochTaken)]));
 
         let world = socket("world", (lan(1)[0], 0));
@@ -217,8 +217,17 @@ fn bad_set_ups_and_datagrams_are_refused_and_harm_no_member() {
 /// The kernel gives a socket only errors that have right checksums, and quote its own addresses and ports.
 #[test]
 fn the_client_reports_expired_and_oversized_packets_as_they_were_sent() {
-    on_narrow_site(1400, |site| {
-        let program = program(&NAT.replace("protocol: udp, ", ""));
+    check_errors(&NAT.replace("protocol: udp, ", ""));
+}
+
+#[test]
+fn its_errors_do_not_tell_what_the_rules_drop() {
+    check_errors("default: drop");
+}
+
+fn check_errors(rules: &str) {
+    on_narrow_site(1400, 2500, |site| {
+        let program = program(rules);
         site.serve(0, &program, &Rules::new(&program));
         for (family, public) in ["198.51.100.80", "2001:db8:100::80"].into_iter().enumerate() {
             let (world, public) = (socket("world", (lan(1)[family], 0)), at(public, 80));
@@ -241,6 +250,28 @@ fn the_client_reports_expired_and_oversized_packets_as_they_were_sent() {
 }
 
 #[test]
+fn a_flood_at_one_member_is_cut_to_its_rate_and_costs_another_nothing() {
+    on_narrow_site(1500, 1, |site| {
+        let program = program(ONLY_PORT_7);
+        (0..2).for_each(|member| _ = site.serve(member, &program, &Rules::new(&program)));
+        let (senders, host) = ([(); 8].map(|()| socket("world", (lan(1)[0], 0))), socket("hosts", at(HOSTS[1][0], 7)));
+        let began = Instant::now();
+        for round in 1..=10 {
+            senders.iter().cycle().take(200).for_each(|it| _ = it.send_to(&[0; 8], at(HOSTS[0][0], 8)).unwrap());
+            senders[0].send_to(b"served", host.local_addr().unwrap()).unwrap();
+            assert_eq!(receive(&host).0, b"served");
+            wait_until("all are counted", || {
+                site.entry.totals().is_ok_and(|it| it.taken + it.over_quota == 201 * round)
+            });
+        }
+        // With its tokens, each has 100 bytes, so 1,250 a second fit. Each of the two threads may overdraw a burst.
+        let taken = site.entry.counts(&0).unwrap().unwrap().packets;
+        assert!(taken > 0 && taken as f64 <= 1250.0 * (began.elapsed().as_secs_f64() + 0.03), "{taken}");
+        wait_until("all that were taken are judged", || site.clients[0].counts().unwrap().judged == taken);
+    });
+}
+
+#[test]
 fn a_huge_table_with_lone_packets_does_not_hold_up_another_member() {
     on_site(|site| {
         let (listener, small) = (socket("world", (lan(1)[0], UDP_PORT)), program(ONLY_PORT_7));
@@ -249,11 +280,14 @@ fn a_huge_table_with_lone_packets_does_not_hold_up_another_member() {
         huge.table.masks[0].v4 = value(u128::MAX);
         huge.table.rows =
             (0..MAX_ROWS as u128).map(|at| Row { mask: 0, family: Family::V4, value: value(at), verdict: 0 }).collect();
-        let [(heavy, mut heavy_entry), (light, mut light_entry)] = [&huge, &small].map(|program| {
-            let mut setups = setups(program);
-            site.processors[1].install(setups.processors.remove(0), Destination::on_link(lan(1)[0])).unwrap();
-            (setups.epoch, Entry::for_cores(setups.entry, 1).remove(0))
-        });
+        let [(heavy, mut heavy_entry), (light, mut light_entry)] =
+            [(0, &huge), (1, &small)].map(|(member, program)| {
+                let mut setups = setups(program);
+                site.processors[1]
+                    .install(member, setups.processors.remove(0), Destination::on_link(lan(1)[0]))
+                    .unwrap();
+                (setups.epoch, Entry::for_cores(setups.entry, 1).remove(0))
+            });
         let mut now = Instant::now();
         let mut lone_packet = |entry: &mut Entry| {
             let send = &mut |to, datagram: &[u8]| {
@@ -290,7 +324,10 @@ fn a_client_behind_the_members_router_gets_valid_datagrams() {
         for (member, address) in ["203.0.113.9", "2001:db8:9::9"].into_iter().enumerate() {
             let (setups, client) =
                 (setups(&program), Destination { address: at(address, 0).ip(), next_hop: lan(1)[0] });
-            site.processors.iter().zip(setups.processors).for_each(|(plane, it)| plane.install(it, client).unwrap());
+            site.processors
+                .iter()
+                .zip(setups.processors)
+                .for_each(|(plane, it)| plane.install(member, it, client).unwrap());
             let processors = [20, 21].map(|host| Destination::on_link(lan(host)[member]));
             site.entry.install(member, &nets(PREFIXES[member]), setups.entry, client, &processors).unwrap();
             clients.push(Client::new(setups.client));

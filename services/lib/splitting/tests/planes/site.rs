@@ -57,20 +57,20 @@ END
 
 pub struct Site {
     pub entry: EntryPlane<usize>,
-    pub processors: [ProcessorPlane; 2],
+    pub processors: [ProcessorPlane<usize>; 2],
     pub clients: [ClientPlane; 2],
     /// For a host on a VLAN, which not every kernel can be.
     pub spare: Opened,
 }
 
 pub fn on_site(test: impl FnOnce(Site)) {
-    on_narrow_site(1500, test);
+    on_narrow_site(1500, 2500, test);
 }
 
-pub fn on_narrow_site(inside_mtu: u16, test: impl FnOnce(Site)) {
+pub fn on_narrow_site(inside_mtu: u16, megabits_per_second: u32, test: impl FnOnce(Site)) {
     let names = PORTS.iter().map(|(name, _)| *name).chain(["world", "hosts"]);
     let ports: Vec<_> = names.zip(1..).map(|(name, number)| (name, [2, 0, 0, 0, 0, number])).collect();
-    ixward_lab::on_lan(&ports, async { test(Site::start(inside_mtu)) });
+    ixward_lab::on_lan(&ports, async { test(Site::start(inside_mtu, megabits_per_second)) });
 }
 
 pub fn shell(script: &str) {
@@ -119,7 +119,7 @@ pub fn setups(program: &Program) -> Setups {
 }
 
 impl Site {
-    fn start(inside_mtu: u16) -> Self {
+    fn start(inside_mtu: u16, megabits_per_second: u32) -> Self {
         shell(STACKS);
         let config = |(name, queues)| {
             let device = format!("net_af_packet_{name},iface={name},qpairs={queues},framecnt=2048");
@@ -127,7 +127,7 @@ impl Site {
         };
         let mut ports = open(&PORTS.map(config)).unwrap().into_iter();
         let mut port = || ports.next().unwrap();
-        let entry = EntryPlane::start(port(), &lan(10)).unwrap();
+        let entry = EntryPlane::start(port(), &lan(10), megabits_per_second).unwrap();
         let processors = [20, 21].map(|host| ProcessorPlane::start(port(), &lan(host)).unwrap());
         let side = |port: Opened, addresses, gateways| Side { port, mtu: 1500, addresses, gateways };
         let gateways = nets(["10.0.0.2/32", "fd00::2/128"]).iter().map(IpNet::addr).collect();
@@ -148,7 +148,7 @@ impl Site {
         let party = |host| Destination::on_link(lan(host)[member]);
         let own = party(30 + member as u8);
         self.clients[member].install(client, rules.clone()).unwrap();
-        self.processors.iter().zip(processors).for_each(|(plane, setup)| plane.install(setup, own).unwrap());
+        self.processors.iter().zip(processors).for_each(|(plane, setup)| plane.install(member, setup, own).unwrap());
         self.entry.install(member, &nets(PREFIXES[member]), entry, own, &[party(20), party(21)]).unwrap();
         wait_until("a probe arrives", || self.clients[member].last_probe(epoch).unwrap().is_some());
         epoch

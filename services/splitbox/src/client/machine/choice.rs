@@ -32,6 +32,11 @@ impl Plan {
     pub fn parties(&self) -> impl Iterator<Item = &Server> {
         std::iter::once(&self.entry).chain(&self.processors)
     }
+
+    /// Whether the other's datagrams would all go where this one's do.
+    pub fn has_links_of(&self, other: &Self) -> bool {
+        self.addresses == other.addresses && other.parties().all(|party| self.parties().any(|own| own == party))
+    }
 }
 
 impl Offer {

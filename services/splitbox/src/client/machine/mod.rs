@@ -1,7 +1,8 @@
 //! The client's decisions: when to set an epoch up and with whom, when to end one, and what to steer. It does no I/O
 //! and reads no clock.
 //!
-//! An epoch is ended only once its successor's probe has come, so trying one costs no packet.
+//! An epoch is ended only once its successor's probe has come. An entry changes over before that, though, so links that
+//! are new to an entry in use are first rehearsed, in an epoch that carries only probes.
 
 mod choice;
 mod outlook;
@@ -35,6 +36,7 @@ pub enum Action<R> {
         rules: R,
         plan: Plan,
         keep: Vec<Epoch>,
+        rehearses: bool,
     },
     End(Epoch),
     /// The answer to [`Machine::apply`] or [`Machine::stop`].
@@ -212,15 +214,18 @@ impl<R: Clone> Machine<R> {
         let is_due = self.mode == Mode::Running && self.needs_renewal(now) && self.next_attempt <= now;
         let Some(rules) = self.rules.clone().filter(|_| is_due) else { return };
         match self.choose() {
-            Ok(plan) => self.attempt(rules, plan, false),
+            Ok(plan) => self.attempt(rules, plan, false, now),
             Err(reason) => self.failure = Some(reason),
         }
     }
 
-    fn attempt(&mut self, rules: R, plan: Plan, is_update: bool) {
+    fn attempt(&mut self, rules: R, plan: Plan, is_update: bool, now: Instant) {
         let keep = self.current.iter().map(|it| it.epoch).chain(self.leaving.iter().map(|it| it.epoch)).collect();
+        let is_at_stake = |old: &Plan| old.entry == plan.entry && !old.has_links_of(&plan);
+        let rehearses = self.is_working(now) && self.current.as_ref().is_some_and(|it| is_at_stake(&it.plan))
+            || self.leaving.iter().any(|it| it.entry == plan.entry);
         self.attempt = Some((plan.clone(), is_update));
-        self.actions.push(Action::SetUp { rules, plan, keep });
+        self.actions.push(Action::SetUp { rules, plan, keep, rehearses });
     }
 
     fn begin(&mut self, service: Service, is_update: bool, now: Instant) {

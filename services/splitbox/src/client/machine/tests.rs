@@ -22,7 +22,7 @@ struct World {
     /// Each epoch that has begun and not ended, with its plan, its rules and whether its probes can come.
     held: Vec<(Epoch, Plan, u32, bool)>,
     /// The set-up that the next step answers.
-    pending: Option<(u32, Plan)>,
+    pending: Option<(u32, Plan, bool)>,
     attempts: u64,
     answers: Vec<Result<(), String>>,
 }
@@ -68,16 +68,16 @@ impl World {
         if self.held.iter().any(|held| held.3 && self.machine.current().is_some_and(|(epoch, _)| epoch == held.0)) {
             self.machine.probe(self.now);
         }
-        if let Some((rules, plan)) = self.pending.take() {
-            let outcome = self.set_up(rules, plan);
+        if let Some((rules, plan, rehearses)) = self.pending.take() {
+            let outcome = self.set_up(rules, plan, rehearses);
             self.machine.set_up(outcome, self.now);
         }
         self.machine.steered(self.machine.wish(self.now), self.agent.clone(), self.now);
         for action in self.machine.advance(self.now) {
             match action {
-                Action::SetUp { rules, plan, keep } => {
+                Action::SetUp { rules, plan, keep, rehearses } => {
                     assert!(keep.len() <= 2 && self.held.iter().all(|held| keep.contains(&held.0)));
-                    assert!(self.pending.replace((rules, plan)).is_none());
+                    assert!(self.pending.replace((rules, plan, rehearses)).is_none());
                 }
                 Action::End(epoch) => _ = self.held.remove(self.held.iter().position(|it| it.0 == epoch).unwrap()),
                 Action::Answer(outcome) => self.answers.push(outcome),
@@ -86,10 +86,15 @@ impl World {
         assert!(self.held.iter().all(|held| Some(&held.2) == self.machine.rules()), "an epoch has other rules");
     }
 
-    fn set_up(&mut self, rules: u32, plan: Plan) -> Result<Epoch, Failure> {
+    fn set_up(&mut self, rules: u32, plan: Plan, rehearses: bool) -> Result<Epoch, Failure> {
         self.attempts += 1;
         let (culprits, is_refusal) = (among(&plan, &self.dead), rules == self.refused_rules);
-        if is_refusal || !culprits.is_empty() || !among(&plan, &self.mute).is_empty() {
+        let (is_taken, is_mute) = (!is_refusal && culprits.is_empty(), !among(&plan, &self.mute).is_empty());
+        // The entry changes over whether or not a probe will come.
+        if is_taken && !(is_mute && rehearses) {
+            self.held.iter_mut().filter(|held| held.1.entry == plan.entry).for_each(|held| held.3 = false);
+        }
+        if !is_taken || is_mute {
             return Err(Failure { culprits, is_refusal, reason: "no".into() });
         }
         self.held.push((Epoch(self.attempts), plan, rules, true));
@@ -141,6 +146,17 @@ fn a_dead_or_mute_party_is_replaced_and_not_gone_back_to() {
         assert_eq!(world.run(10), State::Serving);
         assert!(!world.parties().contains(name));
     }
+}
+
+#[test]
+fn a_mute_spare_does_not_end_the_epoch_that_works() {
+    let mut world = World::new(false);
+    world.mute = vec!["p2"];
+    world.machine.draining(Epoch(1), &world.offer.processors[0], world.now);
+    while world.attempts < 2 {
+        world.step();
+    }
+    assert!(matches!(world.held[..], [(Epoch(1), _, _, true)]));
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl<R: Clone> Machine<R> {
         };
         match plan {
             Ok(plan) if self.leaving.iter().any(|it| it.entry != plan.entry && it.end.is_some()) => {}
-            Ok(plan) => self.attempt(rules, plan, true),
+            Ok(plan) => self.attempt(rules, plan, true, now),
             Err(reason) => self.answer_update(Err(reason)),
         }
     }
