@@ -249,6 +249,51 @@ spec:
                   rule: '!has(self.sriov) || !(has(self.hostNetwork) && self.hostNetwork)'
                 - message: an mtu above 1500 needs sriov
                   rule: has(self.sriov) || self.mtu <= 1500
+              quotas:
+                description: What members may use of each host.
+                properties:
+                  epochs:
+                    description: At a processor, with those that are ending.
+                    format: int32
+                    minimum: 3
+                    type: integer
+                  masks:
+                    description: Of a table.
+                    format: int32
+                    maximum: 1024
+                    minimum: 4
+                    type: integer
+                  megabitsPerSecond:
+                    description: The packets and tokens that an entry sends for a
+                      member.
+                    format: int32
+                    maximum: 400000
+                    minimum: 1
+                    type: integer
+                  prefixes:
+                    description: At an entry.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  rows:
+                    description: Of a table at a processor.
+                    format: int32
+                    maximum: 250000
+                    minimum: 1
+                    type: integer
+                  setUpsPerMinute:
+                    description: Refused ones count.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  totalMemoryMiB:
+                    description: For all members' tables at a processor. A host's
+                      default memory grows with it.
+                    format: int32
+                    maximum: 1048576
+                    minimum: 16
+                    type: integer
+                type: object
               resources:
                 description: A host's CPU and memory. By default it is guaranteed
                   a whole CPU for each queue and one more.

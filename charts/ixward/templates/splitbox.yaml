@@ -10,6 +10,9 @@ spec:
   {{- include "ixward.resourceSpec" (list . "splitbox") | nindent 2 }}
   slots: {{ toJson $box.slots }}
   port: {{ toJson $box.port }}
+  {{- with $box.quotas }}
+  quotas: {{ toJson . }}
+  {{- end }}
   resources: {{ toJson $box.resources }}
   scheduling: {{ toJson $box.scheduling }}
   shareNodesWithOtherRole: {{ $box.shareNodesWithOtherRole }}

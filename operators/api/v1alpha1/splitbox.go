@@ -77,6 +77,10 @@ type SplitBoxSpec struct {
 	// How a host reaches the peering LAN.
 	Port Port `json:"port"`
 
+	// What members may use of each host.
+	// +optional
+	Quotas SplitBoxQuotas `json:"quotas,omitzero"`
+
 	// The ixward-splitbox image.
 	// +kubebuilder:validation:MinLength=1
 	Image string `json:"image"`
@@ -103,6 +107,48 @@ type SplitBoxSpec struct {
 	// node can work out members' rules.
 	// +optional
 	ShareNodesWithOtherRole bool `json:"shareNodesWithOtherRole,omitempty"`
+}
+
+// SplitBoxQuotas are for each member at each host, but for totalMemoryMiB. One that is left out has the host's default.
+type SplitBoxQuotas struct {
+	// Of a table at a processor.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=250000
+	Rows int32 `json:"rows,omitempty"`
+
+	// Of a table.
+	// +optional
+	// +kubebuilder:validation:Minimum=4
+	// +kubebuilder:validation:Maximum=1024
+	Masks int32 `json:"masks,omitempty"`
+
+	// At an entry.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	Prefixes int32 `json:"prefixes,omitempty"`
+
+	// At a processor, with those that are ending.
+	// +optional
+	// +kubebuilder:validation:Minimum=3
+	Epochs int32 `json:"epochs,omitempty"`
+
+	// Refused ones count.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	SetUpsPerMinute int32 `json:"setUpsPerMinute,omitempty"`
+
+	// The packets and tokens that an entry sends for a member.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=400000
+	MegabitsPerSecond int32 `json:"megabitsPerSecond,omitempty"`
+
+	// For all members' tables at a processor. A host's default memory grows with it.
+	// +optional
+	// +kubebuilder:validation:Minimum=16
+	// +kubebuilder:validation:Maximum=1048576
+	TotalMemoryMiB int32 `json:"totalMemoryMiB,omitempty"`
 }
 
 // HostStatus is the entry or processor in one slot.

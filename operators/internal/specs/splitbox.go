@@ -19,6 +19,9 @@ const splitBoxPort = 7445
 // A host gives its members 20 seconds to move.
 const handOverSeconds = 30
 
+// A host's own default for quotas.total-memory-mib.
+const defaultTablesMiB = 768
+
 // Host is the number of a SplitBox's slot. It gives the names of what belongs to the entry or processor in it.
 type Host int32
 
@@ -70,13 +73,29 @@ func SplitBoxBudget(box *v1alpha1.SplitBox) *policyv1.PodDisruptionBudget {
 func SplitBoxConfig(box *v1alpha1.SplitBox) (*corev1.ConfigMap, error) {
 	spec, files := &box.Spec, folder{}
 	session, monitoring := hostPorts(spec)
-	return configMap(ofSplitBox(box), section{
+	settings := section{
 		"key":        keyFile,
 		"listen":     fmt.Sprintf("[::]:%d", session),
 		"monitoring": fmt.Sprintf("[::]:%d", monitoring),
 		"directory":  directory(spec.Exchange, spec.Partner, files),
 		"port":       device(spec.Port),
-	}, files)
+	}
+	if spec.Quotas != (v1alpha1.SplitBoxQuotas{}) {
+		settings["quotas"] = quotas(spec.Quotas)
+	}
+	return configMap(ofSplitBox(box), settings, files)
+}
+
+func quotas(given v1alpha1.SplitBoxQuotas) section {
+	return section{
+		"rows":                given.Rows,
+		"masks":               given.Masks,
+		"prefixes":            given.Prefixes,
+		"epochs":              given.Epochs,
+		"set-ups-per-minute":  given.SetUpsPerMinute,
+		"megabits-per-second": given.MegabitsPerSecond,
+		"total-memory-mib":    given.TotalMemoryMiB,
+	}.given()
 }
 
 // SplitBoxHost runs the entry or processor in one slot. Two pods would answer for the same addresses, hence a
@@ -84,13 +103,14 @@ func SplitBoxConfig(box *v1alpha1.SplitBox) (*corev1.ConfigMap, error) {
 func SplitBoxHost(box *v1alpha1.SplitBox, slot v1alpha1.Slot, publicKey string, config *corev1.ConfigMap) *appsv1.StatefulSet {
 	spec, host := &box.Spec, Host(slot.Number)
 	session, monitoring := hostPorts(spec)
+	tablesMiB := max(spec.Quotas.TotalMemoryMiB, defaultTablesMiB)
 	program := corev1.Container{
 		Name:            string(spec.Role),
 		Image:           spec.Image,
 		ImagePullPolicy: spec.ImagePullPolicy,
 		Args:            []string{string(spec.Role), "--config", configFolder + "/" + configFile},
 		Ports:           []corev1.ContainerPort{{Name: Slot(host).label(), ContainerPort: session}},
-		Resources:       guaranteed(spec.Resources, spec.Port.Queues+1, 1024+256*spec.Port.Queues),
+		Resources:       guaranteed(spec.Resources, spec.Port.Queues+1, tablesMiB+256*(spec.Port.Queues+1)),
 	}
 	if sriov := spec.Port.SRIOV; sriov != nil {
 		program.Args = append(program.Args, "--pci-variable", pciVariable(sriov))

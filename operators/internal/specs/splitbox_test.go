@@ -18,6 +18,8 @@ const (
 	asEntry = "--set=role=exchange"
 	onNode  = `--set-json=splitBox={"endpoint": "splitbox.example:443", "port": {"interface": "lan", "hostNetwork": true, "queues": 1, "mtu": 1500},
 "slots": [{"number": 0, "addresses": ["192.0.2.220"]}, {"number": 1, "addresses": ["192.0.2.221"]}]}`
+	withQuotas = `--set-json=splitBox.quotas={"rows": 250000, "masks": 512, "prefixes": 9, "epochs": 4, "setUpsPerMinute": 30,
+"megabitsPerSecond": 10000, "totalMemoryMiB": 2048}`
 )
 
 func firstHost(t *testing.T, example charttest.Example, flags ...string) (corev1.PodSpec, *corev1.ConfigMap, charttest.Objects) {
@@ -34,6 +36,14 @@ func TestAHostAsksForItsHardwareAndItsOwnKey(t *testing.T) {
 	assertYAML(t, `{cpu: "3", memory: 1536Mi, hugepages-2Mi: 512Mi, intel.com/peering_lan: "1"}`, pod.Containers[0].Resources.Limits)
 	assertYAML(t, "{drop: [ALL], add: [IPC_LOCK]}", pod.Containers[0].SecurityContext.Capabilities)
 	assert.Equal(t, "ixward-splitbox-slot-0-key", pod.Volumes[0].Projected.Sources[1].Secret.Name)
+}
+
+func TestQuotasReachAHostAndItsMemoryFollows(t *testing.T) {
+	pod, config, _ := firstHost(t, "partner-splitbox", withQuotas)
+	assert.Contains(t, config.Data[configFile], "rows: 250000")
+	assert.Equal(t, "2816Mi", pod.Containers[0].Resources.Limits.Memory().String())
+	_, config, _ = firstHost(t, "partner-splitbox")
+	assert.NotContains(t, config.Data[configFile], "quotas")
 }
 
 func TestProcessorsNeverShareANode(t *testing.T) {
@@ -56,7 +66,7 @@ func TestProcessorsNeverShareANode(t *testing.T) {
 }
 
 func TestAHostAcceptsItsConfigurationAndEnvoyMayReachIt(t *testing.T) {
-	for _, flags := range [][]string{{"partner-splitbox"}, {"partner-splitbox", asEntry}, {"partner", onNode}, {"exchange", onNode}} {
+	for _, flags := range [][]string{{"partner-splitbox", withQuotas}, {"partner-splitbox", asEntry}, {"partner", onNode}, {"exchange", onNode}} {
 		pod, config, objects := firstHost(t, charttest.Example(flags[0]), flags[1:]...)
 		program := pod.Containers[0]
 		policy := func(name string) networkingv1.NetworkPolicySpec {
