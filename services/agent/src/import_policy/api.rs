@@ -8,8 +8,10 @@ use ixward_proto::agent::{
     SetImportPolicyRequest, SetImportPolicyResponse,
 };
 use ixward_ranking::ImportPolicy;
-use ixward_service::{check_rewritable, parse_config, rewrite};
+use ixward_service::{ConfigMistake, check_rewritable, parse_config, rewrite};
 use parking_lot::Mutex;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_saphyr::Spanned;
 use sha2::{Digest, Sha256};
 use tonic::{Request, Response, Status, service::Routes};
 
@@ -87,7 +89,19 @@ impl Followed {
 }
 
 fn parse(contents: &[u8]) -> Result<ImportPolicy, Remark> {
-    parse_config(contents).map_err(|mistake| remark(mistake.line, mistake.reason))
+    let line = |mistake: &ConfigMistake| mistake.line.or_else(|| line_of_rule(contents, &mistake.reason));
+    parse_config(contents).map_err(|mistake| remark(line(&mistake), mistake.reason))
+}
+
+/// A rule is checked after its YAML has been read, so a mistake in it starts with the rule's number and has no line.
+fn line_of_rule(contents: &[u8], reason: &str) -> Option<usize> {
+    #[derive(Deserialize)]
+    struct Places {
+        rules: Vec<Spanned<IgnoredAny>>,
+    }
+    let number: usize = reason.strip_prefix("rule ")?.split([' ', ':']).next()?.parse().ok()?;
+    let places: Places = parse_config(contents).ok()?;
+    Some(places.rules.get(number.checked_sub(1)?)?.referenced.line() as usize)
 }
 
 fn revision(contents: &[u8]) -> String {

@@ -2,6 +2,7 @@
 
 mod configuration;
 mod connections;
+mod console;
 mod contracts;
 mod flowspec;
 mod gateway;

@@ -1,7 +1,7 @@
 //! Filter contracts, by the command line, with real placement and filters.
 
 mod refusals;
-mod scene;
+pub mod scene;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

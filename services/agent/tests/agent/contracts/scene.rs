@@ -71,10 +71,15 @@ impl Scene {
 
     /// Starts the victim's agent with this attestation policy, and its router, which announces [`PREFIX`].
     pub async fn victim(&self, policy: &str) -> (Agent, Router) {
+        self.victim_with(policy, "").await
+    }
+
+    /// The same, with further lines of configuration.
+    pub async fn victim_with(&self, policy: &str, lines: &str) -> (Agent, Router) {
         let filter = format!("filter: {{attestation: {policy}, on-steering: set next hop}}");
         let own =
             format!("socket: api\nmonitoring: 127.0.0.1:0\ncontrol-address: 127.0.0.9\nbgp: {LISTENING}\n{filter}\n");
-        self.write("agent.yaml", &(self.exchange.agent_config(0) + &own));
+        self.write("agent.yaml", &(self.exchange.agent_config(0) + &own + lines));
         let agent = Agent::start(self.path("agent.yaml"));
         let mut router = Router::offering(agent.bgp(0).await, 0, HELPER).await;
         router.announce(PREFIX, &route(0, Ipv4)).await;

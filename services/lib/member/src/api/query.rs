@@ -39,7 +39,7 @@ impl Query {
                 }
                 scope = if scope == Scope::Unspecified { Scope::LongestMatch } else { scope };
                 address.into()
-            } else if let Ok(prefix) = word.parse::<IpNet>() {
+            } else if let Some(prefix) = word.parse::<IpNet>().ok().or_else(|| first_octets(&word)) {
                 prefix
             } else {
                 match word.parse() {
@@ -112,9 +112,17 @@ fn words(text: &str) -> Result<Vec<String>, Status> {
     Ok(words)
 }
 
-/// Two numbers with a dot are far more often half of an address than asdot.
 fn asn(word: &str) -> Option<u32> {
-    word.parse().ok().filter(|_| word.starts_with("as") || !word.contains('.')).map(|Asn(asn)| asn)
+    word.parse().ok().map(|Asn(asn)| asn)
+}
+
+/// The start of an IPv4 address, such as `10.1` or `10.1.`, stands for all that begin so.
+fn first_octets(word: &str) -> Option<IpNet> {
+    let octets = word.strip_suffix('.').unwrap_or(word).split('.').map(|octet| octet.parse().ok());
+    let octets = octets.collect::<Option<Vec<u8>>>().filter(|_| word.contains('.'))?;
+    let mut address = [0; 4];
+    address.get_mut(..octets.len())?.copy_from_slice(&octets);
+    IpNet::new(address.into(), 8 * octets.len() as u8).ok()
 }
 
 fn is_misspelt(word: &str) -> bool {
