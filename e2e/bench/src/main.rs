@@ -40,6 +40,8 @@ enum Benchmark {
     RoutesScale,
     /// Memory of an agent that holds 400,000 routes, with one pair of servers and with two
     AgentMemory,
+    /// The member console's searches and pages, with 400,000 routes and 2,400 members
+    Console,
     /// Importing 2,400 members, and the time until a change then reaches both route servers
     Registry,
 }
@@ -76,6 +78,7 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
             Benchmark::RoutesLatency => routes::latency::run(arguments.size).await?,
             Benchmark::RoutesScale => routes::scale::run(arguments.size).await?,
             Benchmark::AgentMemory => routes::agent_memory::run(arguments.size).await?,
+            Benchmark::Console => routes::console::run(arguments.size).await?,
             Benchmark::Registry => registry::run().await?,
         });
     }

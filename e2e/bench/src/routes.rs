@@ -2,6 +2,7 @@
 
 pub mod agent_memory;
 mod bird;
+pub mod console;
 pub mod converge;
 pub mod latency;
 mod receiver;

@@ -1,13 +1,10 @@
 //! `agent-memory`: the peak memory of an agent that holds the paper's table and gives all of it to its router.
 
-use std::{
-    fs::{self, File},
-    net::{Ipv4Addr, TcpListener},
-};
+use std::net::Ipv4Addr;
 
 use anyhow::Context;
 use ixward_bgp::Community;
-use tokio::process::Command;
+use serde_json::Value;
 
 use super::{
     Size,
@@ -43,19 +40,8 @@ pub async fn run(size: Size) -> anyhow::Result<Vec<Figure>> {
 
 async fn measure(table: &Table, measured: usize, pairs: u32) -> anyhow::Result<f64> {
     let testbed = Testbed::start(table, pairs).await?;
-    let (exchange, folder) = (&testbed.exchange, testbed.folder.path());
-    let listen = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-    ixward_service::write_key(&folder.join("member.key"), &exchange.member_key(measured))?;
-    let config = serde_json::json!({
-        "key": "member.key",
-        "directory": exchange.directory_config(),
-        "socket": exchange.socket_folder().join("agent.sock"),
-        "bgp": {"listen": [listen], "neighbours": [{"address": listen.ip()}]},
-    });
-    fs::write(folder.join("agent.yaml"), config.to_string())?;
-    let mut command = Command::new(ixward_lab::program("ixward-agent")?);
-    command.arg("--config").arg(folder.join("agent.yaml")).stderr(File::create(folder.join("agent.log"))?);
-    let agent = command.kill_on_drop(true).spawn()?;
+    let exchange = &testbed.exchange;
+    let (agent, listen) = testbed.agent(measured, Value::Null)?;
     let pid = agent.id().context("the agent has ended")?;
 
     let mut router = Speaker::connect(measured, Ipv4Addr::LOCALHOST, listen).await?;

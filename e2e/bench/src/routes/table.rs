@@ -4,6 +4,7 @@ use std::{
     collections::BTreeSet,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     net::Ipv4Addr,
+    ops::Range,
 };
 
 use anyhow::ensure;
@@ -14,7 +15,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::index::sample};
 /// The filters refuse private and documentation numbers, so these are public ones. They never leave the machine.
 pub const ROUTE_SERVER_ASN: u16 = 50_000;
 const FIRST_MEMBER_ASN: u16 = 30_000;
-const TRANSIT_ASNS: std::ops::Range<u32> = 40_000..45_000;
+const TRANSIT_ASNS: Range<u32> = 40_000..45_000;
 const FIRST_ORIGIN_ASN: u32 = 200_000;
 const FIRST_BLOCK: Ipv4Addr = Ipv4Addr::new(11, 0, 0, 0);
 /// From the benchmarking range (RFC 2544).
@@ -110,11 +111,16 @@ impl Table {
 
     /// The paper's exchange: members' sizes follow a power law, and so do the routes for each prefix.
     pub fn skewed(members: usize, routes: usize) -> Self {
+        Self::skewed_among(0..members, members, routes)
+    }
+
+    /// The same, where only the `active` members announce.
+    pub fn skewed_among(active: Range<usize>, members: usize, routes: usize) -> Self {
         let rng = &mut StdRng::seed_from_u64(1);
         let updates = routes.div_ceil(PREFIXES_PER_UPDATE);
         let new_share = (PREFIXES_PER_ROUTE - LARGEST_SHARE) / (1.0 - LARGEST_SHARE);
         let (mut places, mut announcers) = (Vec::new(), Vec::<Vec<usize>>::new());
-        for (member, size) in power_law(members, updates).into_iter().enumerate() {
+        for (member, size) in power_law(active.len(), updates).into_iter().enumerate() {
             for _ in 0..size {
                 let (blocks, wants_new) = (announcers.len(), member == 0 || rng.random_bool(new_share));
                 let popular = std::iter::repeat_with(|| (rng.random::<f64>().powi(3) * blocks as f64) as usize);
@@ -123,7 +129,7 @@ impl Table {
                 let block = tried.find(|&block| announcers.get(block).is_some_and(is_open)).unwrap_or(blocks);
                 announcers.resize(blocks.max(block + 1), Vec::new());
                 announcers[block].push(member);
-                places.push((member, block));
+                places.push((active.start + member, block));
             }
         }
         Self::new(members, routes, places.into_iter(), rng)

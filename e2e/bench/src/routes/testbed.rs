@@ -1,12 +1,20 @@
 //! An exchange whose directory authorises a table's routes.
 
-use std::{collections::BTreeSet, net::Ipv4Addr};
+use std::{
+    collections::BTreeSet,
+    fs::{self, File},
+    net::{Ipv4Addr, SocketAddr, TcpListener},
+    ops::Range,
+    path::PathBuf,
+};
 
 use anyhow::Context;
 use ixward_directory::{Authorisation, PrefixRange, Side};
 use ixward_lab::{Exchange, Layout, Port};
 use ixward_member::{Filters, Member, Settings};
+use serde_json::Value;
 use tempfile::TempDir;
+use tokio::process::{Child, Command};
 
 use super::{
     reach,
@@ -44,11 +52,36 @@ impl Testbed {
 
     /// Starts the first `count` members in this process, and waits until all are in session.
     pub async fn members(&self, count: usize) -> anyhow::Result<Vec<Member>> {
+        self.members_in(0..count).await
+    }
+
+    pub async fn members_in(&self, indexes: Range<usize>) -> anyhow::Result<Vec<Member>> {
         let start = |index| Member::start(Settings { filters: Filters::default(), ..self.exchange.settings(index) });
-        let members = (0..count).map(start).collect::<Result<Vec<_>, _>>()?;
+        let members = indexes.map(start).collect::<Result<Vec<_>, _>>()?;
         let ready = || Ok(members.iter().filter(|member| *member.ready().borrow()).count());
-        self.exchange.supervise(reach("members in session", count, ready)).await??;
+        self.exchange.supervise(reach("members in session", members.len(), ready)).await??;
         Ok(members)
+    }
+
+    /// Starts a member's agent as a process, with this `console` section. Gives its address for BGP too.
+    pub fn agent(&self, index: usize, console: Value) -> anyhow::Result<(Child, SocketAddr)> {
+        let (folder, listen) = (self.folder.path(), TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?);
+        ixward_service::write_key(&folder.join("member.key"), &self.exchange.member_key(index))?;
+        let config = serde_json::json!({
+            "key": "member.key",
+            "directory": self.exchange.directory_config(),
+            "socket": self.agent_socket(),
+            "bgp": {"listen": [listen], "neighbours": [{"address": listen.ip()}]},
+            "console": console,
+        });
+        fs::write(folder.join("agent.yaml"), config.to_string())?;
+        let mut command = Command::new(ixward_lab::program("ixward-agent")?);
+        command.arg("--config").arg(folder.join("agent.yaml")).stderr(File::create(folder.join("agent.log"))?);
+        Ok((command.kill_on_drop(true).spawn()?, listen))
+    }
+
+    pub fn agent_socket(&self) -> PathBuf {
+        self.exchange.socket_folder().join("agent.sock")
     }
 
     /// Each server's peak, in MiB.
@@ -72,9 +105,13 @@ impl Testbed {
 
 /// Hands each member all its UPDATEs at once, as a router does.
 pub fn announce(table: &Table, members: &[Member]) -> anyhow::Result<()> {
+    announce_by(table, |announcer| &members[announcer])
+}
+
+pub fn announce_by<'a>(table: &Table, member: impl Fn(usize) -> &'a Member) -> anyhow::Result<()> {
     for update in table.by_announcer().into_iter().flatten() {
         let attributes = update.attributes();
-        update.routes().try_for_each(|nlri| members[update.announcer].announce(nlri, &attributes))?;
+        update.routes().try_for_each(|nlri| member(update.announcer).announce(nlri, &attributes))?;
     }
     Ok(())
 }
