@@ -43,7 +43,7 @@ pub struct Arguments {
     /// How many processors share the rules
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(2..=MAX_PROCESSORS as i64))]
     processors: u8,
-    /// Packets from this prefix are outbound: they pass, open connections and have NAT reversed. Repeat it for several
+    /// Packets from this prefix are outbound: they open connections and have NAT reversed. Repeat it for several
     #[arg(long, value_name = "PREFIX", value_parser = parse_prefix, value_delimiter = ',')]
     inside: Vec<IpNet>,
     #[command(flatten)]
