@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hyper::header::{CACHE_CONTROL, HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH};
-use hyper::{Request, Response};
+use hyper::{Request, Response, StatusCode};
 use tonic::body::Body;
 use tower::ServiceExt;
 use tower_http::compression::Compression;
@@ -17,7 +17,7 @@ pub async fn answer(folder: &Path, mut request: Request<Body>) -> Response<Body>
     let files = ServeDir::new(folder).append_index_html_on_directories(false);
     if request.uri().path().starts_with(ASSETS) {
         let Ok(mut response) = Compression::new(files).oneshot(request).await;
-        if response.status().is_success() {
+        if response.status().is_success() || response.status() == StatusCode::NOT_MODIFIED {
             response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("max-age=31536000, immutable"));
         }
         return response.map(Body::new);
