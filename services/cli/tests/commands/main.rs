@@ -10,6 +10,7 @@ mod registry;
 mod shadow;
 mod sockets;
 mod splitbox_trial;
+mod templates;
 mod trial;
 
 use std::{path::PathBuf, process::Command};

@@ -31,7 +31,7 @@ const RULES: [(&str, &str, bool); 10] = [
 ];
 
 /// The records that tcpdump selects: each with its time, lengths and bytes.
-fn tcpdump(desk: &Desk, capture: &str, filter: &str) -> Vec<Vec<u8>> {
+pub fn tcpdump(desk: &Desk, capture: &str, filter: &str) -> Vec<Vec<u8>> {
     let input = fs::File::open(desk.path(capture)).unwrap();
     let arguments = ["--time-stamp-precision=nano", "-O", "-r", "-", "-w", "-", filter];
     let output = Command::new("tcpdump").args(arguments).stdin(input).output().expect("tcpdump is installed");
