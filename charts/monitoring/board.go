@@ -54,6 +54,8 @@ func (b board) build(uid string, readers audience) (dashboard.Dashboard, error) 
 	if err != nil {
 		return built, err
 	}
+	// The builder's default hides the links in a menu.
+	built.Links[0].Placement = nil
 
 	note := panel{3, text.NewPanelBuilder().Title("Who can see what").Mode(text.TextModeMarkdown).Content(b.whoSees)}
 	var top uint32
