@@ -1,7 +1,8 @@
 import { BrickWall, Shield, Waypoints } from "lucide-react";
 import type { ReactNode } from "react";
-import { Async, Card, Empty, sentence, type Remote } from "../ui";
+import { Async, Card, Empty, type Remote } from "../ui";
 import { useOffer } from "./api";
+import { Advice } from "./cells";
 
 const SERVICES = {
   filter: { title: "The DDoS filter is not set up", icon: Shield },
@@ -21,7 +22,9 @@ export function Service<T>({ name, of, children }: Props<T>) {
   if (!absent) return <Async of={of}>{children}</Async>;
   return (
     <Card>
-      <Empty {...SERVICES[name]}>{sentence(absent)}</Empty>
+      <Empty {...SERVICES[name]}>
+        <Advice>{absent}</Advice>
+      </Empty>
     </Card>
   );
 }

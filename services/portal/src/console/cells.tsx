@@ -1,5 +1,5 @@
 import type { Member } from "../gen/ixward/agent/v1/agent_pb";
-import { format, Muted } from "../ui";
+import { format, Muted, sentence } from "../ui";
 
 export const None = () => <Muted>–</Muted>;
 
@@ -24,3 +24,9 @@ export function Words({ words, most = Infinity }: { words: string[]; most?: numb
     </span>
   );
 }
+
+/** What the agent says about its configuration, in which keys stand between backticks. */
+export const Advice = ({ children }: { children: string }) =>
+  sentence(children)
+    .split("`")
+    .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));

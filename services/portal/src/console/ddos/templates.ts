@@ -55,7 +55,7 @@ export const TEMPLATES: Template[] = [
 
 export const templatesOf = (ids: string[]) => TEMPLATES.filter(({ id }) => ids.includes(id));
 
-const rulesOf = (file: string) => file.replace(/^rules:\r?\n/, "");
+const rulesOf = (file: string) => file.replace(/^rules:.*\r?\n/, "");
 
 /**
  * One rule file for a target: its trusted sources, then the rules of `kept`, then the templates.

@@ -19,6 +19,7 @@ import {
   useTask,
 } from "../../ui";
 import { REFRESH, useOffer } from "../api";
+import { Advice } from "../cells";
 import { useDraft, useSettled } from "../editor/draft";
 import { Editor, Overtaken } from "../editor/Editor";
 import { Reference } from "../editor/Reference";
@@ -58,7 +59,7 @@ export function Policy() {
             ) : (
               <Card>
                 <Empty icon={ListFilter} title="Your agent has no import policy">
-                  It accepts every route that passes the import filters. {sentence(policy.unwritable)}
+                  It accepts every route that passes the import filters. <Advice>{policy.unwritable}</Advice>
                 </Empty>
               </Card>
             )}
@@ -98,7 +99,11 @@ function PolicyFile({ policy }: { policy: GetImportPolicyResponse }) {
           {sentence(policy.mistake.message)}
         </Notice>
       )}
-      {policy.unwritable && <Notice title="It cannot be changed here">{sentence(policy.unwritable)}</Notice>}
+      {policy.unwritable && (
+        <Notice title="It cannot be changed here">
+          <Advice>{policy.unwritable}</Advice>
+        </Notice>
+      )}
       <Editor label="Import policy" text={edits.text} onChange={edits.edit} readOnly={locked} check={check}>
         {edits.changed && summary && (
           <Notice tone="good">
