@@ -54,7 +54,7 @@ var memberRoutes = board{
 		under("From other members",
 			graph("Routes", "What each agent holds, and what its router has of that.", count,
 				by("pod", "ixward_agent_held_routes").then("held"), by("pod", "ixward_agent_stale_routes").then("stale"),
-				by("pod, neighbour", "ixward_agent_bgp_advertised_routes")),
+				by("pod, neighbour", "ixward_agent_bgp_advertised_routes").then("advertised")),
 			graph("Changes sent to the router", "Forged routes are dropped before that.", eventRate,
 				total("announced", rate("ixward_agent_bgp_sent_announcements_total")),
 				total("withdrawn", rate("ixward_agent_bgp_sent_withdrawals_total")),

@@ -17,6 +17,8 @@ var (
 	contracts       = figure("Filter contracts", "Prefixes that members have asked to protect.", "sum(ixward_placement_contracts)", count)
 )
 
+const responses = `envoy_http_downstream_rq_xx{envoy_http_conn_manager_prefix!~"admin|monitoring"}`
+
 var operatorOverview = board{
 	"overview", "Overview",
 	"You see your own processes, and counts. No metric here depends on who gets a route or holds a member's rule, " +
@@ -39,8 +41,8 @@ var operatorOverview = board{
 		),
 		under("Envoy",
 			graph("Connections", "Each replica takes at most envoy.maxConnections.", count, by("pod", "envoy_server_total_connections")),
-			graph("HTTP responses", "By their class. gRPC's own errors count as 2xx.", eventRate, by("envoy_response_code_class",
-				rate(`envoy_http_downstream_rq_xx{envoy_http_conn_manager_prefix!~"admin|monitoring"}`)).then("xx")),
+			graph("HTTP responses", "By their class. gRPC's own errors count as 2xx.", eventRate,
+				query{by("envoy_response_code_class", rate(responses)).expression, "{{envoy_response_code_class}}xx"}),
 		),
 	},
 }
