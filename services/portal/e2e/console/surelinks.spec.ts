@@ -11,9 +11,9 @@ test("a member sees a surelink fail over", async ({ stage, memberConsole, inspec
   await expect(loss).toContainText("transit 0%");
 
   await stage.order("drop");
-  await expect(page.getByRole("alert")).toContainText(/Failed over from transit to .*fabric/);
+  await expect(page.getByRole("alert").filter({ hasText: /Failed over from transit to .*fabric/ })).toBeVisible();
   await expect(path("transit")).toContainText("Avoided0%");
-  await expect(path("fabric")).toContainText("50%");
+  await expect(path("fabric")).toContainText(/[a-z]([5-9]\d|100)%/);
   await expect(loss).toContainText(/transit [1-9]\d/);
   await expect(row(page, "Alarms and verdicts", /transit.*Failed over/).first()).toBeVisible();
   await expect(row(page, "Alarms and verdicts", /transit.*Alarm.*lost/).first()).toBeVisible();

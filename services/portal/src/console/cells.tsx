@@ -25,7 +25,7 @@ export function Words({ words, most = Infinity }: { words: string[]; most?: numb
   );
 }
 
-/** What the agent says about its configuration, in which keys stand between backticks. */
+/** A message of the agent's, in which keys and commands stand between backticks. */
 export const Advice = ({ children }: { children: string }) =>
   sentence(children)
     .split("`")

@@ -2,6 +2,7 @@ import { ChevronLeft, ChevronRight } from "lucide-react";
 import { useState, type Key, type ReactNode } from "react";
 import { count } from "../text/format";
 import { Button } from "./Button";
+import { useParam } from "./filters";
 import { Empty } from "./states";
 
 export interface Column<Row> {
@@ -90,13 +91,17 @@ export function Pager({ summary, previous, previousLabel = "Previous", next }: P
   );
 }
 
-/** Rows that the browser has, a page at a time. */
+/** Rows that the browser has, a page at a time. With `param`, the address holds the page's number under that name. */
 export function Table<Row>({
   rows,
   pageSize = PAGE_SIZE,
+  param,
   ...table
-}: TableProps<Row> & { rows: readonly Row[]; pageSize?: number }) {
-  const [wanted, setPage] = useState(0);
+}: TableProps<Row> & { rows: readonly Row[]; pageSize?: number; param?: string }) {
+  const [own, setOwn] = useState(0);
+  const [shared, setShared] = useParam(param ?? "");
+  const wanted = param ? Math.max(0, (parseInt(shared) || 1) - 1) : own;
+  const setPage = (page: number) => (param ? setShared(page > 0 ? String(page + 1) : "") : setOwn(page));
   const last = Math.max(0, Math.ceil(rows.length / pageSize) - 1);
   const page = Math.min(wanted, last);
   const shown = rows.slice(page * pageSize, (page + 1) * pageSize);

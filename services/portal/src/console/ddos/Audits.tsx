@@ -77,6 +77,7 @@ function Reports({ audit: { prefix, neighbour, victim, running, summary, kept } 
         rows={kept.toReversed()}
         rowKey={({ report }) => report}
         pageSize={5}
+        param={prefix}
         empty="No report is kept"
         columns={[
           { header: "When", cell: ({ endMs }) => <Time at={endMs / 1000n} /> },

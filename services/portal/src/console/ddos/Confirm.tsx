@@ -77,14 +77,17 @@ export function Confirm({ text: proposed, prefixes, target, templates = [], runn
         }}
       />
       {edited === undefined && templates.length > 0 && (
-        <ul className="costs">
-          {templates.map(({ id, name, cost }) => (
-            <li key={id}>
-              <strong>{name}</strong>
-              <span className="muted">{cost}</span>
-            </li>
-          ))}
-        </ul>
+        <div className="field">
+          <strong>Besides the attack</strong>
+          <ul className="costs">
+            {templates.map(({ id, name, cost }) => (
+              <li key={id}>
+                <strong>{name}</strong>
+                <span className="muted">{cost}</span>
+              </li>
+            ))}
+          </ul>
+        </div>
       )}
       {edited === undefined && children}
       <div className="field">

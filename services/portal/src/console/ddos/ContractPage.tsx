@@ -22,7 +22,7 @@ import { WhoSeesFilter } from "../privacy";
 import { Service } from "../Service";
 import { STEPS } from "./choices";
 import { DirectSenders, Instances, RuleTable } from "./ContractTables";
-import { PlacementNotice } from "./Ddos";
+import { Contracts, PlacementNotice } from "./Ddos";
 import { ContractBadges, STATES } from "./marks";
 import { Progress } from "./Progress";
 import { Rates, TrafficChart } from "./Traffic";
@@ -49,14 +49,19 @@ export function ContractPage() {
             {contract ? (
               <Running key={prefix} contract={contract} />
             ) : (
-              <Card>
-                <Empty icon={Shield} title="This prefix is not filtered">
-                  <Stack>
-                    Its traffic takes the direct path.
-                    <LinkButton to={links.protect(prefix)}>Stop an attack on it</LinkButton>
-                  </Stack>
-                </Empty>
-              </Card>
+              <>
+                <Card>
+                  <Empty icon={Shield} title="No filter has this prefix">
+                    <Stack>
+                      {list.contracts.length > 0
+                        ? "It has ended, or is part of a wider one."
+                        : "Its traffic takes the direct path."}
+                      <LinkButton to={links.protect(prefix)}>Stop an attack on it</LinkButton>
+                    </Stack>
+                  </Empty>
+                </Card>
+                {list.contracts.length > 0 && <Contracts contracts={list.contracts} />}
+              </>
             )}
           </>
         )}

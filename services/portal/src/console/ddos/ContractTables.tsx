@@ -8,6 +8,7 @@ export function RuleTable({ contract }: { contract: Contract }) {
     <Card flush title="Rules" description="The first that matches decides. Other traffic passes.">
       <Table
         label="Rules"
+        param="rules"
         rows={contract.rules.map((rule, index) => ({ ...rule, number: index + 1 }))}
         pageSize={20}
         empty="It has no rules"
@@ -70,6 +71,7 @@ export function DirectSenders({ senders }: { senders: DirectSender[] }) {
     <Card flush title="Who still sends direct" description="This went round the filter in the last audit round.">
       <Table
         label="Direct senders"
+        param="senders"
         rows={senders}
         pageSize={10}
         empty=""

@@ -1,6 +1,7 @@
 import { useLocation } from "react-router";
 import { RuleService } from "../../gen/ixward/agent/v1/text_pb";
-import { Async, Card, Checkbox, LinkButton, Notice, Page, parse, sentence, Steps, useCall, useParam } from "../../ui";
+import { Async, Card, Checkbox, LinkButton, Notice, Page, parse, Steps, useCall, useParam } from "../../ui";
+import { Advice } from "../cells";
 import { links } from "../links";
 import { WhoSeesFilter } from "../privacy";
 import { STEPS, useChoices } from "./choices";
@@ -83,9 +84,10 @@ function FromTemplates({ back }: { back: string }) {
           return (
             <>
               <Notice tone="bad" title={`${target || "This"} cannot be filtered`}>
-                {sentence(mistake.message)}
+                <Advice>{mistake.message}</Advice>
               </Notice>
               <div className="row form-actions">
+                {mistake.message.includes("SplitBox") && <LinkButton to="/splitbox">Open SplitBox</LinkButton>}
                 <LinkButton kind="primary" to={back}>
                   Go back and change it
                 </LinkButton>

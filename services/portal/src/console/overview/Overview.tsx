@@ -1,7 +1,7 @@
 import { Shield } from "lucide-react";
 import { ContractState } from "../../gen/ixward/agent/v1/contract_pb";
 import { ImportPolicyService } from "../../gen/ixward/agent/v1/text_pb";
-import { LinkState } from "../../gen/ixward/surelink/v1/link_pb";
+import { LinkState, type Link } from "../../gen/ixward/surelink/v1/link_pb";
 import {
   Async,
   explain,
@@ -22,6 +22,7 @@ import { Violations } from "../ddos/Violation";
 import { links } from "../links";
 import { useAnnouncements } from "../routes/glass";
 import { STATES } from "../splitbox/states";
+import { LINK_STATES } from "../surelinks/states";
 import * as concerns from "./concerns";
 import { Sessions } from "./Sessions";
 
@@ -83,6 +84,15 @@ function Attention() {
   ));
 }
 
+function linkFigure(surelinks: Link[]) {
+  const states = surelinks.map(({ state }) => state);
+  const worst = [LinkState.WAITING, LinkState.DEGRADED, LinkState.UP].find((state) => states.includes(state));
+  if (worst === undefined) return { value: "Idle", note: "No links" };
+  const [value, tone] = LINK_STATES[worst];
+  const count = states.filter((state) => state === worst).length;
+  return { value, tone, note: `${count} of ${format.plural(states.length, "link")}` };
+}
+
 function ServiceStats() {
   const { filterAbsent, splitboxAbsent, surelinkAbsent } = useOffer();
   const contracts = useContracts(REFRESH.steady).data?.contracts;
@@ -90,7 +100,6 @@ function ServiceStats() {
   const surelinks = useSurelinks(REFRESH.steady).data?.status?.links;
   const filtering = contracts?.filter(({ state }) => state === ContractState.FILTERING) ?? [];
   const dropped = filtering.reduce((sum, { dropped }) => sum + (dropped?.bytesPerSecond ?? 0), 0);
-  const up = surelinks?.filter(({ state }) => state === LinkState.UP).length ?? 0;
   const unknown = (absent: string) => ({ value: "–", note: absent && "Not set up" });
   return (
     <>
@@ -117,17 +126,7 @@ function ServiceStats() {
             }
           : unknown(splitboxAbsent))}
       />
-      <Stat
-        label="Surelinks"
-        to="/surelinks"
-        {...(surelinks
-          ? {
-              value: `${up} of ${surelinks.length}`,
-              tone: up < surelinks.length ? "warn" : undefined,
-              note: "Fully up",
-            }
-          : unknown(surelinkAbsent))}
-      />
+      <Stat label="Surelinks" to="/surelinks" {...(surelinks ? linkFigure(surelinks) : unknown(surelinkAbsent))} />
     </>
   );
 }

@@ -20,7 +20,8 @@ export function AnnouncedPrefix() {
       back={{ to: "/announced", label: "Your routes" }}
       actions={
         !readOnly &&
-        !filterAbsent && (
+        !filterAbsent &&
+        answer.data?.rows.some(({ refusals }) => refusals.length === 0) && (
           <LinkButton icon={Shield} to={links.protect(prefix)}>
             Stop an attack on it
           </LinkButton>

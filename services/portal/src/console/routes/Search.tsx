@@ -71,7 +71,7 @@ export function SearchCard(props: { views: ReactNode; neighbour: string; childre
       flush
       actions={
         <>
-          <SearchBox label="Search routes" placeholder="Address, prefix, AS, community or name" />
+          <SearchBox label="Search routes" placeholder="Prefix, address, AS, community…" />
           {props.views}
           <Button kind="quiet" icon={SlidersHorizontal} aria-expanded={shown} onClick={toggle}>
             {narrowed ? "Clear conditions" : "More conditions"}

@@ -24,6 +24,7 @@ export function Hits({ rules: { text, hits } }: { rules: AppliedRules }) {
         {({ functions }) => (
           <Table
             label="Rules in force"
+            param="rules"
             rows={rows}
             pageSize={20}
             empty="This agent cannot read the client’s rules"
@@ -65,6 +66,7 @@ export function Masks({ rules: { ipv4Masks, ipv6Masks } }: { rules: AppliedRules
     >
       <Table
         label="Masks"
+        param="masks"
         rows={ipv4Masks.map((ipv4, index) => ({ ipv4, ipv6: ipv6Masks[index] }))}
         pageSize={8}
         empty="There are no masks"

@@ -61,7 +61,7 @@ function Charts({ history: { latest, points, events, end } }: { history: History
     minTop: number,
     measure: (point: HealthPoint) => number | undefined,
   ) => (
-    <div className="stack">
+    <div className="stack path-chart">
       <h3>{title}</h3>
       <Chart
         label={title}
@@ -115,6 +115,7 @@ function Events({ events }: { events: HealthEvent[] }) {
   return (
     <Table
       label="Alarms and verdicts"
+      param="events"
       rows={events.toReversed()}
       pageSize={10}
       empty="Nothing has changed"

@@ -22,7 +22,7 @@ export function Paths({ link }: { link: Link }) {
         { header: "Path", cell: ({ name }) => <strong>{name}</strong> },
         { header: "State", cell: (path) => <PathBadge path={path} /> },
         {
-          header: "Share of traffic",
+          header: "Share",
           cell: ({ share }) => (
             <Meter fraction={share} tone="info">
               {Math.round(share * 100)}%
