@@ -39,7 +39,7 @@ export default defineConfig(({ mode }) => {
       assetsInlineLimit: 0,
       chunkSizeWarningLimit: 900,
       reportCompressedSize: false,
-      rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
+      rolldownOptions: { checks: { moduleLevelDirective: false, bundlerTimings: false } },
     },
   };
 });
