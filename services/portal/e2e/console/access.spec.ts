@@ -69,6 +69,8 @@ test("in an outage the last data stays, under a warning", async ({ memberConsole
   await expect(page.getByText("Nothing needs your attention")).toBeHidden();
   await page.getByRole("link", { name: "Looking glass" }).click();
   await expect(page.getByRole("alert")).toContainText("Cannot reach the agent");
+  await inspect(page, "console-outage");
   await page.context().setOffline(false);
+  await page.getByRole("button", { name: "Best" }).click();
   await expect(page.getByRole("table", { name: "Routes" })).toBeVisible();
 });

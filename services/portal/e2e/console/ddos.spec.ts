@@ -36,6 +36,8 @@ test("on a phone, a member stops an attack and sees it verified", async ({ stage
   // Every other template is added to the rules in force, and one rule is written by hand.
   await page.getByRole("link", { name: "Add an attack" }).tap();
   for (const name of TEMPLATES.slice(1)) await page.getByRole("checkbox", { name }).check();
+  await page.getByRole("button", { name: prefix }).tap();
+  await screen("console-ddos-new");
   await page.getByRole("button", { name: "Check the filter" }).tap();
   await page.getByText("See or edit the 7 rules", { exact: true }).tap();
   const editor = page.getByRole("textbox", { name: "Filter rules" });

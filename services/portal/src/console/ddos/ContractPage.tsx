@@ -112,7 +112,8 @@ function Controls({ contract: { prefix, appliedRules, state } }: { contract: Con
   const applied = appliedRules > 0 && state !== ContractState.ENDING;
   return (
     <div className="row controls">
-      <LinkButton icon={Plus} to={links.protect(prefix)}>
+      {/* With no target, so that rules meant for one host do not reach the whole prefix unasked. */}
+      <LinkButton icon={Plus} to={links.protect()}>
         Add an attack
       </LinkButton>
       {applied && (
