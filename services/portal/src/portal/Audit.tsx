@@ -1,10 +1,16 @@
 import type { AuditEvent } from "../gen/ixward/registry/v1/access_pb";
-import { Card, Digest, Page, PagedTable, SearchBox, Time, useCall, usePage, useParam, type Column } from "../ui";
+import { Card, Digest, Muted, Page, PagedTable, SearchBox, Time, useCall, usePage, useParam, type Column } from "../ui";
 import { memberColumn } from "./cells";
 import { REFRESH, registry } from "./viewer";
 
 const Actor = ({ name }: { name: string }) =>
-  name.startsWith("key ") ? <Digest value={name.slice("key ".length)} label="the key" /> : name;
+  name.startsWith("key ") ? (
+    <span className="unbroken">
+      <Muted>Key</Muted> <Digest value={name.slice("key ".length)} label="the key" />
+    </span>
+  ) : (
+    name
+  );
 
 export const auditColumns = (asn?: number): (Column<AuditEvent> | false)[] => [
   { header: "Time (UTC)", cell: ({ time }) => <Time at={time} exact /> },

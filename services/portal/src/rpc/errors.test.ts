@@ -22,6 +22,13 @@ test.each([
   expect(explain(error, "the agent")).toMatchObject({ title: "Cannot reach the agent", passing: true });
 });
 
+test("the proxy's rate limit is named, and passes", () => {
+  expect(explain(new ConnectError("local_rate_limited", Code.Unavailable), "the registry")).toMatchObject({
+    title: "Too many calls from your address",
+    passing: true,
+  });
+});
+
 test("a name at the start of a clause keeps its case", () => {
   expect(sentence("noc@example.net is not a user")).toBe("noc@example.net is not a user.");
   expect(sentence("rules.yaml: line 3")).toBe("rules.yaml: line 3.");

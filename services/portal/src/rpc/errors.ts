@@ -30,6 +30,8 @@ const PASSING = [Code.Unavailable, Code.DeadlineExceeded, Code.Aborted, Code.Can
 /** What Envoy and the transport say when nothing is behind a proxy. It would tell a user nothing. */
 const PROXY_NOISE = /^(upstream connect error|no healthy upstream|HTTP 50[234]|missing trailer|$)/;
 
+const ENVOY_LIMIT = "local_rate_limited";
+
 /** Servers write errors as clauses. A first word that may be a name, such as a file's, keeps its case. */
 export function sentence(clause: string): string {
   const text = clause.trim().replace(/^[a-z](?=[a-z]*,? )/, (letter) => letter.toUpperCase());
@@ -42,6 +44,9 @@ export function explain(error: unknown, server: string): Explanation {
   if (!(error instanceof ConnectError)) {
     const detail = sentence(error instanceof Error ? error.message : String(error));
     return { title: "Something went wrong", detail, passing: true };
+  }
+  if (error.rawMessage === ENVOY_LIMIT) {
+    return { title: "Too many calls from your address", detail: "Close some tabs, or wait a moment.", passing: true };
   }
   // fetch reports every network failure as a TypeError.
   if (error.cause instanceof TypeError || (PASSING.includes(error.code) && PROXY_NOISE.test(error.rawMessage))) {

@@ -1,8 +1,9 @@
+import { Code } from "@connectrpc/connect";
 import { CircleAlert, Inbox, LoaderCircle, RotateCw, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Remote } from "../rpc/call";
 import { useConnection } from "../rpc/connection";
-import { explain } from "../rpc/errors";
+import { explain, hasCode } from "../rpc/errors";
 import { Button } from "./Button";
 import { Notice } from "./Notice";
 
@@ -36,12 +37,13 @@ export function Empty({
 /** In place of what could not be read. */
 export function ErrorState({ error, retry }: { error: unknown; retry?: () => void }) {
   const { title, detail } = explain(error, useConnection().server);
+  const denied = hasCode(error, Code.PermissionDenied);
   return (
     <div className="state" data-tone="bad" role="alert">
       <CircleAlert />
       <strong>{title}</strong>
       <div>{detail}</div>
-      {retry && (
+      {retry && !denied && (
         <Button icon={RotateCw} onClick={retry}>
           Try again
         </Button>

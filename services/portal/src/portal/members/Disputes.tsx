@@ -2,7 +2,7 @@ import { Handshake } from "lucide-react";
 import { DisputeKind } from "../../gen/ixward/registry/v1/publication_pb";
 import { Badge, Card, Empty, Page, PagedTable, Row, sentence, useCall, usePage } from "../../ui";
 import { MemberLink, None } from "../cells";
-import { REFRESH, registry } from "../viewer";
+import { REFRESH, registry, useViewer } from "../viewer";
 
 const KINDS: Partial<Record<DisputeKind, string>> = {
   [DisputeKind.UNCONFIRMED]: "One operator only",
@@ -16,6 +16,7 @@ const KINDS: Partial<Record<DisputeKind, string>> = {
 };
 
 export function Disputes() {
+  const { isStaff } = useViewer();
   const disputes = useCall(registry.listDisputes, usePage(), REFRESH.list);
   return (
     <Page
@@ -27,7 +28,9 @@ export function Disputes() {
           label="Disputes"
           of={disputes}
           rows={(response) => response.disputes}
-          empty={<Empty icon={Handshake} title="The operators agree on everything" />}
+          empty={
+            <Empty icon={Handshake} title={`The operators agree on ${isStaff ? "everything" : "your networks"}`} />
+          }
           columns={[
             { header: "Member", cell: ({ asn }) => <MemberLink asn={asn} /> },
             { header: "Port", kind: "mono", secondary: true, cell: ({ address }) => address || <None /> },

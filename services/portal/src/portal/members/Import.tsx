@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { useNavigate } from "react-router";
-import { ChangeKind, type ImportMembersResponse } from "../../gen/ixward/registry/v1/member_pb";
+import { ChangeKind, type Change, type ImportMembersResponse } from "../../gen/ixward/registry/v1/member_pb";
 import {
   Badge,
   Button,
@@ -23,6 +23,7 @@ import {
   toast,
   useAction,
   useTask,
+  type Tone,
 } from "../../ui";
 import { None } from "../cells";
 import { registry, useViewer } from "../viewer";
@@ -38,6 +39,12 @@ const KINDS = {
 interface Draft {
   request: { file?: Uint8Array; ixp: string; vlan: string; removeAbsent: boolean };
   preview: ImportMembersResponse;
+}
+
+function Tally({ label, changes, tone }: { label: string; changes: Change[]; tone?: Tone }) {
+  const ports = changes.filter(({ address }) => address).length;
+  const note = `${format.plural(changes.length - ports, "member")}, ${format.plural(ports, "port")}`;
+  return <Stat label={label} value={format.count(changes.length)} note={changes.length > 0 && note} tone={tone} />;
 }
 
 function Preview({ draft: { request, preview }, back }: { draft: Draft; back: () => void }) {
@@ -64,9 +71,9 @@ function Preview({ draft: { request, preview }, back }: { draft: Draft; back: ()
           value={format.count(preview.members)}
           note={format.plural(preview.ports, "port")}
         />
-        <Stat label="To add" value={format.count(ofKind(ChangeKind.ADDED).length)} />
-        <Stat label="To change" value={format.count(ofKind(ChangeKind.CHANGED).length)} />
-        <Stat label="To remove" value={format.count(removed.length)} tone={removed.length > 0 ? "bad" : undefined} />
+        <Tally label="To add" changes={ofKind(ChangeKind.ADDED)} />
+        <Tally label="To change" changes={ofKind(ChangeKind.CHANGED)} />
+        <Tally label="To remove" changes={removed} tone={removed.length > 0 ? "bad" : undefined} />
       </Stats>
       {keysLost > 0 && (
         <Notice tone="warn" title={`This removes ${format.plural(keysLost, "enrolled port")}`}>

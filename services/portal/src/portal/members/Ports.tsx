@@ -10,7 +10,7 @@ import { MakeToken } from "./Token";
 
 function classic({ classic, listedClassic }: Port) {
   if (classic)
-    return listedClassic ? "Yes" : <span title="There is no gateway, or the operators differ.">Unlisted</span>;
+    return listedClassic ? "Yes" : <span title="There is no gateway, or the operators differ.">Not in effect</span>;
   return listedClassic ? <span title="It stays classic until both operators agree.">Held</span> : "No";
 }
 

@@ -100,7 +100,12 @@ export function RefusedList({ asn }: { asn?: number }) {
               header: "Reason",
               cell: ({ refusal }) => refusal && <Badge tone="warn">{reasonText(refusal.reason).name}</Badge>,
             },
-            { header: "Meaning", kind: "prose", cell: ({ refusal }) => refusal && reasonText(refusal.reason).meaning },
+            {
+              header: "Meaning",
+              kind: "prose",
+              secondary: true,
+              cell: ({ refusal }) => refusal && reasonText(refusal.reason).meaning,
+            },
           ]}
         />
       </Card>

@@ -5,6 +5,8 @@ import { seriesByPath } from "./series";
 
 /** The registry's largest page. */
 const RECORDS = 1000;
+/** On a finer scale, the bounds around no loss at all would fill the chart. */
+const LEAST_LOSS_SHOWN = 0.04;
 
 export const lossRate = (loss: PathLoss | undefined) =>
   loss?.packets ? Number(loss.lost) / Number(loss.packets) : undefined;
@@ -36,10 +38,13 @@ export function Charts({ asn, peerAsn }: { asn: number; peerAsn: number }) {
     </Card>
   );
   return (
-    <Grid min={20}>
-      {chart(`Loss to ${format.asn(peerAsn)}`, format.percent, 0.01, ({ forward }) => loss(forward))}
-      {chart(`Loss from ${format.asn(peerAsn)}`, format.percent, 0.01, ({ reverse }) => loss(reverse))}
-      {chart("Round trip", format.microseconds, 1000, ({ roundTrip }) => ({ value: roundTrip?.median }))}
-    </Grid>
+    <>
+      <Grid min={17}>
+        {chart(`Loss to ${format.asn(peerAsn)}`, format.percent, LEAST_LOSS_SHOWN, ({ forward }) => loss(forward))}
+        {chart(`Loss from ${format.asn(peerAsn)}`, format.percent, LEAST_LOSS_SHOWN, ({ reverse }) => loss(reverse))}
+        {chart("Round trip", format.microseconds, 1000, ({ roundTrip }) => ({ value: roundTrip?.median }))}
+      </Grid>
+      <small className="muted">Shading is the confidence bounds, and a dashed line is an alarm.</small>
+    </>
   );
 }

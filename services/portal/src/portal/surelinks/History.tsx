@@ -47,7 +47,7 @@ function Loss({ loss }: { loss: PathLoss | undefined }) {
 
 const alarmName = ({ cause, direction }: PathAlarm) =>
   format.label(cause) +
-  (direction === PathDirection.FORWARD ? " out" : direction === PathDirection.REVERSE ? " back" : "");
+  (direction === PathDirection.FORWARD ? " (out)" : direction === PathDirection.REVERSE ? " (back)" : "");
 
 function DeleteHistory({ asn, peerAsn }: { asn: number; peerAsn?: number }) {
   const remove = useAction(registry.deletePathHealth);
@@ -121,7 +121,7 @@ export function History({ asn }: { asn?: number }) {
             },
             { header: "Path", cell: ({ health }) => health?.path },
             {
-              header: "State",
+              header: "State out",
               cell: ({ health }) => health && <Badge tone={TONES[health.state]}>{format.label(health.state)}</Badge>,
             },
             { header: "Loss out", kind: "number", cell: ({ health }) => <Loss loss={health?.forward} /> },
