@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build programs data-planes web images enclave test lint generate e2e bench clean
+.PHONY: help demo build programs data-planes web live images enclave test browser lint generate e2e bench clean
 .PHONY: bench-routes bench-filter bench-placement bench-portal bench-splitbox bench-surelink
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
@@ -30,6 +30,7 @@ GO_PROGRAMS := ./services/registry/cmd/ixward-registry $(PLACEMENT)
 DATA_PLANES := ixward-filter ixward-sgx ixward-splitbox ixward-surelink
 BUILD_CHARON := services/surelink/plugin/build
 OPERATOR := ./operators/cmd/ixward-operator
+FRONT := ./e2e/front/cmd/ixward-front
 NPM := npm --prefix services/portal --silent
 TAG := $(shell sed -n 's/^appVersion: //p' charts/ixward/Chart.yaml)
 LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
@@ -44,12 +45,21 @@ help: ## List the targets
 	@sed -n 's/^\([a-z0-9]*\):.*## /\1|/p; s/^## /|/p' Makefile | while IFS='|' read -r name text; do \
 		printf '  %-14s %s\n' "$${name:+make $$name}" "$$text"; done
 
-demo: programs $(if $(value MRT),,data-planes) ## Run a small exchange with real routers, and show who learns what
-##   KEEP=1                 leave it running to explore, until Ctrl-C
+KEPT := $(filter-out 0,$(KEEP))
+WITH_PAGES := $(if $(value MRT),,$(KEPT))
+
+demo: programs $(if $(value MRT),,data-planes) $(if $(WITH_PAGES),live) ## Run a small exchange with real routers, and show who learns what
+##   KEEP=1                 leave it running with live traffic, portals and consoles, until Ctrl-C
 ##   MRT=FILE [RS_ASN=N]    use the members and routes of an MRT dump
 	@.ci/install $(if $(value MRT),,lab database)
 	@$(CARGO_BUILD) --bin ixward-demo
-	@"$(BUILT)/ixward-demo" $(if $(filter-out 0,$(KEEP)),--keep) $(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
+	@"$(BUILT)/ixward-demo" $(if $(KEPT),--keep) $(if $(WITH_PAGES),--web bin/web) \
+		$(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
+
+# What the lab needs for a browser.
+live: web
+	@.ci/install go envoy feeds
+	$(GO_BUILD) -o "$(BUILT)/" $(FRONT)
 
 build: programs data-planes web ## Put optimised programs in bin/, and the web pages in bin/web/
 	$(GO_BUILD) -o bin/ $(OPERATOR)
@@ -80,7 +90,7 @@ images: build ## Put container images in bin/images/, using no registry
 enclave: ## Put the filter's enclave in bin/, and print its measurement
 	@.ci/enclave
 
-test: lint ## Run the linters and all tests but the kind suite
+test: lint ## Run the linters and all tests but those of `make e2e`
 	@.ci/install lab routers feeds oracles database charts api stock-peer
 	cargo build --locked --workspace
 	$(BUILD_CHARON) "$(TARGET)/debug"
@@ -109,7 +119,13 @@ generate: ## Remake the generated Go code, resource definitions, dashboards and 
 	sqlc generate --file services/registry/sqlc.yaml
 	go generate ./operators/... ./charts/monitoring ./docs/api/generator
 
-e2e: build ## Install everything on a kind cluster, and disturb it
+browser: programs data-planes live ## Test the portal, the console and the dashboards on a live lab
+##   PICTURE=1              remake the README's screenshot instead
+	@.ci/install lab database browser
+	@$(CARGO_BUILD) --bin ixward-demo
+	IXWARD_PROGRAMS="$(abspath $(BUILT))" IXWARD_PICTURE=$(filter-out 0,$(PICTURE)) $(NPM) run e2e
+
+e2e: build browser ## Run those tests, then install everything on a kind cluster and disturb it
 	@.ci/install e2e
 	e2e/kind/run bin
 

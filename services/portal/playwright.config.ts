@@ -11,6 +11,11 @@ function chromium() {
 }
 
 const DASHBOARDS = "dashboards/*.spec.ts";
+const SUITE = [
+  { name: "pages", testIgnore: DASHBOARDS },
+  // Last, so that the others have given Prometheus something to show.
+  { name: "dashboards", testMatch: DASHBOARDS },
+];
 
 export default defineConfig({
   testDir: "e2e",
@@ -32,9 +37,5 @@ export default defineConfig({
     contextOptions: { reducedMotion: "reduce" },
     actionTimeout: 45_000,
   },
-  projects: [
-    { name: "pages", testIgnore: DASHBOARDS },
-    // Last, so that the others have given Prometheus something to show.
-    { name: "dashboards", testMatch: DASHBOARDS },
-  ],
+  projects: process.env.IXWARD_PICTURE ? [{ name: "picture", testMatch: "picture.ts" }] : SUITE,
 });

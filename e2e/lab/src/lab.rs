@@ -42,16 +42,28 @@ pub struct Member {
 impl Lab {
     /// Starts everything in a sandbox's `folder`, with so many pairs of route servers. Sessions come up a moment later.
     pub fn start(folder: &Path, profiles: &[Profile], pairs: u32) -> Result<Self> {
-        network::create_lan()?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let registries = runtime.block_on(operators::start_registries(folder))?;
-        let servers = runtime.block_on(registries.start_pairs(pairs, [FILTERS; 2].map(String::from)))?;
-        let mut lab =
-            Self { members: Vec::new(), fleet: None, servers, registries, runtime, folder: folder.to_owned() };
+        let mut lab = Self::start_with(folder, pairs, async |_| Ok(Default::default()))?;
         if !profiles.is_empty() {
             lab.join(profiles)?;
         }
         Ok(lab)
+    }
+
+    /// The same with no member yet. `equip` gets the registries before they start, and gives more YAML for each side's
+    /// route servers.
+    pub fn start_with(
+        folder: &Path,
+        pairs: u32,
+        equip: impl AsyncFnOnce(&mut Registries) -> Result<[String; 2]>,
+    ) -> Result<Self> {
+        network::create_lan()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let mut registries = runtime.block_on(operators::prepare_registries(folder))?;
+        let configs = runtime.block_on(equip(&mut registries))?.map(|more| format!("{FILTERS}{more}"));
+        // The exchange's registry dials the partner's.
+        [Side::B, Side::A].into_iter().try_for_each(|side| runtime.block_on(registries[side].start()))?;
+        let servers = runtime.block_on(registries.start_pairs(pairs, configs))?;
+        Ok(Self { members: Vec::new(), fleet: None, servers, registries, runtime, folder: folder.to_owned() })
     }
 
     /// Has both operators import more members, whose routers then start. Those that are not classic enrol first.
@@ -62,7 +74,7 @@ impl Lab {
         self.import(&joiners)?;
         for ((profile, station), position) in joiners.into_iter().zip(first..) {
             let folder = self.folder.join(profile.name.to_lowercase());
-            fs::create_dir(&folder)?;
+            fs::create_dir_all(&folder)?;
             let router = Router::new(profile.clone(), Host::attach(station)?, &folder);
             if profile.forwards {
                 self.prepare_to_forward(&router)?;

@@ -29,5 +29,5 @@ pub use operators::{GATEWAY_ASN, authorisation};
 pub use route::{Announcement, Route};
 pub use router::{Bird, CUSTOMER_ASN, Frr, GoBgp, Make, Peer, Profile, ROUTE_SERVER_ASN, Router};
 pub use speaker::{Greeting, Heard, Speaker};
-pub use traffic::{Numbered, Stream, Transfer, captured, udp_flows};
+pub use traffic::{Numbered, Stream, Transfer, captured, later_fragments, syn_flows, udp_flows};
 pub use wire::{Attribute, Parts};

@@ -36,17 +36,13 @@ pub fn authorisation(asn: u32) -> Authorisation {
     Authorisation { asn, prefixes: REGISTERED.map(range).into(), origins, ..Authorisation::default() }
 }
 
-/// Starts both registries, and tells them about the LAN.
-pub(crate) async fn start_registries(folder: &Path) -> Result<Registries> {
+/// Makes both registries, tells them about the LAN, and leaves them stopped.
+pub(crate) async fn prepare_registries(folder: &Path) -> Result<Registries> {
     let mut registries = Registries::start(folder, ROUTE_SERVER_ASN, Station::HUB.ipv4().into()).await?;
     for side in Side::BOTH {
         registries[side].stop().await?;
         registries[side].config["peering-lans"] = json!(Station::lans());
         registries[side].config["blackhole-next-hops"] = json!(Station::BLACKHOLE.addresses());
-    }
-    // The exchange's registry dials the partner's.
-    for side in [Side::B, Side::A] {
-        registries[side].start().await?;
     }
     Ok(registries)
 }

@@ -84,6 +84,17 @@ fn a_kept_lab_answers_its_printed_commands_and_leaves_nothing_when_killed() -> R
 
     assert!(kept.type_in("splitbox status")?.contains("shop"));
 
+    let await_link = |state: &str| {
+        eventually(&format!("the surelink to be {state}"), || {
+            let status = kept.type_in("surelink status")?;
+            ensure!(status.contains(&format!("(Birch): {state}")), "{status}");
+            Ok(())
+        })
+    };
+    await_link("up")?;
+    kept.type_in("$LAB/order")?;
+    await_link("degraded")?;
+
     kept.type_in("alder/bird")?;
     eventually("the new policy to reach Cedar's agent and router", || {
         ensure!(kept.type_in("cedar")?.matches("198.51.100.0/24").count() == 2, "it has not");

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use console::style;
 use ixward_e2e::{Announcement, Bird, Lab, Peer, Profile};
 
+use crate::live::web::Web;
 use crate::{page, views};
 
 pub const ALDER: usize = 0;
@@ -71,6 +72,12 @@ impl Offer {
         Ok(Self { from, route: route.with_policy(policy.communities()), policy, refused: false })
     }
 
+    /// The same offer, with attributes that are meant for other members.
+    pub fn with_attributes(mut self, med: u32, communities: &[&str]) -> Self {
+        (self.route.med, self.route.communities) = (med, communities.iter().map(ToString::to_string).collect());
+        self
+    }
+
     /// The same offer, which the filters are to keep from everyone.
     pub fn refused(self) -> Self {
         Self { refused: true, ..self }
@@ -93,22 +100,37 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let mut lab = Lab::start(folder, &[], 1)?;
+    pub fn open(folder: &Path, web: Option<&mut Web>) -> Result<Self> {
+        let mut members = MEMBERS;
+        let mut lab = match web {
+            None => Lab::start(folder, &[], 1)?,
+            Some(web) => {
+                for (position, member) in members.iter_mut().enumerate() {
+                    member.agent_options = web.equip_agent(position)?.leak();
+                }
+                Lab::start_with(folder, 1, async |registries| web.equip_operators(registries).await)?
+            }
+        };
         lab.start_fleet(1)?;
-        lab.join(&MEMBERS)?;
+        lab.join(&members)?;
         lab.await_members()?;
         Ok(Self { lab, offers: Vec::new() })
     }
 
     /// Has routers announce, and waits until every router holds exactly what the policies allow it.
     pub fn offer(&mut self, offers: &[Offer]) -> Result<()> {
+        self.announce(offers)?;
+        self.check_tables().map(drop)
+    }
+
+    /// The same without waiting, for when some routes are steered and so arrive with another next hop.
+    pub fn announce(&mut self, offers: &[Offer]) -> Result<()> {
         for offer in offers {
             self.lab.members[offer.from].router.announce(&offer.route)?;
             self.offers.retain(|earlier| earlier.route.prefix != offer.route.prefix);
             self.offers.push(offer.clone());
         }
-        self.check_tables().map(drop)
+        Ok(())
     }
 
     /// Waits until every router holds exactly what the policies allow it, and returns how many routes that makes.

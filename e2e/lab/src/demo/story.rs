@@ -1,25 +1,27 @@
 //! The demo with routers: five members, four routes, a change of policy, a refusal, a crash and a flood.
 
 use std::path::Path;
+use std::{panic, thread};
 
 use anyhow::{Context, Result, ensure};
 use ixward_directory::Side;
-use ixward_e2e::{Bird, Lab, ROUTE_SERVER_ASN, Sandbox, eventually};
+use ixward_e2e::{Lab, ROUTE_SERVER_ASN, eventually};
 
 use crate::attack::flood_alder;
-use crate::firewall::guard_birch;
+use crate::firewall::{Firewall, guard_birch};
+use crate::live::web::Web;
 use crate::page::{self, checked, heading, say};
 use crate::stage::Policy::{Everyone, NotTo, OnlyTo};
 use crate::stage::{ALDER, ALDERS_PREFIX, BIRCH, BIRCHS_PREFIX, CEDAR, HAZEL, MAPLE, MEMBERS, Offer, Stage};
-use crate::surelink::leave_a_path;
+use crate::surelink::{Surelink, leave_a_path};
 
 /// For documentation (RFC 9637), and in no member's IRR data.
 const STRAY_PREFIX: &str = "3fff:bad::/48";
 
-/// Tells the story in a sandbox's folder.
-pub fn tell(folder: &Path, keep: bool) -> Result<()> {
+/// Tells the story in a sandbox's folder, and gives all that is still running at its end.
+pub fn tell(folder: &Path, web: Option<&mut Web>) -> Result<(Stage, Firewall, Surelink)> {
     introduce();
-    let mut stage = Stage::open(folder)?;
+    let mut stage = Stage::open(folder, web)?;
     checked(format!(
         "Two route servers, a filter, {0} agents and {0} BIRD routers are up, on a LAN with no way out.",
         MEMBERS.len()
@@ -30,14 +32,27 @@ pub fn tell(folder: &Path, keep: bool) -> Result<()> {
     refuse_a_route(&mut stage)?;
     crash_a_server(&mut stage)?;
     flood_alder(&stage.lab)?;
-    let _splitbox = guard_birch(&stage.lab)?;
-    let _sites = leave_a_path(folder)?;
-    if keep {
-        invite(&stage.lab, folder);
-        return stage.lab.runtime.block_on(stage.lab.servers.supervise(std::future::pending()));
-    }
-    say("\nAll checks passed, and the lab stops. `make demo KEEP=1` leaves it running to explore.\n");
-    Ok(())
+    let (firewall, link) = (guard_birch(&stage.lab)?, leave_a_path(&stage.lab)?);
+    Ok((stage, firewall, link))
+}
+
+/// Gives the same with the routes on which the story ends, and without the flood.
+pub fn skip(folder: &Path, web: Option<&mut Web>) -> Result<(Stage, Firewall, Surelink)> {
+    let mut stage = Stage::open(folder, web)?;
+    stage.offer(&[
+        Offer::new(ALDER, ALDERS_PREFIX, &[], NotTo(CEDAR))?,
+        Offer::new(BIRCH, BIRCHS_PREFIX, &[], NotTo(HAZEL))?,
+        Offer::new(CEDAR, "2001:db8:c::/48", &[], OnlyTo(ALDER))?,
+        Offer::new(HAZEL, "2001:db8:d::/48", &[64510], NotTo(MAPLE))?,
+        Offer::new(HAZEL, STRAY_PREFIX, &[], Everyone)?.refused(),
+        Offer::new(MAPLE, "2001:db8:e::/48", &[], OnlyTo(BIRCH))?,
+    ])?;
+    // Both mostly wait for the directory, which they can do together.
+    let (firewall, link) = thread::scope(|scope| {
+        let link = scope.spawn(|| Surelink::open(&stage.lab));
+        (Firewall::open(&stage.lab), link.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+    });
+    Ok((stage, firewall?, link?))
 }
 
 fn introduce() {
@@ -142,30 +157,4 @@ fn ensure_only_cedar_lost_a_route(stage: &Stage) -> Result<()> {
     let (counted, due) = (stage.withdrawals()?, (0..MEMBERS.len()).map(|member| u32::from(member == CEDAR)));
     ensure!(due.eq(counted.iter().copied()), "the routers counted {counted:?} withdrawals, but only Cedar was due one");
     Ok(())
-}
-
-fn invite(lab: &Lab, folder: &Path) {
-    let birdc = |member, command| format!("/usr/sbin/birdc -s $LAB/{member}/{} {command}", Bird::SOCKET);
-    let agent = |member, options| format!("bin/ixward routes --socket $LAB/{member}/agent.sock{options}");
-    let filter = |command| format!("bin/ixward filter {command} --socket $LAB/alder/agent.sock");
-    let [cedar, hazel] = [CEDAR, HAZEL].map(|member| MEMBERS[member].asn);
-    let edit = format!("sed -i 's/(0, {cedar})/(0, {hazel})/' $LAB/alder/{}", Bird::CONFIG);
-    let ixward = format!("sh $LAB/{} bin/ixward", Sandbox::ENTER);
-    let commands = vec![
-        (
-            "What the exchange's registry lists",
-            vec![format!("(. $LAB/exchange-registry/admin.env; {ixward} member list)")],
-        ),
-        ("Whether all is well for Birch", vec![format!("{ixward} check --config $LAB/birch/agent.yaml")]),
-        ("What Cedar's agent and router hold", vec![agent("cedar", ""), birdc("cedar", "show route all")]),
-        ("What Alder announces, and to how many", vec![agent("alder", " --announced")]),
-        ("What the filter has dropped for Alder, and how to end that", vec![filter("status"), filter("stop --all")]),
-        (
-            "What Birch's firewall has passed and dropped",
-            vec!["bin/ixward splitbox status --socket $LAB/birch-client/client.sock".into()],
-        ),
-        ("How Rowan's surelink fares", vec!["bin/ixward surelink status --socket $LAB/site0/surelink.sock".into()]),
-        ("Have Alder deny Hazel in place of Cedar, then look again", vec![edit, birdc("alder", "configure")]),
-    ];
-    page::invite(&lab.servers, folder, commands);
 }

@@ -1,7 +1,7 @@
 //! An `ixward-splitbox` process, on a host of its own.
 
 use std::fs;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -63,8 +63,13 @@ impl Role {
     }
 
     pub(super) fn configure(&self, mut config: Value) -> Result<()> {
-        config["monitoring"] = json!(format!("{}:{MONITORING_PORT}", self.address));
+        config["monitoring"] = json!(self.monitoring());
         Ok(fs::write(self.folder.join("config.yaml"), format!("{config:#}\n"))?)
+    }
+
+    /// Where it has its metrics.
+    pub fn monitoring(&self) -> SocketAddr {
+        (self.address, MONITORING_PORT).into()
     }
 
     /// Starts it. It answers a moment later.
@@ -85,7 +90,7 @@ impl Role {
     /// All that it tells its operator: its log, and then its metrics.
     pub fn records(&self) -> Result<String> {
         let log = fs::read_to_string(self.folder.join(format!("{}.log", self.name)))?;
-        let page = format!("http://{}:{MONITORING_PORT}/metrics", self.address);
+        let page = format!("http://{}/metrics", self.monitoring());
         Ok(log + &super::web::curl(&self.host, &[&page], 10)?)
     }
 }

@@ -14,7 +14,7 @@ use anyhow::{Result, anyhow, ensure};
 use parking_lot::{Mutex, MutexGuard};
 
 pub use self::numbered::Numbered;
-pub use self::packets::{captured, udp_flows};
+pub use self::packets::{captured, later_fragments, syn_flows, udp_flows};
 pub use self::stream::Stream;
 pub use self::transfer::Transfer;
 
@@ -30,6 +30,9 @@ pub(crate) struct Pacer {
 #[derive(Default)]
 struct State {
     stopped: AtomicBool,
+    paused: AtomicBool,
+    /// Beyond [`LONGEST_RUN`].
+    extension: Mutex<Duration>,
     sent: Mutex<u64>,
     failure: Mutex<Option<String>>,
 }
@@ -41,10 +44,12 @@ impl Pacer {
         let shared = state.clone();
         let thread = thread::spawn(move || {
             while !shared.stopped.load(Relaxed) {
-                ensure!(start.elapsed() < LONGEST_RUN, "the traffic ended after {LONGEST_RUN:?}");
-                let mut sent = shared.sent.lock();
-                *sent += send(*sent).inspect_err(|error| *shared.failure.lock() = Some(format!("{error:#}")))?;
-                drop(sent);
+                let limit = LONGEST_RUN + *shared.extension.lock();
+                ensure!(start.elapsed() < limit, "the traffic ended after {limit:?}");
+                if !shared.paused.load(Relaxed) {
+                    let mut sent = shared.sent.lock();
+                    *sent += send(*sent).inspect_err(|error| *shared.failure.lock() = Some(format!("{error:#}")))?;
+                }
                 thread::sleep(TICK);
             }
             Ok(())

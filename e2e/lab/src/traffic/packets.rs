@@ -1,14 +1,16 @@
 //! IP packets to send. A [`Stream`](super::Stream) fills in the destination and the TTL.
 
 use std::fs::File;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use ixward_packet::capture::{Frame, Reader};
 
 const MTU: usize = 1500;
+const TCP: u8 = 6;
 const UDP: u8 = 17;
+const IPV4: IpAddr = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
 const FLOWS: u16 = 1000;
 
 /// The IPv4 packets of a capture, but for those that the capturing host had merged beyond the LAN's MTU.
@@ -39,6 +41,28 @@ pub fn udp_flows(target: IpAddr, source_port: u16, payload: u16) -> Vec<Vec<u8>>
         [&header, udp.as_flattened(), &vec![0; payload.into()]].concat()
     };
     (1..=FLOWS).map(packet).collect()
+}
+
+/// IPv4 packets from the same addresses, each of which opens a TCP connection.
+pub fn syn_flows(destination_port: u16) -> Vec<Vec<u8>> {
+    // Five words of header, SYN alone, and the largest window.
+    const SYN: [u8; 4] = [0x50, 0x02, 0xff, 0xff];
+    let open = |mut packet: Vec<u8>| {
+        packet[9] = TCP;
+        packet.copy_within(22..24, 20);
+        packet[22..24].copy_from_slice(&destination_port.to_be_bytes());
+        packet[32..36].copy_from_slice(&SYN);
+        packet
+    };
+    udp_flows(IPV4, 0, 12).into_iter().map(open).collect()
+}
+
+/// IPv4 packets from the same addresses, each the last fragment of a datagram whose first never comes.
+pub fn later_fragments(payload: u16) -> Vec<Vec<u8>> {
+    const OFFSET_WORDS: u16 = 1480 / 8;
+    let mut packets = udp_flows(IPV4, 0, payload);
+    packets.iter_mut().for_each(|packet| packet[6..8].copy_from_slice(&OFFSET_WORDS.to_be_bytes()));
+    packets
 }
 
 /// The kernel renews the IPv4 header's checksum. Nothing in the lab reads that of TCP or UDP.

@@ -55,6 +55,16 @@ impl Stream {
         Ok(Self { pacer, per_second, receiver: receiver.clone(), counter: format!("netdev ttl{ttl} arrived") })
     }
 
+    /// Lets it run for so much longer than a test may.
+    pub fn prolong(&self, extension: Duration) {
+        *self.pacer.state.extension.lock() = extension;
+    }
+
+    /// Has it send nothing, or go on.
+    pub fn set_paused(&self, paused: bool) {
+        self.pacer.state.paused.store(paused, Relaxed);
+    }
+
     /// How many have crossed the receiver's port.
     pub fn arrived(&self) -> Result<u64> {
         let listing = self.receiver.run(&format!("nft list counter {}", self.counter))?;
