@@ -2,6 +2,8 @@ module ixward
 
 go 1.26.0
 
+ignore ./services/portal/node_modules
+
 require (
 	github.com/coreos/go-oidc/v3 v3.22.0
 	github.com/go-jose/go-jose/v4 v4.1.9

@@ -9,7 +9,7 @@ var (
 	synchronised = status("Route servers", "Whether every prefix has a working pair of servers.",
 		"min(ixward_agent_synchronised)", yesOrNo("Synchronised", "Stale"))
 	sessionsDown     = faults("BGP sessions down", "Between your agents and their neighbours.", "sum(1 - ixward_agent_bgp_established)", red)
-	contractAttested = attestation("max(ixward_agent_contract_simulated)", "Not simulated")
+	contractAttested = attestation("max(ixward_agent_contract_simulated and ixward_agent_contract_instances > 0)", "Not simulated")
 	violations       = faults("Audits violated", "Rounds in the time shown: `ixward filter audit`.",
 		`sum(increase(ixward_agent_audit_rounds_total{outcome="violated"}[$__range]))`, red)
 	splitBoxServing = status("SplitBox", "Whether probes come through every party, and traffic is steered.",
@@ -40,8 +40,8 @@ var memberRoutes = board{
 		"routes you get, or how you rank them. That holds while the two do not pool their shares.",
 	[]line{
 		beside(synchronised, sessionsDown,
-			figure("Routes received", "From other members: `ixward routes`.", "max(ixward_agent_held_routes)", count),
-			figure("Routes announced", "Your own.", "max(ixward_agent_announced_routes)", count),
+			figure("Routes received", "From other members: `ixward routes`.", "max(ixward_agent_held_routes)"),
+			figure("Routes announced", "Your own.", "max(ixward_agent_announced_routes)"),
 			faults("Stale routes", "They date from a lost session, and go after staleTime.", "max(ixward_agent_stale_routes)", orange),
 			status("Import policy", "After a mistake in the file, the last good one stays in force.",
 				"min(ixward_agent_import_policy_valid)", yesOrNo("In force", "Refused")),
@@ -77,7 +77,7 @@ var memberFilter = board{
 		"rules or forge an audit. **With simulated attestation it can do both, and a verified audit proves nothing.**",
 	[]line{
 		beside(contractAttested, violations,
-			figure("Prefixes filtered", "Contracts whose traffic is steered to the filter.", `sum(ixward_agent_contract_state{state="filtering"})`, count),
+			figure("Prefixes filtered", "Contracts whose traffic is steered to the filter.", `sum(ixward_agent_contract_state{state="filtering"})`),
 			faults("Contracts with a problem", "`ixward filter status` names each.", "sum(ixward_agent_contract_problem)", red),
 			status("Placement", "Without it, no new filter starts.", "1 - max(ixward_agent_placement_unreachable)", yesOrNo("No fault", "Unreachable")),
 			faults("Sessions in band", "They could not use the control address, so a flood would cut them.", "sum(ixward_agent_in_band_connections)", orange),
@@ -105,9 +105,9 @@ var memberSplitBox = board{
 		"with decoys. The partner's processors see which rows a packet hits. Together they could work out your rules.",
 	[]line{
 		beside(splitBoxServing,
-			figure("Prefixes steered", "Those whose traffic goes to an entry.", "sum(ixward_agent_splitbox_steered_prefixes)", count),
+			figure("Prefixes steered", "Those whose traffic goes to an entry.", "sum(ixward_agent_splitbox_steered_prefixes)"),
 			faults("Prefixes refused", "The directory no longer allows them.", "sum(ixward_agent_splitbox_refused_prefixes)", red),
-			figure("Connections", "Those that the client tracks.", "sum(ixward_splitbox_connections)", count),
+			figure("Connections", "Those that the client tracks.", "sum(ixward_splitbox_connections)"),
 		),
 		under("Traffic",
 			graph("Packets", "`direct` ones came by no entry.", packetRate,

@@ -11,10 +11,10 @@ var (
 	pairsUp = status("Route-server pairs", "Whether this operator's servers reach the other's.",
 		"min(ixward_route_server_paired) + max(ixward_route_server_paired)",
 		[]state{{"All down", red}, {"Some down", orange}, {"All up", green}})
-	connectedAgents = figure("Agents connected", "At the server that has the fewest.", "min(ixward_route_server_connected_members)", count)
-	listedPorts     = figure("Ports listed", "Enrolled ports in the directory.", "max(ixward_registry_listed_ports)", count)
+	connectedAgents = figure("Agents connected", "At the server that has the fewest.", "min(ixward_route_server_connected_members)")
+	listedPorts     = figure("Ports listed", "Enrolled ports in the directory.", "max(ixward_registry_listed_ports)")
 	fleetAttested   = attestation(`max(ixward_filter_enclave_info{backend="simulated"}) or 0 * max(ixward_filter_enclave_info)`, "SGX")
-	contracts       = figure("Filter contracts", "Prefixes that members have asked to protect.", "sum(ixward_placement_contracts)", count)
+	contracts       = figure("Filter contracts", "Prefixes that members have asked to protect.", "sum(ixward_placement_contracts)")
 )
 
 const responses = `envoy_http_downstream_rq_xx{envoy_http_conn_manager_prefix!~"admin|monitoring"}`
@@ -53,9 +53,9 @@ var operatorRoutes = board{
 		"communities, or how a member ranks routes. That holds while the two operators do not pool their shares.",
 	[]line{
 		beside(pairsUp, connectedAgents, listedPorts,
-			figure("Routes", "At the server that holds the most.", "max(ixward_route_server_routes)", count),
-			figure("Routes withheld", "By the import filters: `ixward server routes`.", "max(ixward_route_server_withheld_routes)", count),
-			figure("ROAs", "At the server that has the fewest.", "min(ixward_route_server_rpki_roas)", count),
+			figure("Routes", "At the server that holds the most.", "max(ixward_route_server_routes)"),
+			figure("Routes withheld", "By the import filters: `ixward server routes`.", "max(ixward_route_server_withheld_routes)"),
+			figure("ROAs", "At the server that has the fewest.", "min(ixward_route_server_rpki_roas)"),
 		),
 		under("Sessions",
 			timeline("Link to the other server", "While it is down, no new route flows through that pair.",
@@ -99,7 +99,7 @@ var operatorFilter = board{
 		"cannot read a rule or forge an audit. **With simulated attestation it can do both.**",
 	[]line{
 		beside(fleetAttested, contracts,
-			figure("Instances", "Those that report to placement.", `sum(ixward_placement_instances{state="live"})`, count),
+			figure("Instances", "Those that report to placement.", `sum(ixward_placement_instances{state="live"})`),
 			faults("Instances missing", "How many more the load needs.", "sum(ixward_placement_instances_missing)", red),
 			faults("Contracts with a problem", "Refused, or not run as asked: `ixward contract list`.", "sum(ixward_placement_contract_problems)", orange),
 			faults("Violations reported", "In the time shown, by members' audits.", "sum(increase(ixward_placement_violations_total[$__range]))", red),
@@ -135,8 +135,8 @@ var operatorSplitBox = board{
 		"hits, and no packet. Neither alone learns a rule or a verdict. Only the member's own dashboard has those.",
 	[]line{
 		beside(
-			figure("Hosts", "Entries at the exchange, and processors at the partner.", "count(ixward_splitbox_members)", count),
-			figure("Members", "At the host that serves the most.", "max(ixward_splitbox_members)", count),
+			figure("Hosts", "Entries at the exchange, and processors at the partner.", "count(ixward_splitbox_members)"),
+			figure("Members", "At the host that serves the most.", "max(ixward_splitbox_members)"),
 			faults("Failed set-ups", "In the time shown. A host's log has each cause.",
 				`sum(increase(ixward_splitbox_set_ups_total{outcome="failed"}[$__range]))`, orange),
 		),
@@ -164,7 +164,7 @@ var operatorSurelinks = board{
 		"peers, loss and delay only if the member shares them, and the portal then shows them.",
 	[]line{
 		beside(
-			figure("Ports with a tunnel", "Those whose endpoints the directory lists.", "max(ixward_registry_surelink_ports)", count),
+			figure("Ports with a tunnel", "Those whose endpoints the directory lists.", "max(ixward_registry_surelink_ports)"),
 			listedPorts,
 			status("Co-signing", "While it is down, a new or changed endpoint waits.", "max(ixward_registry_peer_up)", yesOrNo("Up", "Down")),
 		),

@@ -61,8 +61,8 @@ func tile(title, about, expression string) *stat.PanelBuilder {
 }
 
 // figure is neither good nor bad.
-func figure(title, about, expression, unit string) panel {
-	return panel{tileHeight, tile(title, about, expression).Unit(unit)}
+func figure(title, about, expression string) panel {
+	return panel{tileHeight, tile(title, about, expression).Unit(count)}
 }
 
 // faults should be 0. Grafana gives the lowest step's colour to a missing value, which must not look healthy.

@@ -59,7 +59,7 @@ func (p *page) table(columns ...string) {
 func (p *page) row(cells ...string) {
 	oneLine := strings.NewReplacer("\n\n", " ", "\n", " ", "|", `\|`)
 	for _, cell := range cells {
-		p.WriteString(strings.TrimRight("| "+oneLine.Replace(cell), " ") + " ")
+		fmt.Fprint(p, strings.TrimRight("| "+oneLine.Replace(cell), " ")+" ")
 	}
 	p.line("|")
 }

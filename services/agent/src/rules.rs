@@ -1,7 +1,10 @@
 //! `RuleService`.
 
 use ipnet::IpNet;
-use ixward_protection::{Protection, machine::Refused};
+use ixward_protection::{
+    Protection,
+    machine::{InForce, Refused},
+};
 use ixward_proto::agent::rule_service_server::{RuleService, RuleServiceServer};
 use ixward_proto::agent::{
     CheckFilterRulesRequest, CheckFilterRulesResponse, CheckSplitboxRulesRequest, CheckSplitboxRulesResponse,
@@ -59,9 +62,11 @@ impl RuleService for Api {
     ) -> Result<Response<GetFilterRulesResponse>, Status> {
         let text = request.into_inner().prefix;
         let prefix = text.trim().parse().map_err(|_| Status::invalid_argument(format!("{text:?} is not a prefix")))?;
-        let rules = self.protection()?.applied(prefix).await?;
-        let text = self.turns.take(move || rules.map(|rules| rules.to_string()).unwrap_or_default()).await?;
-        Ok(Response::new(GetFilterRulesResponse { text }))
+        let Some(InForce { rules, reserve, expires }) = self.protection()?.applied(prefix).await? else {
+            return Ok(Response::new(GetFilterRulesResponse::default()));
+        };
+        let text = self.turns.take(move || rules.to_string()).await?;
+        Ok(Response::new(GetFilterRulesResponse { text, reserve, expires: expires.as_secs() }))
     }
 
     async fn check_splitbox_rules(

@@ -56,6 +56,8 @@ pub struct Target {
     pub filters: VecDeque<(Mac, IpAddr)>,
     /// When the roster last changed.
     pub changed: Duration,
+    /// When it last got a roster after having none.
+    pub began: Duration,
     /// Whether a task runs rounds for it. There is never more than one, since they would replace each other's keys.
     pub has_task: bool,
 }
@@ -88,12 +90,23 @@ impl Audit {
             target.filters.retain(|(mac, _)| roster.instances.iter().all(|entry| entry.mac != *mac));
             target.filters.extend(roster.instances.iter().map(|entry| (entry.mac, entry.next_hop)));
             target.filters.drain(..target.filters.len().saturating_sub(REMEMBERED_FILTERS));
+            if target.roster.is_none() {
+                target.began = now();
+            }
             (target.victim, target.roster, target.changed) = (victim, Some(roster.clone()), now());
         });
     }
 
     pub fn end(&self) {
         self.target.send_modify(|target| (target.roster, target.changed) = (None, now()));
+    }
+
+    /// The summary, with no last verdict unless that is about the filter that runs now.
+    pub fn present(&self) -> proto::AuditSummary {
+        let mut summary = self.summary.lock().clone();
+        let target = self.target.borrow();
+        summary.last.take_if(|last| target.roster.is_none() || u128::from(last.start_ms) < target.began.as_millis());
+        summary
     }
 
     pub fn is_at(&self, places: &BTreeSet<Place>) -> bool {

@@ -115,6 +115,13 @@ impl Audits {
         }
     }
 
+    /// Forgets what an own prefix's audit found under an earlier contract. Its kept reports stay.
+    pub fn start_afresh(&self, prefix: IpNet) {
+        if let Some(audit) = self.shared().audit(Subject::own(prefix)) {
+            *audit.summary.lock() = AuditSummary::default();
+        }
+    }
+
     /// Says that these rules are about to be sent, or to be kept after all. The old ones stay right for a few seconds, or
     /// until a roster names the new.
     pub fn expect_rules(&self, prefix: IpNet, hash: [u8; 32]) {
@@ -128,11 +135,11 @@ impl Audits {
         self.shared().outcomes.subscribe()
     }
 
-    /// What the audit of an own prefix has found since the agent started. Absent without a tap.
+    /// What the audit of an own prefix has found under its contract. Absent without a tap.
     pub fn summary(&self, prefix: IpNet) -> Option<AuditSummary> {
         let (shared, subject) = (self.shared(), Subject::own(prefix));
         shared.tap(subject)?;
-        let summary = shared.audit(subject).map(|audit| audit.summary.lock().clone());
+        let summary = shared.audit(subject).map(|audit| audit.present());
         Some(AuditSummary { simulated: shared.simulated, ..summary.unwrap_or_default() })
     }
 

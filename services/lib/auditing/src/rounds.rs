@@ -58,7 +58,11 @@ impl Rounds<'_> {
         loop {
             let finding;
             (auditor, finding) = self.round(auditor, unreachable.take()).await;
-            self.shared.publish(self.audit, finding).await;
+            // A victim that stops empties its slice, and the instance is not to be blamed for obeying.
+            let is_stopped = self.audit.target.borrow().roster.is_none();
+            if !(is_stopped && matches!(finding.verdict.outcome, Outcome::Unverified(Cause::WrongRules(_)))) {
+                self.shared.publish(self.audit, finding).await;
+            }
             if !self.audit.is_at(&self.places) {
                 return;
             }

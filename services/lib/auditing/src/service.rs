@@ -33,8 +33,9 @@ impl Shared {
         };
         let live: Vec<_> = self.audits.lock().values().filter(|it| self.tap(it.subject).is_some()).cloned().collect();
         for audit in live {
-            let summary = AuditSummary { simulated: self.simulated, ..audit.summary.lock().clone() };
-            let kept = audits.remove(&audit.subject).unwrap_or_default().kept;
+            let Audit { kept, summary, .. } = audits.remove(&audit.subject).unwrap_or_default();
+            let simulated = self.simulated || summary.is_some_and(|of_kept| of_kept.simulated);
+            let summary = AuditSummary { simulated, ..audit.summary.lock().clone() };
             audits.insert(audit.subject, Audit { kept, ..audit.listing(summary) });
         }
         ListAuditsResponse {

@@ -121,7 +121,8 @@ impl Store {
             let (summary, verdict) = (audit.summary.get_or_insert_default(), verdict.clone());
             describe::count(summary, verdict.outcome());
             audit.kept.push(proto::AuditVerdict { report: name.clone(), ..verdict });
-            (summary.last, summary.simulated) = (audit.kept.last().cloned(), *simulated);
+            summary.last = audit.kept.last().cloned();
+            summary.simulated |= simulated;
         }
         audits
     }

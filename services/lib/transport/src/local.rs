@@ -59,6 +59,8 @@ fn remove_stale(path: &Path) -> io::Result<()> {
 }
 
 fn listen(path: &Path) -> io::Result<UnixListener> {
+    // The usual folder is in /run, which each boot empties.
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let socket = UnixSocket::new_stream()?;
     // Linux creates the file with the mode of the unbound socket, so it is never wider than this.
     File::from(socket.as_fd().try_clone_to_owned()?).set_permissions(Permissions::from_mode(0o600))?;

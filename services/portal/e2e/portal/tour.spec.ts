@@ -74,5 +74,9 @@ test("every page works for a member, which is not shown its own secrets either",
   await visitEach(page, "Main", () => Promise.resolve());
   await page.goto("/");
   await visitEach(page, "Member", (name) => inspect(page, `portal-member-dark-${name}`));
-  expectNothingPrivate(stage, await finish());
+  const heard = await finish();
+  expectNothingPrivate(stage, heard);
+  expect(heard.filter((one) => reveals(one, stage.members.birch.prefix)).map(({ name }) => name)).toContain(
+    "ListContracts",
+  );
 });

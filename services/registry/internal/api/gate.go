@@ -58,7 +58,7 @@ type Service struct {
 	stopping chan struct{}
 	calls    *prometheus.CounterVec
 	streams  prometheus.Gauge
-	// A *rate.Limiter for each pace.
+	// A *rate.Limiter for each paced.
 	paces sync.Map
 
 	preparing sync.Mutex
@@ -200,7 +200,12 @@ func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(calle
 func (s *Service) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	response, err := handler(ctx, request)
+	var response any
+	// The caller was admitted by its headers, and may have taken any time over the rest.
+	err := callerOf(ctx).checkExpiry()
+	if err == nil {
+		response, err = handler(ctx, request)
+	}
 	err = s.explain(err)
 	s.calls.WithLabelValues(info.FullMethod, status.Code(err).String()).Inc()
 	return response, err
@@ -224,27 +229,6 @@ func (s *Service) explain(err error) error {
 		s.log.Warn("a call failed in the database", "error", err)
 	}
 	return status.Error(codes.Unavailable, store.ErrUnavailable.Error())
-}
-
-// write makes a change in the caller's name.
-func (s *Service) write(ctx context.Context, change func(*store.Tx) error) error {
-	return s.store.Write(ctx, callerOf(ctx).Name(), change)
-}
-
-var errDryRun = errors.New("dry run")
-
-// try is write, but a dry run is rolled back, so that it fails exactly where the real change would.
-func (s *Service) try(ctx context.Context, dryRun bool, change func(*store.Tx) error) error {
-	err := s.write(ctx, func(tx *store.Tx) error {
-		if err := change(tx); err != nil || !dryRun {
-			return err
-		}
-		return errDryRun
-	})
-	if errors.Is(err, errDryRun) {
-		return nil
-	}
-	return err
 }
 
 func invalid(format string, arguments ...any) error {

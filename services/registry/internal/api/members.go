@@ -33,6 +33,9 @@ func (s *Service) change(ctx context.Context, dryRun bool, fill func(*store.View
 		if err := s.spareHosts(view, plan); err != nil {
 			return err
 		}
+		if err := dismissAdmins(ctx, tx, view, plan.RemovedMembers); err != nil {
+			return err
+		}
 		return tx.Apply(ctx, view, plan)
 	})
 	return plan, err

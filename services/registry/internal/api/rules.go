@@ -2,10 +2,13 @@ package api
 
 import (
 	"slices"
+	"time"
 
+	"google.golang.org/grpc/codes"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	reflectionalphapb "google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
+	"google.golang.org/grpc/status"
 
 	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
@@ -155,6 +158,13 @@ type caller struct {
 }
 
 func (c caller) allowed() bool { return c.kinds&c.needs != 0 }
+
+func (c caller) checkExpiry() error {
+	if !c.Expires.IsZero() && time.Now().After(c.Expires) {
+		return status.Error(codes.Unauthenticated, "the ID token has expired")
+	}
+	return nil
+}
 
 // sees says whether a user may deal with a member. AS 0 stands for what is no member's.
 func (c caller) sees(asn uint32) bool {

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/time/rate"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -23,25 +21,7 @@ const (
 	maxEndpointChangesADay = 20
 	// So many of the largest fit a small request.
 	maxPathRecords = 100
-	// How fast a port may call one method that needs the database, at each replica.
-	callBurst    = 60
-	callInterval = 5 * time.Second
 )
-
-type pace struct {
-	port   int64
-	method string
-}
-
-// keepPace fails if a port calls the current method too often.
-func (s *Service) keepPace(ctx context.Context, port *roster.Port) error {
-	method, _ := grpc.Method(ctx)
-	limiter, _ := s.paces.LoadOrStore(pace{port.ID, method}, rate.NewLimiter(rate.Every(callInterval), callBurst))
-	if !limiter.(*rate.Limiter).Allow() {
-		return status.Errorf(codes.ResourceExhausted, "a port can make %d such calls at once, and then one every %v", callBurst, callInterval)
-	}
-	return nil
-}
 
 // ownPort is the port whose enrolled key makes the call, and the view that has it.
 func (s *Service) ownPort(ctx context.Context, look func(context.Context) (*store.View, error)) (*store.View, *roster.Port, error) {
@@ -71,7 +51,7 @@ func (s *Service) SetSurelinkEndpoints(ctx context.Context, request *pb.SetSurel
 	if slices.Equal(port.Endpoints, endpoints) {
 		return response, nil
 	}
-	if err := s.keepPace(ctx, port); err != nil {
+	if err := s.keepPace(ctx, portPace, port.ID); err != nil {
 		return nil, err
 	}
 	holders := s.holders(view)
@@ -107,7 +87,7 @@ func (s *Service) RecordPathHealth(ctx context.Context, request *pb.RecordPathHe
 	if err != nil {
 		return nil, err
 	}
-	if err := s.keepPace(ctx, port); err != nil {
+	if err := s.keepPace(ctx, portPace, port.ID); err != nil {
 		return nil, err
 	}
 	skipped, err := s.store.RecordPathHealth(ctx, port, request.Records)
@@ -179,5 +159,5 @@ func (s *Service) deletable(ctx context.Context, asked uint32) (asn uint32, port
 	if asked != 0 && asked != port.ASN {
 		return 0, 0, status.Error(codes.PermissionDenied, "a port's key can delete only that port's history")
 	}
-	return port.ASN, port.ID, s.keepPace(ctx, port)
+	return port.ASN, port.ID, s.keepPace(ctx, portPace, port.ID)
 }

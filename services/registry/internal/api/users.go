@@ -136,6 +136,28 @@ func replaceUser(ctx context.Context, tx *store.Tx, name string, old, user store
 	return tx.PutUser(ctx, db.PutUserParams{Name: name, Role: int32(user.Role), ASNs: store.Numbers[int64](user.ASNs)})
 }
 
+// dismissAdmins takes members that go from their admins, who would otherwise be in charge again if the AS came back.
+func dismissAdmins(ctx context.Context, tx *store.Tx, view *store.View, removed []uint32) error {
+	removed = slices.Sorted(slices.Values(removed))
+	goes := func(asn uint32) bool {
+		_, found := slices.BinarySearch(removed, asn)
+		return found
+	}
+	for name, old := range view.Users {
+		if !slices.ContainsFunc(old.ASNs, goes) {
+			continue
+		}
+		var user store.User
+		if left := slices.DeleteFunc(slices.Clone(old.ASNs), goes); len(left) > 0 {
+			user = store.User{Role: old.Role, ASNs: left}
+		}
+		if err := replaceUser(ctx, tx, name, old, user); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func isStaff(user store.User) bool { return roleKinds[user.Role]&(operatorAdmin|readOnly) != 0 }
 
 // auditUser gives each member an event of its own, which names no other. With no event, the change is rolled back.

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use humantime::format_duration;
 use ipnet::IpNet;
-use ixward_rules::{Label, Rule, RuleSet};
+use ixward_rules::{Invalid, Label, Rule, RuleSet};
 use serde::{Deserialize, Serialize};
 
 use super::port::overlap;
-use super::{MAX_CONTRACTS, Port, Time, rules::encoded};
+use super::rules::{Part, Source, encoded, join};
+use super::{MAX_CONTRACTS, Port, Time};
 
 const DEFAULT_LIFETIME: Duration = Duration::from_hours(1);
 const MAX_LIFETIME: Duration = Duration::from_hours(7 * 24);
@@ -34,6 +35,16 @@ pub struct Application {
     pub standby: bool,
     /// The bytes a second to keep free for each prefix.
     pub reserve: f64,
+}
+
+/// The applied rules for a prefix's addresses, whether they were applied to it, to a part of it or to a wider one.
+pub struct InForce {
+    /// In the order in which they are tried.
+    pub rules: RuleSet,
+    /// The largest, in bytes a second.
+    pub reserve: f64,
+    /// The latest.
+    pub expires: Time,
 }
 
 /// Why a command changed nothing.
@@ -137,9 +148,14 @@ impl Book {
         Ok((book, removed))
     }
 
-    /// The rules that are applied to exactly this prefix.
-    pub fn rules(&self, prefix: &IpNet) -> Option<Arc<RuleSet>> {
-        self.applied.get(prefix).map(|order| order.what.0.clone())
+    /// What has to be applied to `prefix` for nothing to change there, if it has any applied rules.
+    pub fn in_force(&self, prefix: IpNet) -> Result<Option<InForce>, Invalid> {
+        let orders = || self.applied_to(prefix).map(|(_, order)| order);
+        let Some(expires) = orders().map(|order| order.expires).max() else { return Ok(None) };
+        let reserve = orders().map(|order| order.reserve).fold(0.0, f64::max);
+        let parts = self.applied_to(prefix);
+        let parts = parts.map(|(&scope, order)| Part { source: Source::Applied(scope), rules: order.what.0.clone() });
+        Ok(Some(InForce { rules: join(prefix, parts.collect())?.0, reserve, expires }))
     }
 
     /// Takes out every rule that is only for addresses in `prefix`, so that a new file replaces them.

@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
 use std::time::Duration;
 
-pub use book::{Application, Book, Refused};
+pub use book::{Application, Book, InForce, Refused};
 pub use contract::Contract;
 pub use flows::Flows;
 use ipnet::IpNet;

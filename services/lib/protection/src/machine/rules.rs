@@ -22,6 +22,8 @@ pub(super) struct Part {
     pub rules: Arc<RuleSet>,
 }
 
+type Placed = Vec<(Part, Range<usize>)>;
+
 /// The rules of a slice.
 #[derive(Default)]
 pub struct Rules {
@@ -31,7 +33,7 @@ pub struct Rules {
     pub hash: [u8; 32],
     pub(super) deliver_to: Mac,
     /// Each part, with its place in the set.
-    pub(super) parts: Vec<(Part, Range<usize>)>,
+    pub(super) parts: Placed,
 }
 
 impl PartialEq for Rules {
@@ -47,20 +49,7 @@ impl Rules {
         sampling_key: [u8; 16],
         deliver_to: Mac,
     ) -> Result<Self, Invalid> {
-        let (mut rules, mut placed) = (Vec::new(), Vec::new());
-        for part in parts {
-            let start = rules.len();
-            rules.extend(part.rules.rules().iter().filter(|rule| rule.touches(&prefix)).cloned());
-            // What was applied to a part of the prefix must not reach the rest of it.
-            if let Source::Applied(scope) = part.source
-                && !scope.contains(&prefix)
-            {
-                let is_wider = |rule: &&mut Rule| rule.destination.is_none_or(|it| !scope.contains(&it));
-                rules[start..].iter_mut().filter(is_wider).for_each(|rule| rule.destination = Some(scope));
-            }
-            placed.push((part, start..rules.len()));
-        }
-        let set = RuleSet::new(rules)?;
+        let (set, placed) = join(prefix, parts)?;
         Ok(Self { hash: commitment(sampling_key, deliver_to, &set.encode()), deliver_to, set, parts: placed })
     }
 
@@ -79,6 +68,24 @@ impl Rules {
             Source::Applied(_) => None,
         })
     }
+}
+
+/// The parts' rules for `prefix` as one set, and each part's place in it.
+pub(super) fn join(prefix: IpNet, parts: Vec<Part>) -> Result<(RuleSet, Placed), Invalid> {
+    let (mut rules, mut placed) = (Vec::new(), Vec::new());
+    for part in parts {
+        let start = rules.len();
+        rules.extend(part.rules.rules().iter().filter(|rule| rule.touches(&prefix)).cloned());
+        // What was applied to a part of the prefix must not reach the rest of it.
+        if let Source::Applied(scope) = part.source
+            && !scope.contains(&prefix)
+        {
+            let is_wider = |rule: &&mut Rule| rule.destination.is_none_or(|it| !scope.contains(&it));
+            rules[start..].iter_mut().filter(is_wider).for_each(|rule| rule.destination = Some(scope));
+        }
+        placed.push((part, start..rules.len()));
+    }
+    Ok((RuleSet::new(rules)?, placed))
 }
 
 /// Stores a rule set in its canonical encoding.

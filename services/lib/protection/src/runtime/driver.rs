@@ -1,6 +1,6 @@
 //! The thread that feeds the machine, and carries out what it decides.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,6 +44,8 @@ pub struct Driver {
     /// A task ends when its set is dropped.
     pub instances: HashMap<Id, (watch::Sender<Work>, JoinSet<()>)>,
     pub announcers: HashMap<IpNet, watch::Sender<Change>>,
+    /// The prefixes that had a contract at the last step.
+    pub contracted: BTreeSet<IpNet>,
 }
 
 pub fn fleet(directory: &Directory, audits: &Audits) -> Fleet {
@@ -78,7 +80,10 @@ impl Driver {
                     Message::Event(time, event) => self.machine.hear(event, time),
                     Message::Apply(application, answer) => drop(answer.send(self.apply(application))),
                     Message::Check(application, answer) => drop(answer.send(self.check(application))),
-                    Message::Applied(prefix, answer) => drop(answer.send(Ok(self.machine.book().rules(&prefix)))),
+                    Message::Applied(prefix, answer) => {
+                        let rules = self.machine.book().in_force(prefix);
+                        drop(answer.send(rules.map_err(|why| Status::failed_precondition(why.to_string()))));
+                    }
                     Message::Stop { prefixes, standby, answer } => {
                         drop(answer.send(self.commit(self.machine.book().without(&prefixes, standby))));
                     }
@@ -161,6 +166,9 @@ impl Driver {
         let now = now();
         self.exclusively(|driver| driver.advance(now));
         self.announcers.retain(|prefix, _| self.machine.contracts().contains_key(prefix));
+        let contracted: BTreeSet<_> = self.machine.contracts().keys().copied().collect();
+        contracted.difference(&self.contracted).for_each(|&prefix| self.audits.start_afresh(prefix));
+        self.contracted = contracted;
         self.assign(self.machine.work(now));
         replace(&self.report, self.machine.report(now));
         replace(&self.doubts, self.machine.doubts(now));

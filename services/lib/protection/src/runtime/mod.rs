@@ -8,7 +8,7 @@ mod monitoring;
 mod placement;
 pub(crate) mod store;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -33,7 +33,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::sleep;
 use tonic::{Status, service::Routes};
 
-use crate::machine::{self, Application, Event, Machine, Time};
+use crate::machine::{self, Application, Event, InForce, Machine, Time};
 use crate::{Claims, Config};
 
 /// Messages that may wait for the driver.
@@ -50,7 +50,7 @@ enum Message {
     Event(Time, Event),
     Apply(Application, Answer<Vec<IpNet>>),
     Check(Application, Answer<Result<Vec<IpNet>, machine::Refused>>),
-    Applied(IpNet, Answer<Option<Arc<RuleSet>>>),
+    Applied(IpNet, Answer<Option<InForce>>),
     Stop {
         prefixes: Vec<IpNet>,
         standby: bool,
@@ -131,6 +131,7 @@ impl Protection {
             doubts: watch::Sender::default(),
             instances: HashMap::new(),
             announcers: HashMap::new(),
+            contracted: BTreeSet::new(),
         };
         tokio::spawn(pass_on_audits(context.clone(), audits.outcomes()));
         driver.step();
@@ -170,8 +171,8 @@ impl Protection {
         self.ask(|answer| Message::Check(application, answer)).await
     }
 
-    /// The rules that are applied to exactly this prefix.
-    pub async fn applied(&self, prefix: IpNet) -> Result<Option<Arc<RuleSet>>, Status> {
+    /// The applied rules for this prefix's addresses.
+    pub async fn applied(&self, prefix: IpNet) -> Result<Option<InForce>, Status> {
         self.ask(|answer| Message::Applied(prefix, answer)).await
     }
 

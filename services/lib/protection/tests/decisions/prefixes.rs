@@ -110,3 +110,16 @@ fn a_file_of_150_000_rules_is_divided_among_its_prefixes() {
     assert_eq!(world.apply(Application { rules, ..Application::default() }).unwrap().len(), 64);
     assert_eq!(world.contracts().iter().map(|contract| contract.applied_rules).sum::<u32>(), 150_000);
 }
+
+#[test]
+fn applying_what_is_in_force_to_a_wider_prefix_keeps_a_parts_rules() {
+    let mut world = World::new(1);
+    world.apply(Application { reserve: 5e8, ..named(UDP, PREFIX) }).unwrap();
+    let in_force = world.machine.book().in_force(net(WIDE)).unwrap().unwrap();
+    assert_eq!(in_force.reserve.to_string(), "500000000");
+    assert!(world.machine.book().in_force(net("198.18.9.0/24")).unwrap().is_none());
+
+    world.apply(Application { rules: in_force.rules, ..named(UDP, WIDE) }).unwrap();
+    let kept = world.machine.book().in_force(net(WIDE)).unwrap().unwrap().rules;
+    assert_eq!(kept.rules().iter().map(|rule| rule.destination).collect::<Vec<_>>(), [Some(net(PREFIX))]);
+}

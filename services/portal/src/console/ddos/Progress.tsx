@@ -27,6 +27,9 @@ function attestation(contract: Contract, pending: Stage["mark"]): Stage {
   if (instances.length === 0) return { mark: pending, title: "No filter instance yet" };
   if (!instances.every(({ attestation }) => attestation)) return { mark: pending, title: "Not attested yet" };
   const simulated = isSimulated(contract);
+  const error = instances.find(({ error }) => error)?.error;
+  if (error)
+    return { mark: "absent", title: "Attested earlier, but now in trouble", detail: sentence(error), simulated };
   return {
     mark: "done",
     title: "Attested",
@@ -59,7 +62,7 @@ function audit({ audit, state }: Contract): Stage {
   }
   const detail = last && sentence(last.cause);
   // The first round has nothing to compare with, so it is always unverified.
-  if (rounds > 1) return { mark: "absent", title: "The last audit round is unverified", detail };
+  if (last && rounds > 1) return { mark: "absent", title: "The last audit round is unverified", detail };
   return { mark: state === ContractState.FILTERING ? "working" : "waiting", title: "No audit verdict yet" };
 }
 

@@ -1,5 +1,5 @@
 import { useLocation } from "react-router";
-import { RuleService } from "../../gen/ixward/agent/v1/text_pb";
+import { RuleService, type GetFilterRulesResponse } from "../../gen/ixward/agent/v1/text_pb";
 import { Async, Card, Checkbox, LinkButton, Notice, Page, parse, Steps, useCall, useParam } from "../../ui";
 import { Advice } from "../cells";
 import { links } from "../links";
@@ -9,6 +9,8 @@ import { Confirm } from "./Confirm";
 import { ruleFile } from "./templates";
 
 const rules = RuleService.method;
+/** A colleague may apply rules meanwhile. */
+const REFRESH_MS = 5000;
 
 /** The second step. With no template, it changes or renews the rules of a running filter. */
 export function Review() {
@@ -33,13 +35,13 @@ export function Review() {
 
 function FromRunning({ prefix }: { prefix: string }) {
   return (
-    <Async of={useCall(rules.getFilterRules, { prefix })}>
-      {({ text }) =>
-        text ? (
-          <Confirm text={text} prefixes={[prefix]} running />
+    <Async of={useCall(rules.getFilterRules, { prefix }, { refresh: REFRESH_MS })}>
+      {(inForce) =>
+        inForce.text ? (
+          <Confirm text={inForce.text} prefixes={[prefix]} replacing={inForce} running />
         ) : (
           <Notice
-            title={`No rules are applied to exactly ${prefix}`}
+            title={`No rules are applied to ${prefix}`}
             action={<LinkButton to={links.protect(prefix)}>Choose some</LinkButton>}
           />
         )
@@ -51,21 +53,27 @@ function FromRunning({ prefix }: { prefix: string }) {
 function FromTemplates({ back }: { back: string }) {
   const choices = useChoices();
   const target = choices.target.trim();
-  const file = (kept?: string) => ruleFile(choices.templates, target, parse.list(choices.trust), kept);
+  const spared = parse.list(choices.trust);
+  const file = (kept?: string) => ruleFile(choices.templates, target, spared, kept);
   const [replace, setReplace] = useParam("replace");
   // The agent says which announced prefixes the target lies in. Applying replaces the rules of those.
   const placed = useCall(rules.checkFilterRules, { text: file() });
   const prefixes = placed.data?.prefixes ?? [];
-  const inForce = useCall(rules.getFilterRules, { prefix: prefixes[0] }, { enabled: prefixes.length === 1 });
-  const confirm = (kept: string) => (
+  const inForce = useCall(
+    rules.getFilterRules,
+    { prefix: prefixes[0] },
+    { enabled: prefixes.length === 1, refresh: REFRESH_MS },
+  );
+  const confirm = (kept?: GetFilterRulesResponse) => (
     <Confirm
-      text={file(replace ? "" : kept)}
+      text={file(replace ? "" : kept?.text)}
       prefixes={prefixes}
       target={target}
       templates={choices.templates}
-      replacing={kept !== ""}
+      spared={spared}
+      replacing={kept}
     >
-      {kept && (
+      {kept?.text && (
         <Checkbox
           tile
           label="Keep the rules that are in force"
@@ -95,7 +103,7 @@ function FromTemplates({ back }: { back: string }) {
             </>
           );
         }
-        return prefixes.length === 1 ? <Async of={inForce}>{({ text }) => confirm(text)}</Async> : confirm("");
+        return prefixes.length === 1 ? <Async of={inForce}>{confirm}</Async> : confirm();
       }}
     </Async>
   );

@@ -85,19 +85,19 @@ export function Editor({ label, text, onChange, readOnly, check, children }: Pro
   );
 }
 
-export function Overtaken({ edits }: { edits: Edits }) {
+export function Overtaken({ edits, title }: { edits: Edits; title?: string }) {
   if (!edits.overtaken) return null;
   return (
     <Notice
       tone="warn"
-      title="Someone else changed this while you were editing"
+      title={title ?? "Someone else changed this while you were editing"}
       action={
         <Button small onClick={edits.rebase}>
           Keep mine
         </Button>
       }
     >
-      Discard your changes to see theirs, or keep yours to replace them.
+      Discard your changes to see the new text, or keep yours to replace it.
     </Notice>
   );
 }
