@@ -124,7 +124,11 @@ pub fn leave_a_path(lab: &Lab) -> Result<Surelink> {
     Ok(link)
 }
 
+/// Leaves out the last columns, the packet counts, which the page is too narrow for.
 fn show(site: &Site) -> Result<()> {
-    say(format!("Alder$ ixward surelink status\n{}", site.ask("status")?));
+    let status = site.ask("status")?;
+    let width = status.lines().find_map(|line| line.find("SENT")).unwrap_or(usize::MAX);
+    say("Alder$ ixward surelink status");
+    status.lines().for_each(|line| say(line.get(..width).unwrap_or(line)));
     Ok(())
 }
