@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build programs data-planes web live images enclave test browser lint generate e2e bench clean
+.PHONY: help demo build programs data-planes web live images deb enclave test browser lint generate e2e bench clean
 .PHONY: bench-routes bench-filter bench-placement bench-portal bench-splitbox bench-surelink
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
@@ -87,14 +87,20 @@ images: build ## Put container images in bin/images/, using no registry
 ##   REGISTRY=NAME TAG=TAG  name them NAME/ixward-agent:TAG and so on
 	@go run ./images/cmd/ixward-images $(call flag,registry,REGISTRY) $(call flag,tag,TAG)
 
+deb: web ## Put a Debian package of the command line and the agent in bin/
+	@.ci/install rust deb
+	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
+	packaging/debian/build "$(BUILT)" bin/web/console bin
+
 enclave: ## Put the filter's enclave in bin/, and print its measurement
 	@.ci/enclave
 
 test: lint ## Run the linters and all tests but those of `make e2e`
-	@.ci/install lab routers feeds oracles database charts api stock-peer
+	@.ci/install lab routers feeds oracles database charts api stock-peer deb units
 	cargo build --locked --workspace
 	$(BUILD_CHARON) "$(TARGET)/debug"
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
+	packaging/debian/test "$(TARGET)/debug"
 	$(NPM) test
 	cargo test --locked --workspace --no-fail-fast
 	go test -count=1 -timeout=30m ./...
@@ -106,6 +112,7 @@ lint: ## Run the linters alone
 	buf format --diff --exit-code
 	.ci/breaking
 	shellcheck --external-sources .ci/{breaking,enclave,install,run,tools} e2e/kind/{run,sandbox,node/build} $(BUILD_CHARON)
+	shellcheck packaging/debian/{build,test,postinst,prerm,postrm}
 	$(LINT_CHART) --values charts/testdata/exchange.yaml charts/ixward
 	$(LINT_CHART) --values charts/testdata/member-host.yaml charts/ixward-member
 	helm lint --quiet --strict charts/ixward-crds
