@@ -1,6 +1,8 @@
 //! Splits a file into records, whatever its compression.
 
+use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::rc::Rc;
 
 use bytes::{Buf, Bytes};
 use bzip2::bufread::MultiBzDecoder;
@@ -11,6 +13,9 @@ use crate::{Error, Place, Problem};
 const HEADER_BYTES: usize = 12;
 /// Room for one prefix with 2 KiB of attributes from each of the most peers that a file may have.
 const MAX_RECORD_BYTES: u32 = 16 << 20;
+/// How many times its own size a file may expand to, once past `FREE_BYTES`.
+const MAX_EXPANSION: u64 = 500;
+const FREE_BYTES: u64 = 64 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 /// What a file may begin with: the types of RFC 6396, and the deprecated BGP ones of its appendix B.
 const TYPES: [u16; 12] = [5, 9, 10, 11, 12, 13, 16, 17, 32, 33, 48, 49];
@@ -24,6 +29,8 @@ pub(crate) struct Record {
 
 pub(crate) struct Records<'a> {
     input: BufReader<Box<dyn Read + 'a>>,
+    /// Bytes of the file as it is stored.
+    taken: Rc<Cell<u64>>,
     next: Place,
     broken: bool,
 }
@@ -32,7 +39,8 @@ impl<'a> Records<'a> {
     pub(crate) fn new(input: impl Read + 'a) -> Result<Self, Error> {
         let first = Place { record: 1, offset: 0 };
         let (magic, input) = peek(input, 10)?;
-        let input = BufReader::with_capacity(BUFFER_BYTES, input);
+        let taken = Rc::new(Cell::new(0));
+        let input = BufReader::with_capacity(BUFFER_BYTES, Counted { input, taken: taken.clone() });
         let plain: Box<dyn Read> = match magic[..] {
             [0x1f, 0x8b, 8, ..] => Box::new(MultiGzDecoder::new(input)),
             // "BZh" also begins the timestamps of 11 April 2005, so the magic of a block or of the end must follow.
@@ -45,9 +53,12 @@ impl<'a> Records<'a> {
             peek(plain, 6).map_err(|error| Error::NoRecord(Problem { place: first, description: cause(error) }))?;
         match header[..] {
             [] => Err(Error::Empty),
-            [_, _, _, _, high, low] if TYPES.contains(&u16::from_be_bytes([high, low])) => {
-                Ok(Self { input: BufReader::with_capacity(BUFFER_BYTES, Box::new(plain)), next: first, broken: false })
-            }
+            [_, _, _, _, high, low] if TYPES.contains(&u16::from_be_bytes([high, low])) => Ok(Self {
+                input: BufReader::with_capacity(BUFFER_BYTES, Box::new(plain)),
+                taken,
+                next: first,
+                broken: false,
+            }),
             _ => Err(Error::NotMrt),
         }
     }
@@ -57,8 +68,15 @@ impl<'a> Records<'a> {
         if self.input.fill_buf().map_err(cause)?.is_empty() {
             return Ok(None);
         }
+        if self.next.offset > FREE_BYTES.max(self.taken.get().saturating_mul(MAX_EXPANSION)) {
+            return Err(format!("the file expands more than {MAX_EXPANSION} times, which is the limit"));
+        }
         let mut header = [0; HEADER_BYTES];
         self.input.read_exact(&mut header).map_err(cause)?;
+        // A crash or an unfinished download leaves these, and every twelve would be an error of their own.
+        if header == [0; HEADER_BYTES] {
+            return Err("there are only zeros where its header belongs".into());
+        }
         let mut header = &header[..];
         let (timestamp, kind, subtype, length) =
             (header.get_u32(), header.get_u16(), header.get_u16(), header.get_u32());
@@ -83,6 +101,17 @@ impl Iterator for Records<'_> {
         let (place, framed) = (self.next, self.frame().transpose()?);
         self.broken = framed.is_err();
         Some((place, framed))
+    }
+}
+
+struct Counted<R> {
+    input: R,
+    taken: Rc<Cell<u64>>,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.input.read(buffer).inspect(|&read| self.taken.set(self.taken.get() + read as u64))
     }
 }
 

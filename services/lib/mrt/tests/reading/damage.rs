@@ -117,6 +117,19 @@ fn limits_are_refused_at_once() {
 }
 
 #[test]
+fn a_tail_of_zeros_is_one_error() {
+    let story = story(&[good(), vec![0; 1 << 20]]);
+    assert!(story.len() == 2 && story[0] == ANNOUNCED && story[1].contains("only zeros"), "{story:?}");
+}
+
+#[test]
+fn a_file_that_expands_hugely_is_cut_off() {
+    let ospf = record(11, 0, &vec![0; 1 << 20]);
+    let story = story(&[bzip2(&ospf).repeat(1000)]);
+    assert!(story.len() < 100 && story[story.len() - 1].contains("expands more than 500 times"), "{story:?}");
+}
+
+#[test]
 fn damage_within_a_record_never_reaches_the_next() {
     let mut rng = StdRng::seed_from_u64(6396);
     let last = announce(("192.0.2.77", 64577), NET, &path(&[64577]));

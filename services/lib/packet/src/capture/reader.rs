@@ -75,6 +75,11 @@ impl<R: Read> Reader<R> {
                 // The raw form, because real files overstep their own snap length.
                 let Some(record) = file.next_raw_packet() else { return Ok(false) };
                 let record = record.map_err(|error| self.progress.explain(&error))?;
+                // A crash or an unfinished download leaves zeros, and every sixteen would count as a packet.
+                if [record.ts_sec, record.ts_frac, record.incl_len, record.orig_len] == [0; 4] {
+                    let cause = "there are only zeros where a record belongs".into();
+                    return Err(Error::Damaged { frames: self.progress.frames, cause });
+                }
                 let unit = if header.ts_resolution == PcapTsResolution::NanoSecond { 1 } else { 1000 };
                 let fraction = Duration::from_nanos(u64::from(record.ts_frac) * unit);
                 let time = Duration::from_secs(record.ts_sec.into()) + fraction;
@@ -131,5 +136,23 @@ struct Watched<R> {
 impl<R: Read> Read for Watched<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.input.read(buffer).inspect(|&read| self.ended.store(read == 0, Relaxed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Error, Format, Frame, Reader};
+    use crate::capture::Writer;
+
+    #[test]
+    fn a_tail_of_zeros_is_damage() {
+        let (mut file, sent) = (Vec::new(), Frame { length: 60, bytes: vec![1; 60], ..Frame::default() });
+        let mut writer = Writer::new(&mut file, Format::default()).unwrap();
+        writer.write(&sent).unwrap();
+        writer.finish().unwrap();
+        file.extend([0; 64]);
+        let (mut reader, mut frame) = (Reader::new(&file[..]).unwrap(), Frame::default());
+        assert!(reader.read(&mut frame).unwrap() && frame == sent);
+        assert!(matches!(reader.read(&mut frame), Err(Error::Damaged { frames: 1, .. })));
     }
 }
