@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use ixward_directory::{MAX_FILE_BYTES, SecretKey, SignedDirectory};
 use serde::de::DeserializeOwned;
-use serde_saphyr::UserMessageFormatter;
+use serde_saphyr::{UserMessageFormatter, granit_parser::Parser};
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
@@ -38,15 +38,44 @@ pub fn parse_config<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ConfigMistak
     if bytes.trim_ascii().is_empty() {
         return Err(ConfigMistake { line: None, reason: "it is empty".into() });
     }
-    serde_saphyr::from_reader(bytes).map_err(|error| {
+    let refusal =
+        |line: usize, cause: &str| ConfigMistake { line: Some(line), reason: format!("line {line}: {cause}") };
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
+    if damaged {
+        let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+        return Err(refusal(line, "it is not UTF-8: save the file as UTF-8"));
+    }
+    // Many rules may share one list. What aliases expand to has a limit of its own.
+    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false } };
+    let config: T = serde_saphyr::from_reader_with_options(bytes, options).map_err(|error| {
         // The surrounding lines are not shown, because they may hold passwords.
         let mut reason = error.without_snippet().render_with_formatter(&UserMessageFormatter);
         // Text copied from a web page has these, and they look like the spaces that YAML needs.
-        if let Some(index) = String::from_utf8_lossy(bytes).lines().position(|line| line.contains('\u{a0}')) {
+        if let Some(index) = text.lines().position(|line| line.contains('\u{a0}')) {
             reason = format!("{reason} (line {} has a no-break space in place of a space)", index + 1);
         }
         ConfigMistake { line: error.location().map(|location| location.line() as usize), reason }
-    })
+    })?;
+    match line_of_tag(&text) {
+        Some(line) => {
+            Err(refusal(line, "`!` starts a YAML tag and does not mean \"not\": remove it, or quote the text"))
+        }
+        None => Ok(config),
+    }
+}
+
+/// `! AS64500` is a tag and a value. To ignore the tag would invert what was meant.
+fn line_of_tag(text: &str) -> Option<usize> {
+    if !text.contains('!') {
+        return None;
+    }
+    let mut parser = Parser::new_from_str(text);
+    while let Some(Ok((event, span))) = parser.next_event() {
+        if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
+            return Some(span.start.line());
+        }
+    }
+    None
 }
 
 /// Reads a secret key, unless every user of the machine has access to it. The file's group may, which is how

@@ -137,6 +137,7 @@ impl<'de> Visitor<'de> for Fields {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((field, values)) = map.next_entry::<String, _>()? {
+            let field = field.to_ascii_lowercase().replace('_', "-");
             self.0.push((if field == "neighbor" { "neighbour".into() } else { field }, values));
         }
         Ok(self)

@@ -25,6 +25,8 @@ fn a_route_must_meet_one_value_of_every_field() {
     let met = [
         "neighbour: 64500",
         "neighbor: as64500",
+        "Neighbour: AS64500",
+        "AS_Path: '.*'",
         "neighbour: [1.10, AS64500]",
         "neighbour: 192.0.2.1",
         "neighbour: 2001:DB8:0::1",

@@ -101,6 +101,9 @@ fn read_file<const N: usize>(
         _ if text.trim_start().starts_with("//") => {
             return Err(Mistake::new(line, "`//` does not start a comment: `#` does").into());
         }
+        _ if text.lines().nth(line.saturating_sub(1)).is_some_and(|text| text.contains('\u{a0}')) => {
+            return Err(Mistake::new(line, fields::NO_BREAK_SPACE).into());
+        }
         _ => return Err(Mistake::new(line, "the file must start with `rules:`, above the list of rules").into()),
     }
     let given = read_keys(&mut stream, keys, "at the top level", read)?;

@@ -81,3 +81,9 @@ fn a_damaged_file_is_refused_or_has_a_step_for_each_rule() {
     }
     assert!((100..10_000).contains(&accepted), "{accepted}");
 }
+
+#[test]
+fn a_no_break_space_in_the_first_line_is_named() {
+    let error = Chain::parse("default:\u{a0}drop\n").unwrap_err().to_string();
+    assert!(error.starts_with("line 1: there is a no-break space"), "{error}");
+}

@@ -48,6 +48,19 @@ fn a_mistake_is_named_with_its_file_and_line_but_no_neighbouring_secret() {
 }
 
 #[test]
+fn what_would_be_misread_is_refused() {
+    assert_fails(load("hold-time: 1\npassword: ! a\n"), "line 2: `!` starts a YAML tag");
+    assert_fails(load(b"hold-time: 1\npassword: bj\xf8rk\n"), "line 2: it is not UTF-8");
+    assert_eq!(load("hold-time: 1\npassword: '! a' # !\n").unwrap().password, "! a");
+}
+
+#[test]
+fn one_anchor_serves_many_aliases() {
+    let text = format!("- &port 179\n{}", "- *port\n".repeat(500));
+    assert_eq!(ixward_service::parse_config::<Vec<u16>>(text.as_bytes()).unwrap(), vec![179_u16; 501]);
+}
+
+#[test]
 fn a_key_is_written_once_and_kept_private() {
     let folder = tempfile::tempdir().unwrap();
     let (path, key) = (folder.path().join("member.key"), SecretKey::generate());
