@@ -8,16 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"time"
+
+	"ixward/services/internal/files"
 )
 
 // Pair gives the key pair in two files, as they are now.
 func Pair(log *slog.Logger, certificate, key string) (func() *tls.Certificate, error) {
-	return reloading(log, []string{certificate, key}, func(files [][]byte) (*tls.Certificate, error) {
-		pair, err := tls.X509KeyPair(files[0], files[1])
+	return reloading(log, []string{certificate, key}, func(contents [][]byte) (*tls.Certificate, error) {
+		pair, err := tls.X509KeyPair(contents[0], contents[1])
 		return &pair, err
 	})
 }
@@ -27,9 +28,9 @@ func Authorities(log *slog.Logger, path string) (func() *x509.CertPool, error) {
 	if path == "" {
 		return func() *x509.CertPool { return nil }, nil
 	}
-	return reloading(log, []string{path}, func(files [][]byte) (*x509.CertPool, error) {
+	return reloading(log, []string{path}, func(contents [][]byte) (*x509.CertPool, error) {
 		pool := x509.NewCertPool()
-		if !pool.AppendCertsFromPEM(files[0]) {
+		if !pool.AppendCertsFromPEM(contents[0]) {
 			return nil, errors.New("no certificate in PEM")
 		}
 		return pool, nil
@@ -47,17 +48,17 @@ func reloading[T any](log *slog.Logger, paths []string, parse func([][]byte) (T,
 	)
 	load := func() (err error) {
 		checked = time.Now()
-		files := make([][]byte, len(paths))
+		contents := make([][]byte, len(paths))
 		for index, path := range paths {
-			if files[index], err = os.ReadFile(path); err != nil {
+			if contents[index], err = files.ReadPEM(path); err != nil {
 				return err
 			}
 		}
-		if slices.EqualFunc(files, last, bytes.Equal) {
+		if slices.EqualFunc(contents, last, bytes.Equal) {
 			return nil
 		}
-		last = files
-		parsed, err := parse(files)
+		last = contents
+		parsed, err := parse(contents)
 		if err != nil {
 			return fmt.Errorf("%s: %w", paths[0], err)
 		}

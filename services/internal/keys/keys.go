@@ -2,16 +2,16 @@
 package keys
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+
+	"ixward/services/internal/files"
 )
 
 // Key is a public key. The zero value stands for none.
@@ -68,11 +68,11 @@ func (k *Key) UnmarshalText(text []byte) error {
 
 // ReadSecret reads a file of PKCS#8 in PEM.
 func ReadSecret(path string) (ed25519.PrivateKey, error) {
-	text, err := os.ReadFile(path)
+	text, err := files.ReadPEM(path)
 	if err != nil {
 		return nil, err
 	}
-	if block, _ := pem.Decode(bytes.TrimPrefix(text, []byte("\ufeff"))); block != nil {
+	if block, _ := pem.Decode(text); block != nil {
 		key, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
 		if secret, ok := key.(ed25519.PrivateKey); ok {
 			return secret, nil

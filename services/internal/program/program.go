@@ -23,6 +23,8 @@ import (
 	"google.golang.org/grpc"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
+
+	"ixward/services/internal/files"
 )
 
 // Addresses are where a service listens.
@@ -75,9 +77,9 @@ func run(prepare Prepare, path string, log *slog.Logger) error {
 	return server.Run(ctx, listener, monitoring)
 }
 
-// ReadConfig reads YAML over the defaults in config. An unknown key is an error.
+// ReadConfig reads YAML over the defaults in config. An unknown key is an error, and so is a second document.
 func ReadConfig(path string, config any) error {
-	text, err := os.ReadFile(path)
+	text, err := files.Read(path)
 	if err != nil {
 		return err
 	}
@@ -86,7 +88,14 @@ func ReadConfig(path string, config any) error {
 	if err := decoder.Decode(config); err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return nil
+	for {
+		var rest any
+		if err := decoder.Decode(&rest); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil || rest != nil {
+			return fmt.Errorf("%s: it has a second YAML document: remove the line `---` or `...` before it", path)
+		}
+	}
 }
 
 // Resolve makes relative paths start at the configuration file's folder.

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use ixward_transport::read_pem;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem, pem::PemObject};
 use tracing::warn;
 
 use super::config::Tls;
@@ -24,9 +25,11 @@ pub struct Certificate {
 impl Certificate {
     pub fn read(files: &Tls) -> anyhow::Result<Self> {
         let (chain_name, key_name) = (files.certificate.display(), files.key.display());
-        let chain = CertificateDer::pem_file_iter(&files.certificate).and_then(Iterator::collect::<Result<_, _>>);
+        let chain = read_pem(&files.certificate)
+            .map_err(pem::Error::Io)
+            .and_then(|text| CertificateDer::pem_slice_iter(&text).collect::<Result<Vec<_>, _>>());
         let chain = chain.with_context(|| format!("cannot read the console's certificate from {chain_name}"))?;
-        let key = PrivateKeyDer::from_pem_file(&files.key);
+        let key = read_pem(&files.key).map_err(pem::Error::Io).and_then(|text| PrivateKeyDer::from_pem_slice(&text));
         let key = key.with_context(|| format!("cannot read the console's key from {key_name}"))?;
         let builder = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
         let config = builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);

@@ -16,7 +16,7 @@ use tokio_rustls::rustls::{
 };
 use tonic::transport::Channel;
 
-use crate::{ControlPath, Error, client, http2, tls};
+use crate::{ControlPath, Error, client, http2, read_pem, tls};
 
 /// Where a registry is, and who vouches for it.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -88,7 +88,8 @@ impl RegistryAddress {
 /// The certificates in a PEM file, or else the system's.
 pub(crate) fn ca_certificates(file: Option<&Path>) -> Result<Vec<CertificateDer<'static>>, Error> {
     let Some(path) = file else { return Ok(rustls_native_certs::load_native_certs().certs) };
-    CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| bad_roots(file, error))
+    let text = read_pem(path).map_err(|error| bad_roots(file, error))?;
+    CertificateDer::pem_slice_iter(&text).collect::<Result<Vec<_>, _>>().map_err(|error| bad_roots(file, error))
 }
 
 fn source(file: Option<&Path>) -> String {

@@ -27,7 +27,7 @@ func load(t *testing.T, text string) (Config, string, error) {
 func TestAFileAsPeopleSaveIt(t *testing.T) {
 	t.Setenv("IXWARD_DATABASE_URL", "postgres://db")
 	for _, asn := range []string{"64496", "AS64496"} {
-		c, folder, err := load(t, "\ufeff"+strings.NewReplacer("\n", "\r\n", "64496", asn).Replace(sound))
+		c, folder, err := load(t, "\ufeff"+strings.NewReplacer("\n", "\r\n", "64496", asn).Replace("---\n"+sound+"---\n"))
 		got := fmt.Sprint(err, c.RouteServerASN, c.Listen, c.DatabaseURL, c.RootKey, c.TLS)
 		if want := fmt.Sprint(nil, 64496, ":8443", "postgres://db", folder+"/root.key", TLS{"/tls.crt", folder + "/tls.key", ""}); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -45,10 +45,11 @@ blackhole-next-hops: ["2001:db8:0::66", 192.0.2.66]`)
 
 func TestMistakesAreNamed(t *testing.T) {
 	for words, text := range map[string]string{
-		"role must be":                "",
-		"field listne not found":      sound + "listne: x",
-		"need tls.ca":                 sound + "proxy-name: envoy",
-		"route-server-asn is missing": strings.Replace(sound, "64496", "0", 1),
+		"role must be":                                   "",
+		"field listne not found":                         sound + "listne: x",
+		"second YAML document":                           sound + "---\nlisten: 127.0.0.1:8443",
+		"need tls.ca":                                    sound + "proxy-name: envoy",
+		"route-server-asn is missing":                    strings.Replace(sound, "64496", "0", 1),
 		"192.0.2.1/24 is not a prefix without host bits": sound + "peering-lans: [192.0.2.1/24]",
 		"no '/'":               sound + "peering-lans: [192.0.2.0]",
 		"only one IPv4":        sound + "blackhole-next-hops: [192.0.2.66, 192.0.2.67]",

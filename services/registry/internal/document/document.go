@@ -14,9 +14,19 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Text returns a file as UTF-8 with no byte order mark.
+// Three bytes can decode to a struct of two hundred, so a file's size is no limit on its memory. An export of the whole
+// RPKI has about a million objects.
+const (
+	maxValues  = 16_000_000
+	maxObjects = 4_000_000
+)
+
+// Text returns a file as UTF-8 with no byte order mark, unless it has too many parts.
 func Text(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if bytes.Count(text, []byte(",")) > maxValues || bytes.Count(text, []byte("{")) > maxObjects {
+		return nil, fmt.Errorf("the file has more than the limit of %d values or %d objects", maxValues, maxObjects)
+	}
 	return text, err
 }
 

@@ -57,6 +57,7 @@ func TestROAs(t *testing.T) {
 		}
 	}
 	for file, cause := range map[string]string{
+		strings.Repeat("{},", 4_000_001):          "4000000 objects",
 		`{"roas": []}`:                            "no ROAs",
 		strings.Replace(roaJSON, "25", "23", 1):   "roas[0]: 192.0.2.0/24 cannot hold lengths 24 to 23",
 		strings.Replace(roaCSV, "/32", "/32x", 1): `line 3: "2001:db8::/32x" is not a prefix`,

@@ -111,9 +111,9 @@ impl Config {
     fn token(&self) -> Result<Option<String>> {
         let Some(file) = &self.token_file else { return Ok(None) };
         let bytes = ixward_service::read_bounded(file, MAX_TOKEN_BYTES)?;
-        let token = str::from_utf8(bytes.trim_ascii()).ok().filter(|token| token.bytes().all(|b| b.is_ascii_graphic()));
-        let token =
-            token.with_context(|| format!("{} must hold one line of plain ASCII, with no BOM", file.display()))?;
+        let text = String::from_utf8_lossy(&bytes);
+        let token = text.trim_start_matches('\u{feff}').trim();
+        ensure!(token.bytes().all(|b| b.is_ascii_graphic()), "{} must hold one line of plain ASCII", file.display());
         Ok(Some(token.to_owned()))
     }
 

@@ -131,7 +131,7 @@ async fn load_from_a_real_prometheus_moves_the_route_and_lapses_when_it_stops() 
 async fn the_token_is_sent_and_can_be_rotated() {
     let ((address, head), folder) = (serve("not JSON".to_owned()).await, TempDir::new().unwrap());
     let token = folder.path().join("token");
-    fs::write(&token, "first-secret\r\n").unwrap();
+    fs::write(&token, "\u{feff}first-secret\r\n").unwrap();
     let source = format!("{{url: 'http://{address}/sub', query: up, interval: 100ms, token-file: {token:?}}}");
     let lab = Lab::start([&with_load(&format!("{{prometheus: {source}}}")), FAST]).await;
     until(|| head.lock().unwrap().contains("authorization: Bearer first-secret\r\n")).await;
