@@ -21,7 +21,8 @@ PROFILE := release
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BUILT := $(TARGET)/$(PROFILE:dev=debug)
 # Always the whole workspace, so that every target resolves the same features and shares one build.
-CARGO_BUILD := cargo build --locked --profile $(PROFILE) --workspace
+# The tests add a feature to tokio, so without --tests `dev` would compile most crates a second time.
+CARGO_BUILD := cargo build --locked --profile $(PROFILE) --workspace $(if $(filter dev,$(PROFILE)),--tests)
 GO_BUILD := go build -ldflags='-s -w'
 RUST_PROGRAMS := ixward ixward-agent ixward-route-server
 PLACEMENT := ./services/placement/cmd/ixward-placement
@@ -97,7 +98,7 @@ enclave: ## Put the filter's enclave in bin/, and print its measurement
 
 test: lint ## Run the linters and all tests but those of `make e2e`
 	@.ci/install lab routers feeds oracles database charts api stock-peer deb units
-	cargo build --locked --workspace
+	cargo build --locked --workspace --bins --tests
 	$(BUILD_CHARON) "$(TARGET)/debug"
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
 	packaging/debian/test "$(TARGET)/debug"
