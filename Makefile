@@ -25,6 +25,9 @@ BUILT := $(TARGET)/$(PROFILE:dev=debug)
 CARGO_BUILD := cargo build --locked --profile $(PROFILE) --workspace $(if $(filter dev,$(PROFILE)),--tests)
 GO_BUILD := go build -ldflags='-s -w'
 RUST_PROGRAMS := ixward ixward-agent ixward-route-server
+# Other programs are built with these, whose dcap-qvl is also a cdylib. Cargo compiles all that is below one differently
+# for LTO, so a build without it would start again.
+BUILD_PROGRAMS := $(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
 PLACEMENT := ./services/placement/cmd/ixward-placement
 # The lab looks for every program beside its own, so these go in Cargo's folder too.
 GO_PROGRAMS := ./services/registry/cmd/ixward-registry $(PLACEMENT)
@@ -53,7 +56,7 @@ demo: programs $(if $(value MRT),,data-planes) $(if $(WITH_PAGES),live) ## Run a
 ##   KEEP=1                 leave it running with live traffic, portals and consoles, until Ctrl-C
 ##   MRT=FILE [RS_ASN=N]    use the members and routes of an MRT dump
 	@.ci/install $(if $(value MRT),,lab database)
-	@$(CARGO_BUILD) --bin ixward-demo
+	@$(BUILD_PROGRAMS) --bin ixward-demo
 	@"$(BUILT)/ixward-demo" $(if $(KEPT),--keep) $(if $(WITH_PAGES),--web bin/web) \
 		$(call flag,mrt,MRT) $(call flag,rs-asn,RS_ASN)
 
@@ -68,14 +71,14 @@ build: programs data-planes web ## Put optimised programs in bin/, and the web p
 # What every demo and benchmark needs. The operator takes minutes to compile.
 programs:
 	@.ci/install rust go
-	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
+	$(BUILD_PROGRAMS)
 	$(GO_BUILD) -o "$(BUILT)/" $(GO_PROGRAMS)
 	@install -D -t bin $(patsubst %,"$(BUILT)/%",$(RUST_PROGRAMS) $(notdir $(GO_PROGRAMS)))
 
 # These need DPDK and strongSwan.
 data-planes:
 	@.ci/install rust packets
-	$(CARGO_BUILD) $(DATA_PLANES:%=--bin %)
+	$(BUILD_PROGRAMS) $(DATA_PLANES:%=--bin %)
 	$(BUILD_CHARON) "$(BUILT)"
 	@install -D -t bin $(patsubst %,"$(BUILT)/%",$(DATA_PLANES) ixward-charon)
 
@@ -90,7 +93,7 @@ images: build ## Put container images in bin/images/, using no registry
 
 deb: web ## Put a Debian package of the command line and the agent in bin/
 	@.ci/install rust deb
-	$(CARGO_BUILD) $(RUST_PROGRAMS:%=--bin %)
+	$(BUILD_PROGRAMS)
 	packaging/debian/build "$(BUILT)" bin/web/console bin
 
 enclave: ## Put the filter's enclave in bin/, and print its measurement
@@ -130,7 +133,7 @@ generate: ## Remake the generated Go code, resource definitions, dashboards and 
 browser: programs data-planes live ## Test the portal, the console and the dashboards on a live lab
 ##   PICTURE=1              remake the README's screenshot instead
 	@.ci/install lab database browser
-	@$(CARGO_BUILD) --bin ixward-demo
+	@$(BUILD_PROGRAMS) --bin ixward-demo
 	IXWARD_PROGRAMS="$(abspath $(BUILT))" IXWARD_PICTURE=$(filter-out 0,$(PICTURE)) $(NPM) run e2e
 
 e2e: build browser ## Run those tests, then install everything on a kind cluster and disturb it
@@ -145,7 +148,7 @@ bench: $(BENCHED:%=bench-%) ## Run every benchmark
 
 bench-routes: programs
 	@.ci/install lab database
-	@$(CARGO_BUILD) --bin ixward-bench
+	@$(BUILD_PROGRAMS) --bin ixward-bench
 	@"$(BUILT)/ixward-bench" $(if $(value B),$(call quoted,B))
 
 bench-filter:
@@ -163,13 +166,13 @@ bench-portal:
 
 bench-splitbox: programs data-planes
 	@.ci/install lab database
-	@$(CARGO_BUILD) --bin ixward-bench-splitbox --bin ixward-bench-splitbox-latency
+	@$(BUILD_PROGRAMS) --bin ixward-bench-splitbox --bin ixward-bench-splitbox-latency
 	@"$(BUILT)/ixward-bench-splitbox-latency"
 	@"$(BUILT)/ixward-bench-splitbox"
 
 bench-surelink: programs data-planes
 	@.ci/install lab stock-peer wireguard-go
-	@$(CARGO_BUILD) --bin ixward-bench-surelink
+	@$(BUILD_PROGRAMS) --bin ixward-bench-surelink
 	@"$(BUILT)/ixward-bench-surelink"
 
 clean: ## Remove what was built, and the tools in .tools/
