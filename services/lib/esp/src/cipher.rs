@@ -1,6 +1,8 @@
-//! AES-GCM as RFC 4106 applies it.
+//! AES-GCM as RFC 4106 applies it. It is ring's, because AWS-LC uses VAES only where there is AVX-512.
 
-use aws_lc_rs::aead::{AES_128_GCM, AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
+use std::hint::black_box;
+
+use ring::aead::{AES_128_GCM, AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use zeroize::Zeroizing;
 
 use crate::{HEADER, ICV};
@@ -9,7 +11,8 @@ const SALT: usize = 4;
 
 /// The key of one SA. It cannot be cloned, because two sealers with one key could repeat a nonce.
 pub struct Key {
-    aes: LessSafeKey,
+    /// Boxed, so that a move leaves no copy.
+    aes: Box<LessSafeKey>,
     salt: Zeroizing<[u8; SALT]>,
 }
 
@@ -24,7 +27,7 @@ impl Key {
         let (key, salt) = material.split_last_chunk().ok_or(BadKey(material.len()))?;
         let algorithm = if key.len() == 16 { &AES_128_GCM } else { &AES_256_GCM };
         let aes = UnboundKey::new(algorithm, key).map_err(|_| BadKey(material.len()))?;
-        Ok(Self { aes: LessSafeKey::new(aes), salt: Zeroizing::new(*salt) })
+        Ok(Self { aes: Box::new(LessSafeKey::new(aes)), salt: Zeroizing::new(*salt) })
     }
 
     /// Encrypts `body` but for its last bytes, which get the ICV. `high` is the unsent half of an extended number.
@@ -49,6 +52,16 @@ impl Key {
         nonce[..SALT].copy_from_slice(&*self.salt);
         nonce[SALT..].copy_from_slice(&header[8..]);
         Nonce::assume_unique_for_key(nonce)
+    }
+}
+
+/// ring does not wipe its keys.
+impl Drop for Key {
+    fn drop(&mut self) {
+        if let Ok(blank) = UnboundKey::new(&AES_256_GCM, &[0; 32]) {
+            *self.aes = LessSafeKey::new(blank);
+            black_box(&self.aes);
+        }
     }
 }
 

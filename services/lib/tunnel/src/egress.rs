@@ -16,8 +16,6 @@ use crate::tables::{LinkEntry, PathEntry, Shared, Tables};
 
 /// A burst ends with the read that brings it to this many packets.
 const BURST: usize = 256;
-/// An offloaded packet of this many segments is sent at once, while it is still in the cache.
-const WORTH_A_TRAIN: usize = 16;
 
 pub struct Egress {
     frame: Vec<u8>,
@@ -41,11 +39,9 @@ impl Egress {
                 Some(segments) => route(shared, tables, &mut self.outbox, segments),
                 None => shared.drops.add(Reason::Malformed, 1),
             }
-            if count >= WORTH_A_TRAIN {
-                self.outbox.flush(shared, tables);
-            }
             packets += count;
         }
+        // Not after each read: a sealed 64 KiB packet overfills a train, and its last segments would go alone.
         self.outbox.flush(shared, tables);
         Ok(())
     }
