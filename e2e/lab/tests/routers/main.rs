@@ -1,6 +1,6 @@
 //! The private route server as BIRD, FRR and GoBGP find it. Each announces and each receives, over IPv4 and IPv6.
 //!
-//! These tests run the programs as last built: run `cargo build --workspace` first.
+//! These tests run the programs as last built: run `cargo build --workspace --bins --tests` first.
 
 mod attributes;
 mod coexistence;
