@@ -299,6 +299,9 @@ fn a_huge_table_with_lone_packets_does_not_hold_up_another_member() {
             entry.probe(now, send);
             entry.flush(send);
         };
+        // What the kernel holds for its first ARP answer can be overtaken, and a processor ignores an older batch.
+        lone_packet(&mut light_entry);
+        receive(&listener);
         // A round fails only if this thread is held up for as long as 20 such batches take.
         wait_until("the light member's share overtakes the heavy one's", || {
             (0..20).for_each(|_| lone_packet(&mut heavy_entry));
