@@ -123,6 +123,7 @@ func TestRefusals(t *testing.T) {
 		{"member-packets", "surelink.attachment=", "needs surelink.attachment"},
 		{"member-packets", "surelink.links[0].peer.asn=64501", "names AS64501 twice"},
 		{"member-host", "surelink.links[0].peer.asn=64501", "needs surelink.endpoints"},
+		{"member-host", "surelink.endpoints[0].network=fabric,surelink.endpoints[0].address=192.0.2.10", "set surelink.guardedAtBoot"},
 		{"member-host", "filter.audit.interface=eth1", "would trust no filter"},
 		{"member-host", "bgp.neighbours[0].address=192.0.2.1,bgp.neighbours[0].flowspec=true", "needs filter.attestation"},
 		{"member-filter", "filter.attestation.measurements={abc}", "/filter/attestation/measurements/0"},

@@ -154,6 +154,9 @@ surelink:
   settings: {}
   # With `multus`: as network.attachment, for the tunnel's pod.
   attachment: ""
+  # Required with `host`, where a node that has rebooted forwards before the tunnel has started. Set it once the node's
+  # own firewall drops clear traffic for the peers from boot on, as docs/packet-services.md shows.
+  guardedAtBoot: false
   # Empty means the agent's. With `host`, it selects the node that has the endpoints' addresses.
   nodeSelector: {}
   # Lets the console show the links. A folder of the node that runs both pods, for the tunnel's and the monitor's

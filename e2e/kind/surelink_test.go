@@ -31,9 +31,16 @@ func (m member) setLinks(t *testing.T, peers ...member) {
 surelink:
   endpoints: [{network: east, address: %s}, {network: west, address: %s}]
   links: [%s]
+  guardedAtBoot: true
   settings: {threads: 1}
   resources: {requests: {cpu: 20m}}
 `, m.endpoint("east"), m.endpoint("west"), strings.Join(links, ", ")))
+}
+
+// guard gives a member's node the table that docs/packet-services.md asks for.
+func (m member) guard(t *testing.T, peer member) {
+	inContainer(t, m.node(), "nft", fmt.Sprintf(`table inet surelink-guard { chain forward { type filter hook forward priority filter
+ip daddr %[1]s.0/24 oifname != "surelink0" drop; ip saddr %[1]s.0/24 iifname != "surelink0" drop; }; }`, peer.site()))
 }
 
 func linkTo(peer member) string { return fmt.Sprint("surelink/port1-as", peer.asn()) }
@@ -60,6 +67,8 @@ func linkMembers(t *testing.T) {
 		sites[m] = addHost(t, m.node(), "site", m.site())
 		inContainer(t, m.node(), "ip", "address", "add", m.site()+".1/24", "dev", "site")
 	}
+	near.guard(t, far)
+	far.guard(t, near)
 	countArrivals(t, sites[far], "eth0", linkedPort)
 	await := func(field, text string) string {
 		t.Helper()

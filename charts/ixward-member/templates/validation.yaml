@@ -78,6 +78,9 @@
 {{- if and (eq $v.network.mode "multus") (not $surelink.attachment) }}
 {{- fail "network.mode multus needs surelink.attachment: the NetworkAttachmentDefinitions that have the endpoints' addresses" }}
 {{- end }}
+{{- if and (eq $v.network.mode "host") (not $surelink.guardedAtBoot) }}
+{{- fail "with network.mode host, a rebooted node would forward the links' traffic in clear until the tunnel starts: use multus, or guard the node as docs/packet-services.md shows and set surelink.guardedAtBoot" }}
+{{- end }}
 {{- $peers := list }}
 {{- range $surelink.links }}
 {{- $asn := (include "ixward-member.member" .peer | fromJson).asn | int64 }}
