@@ -85,7 +85,15 @@ func (s *Service) Enrol(ctx context.Context, request *pb.EnrolRequest) (*pb.Enro
 		return nil, err
 	}
 	// Anybody can call, so a guess must not get as far as the lock.
-	if _, err := s.findToken(ctx, queries, hash); err != nil {
+	found, err := s.findToken(ctx, queries, hash)
+	if err != nil {
+		return nil, err
+	}
+	allowed := portPace
+	if found.SpentBy != nil || found.Expired {
+		allowed = stalePace
+	}
+	if err := s.keepPace(ctx, allowed, found.PortID); err != nil {
 		return nil, err
 	}
 	var port *roster.Port
@@ -164,6 +172,9 @@ func (s *Service) RotateKey(ctx context.Context, request *pb.RotateKeyRequest) (
 	if err != nil || key == old || !directory.TakesOver(key, old, request.Proof) {
 		return nil, invalid("the proof is not a new key's signature on this rotation")
 	}
+	if err := s.paceRotation(ctx, old); err != nil {
+		return nil, err
+	}
 	var response pb.RotateKeyResponse
 	err = s.write(ctx, func(tx *store.Tx) error {
 		view, err := tx.View(ctx)
@@ -195,4 +206,13 @@ func (s *Service) RotateKey(ctx context.Context, request *pb.RotateKeyRequest) (
 		return err
 	})
 	return &response, err
+}
+
+// paceRotation counts the rotations that fail too, since each takes the lock.
+func (s *Service) paceRotation(ctx context.Context, old directory.Key) error {
+	view := s.store.Current()
+	if port := view.PortByKey(old); port != nil {
+		return s.keepPace(ctx, portPace, port.ID)
+	}
+	return s.keepPace(ctx, stalePace, view.Former[old].PortID)
 }

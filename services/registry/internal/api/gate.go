@@ -23,7 +23,7 @@ import (
 
 	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
-	"ixward/services/registry/internal/bounded"
+	"ixward/services/internal/bounded"
 	"ixward/services/registry/internal/config"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/identity"
@@ -34,9 +34,10 @@ import (
 const (
 	// callLimit bounds a call whose client set no deadline, and so how long it can hold the database's lock.
 	callLimit = 2 * time.Minute
-	// This many large requests to one method are read at a time, each for at most readLimit.
+	// This many large requests to one method are read at a time.
 	largeRequests = 2
-	readLimit     = time.Minute
+	// How long a request may take to arrive. An import has no limit.
+	readLimit = time.Minute
 	// A report holds a message for each port or route.
 	reportParts = 2 * directory.MaxWidth
 )
@@ -55,6 +56,7 @@ type Service struct {
 	refusals *grpc.Server
 	// For each method that takes large requests from outside the operator.
 	slots    map[string]chan struct{}
+	open     openCalls
 	stopping chan struct{}
 	calls    *prometheus.CounterVec
 	streams  prometheus.Gauge
@@ -75,6 +77,7 @@ func New(records *store.Store, authenticator identity.Authenticator, admins conf
 	s := &Service{
 		store: records, authenticator: authenticator, log: log,
 		admins: map[string]bool{}, servers: map[int]*grpc.Server{}, slots: map[string]chan struct{}{}, stopping: make(chan struct{}),
+		open: openCalls{counts: map[allowance]int{}},
 	}
 	for _, key := range admins.Keys {
 		s.admins[identity.Identity{Key: key}.Name()] = true
@@ -127,12 +130,21 @@ func (s *Service) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 	if err == nil && ofFilter && s.store.Operator.Side != directory.Exchange {
 		err = status.Error(codes.FailedPrecondition, "this is the partner's registry: the filter fleet, contracts and quotas are at the exchange's")
 	}
-	if slots := s.slots[method]; err == nil && slots != nil {
+	call, slots := http.NewResponseController(writer), s.slots[method]
+	if err == nil {
+		var leave func()
+		if leave, err = s.enter(who, slots != nil, call); err == nil {
+			defer leave()
+		}
+	}
+	if err == nil && rule.maxBytes != upload {
+		err = call.SetReadDeadline(time.Now().Add(readLimit))
+	}
+	if err == nil && slots != nil {
 		// Refused rather than queued: unread bodies would use up the window of a connection that others share.
 		select {
 		case slots <- struct{}{}:
 			defer func() { <-slots }()
-			err = http.NewResponseController(writer).SetReadDeadline(time.Now().Add(readLimit))
 		default:
 			err = status.Error(codes.Unavailable, "the registry is busy with large requests: try again")
 		}
@@ -142,7 +154,11 @@ func (s *Service) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 		s.refusals.ServeHTTP(writer, request.WithContext(context.WithValue(ctx, refusalKey{}, err)))
 		return
 	}
-	s.servers[rule.maxBytes].ServeHTTP(writer, request.WithContext(context.WithValue(ctx, callerKey{}, who)))
+	request = request.WithContext(context.WithValue(ctx, callerKey{}, who))
+	if rule.callers == anyone {
+		request.Body = &openBody{ReadCloser: request.Body}
+	}
+	s.servers[rule.maxBytes].ServeHTTP(writer, request)
 }
 
 func (s *Service) admit(request *http.Request, rule rule) (who caller, err error) {

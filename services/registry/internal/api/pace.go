@@ -20,6 +20,8 @@ type pace struct {
 var (
 	portPace  = pace{"a port", 60, 5 * time.Second}
 	adminPace = pace{"a member's admins", 200, 5 * time.Second}
+	// Apart from the port's own, so that a thief of either cannot keep the port from getting a new key.
+	stalePace = pace{"a port's old keys and tokens", 60, 5 * time.Second}
 )
 
 type paced struct {
@@ -28,12 +30,15 @@ type paced struct {
 	method string
 }
 
-// keepPace fails if the party with that id calls the current method too often.
-func (s *Service) keepPace(ctx context.Context, allowed pace, id int64) error {
+// keepPace fails if the party with that id calls the current method too often. A caller that acts for several may
+// draw on any, or one of them could keep it from acting for the others.
+func (s *Service) keepPace(ctx context.Context, allowed pace, ids ...int64) error {
 	method, _ := grpc.Method(ctx)
-	limiter, _ := s.paces.LoadOrStore(paced{allowed, id, method}, rate.NewLimiter(rate.Every(allowed.interval), allowed.burst))
-	if !limiter.(*rate.Limiter).Allow() {
-		return status.Errorf(codes.ResourceExhausted, "%s can make %d such calls at once, and then one every %v", allowed.party, allowed.burst, allowed.interval)
+	for _, id := range ids {
+		limiter, _ := s.paces.LoadOrStore(paced{allowed, id, method}, rate.NewLimiter(rate.Every(allowed.interval), allowed.burst))
+		if limiter.(*rate.Limiter).Allow() {
+			return nil
+		}
 	}
-	return nil
+	return status.Errorf(codes.ResourceExhausted, "%s can make %d such calls at once, and then one every %v", allowed.party, allowed.burst, allowed.interval)
 }

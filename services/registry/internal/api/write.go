@@ -17,7 +17,7 @@ func (s *Service) write(ctx context.Context, change func(*store.Tx) error) error
 	who := callerOf(ctx)
 	if who.Role == pb.Role_ROLE_MEMBER_ADMIN {
 		// By member, since an admin can make more admins.
-		if err := s.keepPace(ctx, adminPace, int64(who.ASNs[0])); err != nil {
+		if err := s.keepPace(ctx, adminPace, store.Numbers[int64](who.ASNs)...); err != nil {
 			return err
 		}
 	}

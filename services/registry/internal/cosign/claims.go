@@ -10,7 +10,7 @@ import (
 
 	directorypb "ixward/proto/go/directory/v1"
 	pb "ixward/proto/go/registry/v1"
-	"ixward/services/registry/internal/bounded"
+	"ixward/services/internal/bounded"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/irr"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	pb "ixward/proto/go/directory/v1"
-	"ixward/services/registry/internal/bounded"
+	"ixward/services/internal/bounded"
 )
 
 const (

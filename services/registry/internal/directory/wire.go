@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "ixward/proto/go/directory/v1"
-	"ixward/services/registry/internal/bounded"
+	"ixward/services/internal/bounded"
 	"ixward/services/registry/internal/irr"
 )
 

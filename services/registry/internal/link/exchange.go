@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "ixward/proto/go/registry/v1"
-	"ixward/services/registry/internal/bounded"
+	"ixward/services/internal/bounded"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/store"
 )

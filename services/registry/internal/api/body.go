@@ -1,0 +1,26 @@
+package api
+
+import (
+	"fmt"
+	"io"
+)
+
+// openBytes is below what gRPC reads ahead of a handler, so the limit is met even while the handler is held up.
+const openBytes = 16 << 10
+
+// openBody is all that a call to health or reflection sends. A caller that reads no answers holds its handler up, and
+// its unread requests would then fill the window of the proxy's connection, which every other caller shares.
+type openBody struct {
+	io.ReadCloser
+	read int
+}
+
+func (b *openBody) Read(into []byte) (int, error) {
+	count, err := b.ReadCloser.Read(into)
+	if b.read += count; b.read <= openBytes {
+		return count, err
+	}
+	// It ends with the call, which closes the body.
+	go func() { _, _ = io.Copy(io.Discard, b.ReadCloser) }()
+	return 0, fmt.Errorf("a call to health or reflection may send %d bytes in all", openBytes)
+}
