@@ -24,6 +24,8 @@ type Service struct {
 	registry *upstream.Registry
 	metrics  metrics
 	log      *slog.Logger
+	// A *rate.Limiter for each member, by position. It outlives the streams, so that opening more earns nothing.
+	paces sync.Map
 
 	mutex   sync.Mutex
 	rounds  *rounds.Rounds

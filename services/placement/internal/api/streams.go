@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -19,7 +20,7 @@ import (
 
 const (
 	protocol = 1
-	// A stream's reports are read no faster than this, so that one caller cannot keep the rounds busy.
+	// A caller's reports are read no faster than this, so that it cannot keep the rounds busy.
 	reportGap = 100 * time.Millisecond
 )
 
@@ -48,7 +49,8 @@ func (s *Service) Member(stream grpc.BidiStreamingServer[pb.MemberRequest, pb.Me
 		s.reports[position] = byPrefix
 		return position, nil
 	}
-	return converse(s, stream, take, func(r *round, _ any) (*pb.MemberResponse, error) {
+	pace, _ := s.paces.LoadOrStore(position, newPace())
+	return converse(s, stream, pace.(*rate.Limiter), take, func(r *round, _ any) (*pb.MemberResponse, error) {
 		if _, listed := s.registry.List().Positions[key]; !listed {
 			return nil, unlisted
 		}
@@ -88,7 +90,7 @@ func (s *Service) Instance(stream grpc.BidiStreamingServer[pb.InstanceRequest, p
 		s.instances[id] = request
 		return id, nil
 	}
-	return converse(s, stream, take, func(r *round, id any) (*pb.InstanceResponse, error) { return r.forInstance(id.(string)), nil })
+	return converse(s, stream, newPace(), take, func(r *round, id any) (*pb.InstanceResponse, error) { return r.forInstance(id.(string)), nil })
 }
 
 func caller(ctx context.Context) (key keys.Key) {
@@ -100,6 +102,8 @@ func caller(ctx context.Context) (key keys.Key) {
 	return key
 }
 
+func newPace() *rate.Limiter { return rate.NewLimiter(rate.Every(reportGap), 1) }
+
 type session struct{ end context.CancelCauseFunc }
 
 type request[T any] interface {
@@ -110,12 +114,16 @@ type request[T any] interface {
 // converse gives each report to take, under the lock, which names the sender. From the first round after a report it
 // sends what answer makes of each round, unless that is nil.
 func converse[In, Out any, R request[In]](
-	s *Service, stream grpc.BidiStreamingServer[In, Out], take func(R) (any, error), answer func(*round, any) (*Out, error),
+	s *Service, stream grpc.BidiStreamingServer[In, Out], pace *rate.Limiter,
+	take func(R) (any, error), answer func(*round, any) (*Out, error),
 ) error {
 	ctx, end := context.WithCancelCause(stream.Context())
 	own := &session{end}
 	var sender any
 	receive := func() error {
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
 		message, err := stream.Recv()
 		if err != nil {
 			return err
@@ -154,7 +162,6 @@ func converse[In, Out any, R request[In]](
 	}
 	go func() {
 		for ctx.Err() == nil {
-			time.Sleep(reportGap)
 			if err := receive(); err != nil {
 				end(err)
 			}

@@ -13,6 +13,9 @@ import (
 // MaxContracts bounds one agent's report, whatever its quota.
 const MaxContracts = 4096
 
+// maxKnown bounds a member's contracts with those that have ended, which only a round takes away.
+const maxKnown = 3 * MaxContracts
+
 // Instance takes a report or refuses it. The warning names a holding whose figures were left out.
 func (r *Rounds) Instance(now time.Time, report InstanceReport) (warning, refusal error) {
 	described := plan.Instance{ID: report.ID, Rules: report.Rules, Bandwidth: report.Bandwidth, Draining: report.Draining}
@@ -46,7 +49,7 @@ func (r *Rounds) Agent(now time.Time, report AgentReport) error {
 	if len(report.Contracts) > MaxContracts {
 		return fmt.Errorf("the report has %d contracts: the limit is %d", len(report.Contracts), MaxContracts)
 	}
-	listed := map[Slice]bool{}
+	listed, added := map[Slice]bool{}, 0
 	for _, asked := range report.Contracts {
 		slice := Slice{report.Member, asked.Prefix}
 		switch {
@@ -60,10 +63,15 @@ func (r *Rounds) Agent(now time.Time, report AgentReport) error {
 		if err := plan.ValidateShares(asked.Steering); err != nil {
 			return fmt.Errorf("the steering of %s: %w", asked.Prefix, err)
 		}
-		listed[slice] = true
+		if listed[slice] = true; r.find(slice) == nil {
+			added++
+		}
 	}
 
 	m := r.member(report.Member)
+	if known := len(m.contracts) + added; added > 0 && known > maxKnown {
+		return fmt.Errorf("the member would have %d contracts with those that have just ended: the limit is %d", known, maxKnown)
+	}
 	m.heard, m.obeyed = now, r.issued(report.Obeyed)
 	for slice, c := range m.contracts {
 		if !listed[slice] {

@@ -245,3 +245,24 @@ func TestBadReportsAreNamedAndChangeNothing(t *testing.T) {
 	assert.ErrorIs(t, c.assignment.Problem, plan.ErrInvalid)
 	assert.Equal(t, []string{f.ID}, c.on())
 }
+
+func TestContractsCannotPileUpBetweenRounds(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.run(settle)
+	replaceAll := func(member uint32, batch byte) error {
+		report := rounds.AgentReport{Member: member}
+		for index := range rounds.MaxContracts {
+			address := netip.AddrFrom4([4]byte{10, batch, byte(index >> 8), byte(index)})
+			report.Contracts = append(report.Contracts, rounds.Contract{Prefix: netip.PrefixFrom(address, 32), Expires: w.now.Add(time.Hour)})
+		}
+		return w.rounds.Agent(w.now, report)
+	}
+	for batch := range byte(3) {
+		require.NoError(t, replaceAll(0, batch))
+	}
+	assert.ErrorContains(t, replaceAll(0, 3), "the limit is 12288")
+	assert.NoError(t, replaceAll(0, 2), "it adds none")
+	assert.NoError(t, replaceAll(1, 3))
+	w.rounds.Round(w.now)
+	assert.NoError(t, replaceAll(0, 3))
+}

@@ -21,19 +21,25 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	pb "ixward/proto/go/placement/v1"
+	"ixward/services/internal/bounded"
 	"ixward/services/internal/certificates"
+	"ixward/services/internal/keys"
 	"ixward/services/internal/program"
 	"ixward/services/placement/internal/api"
 	"ixward/services/placement/internal/config"
 	"ixward/services/placement/internal/keytls"
+	"ixward/services/placement/internal/plan"
 	"ixward/services/placement/internal/upstream"
 )
 
 const (
-	maxReportBytes   = 1 << 20
-	maxStreams       = 8
-	handshakeTimeout = 10 * time.Second
-	pingAfter        = 30 * time.Second
+	maxReportBytes = 1 << 20
+	// More messages than a true report of that size holds.
+	maxReportParts    = 1 << 16
+	memberConnections = 4
+	maxStreams        = 8
+	handshakeTimeout  = 10 * time.Second
+	pingAfter         = 30 * time.Second
 )
 
 // Server is the one placement of an exchange.
@@ -70,7 +76,11 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 	s.log.Info("listening", "address", listener.Addr().String(), "key", keytls.Own(s.identity).String())
 	s.health.SetServingStatus("", healthpb.HealthCheckResponse_NOT_SERVING)
 	server := grpc.NewServer(
-		grpc.Creds(credentials.NewTLS(keytls.Server(s.identity, s.service.Admits))),
+		grpc.Creds(&limitedConnections{
+			TransportCredentials: credentials.NewTLS(keytls.Server(s.identity, s.service.Admits)),
+			most:                 s.mostConnections, open: map[keys.Key][]*connection{},
+		}),
+		grpc.ForceServerCodecV2(bounded.Codec(maxReportParts)),
 		grpc.ConnectionTimeout(handshakeTimeout), grpc.MaxRecvMsgSize(maxReportBytes), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
@@ -93,6 +103,14 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 		return err
 	}
 	return nil
+}
+
+func (s *Server) mostConnections(key keys.Key) int {
+	// The whole fleet may share a key.
+	if s.registry.List().HostKeys[key] {
+		return plan.MaxInstances
+	}
+	return memberConnections
 }
 
 func (s *Server) monitor() *http.Server {
