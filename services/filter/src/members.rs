@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{collections::HashMap, net::IpAddr, sync::Arc};
 
 use ixward_attest::Evidence;
+use ixward_bounds::Places;
 use ixward_directory::PublicKey;
 use ixward_enclave::{ChannelId, channel::MAX_MESSAGE_BYTES, protocol::PROTOCOL};
 use ixward_proto::filter::{
@@ -14,12 +15,17 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Request, Response, Status, Streaming, service::Routes};
+use tonic::{
+    Request, Response, Status, Streaming,
+    service::{Routes, interceptor::InterceptedService},
+};
 
 use crate::enclave::Enclave;
 
 /// Each may hold a message.
 const CHANNELS_PER_MEMBER: usize = 4;
+/// Attestations, each of which may hold a message and a thread, and channels that are being opened.
+const CALLS_PER_MEMBER: usize = 8;
 
 /// Gives the enclave's evidence as of now. It may block.
 pub type Attester = Box<dyn Fn() -> anyhow::Result<Evidence> + Send + Sync>;
@@ -56,7 +62,8 @@ impl Allowance {
 pub fn routes(enclave: Enclave, attester: Attester, addresses: Vec<IpAddr>) -> Routes {
     let (allowances, next) = Default::default();
     let members = Members { enclave, attester: attester.into(), addresses, allowances, next };
-    Routes::new(FilterServiceServer::new(members).max_decoding_message_size(MAX_MESSAGE_BYTES + 16))
+    let service = FilterServiceServer::new(members).max_decoding_message_size(MAX_MESSAGE_BYTES + 16);
+    Routes::new(InterceptedService::new(service, Places::new(CALLS_PER_MEMBER)))
 }
 
 fn unavailable(error: impl Into<anyhow::Error>) -> Status {
@@ -72,9 +79,10 @@ impl FilterService for Members {
             return Err(Status::failed_precondition(message));
         }
         let attester = self.attester.clone();
-        let evidence = spawn_blocking(move || attester()).await.map_err(unavailable)?.map_err(unavailable)?;
+        // The request goes with the work, so that a caller who hangs up does not get its place back early.
+        let (evidence, _) = spawn_blocking(move || (attester(), request)).await.map_err(unavailable)?;
         Ok(Response::new(AttestResponse {
-            evidence: evidence.encode().into(),
+            evidence: evidence.map_err(unavailable)?.encode().into(),
             addresses: self.addresses.iter().map(IpAddr::to_string).collect(),
         }))
     }
@@ -92,8 +100,9 @@ impl FilterService for Members {
         })?;
         let (enclave, id) = (self.enclave.clone(), self.next.fetch_add(1, Relaxed));
         let (answers, stream) = mpsc::channel(1);
+        let requests = request.into_inner();
         tokio::spawn(async move {
-            if let Err(status) = carry(&enclave, &allowance, id, request.into_inner(), &answers).await {
+            if let Err(status) = carry(&enclave, &allowance, id, requests, &answers).await {
                 let _ = answers.send(Err(status)).await;
             }
             let _ = enclave.call(move |enclave| enclave.close(id)).await;

@@ -9,18 +9,19 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use ixward_bounds::{Places, Shape, Shaped};
 use ixward_directory::{Directory, Position, PublicKey};
 use ixward_proto::routes::{
     ExchangeRequest, ExchangeResponse,
     route_service_server::{RouteService, RouteServiceServer},
 };
 use ixward_routes::{
-    limits::MAX_REQUEST_BYTES,
+    limits::{MAX_ANNOUNCED, MAX_INSTANCES, MAX_REQUEST_BYTES},
     server::{Request, Violation},
 };
 use ixward_transport::Encoded;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
-use tonic::{Response, Status, Streaming};
+use tonic::{Response, Status, Streaming, service::interceptor::InterceptedService};
 
 use crate::{
     engine::Input,
@@ -30,6 +31,12 @@ use crate::{
 };
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
+/// The streams to one service that a member may have before they are seated. Each may hold a message.
+pub const OPENING_STREAMS: usize = 2 * MAX_INSTANCES as usize;
+/// `ExchangeRequest.update`, which has the only list.
+const UPDATE_FIELD: u32 = 3;
+/// Well above a full update, so that an agent which is a little over is told by how much.
+const SHAPE: Shape = Shape { bytes: MAX_REQUEST_BYTES, fields: 4 * MAX_ANNOUNCED, within: Some(UPDATE_FIELD) };
 
 /// The member that a key belongs to, for as long as the directory is in force.
 pub fn identify(directory: &Directory, key: &PublicKey) -> Result<Position, Status> {
@@ -59,9 +66,9 @@ pub fn service(
     engine: mpsc::Sender<Input>,
     room: Arc<Notify>,
     pacing: Pacing,
-) -> RouteServiceServer<Members> {
+) -> InterceptedService<Shaped<RouteServiceServer<Members>>, Places> {
     let members = Members { directory, engine, room, pacing: Arc::new(pacing), streams: Arc::default() };
-    RouteServiceServer::new(members).max_decoding_message_size(MAX_REQUEST_BYTES)
+    InterceptedService::new(Shaped(RouteServiceServer::new(members), SHAPE), Places::new(OPENING_STREAMS))
 }
 
 #[tonic::async_trait]
@@ -74,7 +81,7 @@ impl RouteService for Members {
     ) -> Result<Response<Self::ExchangeStream>, Status> {
         let key = ixward_transport::caller(&request)?;
         let member = identify(&self.directory.borrow(), &key)?;
-        let mut requests = request.into_inner();
+        let (_, _place, mut requests) = request.into_parts();
         let hello = tokio::time::timeout(HELLO_TIMEOUT, next(&mut requests)).await;
         let hello = hello.map_err(|_| Status::deadline_exceeded("no Hello came"))??;
         let seat = Request::check_hello(&hello, member).map_err(refusal)?;

@@ -14,6 +14,7 @@ use ixward_filter_client::{Grpc, Session, Trust};
 use ixward_transport::ControlPath;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
+use tonic::transport::Channel;
 
 use crate::network::{NEIGHBOUR, VICTIM, eventually};
 
@@ -110,6 +111,11 @@ impl Instance {
         let connection = eventually("the instance", connect).await;
         assert_eq!(connection.addresses.len(), 2);
         connection.session
+    }
+
+    pub async fn channel(&self, role: Role) -> Channel {
+        let key = &self.members[usize::from(role == Role::Neighbour)];
+        eventually("the instance", async || ixward_transport::connect(key, &self.host).await.ok()).await
     }
 
     pub fn withdraw_prefixes(&self) {

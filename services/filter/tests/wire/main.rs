@@ -5,6 +5,7 @@
 mod announcements;
 mod configuration;
 mod instance;
+mod limits;
 mod network;
 mod placement;
 

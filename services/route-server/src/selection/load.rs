@@ -16,7 +16,10 @@ use prometheus_client::{
     registry::Registry,
 };
 use tokio::sync::watch;
-use tonic::{Request, Response, Status};
+use tonic::{
+    Request, Response, Status,
+    service::{Interceptor, interceptor::InterceptedService},
+};
 
 use super::config;
 
@@ -72,23 +75,30 @@ impl Collector for Ports {
 
 pub struct Service {
     ports: Option<Arc<Ports>>,
-    /// `None` on the operator's socket, where the file's mode decides who may call.
-    feed_keys: Option<Vec<PublicKey>>,
 }
 
-pub fn service(ports: Option<Arc<Ports>>, feed_keys: Option<Vec<PublicKey>>) -> LoadServiceServer<Service> {
-    LoadServiceServer::new(Service { ports, feed_keys }).max_decoding_message_size(MAX_REQUEST_BYTES)
+/// For the operator's socket, where the file's mode decides who may call.
+pub fn service(ports: Option<Arc<Ports>>) -> LoadServiceServer<Service> {
+    LoadServiceServer::new(Service { ports }).max_decoding_message_size(MAX_REQUEST_BYTES)
+}
+
+/// Members reach the same port, so any other caller is refused before its report is read.
+pub fn for_feeds(
+    ports: Arc<Ports>,
+    feed_keys: Vec<PublicKey>,
+) -> InterceptedService<LoadServiceServer<Service>, impl Interceptor + Clone> {
+    InterceptedService::new(service(Some(ports)), move |request: Request<()>| {
+        let key = ixward_transport::caller(&request)?;
+        if !feed_keys.contains(&key) {
+            return Err(Status::permission_denied(format!("the server's feed-keys do not list the key {key}")));
+        }
+        Ok(request)
+    })
 }
 
 #[tonic::async_trait]
 impl LoadService for Service {
     async fn report_load(&self, request: Request<ReportLoadRequest>) -> Result<Response<ReportLoadResponse>, Status> {
-        if let Some(feed_keys) = &self.feed_keys {
-            let key = ixward_transport::caller(&request)?;
-            if !feed_keys.contains(&key) {
-                return Err(Status::permission_denied(format!("the server's feed-keys do not list the key {key}")));
-            }
-        }
         let Some(ports) = &self.ports else {
             return Err(Status::failed_precondition("only a server A with a `selection` section takes load"));
         };

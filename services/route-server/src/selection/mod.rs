@@ -77,8 +77,7 @@ impl Selection {
             if let Some(prometheus) = load.prometheus {
                 prometheus.follow(base, standing.clone(), ports.clone(), registry)?;
             }
-            *routes =
-                std::mem::take(routes).add_service(load::service(Some(ports.clone()), Some(load.feed_keys.clone())));
+            *routes = std::mem::take(routes).add_service(load::for_feeds(ports.clone(), load.feed_keys.clone()));
             selection = Self { feed_keys: load.feed_keys, ports: Some(ports) };
         }
         tokio::spawn(Epochs { standing, agents, ports: selection.ports.clone(), metrics }.run(terms, links));
@@ -92,6 +91,6 @@ impl Selection {
 
     /// Adds what the operator's socket serves.
     pub fn add_local(&self, routes: Routes) -> Routes {
-        routes.add_service(load::service(self.ports.clone(), None))
+        routes.add_service(load::service(self.ports.clone()))
     }
 }

@@ -3,15 +3,17 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::BoxStream};
+use ixward_bounds::Places;
 use ixward_proto::routes::{
     SelectRequest, SelectResponse,
     select_request::Kind,
     selection_service_server::{SelectionService, SelectionServiceServer},
 };
 use ixward_selection::{Fault, ballot::MAX_SHARE_BYTES, server::AgentId};
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Response, Status, Streaming, service::interceptor::InterceptedService};
 
 use super::agents::{Agents, Opened, StreamId};
+use crate::members::OPENING_STREAMS;
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
 /// The largest share, with room for its framing.
@@ -19,8 +21,9 @@ const MAX_REQUEST_BYTES: usize = MAX_SHARE_BYTES + 64;
 
 pub struct Service(Arc<Agents>);
 
-pub fn new(agents: Arc<Agents>) -> SelectionServiceServer<Service> {
-    SelectionServiceServer::new(Service(agents)).max_decoding_message_size(MAX_REQUEST_BYTES)
+pub fn new(agents: Arc<Agents>) -> InterceptedService<SelectionServiceServer<Service>, Places> {
+    let service = SelectionServiceServer::new(Service(agents)).max_decoding_message_size(MAX_REQUEST_BYTES);
+    InterceptedService::new(service, Places::new(OPENING_STREAMS))
 }
 
 #[tonic::async_trait]
@@ -30,7 +33,7 @@ impl SelectionService for Service {
     async fn select(&self, request: Request<Streaming<SelectRequest>>) -> Result<Response<Self::SelectStream>, Status> {
         let (agents, key) = (self.0.clone(), ixward_transport::caller(&request)?);
         let member = agents.identify(&key)?;
-        let mut requests = request.into_inner();
+        let (_, _place, mut requests) = request.into_parts();
         let first = tokio::time::timeout(HELLO_TIMEOUT, next(&mut requests)).await;
         let Some(Kind::Hello(hello)) = first.map_err(|_| Status::deadline_exceeded("no hello came"))?? else {
             return Err(agents.refuse(Fault::Unexpected("a hello")));

@@ -1,7 +1,11 @@
 //! Who may speak, as whom, and what happens to bad input.
 
+use futures::{future::select_all, stream::pending};
 use ixward_directory::{SecretKey, Side};
-use ixward_proto::routes::{Announcement, Retraction, announcement::Share, exchange_request::Kind};
+use ixward_proto::routes::{
+    Announcement, Retraction, Update, announcement::Share, exchange_request::Kind,
+    route_service_client::RouteServiceClient,
+};
 use ixward_routes::{
     PROTOCOL_VERSION, agent::announcements, limits::MAX_REQUEST_BYTES, policy::Treatment, seal::PlainRoute,
     share::ExportVector,
@@ -94,6 +98,29 @@ async fn an_oversized_message_is_refused() {
     a.send(Kind::Retraction(Retraction { salts: vec![0; MAX_REQUEST_BYTES].into() })).await;
     assert_eq!(a.closing().await.code(), Code::OutOfRange);
     assert_unharmed(&members).await;
+}
+
+#[tokio::test]
+async fn a_swarm_of_empty_announcements_is_refused_before_it_is_decoded() {
+    let (_folder, exchange) = exchange(3).await;
+    let members = members::<2>(&exchange);
+    let [mut a, _b] = Raw::session(&exchange, 2).await;
+    a.send(Kind::Update(Update { announced: vec![Announcement::default(); 100_000], ..Update::default() })).await;
+    assert_eq!(a.closing().await.message(), "a message may have 1024 fields");
+    assert_unharmed(&members).await;
+}
+
+#[tokio::test]
+async fn a_member_has_few_streams_that_have_not_said_hello() {
+    let (_folder, exchange) = exchange(3).await;
+    let (key, directory) = (exchange.member_key(2), exchange.directory());
+    let silent = async || {
+        let channel = ixward_transport::connect(&key, directory.pairs()[0].server(Side::A)).await.unwrap();
+        RouteServiceClient::new(channel).exchange(pending()).await
+    };
+    let (first, _, _waiting) = soon(select_all((0..5).map(|_| Box::pin(silent())))).await;
+    assert_eq!(first.unwrap_err().message(), "a member may make 4 calls at once");
+    assert_unharmed(&members::<2>(&exchange)).await;
 }
 
 #[tokio::test]

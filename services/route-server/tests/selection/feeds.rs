@@ -33,7 +33,8 @@ async fn only_a_listed_feed_reports_over_the_network_and_only_to_server_a() {
 
     for key in [lab.exchange.member_key(2), lab.exchange.server_key(Side::B)] {
         let channel = lab.connect(&key, 0, Side::A).await.unwrap();
-        assert_eq!(report(channel, &[(2, 0.0)]).await.unwrap_err().code(), Code::PermissionDenied);
+        // It is too large as well, which a server that read it would say.
+        assert_eq!(report(channel, &vec![(2, 0.5); 100_000]).await.unwrap_err().code(), Code::PermissionDenied);
     }
     assert!(lab.connect(&SecretKey::generate(), 0, Side::A).await.is_err());
     assert!(lab.connect(&feed, 0, Side::B).await.is_err());

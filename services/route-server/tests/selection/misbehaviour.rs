@@ -1,5 +1,6 @@
 //! An agent that is driven message by message, beside three that behave.
 
+use futures::{future::select_all, stream::pending};
 use ixward_directory::Side;
 use ixward_lab::Layout;
 use ixward_proto::routes::{
@@ -46,6 +47,16 @@ impl Raw {
 
 fn ballot(epoch: u64, share: Share) -> Kind {
     Kind::Ballot(BallotShare { epoch, tag: 1, share: Some(share) })
+}
+
+#[tokio::test]
+async fn a_member_has_few_streams_that_have_not_said_hello() {
+    let lab = Lab::start([FAST; 2]).await;
+    let channel = lab.connect(&lab.exchange.member_key(ROGUE), 0, Side::A).await.unwrap();
+    let silent = async || SelectionServiceClient::new(channel.clone()).select(pending()).await;
+    let (first, _, _waiting) = soon(select_all((0..5).map(|_| Box::pin(silent())))).await;
+    assert_eq!(first.unwrap_err().message(), "a member may make 4 calls at once");
+    more_answers(&lab.members, 2).await;
 }
 
 #[tokio::test]

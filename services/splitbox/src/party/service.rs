@@ -1,7 +1,8 @@
 //! Members' gRPC.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use ixward_bounds::{Places, Shape, Shaped};
 use ixward_directory::{PublicKey, SplitboxRole};
 use ixward_matching::{EntrySetup, Epoch, ProcessorSetup};
 use ixward_proto::splitbox::{
@@ -10,8 +11,7 @@ use ixward_proto::splitbox::{
     party_service_server::{PartyService, PartyServiceServer},
 };
 use ixward_transport::caller;
-use parking_lot::Mutex;
-use tokio::{sync::Semaphore, task::spawn_blocking, time::sleep_until};
+use tokio::{task::spawn_blocking, time::sleep_until};
 use tonic::service::{Routes, interceptor::InterceptedService};
 use tonic::{Request, Response, Status};
 
@@ -27,20 +27,14 @@ struct Service(Arc<Host>);
 
 pub fn routes(host: Arc<Host>, quotas: &Quotas) -> Routes {
     // Above any quota, so that a member which is over its own is told so.
+    let prefixes = quotas.prefixes.clamp(1024, 1 << 20);
     let longest = match host.role {
-        SplitboxRole::Entry => EntrySetup::MAX_BYTES + quotas.prefixes.clamp(1024, 1 << 20) * PREFIX_BYTES,
+        SplitboxRole::Entry => EntrySetup::MAX_BYTES + prefixes * PREFIX_BYTES,
         SplitboxRole::Processor => ProcessorSetup::MAX_BYTES,
     };
-    let calls = Arc::new(Mutex::new(HashMap::<PublicKey, Arc<Semaphore>>::new()));
-    // This comes before the message is read, and the place is held for as long as the request.
-    let take_place = move |mut request: Request<()>| {
-        let places = calls.lock().entry(caller(&request)?).or_insert(Semaphore::new(CALLS_PER_MEMBER).into()).clone();
-        let full = |_| Status::resource_exhausted(format!("a member may make {CALLS_PER_MEMBER} calls at once"));
-        request.extensions_mut().insert(Arc::new(places.try_acquire_owned().map_err(full)?));
-        Ok(request)
-    };
-    let service = PartyServiceServer::new(Service(host)).max_decoding_message_size(longest + OTHER_FIELDS_BYTES);
-    Routes::new(InterceptedService::new(service, take_place))
+    let shape = Shape { bytes: longest + OTHER_FIELDS_BYTES, fields: 4 * prefixes, within: None };
+    let service = PartyServiceServer::new(Service(host)).max_decoding_message_size(shape.bytes);
+    Routes::new(InterceptedService::new(Shaped(service, shape), Places::new(CALLS_PER_MEMBER)))
 }
 
 impl Service {

@@ -99,6 +99,9 @@ fn a_member_gets_only_what_the_directory_gives_it_and_only_while_it_does() -> Re
         ] {
             assert_eq!(callers[0].install(&request), code);
         }
+        let swarm = InstallRequest { processors: vec![String::new(); 100_000], ..good[1].clone() };
+        let refusal = site.agent.runtime.block_on(callers[1].client.clone().install(swarm)).unwrap_err();
+        assert_eq!(refusal.message(), "a message may have 4096 fields");
 
         shell(&format!("ip address add {CLIENT} dev lo"))?;
         let (socket, epoch, mut datagram) = (UdpSocket::bind((CLIENT, UDP_PORT))?, client.epoch(), [0; 2000]);
