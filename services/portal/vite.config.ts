@@ -37,6 +37,8 @@ export default defineConfig(({ mode }) => {
       target: ["chrome123", "firefox128", "safari17.5"],
       // The Content-Security-Policy allows no data: address.
       assetsInlineLimit: 0,
+      // The bundled packages' licences ask that their notices go with every copy.
+      license: { fileName: "licences.md" },
       chunkSizeWarningLimit: 900,
       reportCompressedSize: false,
       rolldownOptions: { checks: { moduleLevelDirective: false, bundlerTimings: false } },
