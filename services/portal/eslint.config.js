@@ -3,6 +3,12 @@ import hooks from "eslint-plugin-react-hooks";
 import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
+/** Keeps a folder of `src` from importing those above it. */
+const below = (folder, ...above) => ({
+  files: [`src/${folder}/**/*.{ts,tsx}`],
+  rules: { "no-restricted-imports": ["error", { patterns: above.map((name) => `../**/${name}`) }] },
+});
+
 export default defineConfig(
   { ignores: ["dist", "src/gen", "test-results"] },
   js.configs.recommended,
@@ -31,4 +37,7 @@ export default defineConfig(
       ],
     },
   },
+  below("ui", "portal", "console"),
+  below("text", "portal", "console", "ui"),
+  below("rpc", "portal", "console", "ui", "text"),
 );
