@@ -8,6 +8,7 @@ use ixward_proto::surelink as proto;
 use serde::Serialize;
 
 use crate::output::{Report, Row, table};
+use crate::registry::word_in;
 
 /// The prefixes of one link that people are shown.
 const NAMED: usize = 4;
@@ -79,11 +80,6 @@ pub fn detail(label: &str, text: impl Display) -> String {
     format!("  {label:<11} {text}")
 }
 
-/// `CAUSE_SIZE_LOSS` as `size-loss`.
-pub fn word(constant: &str, prefix: &str) -> String {
-    constant.trim_start_matches(prefix).to_ascii_lowercase().replace('_', "-")
-}
-
 impl Link {
     pub fn is_measured(&self) -> bool {
         self.peer_asn.is_some()
@@ -92,7 +88,7 @@ impl Link {
 
 impl From<proto::Link> for Link {
     fn from(link: proto::Link) -> Self {
-        let state = word(link.state().as_str_name(), "LINK_STATE_");
+        let state = word_in(link.state().as_str_name(), "LINK_STATE_");
         let proto::Link { name, peer_name, reason, prefixes, prefix_count, withheld, withheld_count, .. } = link;
         Self {
             name,
@@ -134,12 +130,12 @@ impl From<proto::Health> for Health {
     fn from(health: proto::Health) -> Self {
         let estimate = |proto::Estimate { value, lower, upper }| Estimate { value, lower, upper };
         let alarm = |alarm: &proto::Alarm| Alarm {
-            cause: word(alarm.cause().as_str_name(), "CAUSE_"),
-            direction: word(alarm.direction().as_str_name(), "DIRECTION_"),
+            cause: word_in(alarm.cause().as_str_name(), "CAUSE_"),
+            direction: word_in(alarm.direction().as_str_name(), "DIRECTION_"),
             description: alarm.description.clone(),
         };
         Self {
-            verdict: word(health.verdict().as_str_name(), "VERDICT_"),
+            verdict: word_in(health.verdict().as_str_name(), "VERDICT_"),
             alarms: health.alarms.iter().map(alarm).collect(),
             reason: health.reason,
             loss: health.loss.map(estimate),

@@ -10,8 +10,9 @@ use ixward_proto::surelink::monitor_service_client::MonitorServiceClient;
 use ixward_proto::surelink::{self as proto, WatchHealthRequest, WatchHealthResponse};
 use serde::Serialize;
 
-use super::link::{parse_name, word};
+use super::link::parse_name;
 use crate::output::{Output, Report, Unwritable, note};
+use crate::registry::word_in;
 use crate::socket::{MAX_PAGE_BYTES, Socket};
 
 const MONITOR_SOCKET: &str = "/run/ixward/surelink-monitor.sock";
@@ -109,15 +110,15 @@ fn entries(news: WatchHealthResponse, has_figures: bool) -> Vec<Entry> {
 
 impl From<Change> for What {
     fn from(change: Change) -> Self {
-        let cause = |alarm: &proto::Alarm| word(alarm.cause().as_str_name(), "CAUSE_");
-        let direction = |alarm: &proto::Alarm| word(alarm.direction().as_str_name(), "DIRECTION_");
+        let cause = |alarm: &proto::Alarm| word_in(alarm.cause().as_str_name(), "CAUSE_");
+        let direction = |alarm: &proto::Alarm| word_in(alarm.direction().as_str_name(), "DIRECTION_");
         match change {
             Change::Raised(it) => {
                 Self::Raised { cause: cause(&it), direction: direction(&it), description: it.description }
             }
             Change::Cleared(it) => Self::Cleared { cause: cause(&it), direction: direction(&it) },
             Change::Verdict(it) => Self::Verdict {
-                verdict: word(proto::Verdict::try_from(it).unwrap_or_default().as_str_name(), "VERDICT_"),
+                verdict: word_in(proto::Verdict::try_from(it).unwrap_or_default().as_str_name(), "VERDICT_"),
             },
         }
     }

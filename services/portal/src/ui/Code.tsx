@@ -6,7 +6,7 @@ export const Mono = ({ children }: { children: ReactNode }) => <span className="
 
 export const Muted = ({ children }: { children: ReactNode }) => <span className="muted">{children}</span>;
 
-export function CopyButton({ text, label }: { text: string; label: string }) {
+function CopyButton({ text, label }: { text: string; label: string }) {
   const [copied, setCopied] = useState(false);
   useEffect(() => {
     if (!copied) return undefined;

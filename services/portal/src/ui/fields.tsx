@@ -35,15 +35,6 @@ export function TextField({ label, hint, mono, ...input }: Labelled & ComponentP
   );
 }
 
-/** For rule files, policies and lists. */
-export function TextArea({ label, hint, ...input }: Labelled & ComponentProps<"textarea">) {
-  return (
-    <Field label={label} hint={hint}>
-      {(link) => <textarea {...VERBATIM} className="mono" rows={4} {...link} {...input} />}
-    </Field>
-  );
-}
-
 export function SelectField({
   label,
   hint,

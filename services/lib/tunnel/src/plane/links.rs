@@ -1,6 +1,5 @@
 //! Links, their paths, and what the monitor reads and sets.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -62,7 +61,7 @@ impl Plane {
         require((MIN_MTU..=most).contains(&mtu), || format!("a path's MTU must be {MIN_MTU} to {most}, not {mtu}"))?;
         self.change(|tables| {
             require(!tables.paths.contains_key(&id), || format!("path {id} exists already"))?;
-            require_unique(tables, id, path)?;
+            require_unique(tables, path)?;
             let LinkEntry { paths, meter, .. } = tables.link_mut(link)?;
             require(paths.len() < MAX_PATHS, || format!("a link has at most {MAX_PATHS} paths"))?;
             paths.push(id);
@@ -78,18 +77,6 @@ impl Plane {
             let wire = self.wire(tables, path.local, path.remote)?;
             let entry = PathEntry { id, link, path, wire, weight: 1.0, salt: rand::random(), meter, state };
             entry.measure(|meter| meter.add_path(id, self.shared.now()));
-            tables.paths.insert(id, entry);
-            Ok(())
-        })
-    }
-
-    /// Points a path at another address, with its SAs and counts.
-    pub fn move_path(&self, id: PathId, remote: SocketAddr) -> Result<(), Error> {
-        self.change(|tables| {
-            let mut entry = tables.path(id)?.clone();
-            entry.path.remote = remote;
-            require_unique(tables, id, entry.path)?;
-            entry.wire = self.wire(tables, entry.path.local, remote)?;
             tables.paths.insert(id, entry);
             Ok(())
         })
@@ -150,7 +137,7 @@ impl Plane {
 }
 
 /// IKE finds its path by these.
-fn require_unique(tables: &Tables, id: PathId, Path { local, remote, via, .. }: Path) -> Result<(), Error> {
-    let is_free = tables.by_address.get(&(local, remote, via)).is_none_or(|&other| other == id);
+fn require_unique(tables: &Tables, Path { local, remote, via, .. }: Path) -> Result<(), Error> {
+    let is_free = !tables.by_address.contains_key(&(local, remote, via));
     require(is_free, || format!("another path joins {local} and {remote} already"))
 }

@@ -129,10 +129,6 @@ fn ike_passes_by_path_and_a_flood_of_strangers_does_not_crowd_it_out() -> Result
         running.plane.send_ike(0, b"welcome")?;
         assert_eq!(receive(&socket)?, b"\0\0\0\0welcome");
 
-        a.inside(|| running.plane.move_path(0, (b.outside[0].ip(), 500).into()))?;
-        running.plane.send_ike(0, b"moved")?;
-        assert_eq!(receive(&stranger)?, b"\0\0\0\0moved");
-
         let refusal = a.start().err().context("two planes share a port")?;
         assert!(refusal.to_string().starts_with("cannot listen on 192.0.2.1:4500"), "{refusal}");
         Ok(())

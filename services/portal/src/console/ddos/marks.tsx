@@ -33,7 +33,7 @@ export function OutcomeBadge({ outcome = AuditOutcome.UNSPECIFIED }: { outcome?:
   return <Badge tone={tone}>{label}</Badge>;
 }
 
-export const AuditBadge = ({ summary }: { summary: AuditSummary }) => (
+const AuditBadge = ({ summary }: { summary: AuditSummary }) => (
   <OutcomeBadge outcome={isViolated(summary) ? AuditOutcome.VIOLATED : summary.last?.outcome} />
 );
 

@@ -16,7 +16,7 @@ interface Door {
   openSession: (request: { secret: string }) => Promise<{ token: string }>;
 }
 
-export const secretOf = (link: string) => /#link=([^\s&#]+)/.exec(link)?.[1];
+const secretOf = (link: string) => /#link=([^\s&#]+)/.exec(link)?.[1];
 
 /** Whether this browser is signed in. All its tabs share one session. */
 export class Session {
