@@ -34,7 +34,7 @@ func (l *limitedConnections) ServerHandshake(raw net.Conn) (net.Conn, credential
 	}
 	added := &connection{secured, keys.Certified(info.(credentials.TLSInfo).State.PeerCertificates), l}
 	if oldest := l.add(added); oldest != nil {
-		oldest.Close()
+		_ = oldest.Close() // It is closed even if its peer cannot be told.
 	}
 	return added, info, nil
 }
@@ -43,7 +43,7 @@ func (l *limitedConnections) ServerHandshake(raw net.Conn) (net.Conn, credential
 func (l *limitedConnections) add(c *connection) (oldest *connection) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	own := append(l.open[c.key], c)
+	own := slices.Concat(l.open[c.key], []*connection{c})
 	if len(own) > l.most(c.key) {
 		oldest, own = own[0], own[1:]
 	}
