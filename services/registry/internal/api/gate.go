@@ -127,6 +127,10 @@ func (s *Service) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 		method = "unknown"
 	}
 	who, err := s.admit(request, rule)
+	if errors.Is(err, identity.ErrOutdatedProxy) {
+		// This sends GOAWAY, so the proxy dials again with the certificate that it has now.
+		writer.Header().Set("Connection", "close")
+	}
 	if err == nil && ofFilter && s.store.Operator.Side != directory.Exchange {
 		err = status.Error(codes.FailedPrecondition, "this is the partner's registry: the filter fleet, contracts and quotas are at the exchange's")
 	}

@@ -58,6 +58,9 @@ type Authenticator struct {
 	Issuer *Issuer
 }
 
+// ErrOutdatedProxy is no fault of the caller's. The proxy's connections outlast its certificate, and the CA.
+var ErrOutdatedProxy = status.Error(codes.Unavailable, "the proxy's certificate has expired, or is not from the registry's CA: try again")
+
 // Identify fails if the request has an ID token that does not hold. One that holds is the identity, whatever key is used.
 func (a Authenticator) Identify(request *http.Request) (Identity, error) {
 	if header := request.Header.Get("Authorization"); header != "" {
@@ -70,6 +73,8 @@ func (a Authenticator) Identify(request *http.Request) (Identity, error) {
 	chain := request.TLS.PeerCertificates
 	if a.certifies(chain, a.ProxyName) {
 		chain = forwarded(request.Header.Values("X-Forwarded-Client-Cert"))
+	} else if claims(chain, a.ProxyName) {
+		return Identity{}, ErrOutdatedProxy
 	}
 	if a.certifies(chain, a.ControllerName) {
 		return Identity{Controller: true}, nil
@@ -77,9 +82,13 @@ func (a Authenticator) Identify(request *http.Request) (Identity, error) {
 	return Identity{Key: keys.Certified(chain)}, nil
 }
 
+func claims(chain []*x509.Certificate, name string) bool {
+	return name != "" && len(chain) > 0 && slices.Contains(chain[0].DNSNames, name)
+}
+
 // certifies says whether the domain's CA gave exactly this name to a client.
 func (a Authenticator) certifies(chain []*x509.Certificate, name string) bool {
-	if name == "" || len(chain) == 0 || !slices.Contains(chain[0].DNSNames, name) {
+	if !claims(chain, name) {
 		return false
 	}
 	intermediates := x509.NewCertPool()

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -218,7 +220,6 @@ func TestTheForwardedHeaderCountsOnlyFromTheProxy(t *testing.T) {
 		"the proxy alone":          {[]tls.Certificate{proxy}, "", ""},
 		"with no certificate":      {nil, admin, ""},
 		"from a key":               {[]tls.Certificate{stranger.certificate()}, admin, "key " + stranger.Public.String()},
-		"from another CA's proxy":  {[]tls.Certificate{issue(&otherCA, "ixward-envoy")}, admin, ""},
 		"from the controller":      {[]tls.Certificate{issue(&o.ca, "ixward-controller")}, admin, "controller"},
 		"from another name":        {[]tls.Certificate{issue(&o.ca, "registry")}, admin, ""},
 	} {
@@ -227,6 +228,30 @@ func TestTheForwardedHeaderCountsOnlyFromTheProxy(t *testing.T) {
 			refused(t, err, codes.Unauthenticated, "")
 		}
 	}
+}
+
+func TestAProxyWithAnOutdatedCertificateIsMadeToDialAgain(t *testing.T) {
+	o := newPair(t).partner
+	otherCA := issue(nil, "ca")
+	var dials atomic.Int32
+	settings := o.tls()
+	settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		if dials.Add(1) == 1 {
+			return new(issue(&otherCA, "ixward-envoy")), nil
+		}
+		return new(issue(&o.ca, "ixward-envoy")), nil
+	}
+	proxy := must(grpc.NewClient("passthrough:///"+o.config.Listen, grpc.WithTransportCredentials(credentials.NewTLS(settings))))
+	defer proxy.Close()
+	call := func() (*pb.WhoAmIResponse, error) {
+		ctx := withHeader(o.ctx(), "x-forwarded-client-cert", forwardedHeader(o.admin.certificate()))
+		return pb.NewRegistryServiceClient(proxy).WhoAmI(ctx, &pb.WhoAmIRequest{})
+	}
+	refused(t, errOf(call()), codes.Unavailable, "the proxy's certificate")
+	eventually(t, "the admin is known", func() bool {
+		who, _ := call()
+		return who.GetActor() == "key "+o.admin.Public.String()
+	})
 }
 
 func TestIDTokens(t *testing.T) {
