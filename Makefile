@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help demo build programs data-planes web live images deb enclave test browser lint generate e2e bench clean
+.PHONY: help demo build programs data-planes web live images deb enclave test browser lint generate e2e drill bench clean
 .PHONY: bench-routes bench-filter bench-placement bench-portal bench-splitbox bench-surelink
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH):$(HOME)/.cargo/bin
@@ -43,7 +43,7 @@ LINT_CHART := helm lint --quiet --strict --values charts/testdata/operators.yaml
 quoted = '$(subst ','\'',$(value $1))'
 # The flag --$1=VALUE, if the variable $2 has a value.
 flag = $(if $(value $2),--$1=$(call quoted,$2))
-unexport MRT RS_ASN B REGISTRY TAG
+unexport MRT RS_ASN B REGISTRY TAG SOAK
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9]*\):.*## /\1|/p; s/^## /|/p' Makefile | while IFS='|' read -r name text; do \
@@ -139,6 +139,11 @@ browser: programs data-planes live ## Test the portal, the console and the dashb
 e2e: build browser ## Run those tests, then install everything on a kind cluster and disturb it
 	@.ci/install e2e
 	e2e/kind/run bin
+
+drill: build ## Disturb all four services at once on a kind cluster, and search the operators' data for secrets
+##   SOAK=30m               then keep up the load for so long, and compare memory and descriptors
+	@.ci/install lab database e2e
+	e2e/kind/run bin -only=drill -test.timeout=0 $(call flag,soak,SOAK)
 
 # Each benchmark program is built only when B may name one of its benchmarks.
 BENCHED := $(if $(value B),$(or $(if $(filter filter-%,$(value B)),filter),$(filter placement portal splitbox surelink,$(value B)),routes),routes filter placement portal splitbox surelink)

@@ -50,17 +50,29 @@ func inBoth(command func(domain) []string) [][]string {
 	return [][]string{command(exchange), command(partner)}
 }
 
+func requestCertificate(t *testing.T, days int, flags ...string) {
+	request := []string{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-days", fmt.Sprint(days)}
+	run(t, append(request, flags...)...)
+}
+
+// issueCertificate writes the public one, with a new key.
+func (d domain) issueCertificate(t *testing.T, days int) {
+	requestCertificate(t, days, "-subj", "/CN="+d.host(), "-CA", d.file("ca.crt"), "-CAkey", d.file("ca.key"),
+		"-addext", "subjectAltName=DNS:"+d.host(), "-addext", "basicConstraints=CA:FALSE",
+		"-keyout", d.file("tls.key"), "-out", d.file("tls.crt"))
+}
+
+// certificateSecret is the command that makes the public one's Secret.
+func (d domain) certificateSecret(flags ...string) []string {
+	return append(d.kubectl("create", "secret", "tls", "ixward-public-tls", "--cert", d.file("tls.crt"), "--key", d.file("tls.key")), flags...)
+}
+
 // prepare makes the domain's keys, certificates and values, and returns its section of the operators' public facts.
 func (d domain) prepare(t *testing.T, replicas int) string {
 	must(t, os.Mkdir(d.file(""), 0o755))
 	root, admin := run(t, "ixward", "key", "new", d.file("root.key")), run(t, "ixward", "key", "new", d.file("admin.key"))
-	request := []string{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-days", "365"}
-	run(t, slices.Concat(request, []string{"-subj", "/CN=" + string(d) + " CA", "-keyout", d.file("ca.key"), "-out", d.file("ca.crt")})...)
-	run(t, slices.Concat(request, []string{
-		"-subj", "/CN=" + d.host(), "-CA", d.file("ca.crt"), "-CAkey", d.file("ca.key"),
-		"-addext", "subjectAltName=DNS:" + d.host(), "-addext", "basicConstraints=CA:FALSE",
-		"-keyout", d.file("tls.key"), "-out", d.file("tls.crt"),
-	})...)
+	requestCertificate(t, 365, "-subj", "/CN="+string(d)+" CA", "-keyout", d.file("ca.key"), "-out", d.file("ca.crt"))
+	d.issueCertificate(t, 365)
 
 	// A kind cluster has no load balancer, and its nodes may have two cores. The routes are from a block that is
 	// reserved for tests, and so are bogons.
@@ -94,7 +106,7 @@ func (d domain) makeNamespace(t *testing.T) {
 	run(t, "kubectl", "create", "namespace", string(d))
 	run(t, "kubectl", "label", "namespace", string(d), "pod-security.kubernetes.io/enforce=restricted")
 	run(t, d.kubectl("create", "secret", "generic", "ixward-root-key", "--from-file", d.file("root.key"))...)
-	run(t, d.kubectl("create", "secret", "tls", "ixward-public-tls", "--cert", d.file("tls.crt"), "--key", d.file("tls.key"))...)
+	run(t, d.certificateSecret()...)
 }
 
 // awaitHealth waits until the operator and `ixward check` both find all well, in both domains.

@@ -35,7 +35,10 @@ func (s *suite) filterFlood(t *testing.T) {
 
 	s.routes = append(s.routes, route{prefix: protected, from: victim, denied: members[2]})
 	s.converge(t)
-	rules := fmt.Sprintf("rules: [{destination: %s, protocol: udp, destination-port: %d, action: drop}]\n", target, floodPort)
+	rules := fmt.Sprintf(`rules:
+  - {destination: %[1]s, protocol: udp, destination-port: %[2]d, action: drop}
+  - {destination: %[1]s, name: %[3]s, source: %[4]s, action: drop}
+`, target, floodPort, plantedName, plantedSource)
 	eventually(t, "the rules to be applied", func() error {
 		command := []string{"exec", "--stdin", agentPod, "--", "ixward", "filter", "apply", "/dev/stdin", "--prefix", protected}
 		_, err := try(rules, kubectl(victim.name(), command...)...)
@@ -67,36 +70,54 @@ func (s *suite) replaceFilter(t *testing.T) {
 	s.converge(t)
 }
 
-// flood has the neighbour send bursts by its route, until a verified round of the victim's audit has covered some.
-func (s *suite) flood(t *testing.T) {
-	t.Helper()
-	type status struct {
-		Contracts []struct {
-			State string
-			Audit struct {
-				Violated int
-				Last     struct {
-					Outcome  string
-					Start    time.Time
-					Coverage struct{ Packets int }
-				}
-			}
+type contract struct {
+	State string
+	Audit struct {
+		Violated int
+		Last     struct {
+			Outcome  string
+			Start    time.Time
+			Coverage struct{ Packets int }
 		}
 	}
-	inContainer(t, neighbour.router(), "ip", "route", "replace", protected, "via", neighbour.nextHop(t, protected))
+}
+
+// victimsContract is empty while the agent has none to show.
+func victimsContract(t *testing.T) (only contract) {
+	output := insist(t, victim.ixward("filter", "status", "--output=json")...)
+	if all := decode[struct{ Contracts []contract }](t, output).Contracts; len(all) > 0 {
+		only = all[0]
+	}
+	return only
+}
+
+func (c contract) verifiedSince(begun time.Time) bool {
+	last := c.Audit.Last
+	return c.State == "filtering" && last.Outcome == "verified" && last.Start.After(begun) && last.Coverage.Packets > 0
+}
+
+// awaitVerified repeats an action until a verified round of the victim's audit has covered some later packets.
+func awaitVerified(t *testing.T, action func()) {
+	t.Helper()
 	begun := time.Now()
 	eventually(t, "a verified audit of the flood", func() error {
-		s.sendBurst(t)
-		output := insist(t, victim.ixward("filter", "status", "--output=json")...)
-		contract := decode[status](t, output).Contracts[0]
-		if contract.Audit.Violated > 0 {
-			t.Fatalf("an honest filter's audit says violated: %s", output)
+		action()
+		now := victimsContract(t)
+		if now.Audit.Violated > 0 {
+			t.Fatalf("an honest filter's audit says violated: %s", insist(t, victim.ixward("filter", "status", "--output=json")...))
 		}
-		if last := contract.Audit.Last; contract.State != "filtering" || last.Outcome != "verified" || last.Start.Before(begun) || last.Coverage.Packets == 0 {
-			return fmt.Errorf("the status is %s", output)
+		if !now.verifiedSince(begun) {
+			return fmt.Errorf("the contract is %+v", now)
 		}
 		return nil
 	})
+}
+
+// flood has the neighbour send bursts by its route, until they are audited.
+func (s *suite) flood(t *testing.T) {
+	t.Helper()
+	inContainer(t, neighbour.router(), "ip", "route", "replace", protected, "via", neighbour.nextHop(t, protected))
+	awaitVerified(t, func() { s.sendBurst(t) })
 	eventually(t, "`ixward filter audit` to agree", func() error {
 		if audit := run(t, victim.ixward("filter", "audit")...); !strings.Contains(audit, " verified (simulated)") {
 			return fmt.Errorf("it says %s", audit)

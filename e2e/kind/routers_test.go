@@ -18,6 +18,8 @@ type routers struct {
 	restarts map[member]int
 	// Whose routes each member's import policy rejects.
 	rejects map[member]member
+	// Prefixes that may have any next hop.
+	steered []string
 }
 
 type route struct {
@@ -60,8 +62,9 @@ protocol device {}
 protocol static {
   ipv4;
 %s}
+%s
 ipv4 table learned;
-protocol pipe witness { table master4; peer table learned; import none; export where source = RTS_BGP; }
+protocol pipe witness { table master4; peer table learned; import none; export where source = RTS_BGP && net !~ CHURN; }
 protocol bgp agent {
   local as %d;
   neighbor %s as %d;
@@ -69,7 +72,7 @@ protocol bgp agent {
   debug { states };
   ipv4 { import all; export where source = RTS_STATIC; next hop self; };
 }
-`, m.address(), &own, m.asn(), m.agentAddress(), routeServerASN))
+`, m.address(), &own, m.churnConfig(), m.asn(), m.agentAddress(), routeServerASN))
 }
 
 func (m member) birdc(t *testing.T, command string) string {
@@ -110,15 +113,15 @@ func (r *routers) converge(t *testing.T) {
 		var due []string
 		for _, route := range r.routes {
 			if m != route.from && m != route.denied && !route.refused && r.rejects[m] != route.from {
-				due = append(due, fmt.Sprintln(route.prefix, route.from.asn(), route.from.address()))
+				due = append(due, r.describe(route.prefix, fmt.Sprint(route.from.asn()), route.from.address()))
 			}
 		}
 		slices.Sort(due)
 		eventually(t, m.name()+" to hold its routes", func() error {
 			var held []string
-			table := m.birdc(t, "show route table master4 protocol agent")
+			table := m.birdc(t, "show route table master4 protocol agent where net !~ CHURN")
 			for _, match := range learned.FindAllStringSubmatch(table, -1) {
-				held = append(held, fmt.Sprintln(match[1], match[2], match[3]))
+				held = append(held, r.describe(match[1], match[2], match[3]))
 			}
 			if slices.Sort(held); !slices.Equal(held, due) || strings.Count(table, "[agent") != len(due) {
 				return fmt.Errorf("it is due\n%sand holds\n%s", strings.Join(due, ""), table)
@@ -126,6 +129,13 @@ func (r *routers) converge(t *testing.T) {
 			return nil
 		})
 	}
+}
+
+func (r *routers) describe(prefix, origin, nextHop string) string {
+	if slices.Contains(r.steered, prefix) {
+		return fmt.Sprintln(prefix, origin)
+	}
+	return fmt.Sprintln(prefix, origin, nextHop)
 }
 
 // The last column counts the routes that went.
@@ -138,8 +148,13 @@ func (r *routers) withdrawals(t *testing.T, m member) string {
 	if sessions := strings.Count(m.routerLog(t), "agent: State changed to up"); sessions != 1+r.restarts[m] {
 		t.Fatalf("AS%d's router has had %d sessions", m.asn(), sessions)
 	}
-	pipe := m.birdc(t, "show protocols all witness")
-	count := withdrawn.FindStringSubmatch(pipe)
+	return m.pipeCount(t, "witness", withdrawn)
+}
+
+func (m member) pipeCount(t *testing.T, name string, line *regexp.Regexp) string {
+	t.Helper()
+	pipe := m.birdc(t, "show protocols all "+name)
+	count := line.FindStringSubmatch(pipe)
 	if count == nil {
 		t.Fatalf("BIRD shows no count:\n%s", pipe)
 	}

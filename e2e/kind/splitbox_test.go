@@ -55,19 +55,22 @@ func awaitProcessorsApart(t *testing.T) {
 	})
 }
 
-func (s *suite) runSplitBox(t *testing.T) {
+func (s *suite) startSplitBox(t *testing.T) {
 	s.routes = append(s.routes, route{prefix: guardedPrefix, from: guarded, denied: members[1]})
 	s.converge(t)
 	placeSplitBox(t)
-	server := s.guard(t)
-
+	s.server = s.guard(t)
 	inContainer(t, sender.router(), "ip", "route", "replace", guardedPrefix, "via", entryAddress)
+}
+
+func (s *suite) runSplitBox(t *testing.T) {
+	s.startSplitBox(t)
 	expectArrivals := func(allowed, blocked int) {
 		t.Helper()
 		// Each blocked packet has an allowed one behind it, so none is still on its way at the end.
 		send(t, inside(sender.router()), guardedNetwork+".2", burst, blockedPort, allowedPort)
 		eventually(t, "the packets that the rules pass, and no others", func() error {
-			return expect("the count of each kind", fmt.Sprint(arrivals(t, server)), fmt.Sprint([]int{allowed, blocked}))
+			return expect("the count of each kind", fmt.Sprint(arrivals(t, s.server)), fmt.Sprint([]int{allowed, blocked}))
 		})
 	}
 	expectArrivals(burst, 0)
@@ -127,7 +130,9 @@ func (s *suite) guard(t *testing.T) host {
 	inContainer(t, guarded.node(), "sh", "-c", "echo 0 >/proc/sys/net/ipv4/conf/inside/forwarding")
 	countArrivals(t, server, "eth0", allowedPort, blockedPort)
 
-	write(t, guarded.file("added/rules.yaml"), fmt.Sprintf(`splitBox: {rules: "rules: [{protocol: udp, destination-port: %d, action: drop}]"}`, blockedPort))
+	write(t, guarded.file("added/rules.yaml"), fmt.Sprintf(
+		`splitBox: {rules: "rules: [{protocol: udp, destination-port: %d, action: drop}, {name: %s, source: %s, action: drop}]"}`,
+		blockedPort, plantedName, plantedSource))
 	configure(t, guarded, "splitbox", fmt.Sprintf(`
 splitBox:
   prefixes: [%s]

@@ -20,12 +20,20 @@ type suite struct {
 	records map[domain]records
 	// How many packets have been sent that the filter must pass.
 	wanted int
+	// The host behind SplitBox, and those at the ends of the link.
+	server host
+	sites  map[member]host
+	// What the drill has read from the operators' metrics.
+	scraped string
 }
 
 // The parts of the story. Each needs only the set-up.
 const setUp, routing, filtering, splitting, linking = "", "routes", "filter", "splitbox", "surelink"
 
-var only = flag.String("only", "routes,filter,splitbox,surelink", "the `parts` to run after the set-up")
+// The drill is a story of its own.
+const drilling = "drill"
+
+var only = flag.String("only", "routes,filter,splitbox,surelink", "the `parts` to run after the set-up, or "+drilling)
 
 type step struct {
 	part, name string
@@ -35,8 +43,8 @@ type step struct {
 func TestExchange(t *testing.T) {
 	parts := strings.Split(*only, ",")
 	for _, part := range parts {
-		if !slices.Contains([]string{setUp, routing, filtering, splitting, linking}, part) {
-			t.Fatalf("-only takes some of %s, not %q", flag.Lookup("only").DefValue, part)
+		if *only != drilling && !slices.Contains([]string{setUp, routing, filtering, splitting, linking}, part) {
+			t.Fatalf("-only takes some of %s, or %s alone, and not %q", flag.Lookup("only").DefValue, drilling, *only)
 		}
 	}
 	// The cluster's start and the install are mostly waiting, so the images are made and loaded meanwhile.
@@ -51,6 +59,7 @@ func TestExchange(t *testing.T) {
 
 	// The steps of one row run side by side.
 	for _, row := range [][]step{
+		{{drilling, "keep the logs", keepLogs}},
 		{{setUp, "install both operators", installOperators}},
 		{{setUp, "import the members", importMembers}},
 		{{setUp, "enrol and install the agents", s.connectMembers}},
@@ -71,11 +80,14 @@ func TestExchange(t *testing.T) {
 		{{routing, "finish the hand-over", s.finishHandOver}},
 		{{routing, "withdraw a route", s.withdrawRoute}},
 		{{routing, "change an import policy", s.changeImportPolicy}},
-		{{filtering, "place a filter", placeFilter}, {splitting, "run SplitBox", s.runSplitBox}, {linking, "link two members", linkMembers}},
+		{{filtering, "place a filter", placeFilter}, {splitting, "run SplitBox", s.runSplitBox}, {linking, "link two members", s.linkMembers}},
 		// Alone, because an audit has deadlines.
 		{{filtering, "filter a flood", s.filterFlood}},
 		{{filtering, "replace a filter", s.replaceFilter}},
 		{{linking, "uninstall a member", uninstallLinked}},
+		{{drilling, "place a filter", placeFilter}, {drilling, "start SplitBox", s.startSplitBox}, {drilling, "start a link", s.startLink}},
+		{{drilling, "start the filter", s.startPatientFilter}},
+		{{drilling, "disturb all at once", s.drill}},
 	} {
 		var running sync.WaitGroup
 		for _, step := range row {

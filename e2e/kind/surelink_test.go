@@ -40,7 +40,7 @@ surelink:
 // guard gives a member's node the table that docs/packet-services.md asks for.
 func (m member) guard(t *testing.T, peer member) {
 	inContainer(t, m.node(), "nft", fmt.Sprintf(`table inet surelink-guard { chain forward { type filter hook forward priority filter
-ip daddr %[1]s.0/24 oifname != "surelink0" drop; ip saddr %[1]s.0/24 iifname != "surelink0" drop; }; }`, peer.site()))
+ip daddr %[1]s.0/24 oifname != "surelink0" counter drop; ip saddr %[1]s.0/24 iifname != "surelink0" counter drop; }; }`, peer.site()))
 }
 
 func linkTo(peer member) string { return fmt.Sprint("surelink/port1-as", peer.asn()) }
@@ -57,51 +57,56 @@ func (m member) awaitRouting(t *testing.T, peer member, tunnelled bool) {
 	})
 }
 
-// A link comes up once both have consented, carries traffic, and shows each path's health.
-func linkMembers(t *testing.T) {
-	sites := map[member]host{}
+func awaitLink(t *testing.T, field, text string) string {
+	t.Helper()
+	return awaitStatus(t, near.name(), linkTo(far), field, text)
+}
+
+// A link comes up once both have consented.
+func (s *suite) startLink(t *testing.T) {
+	s.sites = map[member]host{}
 	for _, m := range []member{near, far} {
 		for network := range transits {
 			inContainer(t, m.node(), "ip", "address", "add", m.endpoint(network)+"/28", "dev", "eth0")
 		}
-		sites[m] = addHost(t, m.node(), "site", m.site())
+		s.sites[m] = addHost(t, m.node(), "site", m.site())
 		inContainer(t, m.node(), "ip", "address", "add", m.site()+".1/24", "dev", "site")
 	}
 	near.guard(t, far)
 	far.guard(t, near)
-	countArrivals(t, sites[far], "eth0", linkedPort)
-	await := func(field, text string) string {
-		t.Helper()
-		return awaitStatus(t, near.name(), linkTo(far), field, text)
-	}
+	countArrivals(t, s.sites[far], "eth0", linkedPort)
 
 	far.setLinks(t)
 	near.setLinks(t, far)
-	await(condition("Established", "reason"), "Waiting")
+	awaitLink(t, condition("Established", "reason"), "Waiting")
 	near.awaitRouting(t, far, true)
 	far.setLinks(t, near)
-	await(condition("Established", "status"), "True")
+	awaitLink(t, condition("Established", "status"), "True")
 	awaitStatus(t, far.name(), linkTo(near), condition("Established", "status"), "True")
+}
 
+// It carries traffic, and shows each path's health.
+func (s *suite) linkMembers(t *testing.T) {
+	s.startLink(t)
 	// An idle path is not judged.
 	sendUntil := func(what, field, want string) {
 		t.Helper()
 		eventually(t, what, func() error {
-			send(t, sites[near], far.site()+".2", 500, linkedPort)
-			return expect(field, await(field, ""), want)
+			send(t, s.sites[near], far.site()+".2", 500, linkedPort)
+			return expect(field, awaitLink(t, field, ""), want)
 		})
 	}
 	sendUntil("both paths to be healthy", "paths[*].health", "Healthy Healthy")
-	await(condition("Healthy", "status"), "True")
-	await(`paths[?(@.name=="east")].roundTrip.value`, "ms")
-	if arrived := arrivals(t, sites[far])[0]; arrived < 1000 {
+	awaitLink(t, condition("Healthy", "status"), "True")
+	awaitLink(t, `paths[?(@.name=="east")].roundTrip.value`, "ms")
+	if arrived := arrivals(t, s.sites[far])[0]; arrived < 1000 {
 		t.Fatalf("only %d packets came through the link", arrived)
 	}
 
 	inContainer(t, far.node(), "nft", "table ip hostile { chain path { type filter hook prerouting priority raw; ip saddr "+
 		near.endpoint("west")+" numgen inc mod 5 0 drop; }; }")
 	sendUntil("the lossy path to be left", "paths[*].health", "Healthy Bad")
-	await(condition("Healthy", "message"), "west is in alarm: loss (forward)")
+	awaitLink(t, condition("Healthy", "message"), "west is in alarm: loss (forward)")
 
 	near.setLinks(t)
 	near.awaitRouting(t, far, false)

@@ -64,8 +64,10 @@ func countArrivals(t *testing.T, at host, device string, ports ...int) {
 var counter = regexp.MustCompile(`counter packets (\d+)`)
 
 // arrivals are the counts, in the order of the ports.
-func arrivals(t *testing.T, at host) (counts []int) {
-	for _, match := range counter.FindAllStringSubmatch(at.run(t, "nft", "list", "table", "ip", "arrivals"), -1) {
+func arrivals(t *testing.T, at host) []int { return counters(t, at, "ip", "arrivals") }
+
+func counters(t *testing.T, at host, family, table string) (counts []int) {
+	for _, match := range counter.FindAllStringSubmatch(at.run(t, "nft", "list", "table", family, table), -1) {
 		count, err := strconv.Atoi(match[1])
 		must(t, err)
 		counts = append(counts, count)
