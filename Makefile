@@ -99,14 +99,17 @@ deb: web ## Put a Debian package of the command line and the agent in bin/
 enclave: ## Put the filter's enclave in bin/, and print its measurement
 	@.ci/enclave
 
-test: lint ## Run the linters and all tests but those of `make e2e`
-	@.ci/install lab routers feeds oracles database charts api stock-peer deb units
+# The Rust tests leave half of the CPU idle while they wait on routers and timers, so the linters run beside them.
+test: ## Run the linters and all tests but those of `make e2e`
+	@.ci/install linters packets web lab routers feeds oracles database charts api stock-peer deb units
 	cargo build --locked --workspace --bins --tests
 	$(BUILD_CHARON) "$(TARGET)/debug"
 	$(GO_BUILD) -o "$(TARGET)/debug/" $(GO_PROGRAMS)
 	packaging/debian/test "$(TARGET)/debug"
 	$(NPM) test
-	cargo test --locked --workspace --no-fail-fast
+	nice -n 19 make lint &>"$(TARGET)/lint.log" & \
+		cargo test --locked --workspace --no-fail-fast || failed=$$?; \
+		wait "$$!" || failed=$$?; cat "$(TARGET)/lint.log"; exit "$${failed-0}"
 	go test -count=1 -timeout=30m ./...
 
 lint: ## Run the linters alone

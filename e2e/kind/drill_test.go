@@ -66,11 +66,9 @@ func (s *suite) drill(t *testing.T) {
 	for _, m := range members {
 		disturb("upgrade "+m.name(), func(t *testing.T) { s.upgradeMember(t, m) })
 	}
-	disturb("kill the proxies", func(t *testing.T) {
-		for _, d := range domains {
-			d.killOne(t, "envoy")
-		}
-	})
+	for _, d := range domains {
+		disturb("kill a proxy of the "+d.name(), func(t *testing.T) { d.killOne(t, "envoy") })
+	}
 	if *soakTime > 0 {
 		disturb("soak", soak)
 	}
@@ -134,16 +132,15 @@ func rotateCertificates(t *testing.T) {
 	}
 }
 
-// forgePackets has the fabric pass off unfiltered packets as the filter's. No round that covers them may be verified.
+// forgePackets sends unfiltered packets under the filter's MAC. No round that covers them may be verified.
 func forgePackets(t *testing.T) {
 	const address, port = "198.18.127.2", 19
 	router := inside(neighbour.router())
 	entries := router.run(t, "ip", "-json", "neighbour", "show", neighbour.nextHop(t, protected))
 	filter := decode[[]struct{ LLAddr string }](t, entries)[0].LLAddr
-	inContainer(t, worker, "nft", fmt.Sprintf(`table netdev forger { chain wire { type filter hook ingress device eth0 priority filter
-ip daddr %s ether saddr set %s; }; }`, address, filter))
-	router.run(t, "ip", "neighbour", "add", address, "lladdr", victim.mac(), "dev", "eth0")
-	router.run(t, "ip", "route", "add", address, "dev", "eth0")
+	router.run(t, "ip", "link", "add", "forger", "link", "eth0", "address", filter, "up", "type", "macvlan")
+	router.run(t, "ip", "neighbour", "add", address, "lladdr", victim.mac(), "dev", "forger")
+	router.run(t, "ip", "route", "add", address, "dev", "forger", "src", neighbour.address())
 	begun := time.Now()
 	eventually(t, "the audit to find a violation", func() error {
 		send(t, router, address, burst, port)
