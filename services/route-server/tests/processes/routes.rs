@@ -1,15 +1,17 @@
 //! Routes through the real servers: restarts, newcomers and slow members.
 
-use std::sync::Arc;
+use std::{net::Ipv4Addr, sync::Arc};
 
 use ixward_bgp::{Attributes, Community, Origin};
 use ixward_directory::{Directory, SecretKey, Side};
+use ixward_lab::{Exchange, Layout};
 use ixward_member::{Member, Settings};
+use tempfile::TempDir;
 use tokio::sync::watch;
 use tonic::Code;
 
 use crate::{
-    lab::{assert_unharmed, exchange, members, nlri, port, quiesce, route, soon, until},
+    lab::{ROUTE_SERVER_ASN, assert_unharmed, exchange, members, nlri, port, quiesce, route, soon, until},
     raw::Raw,
 };
 
@@ -38,7 +40,10 @@ async fn restarting_either_server_takes_no_route_away() {
 
 #[tokio::test]
 async fn one_server_alone_withdraws() {
-    let (_folder, mut exchange) = exchange(2).await;
+    let (folder, ports) = (TempDir::new().unwrap(), [port(0), port(1)]);
+    let mut layout = Layout::new(ROUTE_SERVER_ASN, &ports, Ipv4Addr::LOCALHOST.into());
+    layout.server_config = [(); 2].map(|()| "restart-grace: 3s\n".into());
+    let mut exchange = Exchange::start_with(folder.path(), layout).await.unwrap();
     let [announcer, receiver] = members(&exchange);
     (0..2).for_each(|index| announcer.announce(nlri(index), &route(0)).unwrap());
     until(|| receiver.counts().held_routes == 2).await;

@@ -59,7 +59,7 @@ pub struct Desync(&'static str);
 pub struct Timers {
     /// How long a member's routes stay out while it reaches only one server.
     pub stale_time: Duration,
-    /// How long a member may take to come back after a restart, or after it was cut off.
+    /// How long a member may take to come back after a restart, after it was cut off, or while the servers are apart.
     pub restart_grace: Duration,
 }
 
@@ -123,10 +123,15 @@ impl RouteServer {
 
     /// Notes that a member's stream is gone. Its routes stay out while it reaches the other server.
     pub fn disconnect(&mut self, member: Seat, now: Instant) {
+        self.depart(member, now, now + self.timers.restart_grace);
+    }
+
+    /// The deadline counts only while there is no other server to ask.
+    fn depart(&mut self, member: Seat, now: Instant, deadline: Instant) {
         self.mail.connected.remove(&member);
         self.observe(member, event::Kind::Connected(false), now);
         if self.pairing.is_none() {
-            self.orphans.departed(member, now);
+            self.orphans.await_return(member, deadline);
         }
     }
 
@@ -208,7 +213,7 @@ impl RouteServer {
             for (member, handles) in pairing.replica.table.into_handles() {
                 self.orphans.adopt(member, handles);
                 if !self.mail.connected.contains(&member) && !self.expected_back.contains_key(&member) {
-                    self.orphans.departed(member, now);
+                    self.orphans.await_return(member, now + self.timers.restart_grace);
                 }
             }
         }
@@ -218,7 +223,7 @@ impl RouteServer {
     /// Acts on the passing of time. Call it a few times a second, between plans.
     pub fn tick(&mut self, now: Instant) {
         for (member, _) in self.expected_back.extract_if(|_, deadline| *deadline <= now).collect::<Vec<_>>() {
-            self.disconnect(member, now);
+            self.depart(member, now, now);
         }
         self.withdrawn.extend(self.orphans.take_abandoned(now));
         self.flush_withdrawals();

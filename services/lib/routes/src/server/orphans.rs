@@ -1,17 +1,10 @@
 //! The handles of routes from before the pair was lost. Members still hold those routes as stale, and with the
 //! handles one server alone can withdraw them when their announcer goes away.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, time::Instant};
 
 use super::Seat;
 use crate::{limits::MAX_ROUTES, seal::Handle};
-
-/// A server cannot ask its lost partner whether a member is still there. The wait tells a member that has gone
-/// from a proxy that is dropping every connection in turn.
-const HOLD_DOWN: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Orphans {
@@ -26,8 +19,10 @@ impl Orphans {
         kept.drain(..kept.len().saturating_sub(2 * MAX_ROUTES));
     }
 
-    pub fn departed(&mut self, member: Seat, now: Instant) {
-        self.departures.insert(member, now + HOLD_DOWN);
+    /// A server cannot ask its lost partner whether a member is still there. The wait tells a member that has gone
+    /// from a proxy that has crashed, and that a load balancer takes a while to leave.
+    pub fn await_return(&mut self, member: Seat, deadline: Instant) {
+        self.departures.insert(member, deadline);
     }
 
     pub fn returned(&mut self, member: Seat) {

@@ -68,7 +68,7 @@ fn either_server_alone_withdraws_the_routes_of_a_member_that_is_gone() {
         let (mut world, mut model) = small();
         world.crash_server(lost);
         model.crash_agent(&mut world, 0);
-        world.wait(5 * SECOND);
+        world.wait(RESTART_GRACE);
         world.settle();
         assert_eq!(held_and_stale(&world, 1), (0, 0));
     }
@@ -200,11 +200,21 @@ fn a_short_outage_in_front_of_one_server_withdraws_nothing() {
 }
 
 #[test]
+fn a_crashed_proxy_that_carried_the_link_and_an_announcer_withdraws_nothing() {
+    let (mut world, _) = small();
+    world.unpair();
+    world.cut(0, Side::A);
+    world.wait(RESTART_GRACE - SECOND);
+    world.settle();
+    assert_eq!(held_and_stale(&world, 1), (2, 2));
+}
+
+#[test]
 fn a_member_that_left_just_before_the_link_failed_loses_its_routes() {
     let (mut world, _) = small();
     world.cut(0, Side::B);
     world.crash_server(Side::A);
-    world.wait(5 * SECOND);
+    world.wait(RESTART_GRACE);
     world.settle();
     assert_eq!(held_and_stale(&world, 1), (0, 0));
 }

@@ -211,7 +211,7 @@ fn a_restarting_agents_routes_outlast_a_lost_link_between_the_servers() {
     leave(&mut world, 1);
     world.settle();
     world.unpair();
-    for (pause, due) in [(RESTART_GRACE - SECOND, 3), (SECOND, 3), (5 * SECOND, 1)] {
+    for (pause, due) in [(RESTART_GRACE - SECOND, 3), (SECOND, 1)] {
         world.wait(pause);
         world.settle();
         assert_eq!((held(&world, 2).len(), model.due(2).len()), (due, 3));
