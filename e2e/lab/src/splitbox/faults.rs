@@ -9,7 +9,9 @@ use serde_json::Value;
 use super::on_hub;
 use crate::network::Station;
 
-const DATAGRAMS: &str = "udp dport 61900";
+const IPV4_DATAGRAMS: &str = "meta protocol ip udp dport 61900";
+/// By offsets, since at this hook `udp dport` misses most of the IPv6 frames that DPDK sends.
+const IPV6_DATAGRAMS: &str = "meta protocol ip6 @nh,48,8 17 @nh,336,16 61900";
 
 /// Loses, repeats and holds back some of the datagrams that a party sends, whoever they are for.
 pub struct Faults {
@@ -20,7 +22,7 @@ impl Faults {
     /// Each of the three befalls one datagram in so many.
     pub fn start(party: Station, one_in: u32) -> Result<Self> {
         let (port, detour) = (party.port(), format!("detour{}", party.0));
-        let some = format!("{DATAGRAMS} numgen random mod {one_in} 0");
+        let some = format!("numgen random mod {one_in} 0");
         // The detour passes 20 frames a second, whatever their size. The bridge must not learn the party's MAC from it.
         on_hub(&format!(
             "ip link add name {detour} type veth peer name {detour}-end
@@ -30,11 +32,15 @@ impl Faults {
              ip link set {detour} up
              nft 'table netdev {detour} {{
                counter lost {{}}; counter repeated {{}}; counter late {{}}
-               chain ingress {{
-                 type filter hook ingress device {port} priority 1
+               chain faults {{
                  {some} counter name lost drop
                  {some} counter name repeated dup to {detour}
                  {some} counter name late fwd to {detour}
+               }}
+               chain ingress {{
+                 type filter hook ingress device {port} priority 1
+                 {IPV4_DATAGRAMS} goto faults
+                 {IPV6_DATAGRAMS} goto faults
                }}
              }}'"
         ))?;
