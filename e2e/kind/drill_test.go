@@ -139,6 +139,8 @@ func forgePackets(t *testing.T) {
 	entries := router.run(t, "ip", "-json", "neighbour", "show", neighbour.nextHop(t, protected))
 	filter := decode[[]struct{ LLAddr string }](t, entries)[0].LLAddr
 	router.run(t, "ip", "link", "add", "forger", "link", "eth0", "address", filter, "up", "type", "macvlan")
+	// A checksum that is left to the device would make the rounds unverified.
+	router.run(t, "ethtool", "-K", "eth0", "tx", "off")
 	router.run(t, "ip", "neighbour", "add", address, "lladdr", victim.mac(), "dev", "forger")
 	router.run(t, "ip", "route", "add", address, "dev", "forger", "src", neighbour.address())
 	begun := time.Now()
