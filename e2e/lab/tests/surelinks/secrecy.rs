@@ -36,6 +36,12 @@ impl Wiretap {
         NETWORKS.into_iter().map(tap).collect::<Result<_>>().map(Self)
     }
 
+    fn holds(&self, bytes: u64) -> Result<()> {
+        let held = self.0.iter().map(|(_, capture)| Ok(fs::metadata(capture)?.len())).sum::<Result<u64>>()?;
+        ensure!(held >= bytes, "the captures have {held} bytes");
+        Ok(())
+    }
+
     fn finish(self) -> Result<Vec<u8>> {
         let read =
             |(daemon, capture): (Daemon, PathBuf)| daemon.stop(Signal::TERM).and_then(|()| Ok(fs::read(capture)?));
@@ -85,13 +91,12 @@ fn nothing_is_in_clear_whether_the_link_is_up_waiting_or_dead() -> Result<()> {
             lab.sites[site].start_tunnel()?;
             arrives(&flows)?;
         }
+        eventually("a megabyte on the wire", || wiretap.holds(1_000_000))?;
         lab.sites[0].stop_tunnel(Signal::KILL)?;
         lab.sites[0].host.run("ip link delete surelink0")?;
         flows.run_for(A_WHILE)?;
 
-        let capture = wiretap.finish()?;
-        assert!(capture.len() > 1_000_000);
-        assert_eq!(disclosed(&capture, &lab), [false; 3]);
+        assert_eq!(disclosed(&wiretap.finish()?, &lab), [false; 3]);
         Ok(())
     })
 }
