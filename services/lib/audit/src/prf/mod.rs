@@ -5,8 +5,9 @@
 //! before and after the last π. Since π has no secret, the packets of different verifiers share each vector call.
 
 #[cfg(target_arch = "x86_64")]
-mod avx512;
+mod vaes;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
@@ -43,15 +44,25 @@ impl Prf {
 #[inline(always)]
 pub(crate) fn tags<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, tags: &mut [Block; BURST]) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(avx512) = avx512::Avx512::detect() {
-        start(packets, &prf, avx512::TAIL, tags);
-        return avx512.finish(tags, packets, prf);
+    if vaes::Vaes::detect().is_some_and(|vaes| vaes.tags(packets, &prf, tags)) {
+        return;
     }
     portable_tags(packets, prf, tags);
 }
 
 fn portable_tags<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, states: &mut [Block; BURST]) {
-    start(packets, &prf, BLOCK, states);
+    assert!(packets.len() <= BURST);
+    let mut bodies = [&[][..]; BURST];
+    for (place, packet) in packets.iter().enumerate() {
+        states[place] = prf(place).key;
+        bodies[place] = packet[..packet.len().saturating_sub(1)].as_chunks().0;
+    }
+    absorb(states, &mut bodies[..packets.len()], |states, bodies, blocks| {
+        for block in blocks {
+            states.iter_mut().zip(bodies).for_each(|(state, body)| add(state, &body[block]));
+            permute(states, bodies.len());
+        }
+    });
     for (place, (state, packet)) in states.iter_mut().zip(packets).enumerate() {
         add(state, &last_block(packet));
         add(state, &prf(place).subkey(packet).0);
@@ -62,36 +73,19 @@ fn portable_tags<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, states: 
     }
 }
 
-/// The whole units of a packet before its last byte.
-#[inline(always)]
-fn body(packet: &[u8], unit: usize) -> &[u8] {
-    &packet[..packet.len().saturating_sub(1) / unit * unit]
-}
-
-/// Sets each state to what it is after its packet's [`body`].
-#[inline(always)]
-fn start<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, unit: usize, states: &mut [Block; BURST]) {
-    assert!(packets.len() <= BURST);
-    let mut longest = 0;
-    for (place, packet) in packets.iter().enumerate() {
-        states[place] = prf(place).key;
-        longest = longest.max(packet.len());
-    }
-    if longest > unit {
-        let mut bodies = [&[][..]; BURST];
-        bodies.iter_mut().zip(packets).for_each(|(blocks, packet)| *blocks = body(packet, unit).as_chunks().0);
-        absorb(states, &mut bodies[..packets.len()]);
-    }
-}
-
 /// Runs each state over its blocks, all in step. The unfinished are kept at the front, so that few cost little.
-fn absorb(finished: &mut [Block; BURST], bodies: &mut [&[[u8; BLOCK]]]) {
+///
+/// `advance` runs the first states over some blocks that each of their bodies has. It may spoil the other states.
+fn absorb(
+    finished: &mut [Block; BURST],
+    bodies: &mut [&[[u8; BLOCK]]],
+    advance: impl Fn(&mut [Block; BURST], &[&[[u8; BLOCK]]], Range<usize>),
+) {
     let (mut states, mut places) = (*finished, std::array::from_fn::<_, BURST, _>(|place| place as u8));
     let (mut active, mut done) = (bodies.len(), 0);
     while let Some(shortest) = bodies[..active].iter().map(|body| body.len()).min() {
-        for block in done..shortest {
-            states.iter_mut().zip(&bodies[..active]).for_each(|(state, body)| add(state, &body[block]));
-            permute(&mut states, active);
+        if shortest > done {
+            advance(&mut states, &bodies[..active], done..shortest);
         }
         done = shortest;
         // No branch, because a mix of lengths is hard to predict.
@@ -169,9 +163,10 @@ mod tests {
     #[test]
     fn the_vector_code_agrees_with_the_portable_at_every_length_and_size_of_burst() {
         let prfs = [1, 2, 3].map(|byte| Prf::new(&AuditKey([byte; 16])));
-        let bytes = Vec::from_iter((0..400).map(|index| (index % 251) as u8));
-        for (count, spread) in (0..=BURST).flat_map(|count| [1, 65, 300].map(|spread| (count, spread))) {
-            let packets = Vec::from_iter((0..count).map(|at| &bytes[at..][..(count * 5 + at * 37) % spread]));
+        let bytes = Vec::from_iter((0..500).map(|index| (index % 251) as u8));
+        for (count, spread) in (0..=BURST).flat_map(|count| [1, 16, 65, 300].map(|spread| (count, spread))) {
+            let length = |at: usize| BLOCK + count * 7 % 50 + (count * 5 + at * 37) % spread;
+            let packets = Vec::from_iter((0..count).map(|at| &bytes[at..][..length(at)]));
             let prf = |place: usize| &prfs[place % 3];
             let [mut fast, mut portable] = [[Block::default(); BURST]; 2];
             tags(&packets, prf, &mut fast);
