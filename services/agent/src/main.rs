@@ -10,6 +10,7 @@ mod gateway;
 mod import_policy;
 mod intake;
 mod lifecycle;
+mod limits;
 mod listener;
 mod metrics;
 mod neighbour;
@@ -153,7 +154,7 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let subject = Subject { member: member.clone(), neighbours: sessions, filter_absent, shadow: shadow.is_on() };
     let api =
         console::start(config.console, subject, import_policy::add_service(rules::add_service(api, contracts), policy));
-    let api = with_reflection(api)?;
+    let api = limits::around(with_reflection(api)?);
     let protection_failed = OptionFuture::from(protection.as_ref().map(Protection::failed));
     let steering_failed = OptionFuture::from(steering.as_ref().ok().map(SplitBox::run));
     let (stop, outcome) = tokio::select! {

@@ -56,7 +56,8 @@ impl Calls {
         if session.is_some() {
             caller.trust();
         }
-        let message = read(body, if session.is_some() { MAX_REQUEST_BYTES } else { MAX_SIGN_IN_BYTES }).await?;
+        let limit = if session.is_some() { MAX_REQUEST_BYTES } else { MAX_SIGN_IN_BYTES };
+        let message = read(body, limit, REQUEST_TIME).await?;
         if access == Access::Change {
             if config.read_only {
                 return Err(Status::permission_denied("this console is read-only, by the agent's `console.read-only`"));
@@ -93,13 +94,14 @@ fn signed_out() -> Status {
     Status::unauthenticated("there is no such session, or it has ended: run `ixward console` for a new link")
 }
 
-async fn read(body: Body, limit: usize) -> Result<Bytes, Status> {
-    match timeout(REQUEST_TIME, Limited::new(body, limit).collect()).await {
+async fn read(body: Body, limit: usize, time: Duration) -> Result<Bytes, Status> {
+    match timeout(time, Limited::new(body, limit).collect()).await {
         Ok(Ok(whole)) => Ok(whole.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
             Err(Status::resource_exhausted(format!("the request is larger than the limit of {} KiB", limit >> 10)))
         }
-        Ok(Err(_)) | Err(_) => Err(Status::invalid_argument("the request did not arrive whole")),
+        Ok(Err(_)) => Err(Status::invalid_argument("the request did not arrive whole")),
+        Err(_) => Err(Status::invalid_argument(format!("the request did not arrive within the limit of {time:?}"))),
     }
 }
 
@@ -128,4 +130,16 @@ fn while_signed_in(body: Body, session: Session) -> Body {
         Some((status.add_header(&mut trailers).map(|()| Frame::trailers(trailers)), None))
     });
     Body::new(StreamBody::new(frames))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_request_that_stalls_is_refused() {
+        let stalled = Body::new(StreamBody::new(stream::pending::<Result<Frame<Bytes>, Status>>()));
+        let refusal = read(stalled, MAX_REQUEST_BYTES, Duration::from_millis(1)).await.unwrap_err();
+        assert!(refusal.message().ends_with("the limit of 1ms"), "{refusal}");
+    }
 }

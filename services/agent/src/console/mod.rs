@@ -30,6 +30,7 @@ use self::{
     sessions::{LINK_TIME, Sessions},
     tls::Certificate,
 };
+use crate::limits;
 
 struct Shared {
     config: Config,
@@ -40,7 +41,8 @@ struct Shared {
 /// logged, and the next request for a link tries again.
 pub fn start(config: Config, subject: Subject, api: Routes) -> Routes {
     let shared = Arc::new(Shared { config, sessions: Mutex::default() });
-    let routes = api.clone().add_service(ConsoleServiceServer::new(Api { shared: shared.clone(), subject })).prepare();
+    let own = ConsoleServiceServer::new(Api { shared: shared.clone(), subject });
+    let routes = limits::around(api.clone().add_service(own)).prepare();
     let access = Access { calls: Calls { shared: shared.clone(), routes }, address: Mutex::default() };
     if shared.config.enabled
         && shared.config.listen.is_some()

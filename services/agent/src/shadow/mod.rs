@@ -72,6 +72,10 @@ impl Shadow {
                 for differences in differences.chunks(DIFFERENCES_PER_MESSAGE) {
                     send(differences.into(), None).await?;
                 }
+                // Equal tables send nothing, so no send would fail.
+                if sender.is_closed() {
+                    return None;
+                }
                 tokio::task::yield_now().await;
             }
             send(Vec::new(), Some(walk.summary())).await?;
@@ -85,7 +89,7 @@ impl ShadowService for Shadow {
     type CompareStream = ReceiverStream<Result<CompareResponse, Status>>;
 
     async fn compare(&self, request: Request<CompareRequest>) -> Result<Response<Self::CompareStream>, Status> {
-        if self.servers.is_empty() {
+        if !self.is_on() {
             return Err(Status::failed_precondition("this agent is not in shadow mode: it has no `shadow` section"));
         }
         let (sender, receiver) = mpsc::channel(4);

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
+use tonic::{Code, Status};
 
 pub const ROUTE_SERVER_ASN: u32 = 64999;
 /// The member at position `n` is this AS plus `n`.
@@ -34,6 +35,12 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
         }
     };
     within_deadline(what, polling).await
+}
+
+#[track_caller]
+pub fn refused<T>(outcome: Result<T, Status>, code: Code, cause: &str) {
+    let status = outcome.err().expect("a refusal");
+    assert!(status.code() == code && status.message().contains(cause), "{status:?}");
 }
 
 /// Waits until a member holds routes for exactly these prefixes.

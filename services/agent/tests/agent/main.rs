@@ -7,6 +7,7 @@ mod contracts;
 mod flowspec;
 mod gateway;
 mod harness;
+mod limits;
 mod policy;
 mod restart;
 mod router;

@@ -122,6 +122,10 @@ async fn only_its_own_pages_reach_only_the_listed_calls() {
         "limit",
     );
 
+    // The console may close the connection before its answer is read.
+    let padded = with(&browser, &[("x-padding", &"a".repeat(1 << 20))]).send(Method::GET, "/", Vec::new()).await;
+    assert!(padded.ok().is_none_or(|response| response.status() == StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE));
+
     // Connections that say nothing displace each other, and lock nobody out.
     let mut idle = Vec::new();
     for _ in 0..140 {

@@ -77,6 +77,7 @@ async fn routes_are_found_by_what_people_type_and_come_in_pages() {
     {
         refused(pages(&browser, query(text), View::All).await, Code::InvalidArgument, cause);
     }
+    refused(pages(&browser, query(&"a".repeat(257)), View::All).await, Code::InvalidArgument, "256 bytes");
     let lost = RouteQuery { page_token: "?".into(), ..query("") };
     refused(pages(&browser, lost, View::All).await, Code::InvalidArgument, "page token");
 }

@@ -8,9 +8,8 @@ mod texts;
 use std::fs;
 
 use ixward_lab::Browser;
-use tonic::{Code, Status};
 
-use crate::harness::{Agent, LISTENING, Lab, eventually};
+use crate::harness::{Agent, LISTENING, Lab, eventually, refused};
 
 const INDEX: &str = "<!doctype html><title>console</title>";
 
@@ -27,10 +26,4 @@ fn start(lab: &Lab, keys: &str, lines: &str, files: &[(&str, &str)]) -> Agent {
 async fn sign_in(agent: &Agent) -> Browser {
     eventually("the agent's socket", async || ixward_transport::connect_local(&agent.file("api")).await.ok()).await;
     Browser::signed_in(&agent.file("api")).await.expect("a session")
-}
-
-#[track_caller]
-fn refused<T>(outcome: Result<T, Status>, code: Code, cause: &str) {
-    let status = outcome.err().expect("a refusal");
-    assert!(status.code() == code && status.message().contains(cause), "{status:?}");
 }

@@ -7,7 +7,7 @@ use ixward_transport::{bind_local, serve_local};
 use tonic::{Code, Request, Response, Status, service::Routes};
 
 use super::{refused, sign_in, start};
-use crate::harness::{Lab, within_deadline};
+use crate::harness::{Lab, eventually, within_deadline};
 
 const WATCH: &str = "surelink.v1.MonitorService/WatchHealth";
 
@@ -38,28 +38,31 @@ fn request() -> WatchHealthRequest {
 #[tokio::test]
 async fn a_stream_from_another_program_ends_with_that_program_or_with_the_session() {
     let lab = Lab::start().await;
-    let keys = "listen: '127.0.0.1:0', surelink-monitor-socket: monitor, session-time: 3s";
-    let agent = start(&lab, keys, "", &[]);
-    // Each step has a session of its own, so that a slow machine does not outlast one.
-    let call = async |name| sign_in(&agent).await.call::<()>(name, ()).await;
+    let agent = start(&lab, "listen: '127.0.0.1:0', surelink-monitor-socket: monitor", "", &[]);
+    let browser = sign_in(&agent).await;
+    let call = async |name| browser.call::<()>(name, ()).await;
     refused(call("splitbox.v1.ClientService/GetStatus").await, Code::FailedPrecondition, "splitbox-socket");
     refused(call(WATCH).await, Code::Unavailable, "the surelink monitor does not answer");
 
     let socket = bind_local(&agent.file("monitor")).unwrap();
     let monitor = tokio::spawn(serve_local(socket, Routes::new(MonitorServiceServer::new(Monitor))));
     refused(call(WATCH).await, Code::InvalidArgument, "no link");
-    let watch = async || {
-        let browser = sign_in(&agent).await;
-        let mut answers = browser.open(WATCH, request()).await.unwrap();
-        assert_eq!(answers.message::<WatchHealthResponse>().await.unwrap().unwrap().links[0].name, "AS64501");
-        (browser, answers)
-    };
+    let mut lasting = browser.open(WATCH, request()).await.unwrap();
+    assert_eq!(lasting.message::<WatchHealthResponse>().await.unwrap().unwrap().links[0].name, "AS64501");
 
-    let (expiring, mut answers) = watch().await;
+    let keys = format!("listen: '127.0.0.1:0', session-time: 2s, surelink-monitor-socket: {:?}", agent.file("monitor"));
+    let hasty = start(&lab, &keys, "instance: 1", &[]);
+    // A slow machine may need more than one session.
+    let (expiring, mut answers) = eventually("a stream opens", async || {
+        let browser = sign_in(&hasty).await;
+        let mut answers = browser.open(WATCH, request()).await.ok()?;
+        answers.message::<WatchHealthResponse>().await.ok()?;
+        Some((browser, answers))
+    })
+    .await;
     refused(within_deadline("the session expires", answers.message::<()>()).await, Code::Unauthenticated, "ended");
     refused(expiring.open(WATCH, request()).await, Code::Unauthenticated, "");
 
-    let (_, mut answers) = watch().await;
     monitor.abort();
-    refused(answers.message::<()>().await, Code::Unavailable, "");
+    refused(lasting.message::<()>().await, Code::Unavailable, "");
 }

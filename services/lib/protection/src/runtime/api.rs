@@ -19,6 +19,9 @@ use crate::machine::Application;
 
 /// More than any rule set within the limits takes.
 const MAX_REQUEST_BYTES: usize = 128 << 20;
+/// More than can be protected, since one may lie in another.
+const MAX_NAMED_PREFIXES: usize = 4096;
+const MAX_PREFIX_BYTES: usize = 64;
 
 /// Adds a `ContractService` that refuses every call with `reason`, for an agent that holds no contracts.
 pub fn add_refusal(routes: Routes, reason: &'static str) -> Routes {
@@ -37,12 +40,19 @@ impl Api {
     }
 }
 
-pub(super) fn application(rules: RuleSet, seconds: u64, prefixes: &[String]) -> Result<Application, Status> {
+/// An application that has no rules yet.
+pub(super) fn application(seconds: u64, prefixes: &[String]) -> Result<Application, Status> {
     let lifetime = (seconds > 0).then(|| Duration::from_secs(seconds));
-    Ok(Application { rules, lifetime, prefixes: parse(prefixes)?, ..Application::default() })
+    Ok(Application { lifetime, prefixes: parse(prefixes)?, ..Application::default() })
 }
 
 fn parse(prefixes: &[String]) -> Result<Vec<IpNet>, Status> {
+    if prefixes.len() > MAX_NAMED_PREFIXES {
+        return Err(Status::invalid_argument(format!("a request may name at most {MAX_NAMED_PREFIXES} prefixes")));
+    }
+    if prefixes.iter().any(|text| text.len() > MAX_PREFIX_BYTES) {
+        return Err(Status::invalid_argument(format!("a prefix has at most {MAX_PREFIX_BYTES} bytes")));
+    }
     let parse = |text: &String| text.parse().map_err(|_| Status::invalid_argument(format!("{text:?} is not a prefix")));
     prefixes.iter().map(parse).collect()
 }
@@ -57,10 +67,11 @@ impl ContractService for Api {
 
     async fn apply_rules(&self, request: Request<ApplyRulesRequest>) -> Result<Response<ApplyRulesResponse>, Status> {
         let ApplyRulesRequest { rules, seconds, prefixes, standby, reserve } = request.into_inner();
+        let application = application(seconds, &prefixes)?;
         let decode = move || RuleSet::decode(&rules);
         let rules = spawn_blocking(decode).await.map_err(|error| Status::internal(error.to_string()))?;
         let rules = rules.map_err(|cause| Status::invalid_argument(cause.to_string()))?;
-        let application = Application { standby, reserve, ..application(rules, seconds, &prefixes)? };
+        let application = Application { rules, standby, reserve, ..application };
         let prefixes = texts(self.protection()?.ask(|answer| Message::Apply(application, answer)).await?);
         Ok(Response::new(ApplyRulesResponse { prefixes }))
     }

@@ -167,7 +167,7 @@ impl Protection {
         seconds: u64,
         prefixes: &[String],
     ) -> Result<Result<Vec<IpNet>, machine::Refused>, Status> {
-        let application = api::application(rules, seconds, prefixes)?;
+        let application = Application { rules, ..api::application(seconds, prefixes)? };
         self.ask(|answer| Message::Check(application, answer)).await
     }
 
