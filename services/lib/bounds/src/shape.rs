@@ -2,9 +2,9 @@
 
 use std::task::{Context, Poll};
 
-use bytes::{Bytes, BytesMut};
-use futures::{StreamExt, stream};
-use http_body_util::{BodyExt, StreamBody};
+use bytes::Bytes;
+use futures::{TryStreamExt, stream};
+use http_body_util::{BodyDataStream, BodyExt, StreamBody};
 use hyper::{Request, body::Frame};
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 use tonic::{Status, body::Body, codegen::Service, server::NamedService};
@@ -48,43 +48,53 @@ impl<S: Service<Request<Body>>> Service<Request<Body>> for Shaped<S> {
 
 impl Shape {
     fn sift(self, body: Body) -> Body {
-        let start = (body.into_data_stream(), BytesMut::new());
+        let start = (body.into_data_stream(), Bytes::new());
         let messages = stream::try_unfold(start, move |(mut pieces, mut pending)| async move {
-            loop {
-                if let Some(message) = self.take(&mut pending)? {
-                    return Ok(Some((Frame::data(message), (pieces, pending))));
-                }
-                match pieces.next().await {
-                    Some(piece) => pending.extend_from_slice(&piece?),
-                    None if pending.is_empty() => return Ok(None),
-                    None => return Err(Status::invalid_argument("the call ends in the middle of a message")),
-                }
-            }
+            let message = self.take(&mut pieces, &mut pending).await?;
+            Ok::<_, Status>(message.map(|message| (Frame::data(message), (pieces, pending))))
         });
         Body::new(StreamBody::new(messages))
     }
 
-    /// Takes the first message, with its prefix, once all of it is there.
-    fn take(self, pending: &mut BytesMut) -> Result<Option<Bytes>, Status> {
-        let Some(&[_, length @ ..]) = pending.first_chunk::<PREFIX_BYTES>() else { return Ok(None) };
+    /// Takes the next message, with its prefix. It is copied only if it spans pieces.
+    async fn take(self, pieces: &mut BodyDataStream<Body>, pending: &mut Bytes) -> Result<Option<Bytes>, Status> {
+        while pending.is_empty() {
+            let Some(piece) = pieces.try_next().await? else { return Ok(None) };
+            *pending = piece;
+        }
+        let message = if pending.len() < self.extent(pending)? {
+            self.join(pieces, pending).await?
+        } else {
+            pending.split_to(self.extent(pending)?)
+        };
+        if count_fields(&message[PREFIX_BYTES..], self.within, self.fields) > self.fields {
+            return Err(Status::resource_exhausted(format!("a message may have {} fields", self.fields)));
+        }
+        Ok(Some(message))
+    }
+
+    /// Gathers the message that begins in `pending`, and leaves there what follows it.
+    async fn join(self, pieces: &mut BodyDataStream<Body>, pending: &mut Bytes) -> Result<Bytes, Status> {
+        let cut_short = || Status::invalid_argument("the call ends in the middle of a message");
+        let mut message = Vec::new();
+        while let missing @ 1.. = self.extent(&message)? - message.len() {
+            if pending.is_empty() {
+                *pending = pieces.try_next().await?.ok_or_else(cut_short)?;
+            }
+            message.reserve_exact(missing);
+            message.extend_from_slice(&pending.split_to(missing.min(pending.len())));
+        }
+        Ok(message.into())
+    }
+
+    /// How many bytes the first message takes with its prefix, as far as `start` tells.
+    fn extent(self, start: &[u8]) -> Result<usize, Status> {
+        let Some(&[_, length @ ..]) = start.first_chunk::<PREFIX_BYTES>() else { return Ok(PREFIX_BYTES) };
         let length = u32::from_be_bytes(length) as usize;
         if length > self.bytes {
             return Err(Status::out_of_range(format!("a message has {length} bytes, and the limit is {}", self.bytes)));
         }
-        let end = PREFIX_BYTES + length;
-        let Some(message) = pending.get(PREFIX_BYTES..end) else {
-            pending.reserve(end - pending.len());
-            return Ok(None);
-        };
-        if count_fields(message, self.within, self.fields) > self.fields {
-            return Err(Status::resource_exhausted(format!("a message may have {} fields", self.fields)));
-        }
-        let message = pending.split_to(end).freeze();
-        if pending.is_empty() {
-            // An idle stream would otherwise keep the memory of its largest message.
-            *pending = BytesMut::new();
-        }
-        Ok(Some(message))
+        Ok(PREFIX_BYTES + length)
     }
 }
 
@@ -110,7 +120,7 @@ fn count_fields(mut message: &[u8], within: Option<u32>, most: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use futures::{FutureExt, TryStreamExt};
+    use futures::FutureExt;
     use ixward_transport::message_prefix;
     use tonic::Code;
 
@@ -127,8 +137,11 @@ mod tests {
     }
 
     fn sifted(sent: &[u8], piece_bytes: usize) -> Result<Vec<Bytes>, Code> {
-        let piece = |bytes| Ok::<_, Status>(Frame::data(Bytes::copy_from_slice(bytes)));
-        let pieces: Vec<_> = sent.chunks(piece_bytes).map(piece).collect();
+        sifted_pieces(sent.chunks(piece_bytes).map(Bytes::copy_from_slice).collect())
+    }
+
+    fn sifted_pieces(pieces: Vec<Bytes>) -> Result<Vec<Bytes>, Code> {
+        let pieces = pieces.into_iter().map(|piece| Ok::<_, Status>(Frame::data(piece)));
         let body = SHAPE.sift(Body::new(StreamBody::new(stream::iter(pieces))));
         body.into_data_stream().try_collect().now_or_never().unwrap().map_err(|status: Status| status.code())
     }
@@ -145,6 +158,16 @@ mod tests {
     }
 
     #[test]
+    fn only_a_message_that_spans_pieces_is_copied() {
+        let message = framed(&field(1, b"ab"));
+        let (sent, size) = (Bytes::from(message.repeat(3)), message.len());
+        let cut = size + 2;
+        let got = sifted_pieces(vec![Bytes::new(), sent.slice(..cut), Bytes::new(), sent.slice(cut..)]).unwrap();
+        assert_eq!(got, vec![message; 3]);
+        assert_eq!([0, 1, 2].map(|index| got[index].as_ptr() == sent[index * size..].as_ptr()), [true, false, true]);
+    }
+
+    #[test]
     fn messages_past_them_are_refused() {
         let list = |items| field(1, &[]).repeat(items);
         let after_a_group = [&[(9 << 3) | 3, (9 << 3) | 4][..], &list(4)].concat();
@@ -153,5 +176,6 @@ mod tests {
         }
         assert_eq!(sifted(&message_prefix(101), 3), Err(Code::OutOfRange));
         assert_eq!(sifted(&message_prefix(100), 3), Err(Code::InvalidArgument));
+        assert_eq!(sifted(&[0; 4], 3), Err(Code::InvalidArgument));
     }
 }
