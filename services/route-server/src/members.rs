@@ -82,8 +82,7 @@ impl RouteService for Members {
         let key = ixward_transport::caller(&request)?;
         let member = identify(&self.directory.borrow(), &key)?;
         let (_, _place, mut requests) = request.into_parts();
-        let hello = tokio::time::timeout(HELLO_TIMEOUT, next(&mut requests)).await;
-        let hello = hello.map_err(|_| Status::deadline_exceeded("no Hello came"))??;
+        let hello = first(&mut requests).await?;
         let seat = Request::check_hello(&hello, member).map_err(refusal)?;
         self.pacing.admit(member, SESSION_COST).await;
 
@@ -126,6 +125,11 @@ impl Members {
     }
 }
 
-async fn next(requests: &mut Streaming<ExchangeRequest>) -> Result<ExchangeRequest, Status> {
+/// The message with which an agent opens a stream to any service.
+pub async fn first<T>(requests: &mut Streaming<T>) -> Result<T, Status> {
+    tokio::time::timeout(HELLO_TIMEOUT, next(requests)).await.map_err(|_| Status::deadline_exceeded("no Hello came"))?
+}
+
+pub async fn next<T>(requests: &mut Streaming<T>) -> Result<T, Status> {
     requests.message().await?.ok_or_else(|| Status::cancelled("the agent closed its stream"))
 }

@@ -108,7 +108,7 @@ impl Acceptor {
         let (outgoing, responses) = Outgoing::new(answer, wrap);
         let place = self.pairs.reserve().await.map_err(|_| Status::unavailable("server A no longer accepts links"))?;
         let link = Link::start(control, Wire { outgoing, incoming }, extender, self.settings);
-        place.send(Pair::new(Side::A, epoch, link));
+        place.send(Pair::new(epoch, link));
         Ok(Response::new(responses.map(Ok).boxed()))
     }
 }

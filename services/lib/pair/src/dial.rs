@@ -36,7 +36,7 @@ async fn handshake(
     let mut extension = extend.call(key, server_a, answer).await?;
     let epoch = answering.epoch;
     let extender = answering.finish(extension.incoming.next().await?).await?;
-    Ok(Pair::new(Side::B, epoch, Link::start(control, extension, extender, settings)))
+    Ok(Pair::new(epoch, Link::start(control, extension, extender, settings)))
 }
 
 pub(crate) enum Rpc {

@@ -3,7 +3,6 @@
 use std::{collections::VecDeque, future::ready, time::Duration};
 
 use bytes::{Bytes, BytesMut};
-use ixward_directory::Side;
 use ixward_mpc::{
     export_all::{Party, Shares},
     select_best::{self, Progress, Shape, Winner},
@@ -23,20 +22,14 @@ const INLINE_GATES: usize = 128;
 
 /// One server's end of an established link. Dropping it closes the link.
 pub struct Pair {
-    side: Side,
     epoch: [u8; 16],
     link: Link,
     pub(crate) patience: Duration,
 }
 
 impl Pair {
-    pub(crate) fn new(side: Side, epoch: [u8; 16], link: Link) -> Self {
-        Self { side, epoch, link, patience: PATIENCE }
-    }
-
-    /// Which server this is.
-    pub fn side(&self) -> Side {
-        self.side
+    pub(crate) fn new(epoch: [u8; 16], link: Link) -> Self {
+        Self { epoch, link, patience: PATIENCE }
     }
 
     /// Names the link. It is the same at both ends, and random if either server is.

@@ -1,6 +1,6 @@
 //! The gRPC service for agents. Each stream is read in a task of its own.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc};
 
 use futures::{StreamExt, stream::BoxStream};
 use ixward_bounds::Places;
@@ -13,9 +13,8 @@ use ixward_selection::{Fault, ballot::MAX_SHARE_BYTES, server::AgentId};
 use tonic::{Request, Response, Status, Streaming, service::interceptor::InterceptedService};
 
 use super::agents::{Agents, Opened, StreamId};
-use crate::members::OPENING_STREAMS;
+use crate::members::{OPENING_STREAMS, first, next};
 
-const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
 /// The largest share, with room for its framing.
 const MAX_REQUEST_BYTES: usize = MAX_SHARE_BYTES + 64;
 
@@ -34,8 +33,7 @@ impl SelectionService for Service {
         let (agents, key) = (self.0.clone(), ixward_transport::caller(&request)?);
         let member = agents.identify(&key)?;
         let (_, _place, mut requests) = request.into_parts();
-        let first = tokio::time::timeout(HELLO_TIMEOUT, next(&mut requests)).await;
-        let Some(Kind::Hello(hello)) = first.map_err(|_| Status::deadline_exceeded("no hello came"))?? else {
+        let Some(Kind::Hello(hello)) = first(&mut requests).await?.kind else {
             return Err(agents.refuse(Fault::Unexpected("a hello")));
         };
         let agent = AgentId::greeting(member, hello).map_err(|fault| agents.refuse(fault))?;
@@ -53,14 +51,10 @@ impl SelectionService for Service {
 
 async fn read(agents: &Agents, id: StreamId, mut requests: Streaming<SelectRequest>) -> Result<Infallible, Status> {
     loop {
-        let taken = match next(&mut requests).await? {
+        let taken = match next(&mut requests).await?.kind {
             Some(Kind::Ballot(share)) => agents.vote(id, &share),
             _ => Err(Fault::Unexpected("a ballot")),
         };
         taken.map_err(|fault| agents.refuse(fault))?;
     }
-}
-
-async fn next(requests: &mut Streaming<SelectRequest>) -> Result<Option<Kind>, Status> {
-    Ok(requests.message().await?.ok_or_else(|| Status::cancelled("the agent closed its stream"))?.kind)
 }

@@ -9,7 +9,7 @@ use super::*;
 async fn both_ends_name_a_link_alike_and_each_link_differently() {
     let (mut server, a, b) = linked().await;
     let (next, _) = server.link(chunks(1)).await;
-    assert_eq!((a.side(), b.side(), a.epoch()), (Side::A, Side::B, b.epoch()));
+    assert_eq!(a.epoch(), b.epoch());
     assert_ne!(a.epoch(), next.epoch());
 }
 
