@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Row, joined, or_dash},
-    registry::{Client, Connection, PAGE_SIZE, print_pages, time_in},
+    registry::{Client, Connection, PAGE_SIZE, print_pages},
+    values::time_in,
 };
 
 #[derive(clap::Args)]

@@ -17,7 +17,8 @@ use tokio::time::timeout;
 use crate::{
     member::Port,
     output::{Output, Report, note},
-    registry::{Client, Registry, Token, common_root_keys, key_bytes, word_in},
+    registry::{Client, Registry, Token, common_root_keys, key_bytes},
+    values::word_in,
 };
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use ixward_proto::routes::{PortLoad, ReportLoadRequest, load_service_client::LoadServiceClient};
 use serde::Serialize;
 
@@ -52,7 +52,7 @@ pub async fn run(Loads { ports, server }: Loads) -> Result<()> {
     let address = |index| ports.get(index as usize).map(|port| port.address.clone()).unwrap_or_default();
     let ignored = answer.ignored.into_iter().map(|it| Ignored { address: address(it.index), reason: it.reason });
     let count = ignored.len();
-    server.output.print(&Reported { accepted: ports.len().saturating_sub(count), ignored: ignored.collect() })?;
-    ensure!(count == 0, "the server ignored {count} of {} loads", ports.len());
-    Ok(())
+    let verdict = if count == 0 { Ok(()) } else { Err(anyhow!("the server ignored {count} of {} loads", ports.len())) };
+    let reported = Reported { accepted: ports.len().saturating_sub(count), ignored: ignored.collect() };
+    server.output.conclude(&reported, verdict)
 }

@@ -25,6 +25,7 @@ mod splitbox;
 mod surelink;
 mod trial;
 mod user;
+mod values;
 
 use std::{io::Write, process::ExitCode};
 

@@ -87,6 +87,13 @@ impl Output {
         Ok(out.flush()?)
     }
 
+    /// Prints a report, and ends with its verdict. A reader such as `head` cannot turn a failure into success.
+    pub fn conclude(self, report: &impl Report, verdict: anyhow::Result<()>) -> anyhow::Result<()> {
+        let printed = self.print(report);
+        verdict?;
+        Ok(printed?)
+    }
+
     /// Starts a list of any length: a table, or a JSON array with an entry on each line.
     pub fn list<R: Row>(self) -> List<R> {
         let out = BufWriter::with_capacity(64 << 10, io::stdout());

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Removed, Report, Row, joined, table},
-    registry::{Client, Connection, PAGE_SIZE, key_bytes, key_in, print_pages, word_in},
+    registry::{Client, Connection, PAGE_SIZE, key_bytes, key_in, print_pages},
+    values::{present, word_in},
 };
 
 #[derive(clap::Args)]
@@ -119,7 +120,7 @@ struct User {
 impl From<proto::User> for User {
     fn from(user: proto::User) -> Self {
         let role = word_in(user.role().as_str_name(), "ROLE_");
-        let name = Name { email: Some(user.email).filter(|email| !email.is_empty()), key: key_in(&user.key) };
+        let name = Name { email: present(user.email), key: key_in(&user.key) };
         Self { name, role, asns: user.asns }
     }
 }

@@ -1,12 +1,11 @@
 //! A received route, as a row and in full.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use ixward_proto::agent as proto;
 use serde::Serialize;
 
 use super::{Attributes, Cause, Member, detail, number, path_suffix};
 use crate::output::{Report, Row, joined, or_dash};
+use crate::values::{present, time_in};
 
 #[derive(Serialize)]
 pub struct Route {
@@ -39,7 +38,7 @@ struct Steered {
 impl From<proto::RouteSteering> for Steered {
     fn from(steering: proto::RouteSteering) -> Self {
         let proto::RouteSteering { next_hop, prefix, instances, expires, splitbox, .. } = steering;
-        let expires = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(expires)).to_string();
+        let expires = time_in(expires);
         Self { next_hop, prefix, instances, expires, splitbox }
     }
 }
@@ -60,7 +59,7 @@ impl From<proto::Route> for Route {
             relayed: route.relayed,
             why: route.cause.into(),
             local_preference: route.local_preference,
-            rule: Some(route.rule).filter(|rule| !rule.is_empty()),
+            rule: present(route.rule),
             attributes: route.attributes.into(),
         }
     }

@@ -8,6 +8,7 @@ use super::Agent;
 use crate::{
     output::{Report, Row, table},
     socket::{MAX_PAGE_BYTES, Socket},
+    values::present,
 };
 
 #[derive(clap::Args)]
@@ -67,7 +68,7 @@ pub async fn run(Arguments { intended, detail, agent }: Arguments) -> Result<()>
             let count = |proto::DifferenceCount { kind, intended, prefixes }| Count { kind, intended, prefixes };
             servers.push(Comparison {
                 classic_server: page.classic_server,
-                incomplete: Some(incomplete).filter(|reason| !reason.is_empty()),
+                incomplete: present(incomplete),
                 add_path,
                 equal,
                 counts: counts.into_iter().map(count).collect(),
@@ -78,9 +79,7 @@ pub async fn run(Arguments { intended, detail, agent }: Arguments) -> Result<()>
     };
     socket.each_page(client.compare(CompareRequest { intended }).await, collect).await?;
     let verdict = judge(&servers);
-    let printed = agent.output.print(&Comparisons { ok: verdict.is_ok(), servers, detail });
-    // A reader such as `head` must not turn differences into success.
-    verdict.and(printed.map_err(Into::into))
+    agent.output.conclude(&Comparisons { ok: verdict.is_ok(), servers, detail }, verdict)
 }
 
 fn judge(servers: &[Comparison]) -> Result<()> {

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Agent, Member};
 use crate::output::{Report, Row, table};
+use crate::values::present;
 
 pub async fn run(agent: Agent) -> Result<()> {
     let socket = agent.socket();
@@ -48,7 +49,7 @@ impl From<GetStatusResponse> for Status {
             connected,
             paired,
             in_band,
-            error: Some(error).filter(|error| !error.is_empty()),
+            error: present(error),
         };
         Self {
             member: status.member.into(),

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Agent;
 use crate::output::{Report, Row, or_dash, table};
+use crate::values::present;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -59,7 +60,6 @@ struct Prefix {
 
 impl From<proto::Steering> for Steering {
     fn from(proto::Steering { entry, lease_seconds, settled, prefixes }: proto::Steering) -> Self {
-        let present = |text: String| (!text.is_empty()).then_some(text);
         let prefixes = prefixes.into_iter().map(|proto::SteeredPrefix { prefix, next_hop, problem }| Prefix {
             prefix,
             next_hop: present(next_hop),

@@ -74,6 +74,11 @@ impl Findings {
         self.checks.iter().filter(|finding| finding.result == outcome).count()
     }
 
+    pub fn verdict(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.ok, "not every check passed");
+        Ok(())
+    }
+
     fn push(&mut self, check: &str, result: Outcome, detail: String, hint: Option<&'static str>) {
         self.ok &= result != Outcome::Failed;
         self.checks.push(Finding { subject: self.subject.clone(), check: check.into(), result, detail, hint });

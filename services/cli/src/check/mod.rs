@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ixward_directory::{Endpoint, Operators, PublicKey};
 use ixward_service::{DirectoryConfig, Source, load_config, read_directory, read_key};
 use ixward_transport::RegistryAddress;
@@ -135,9 +135,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         }
     }
 
-    let printed = arguments.output.print(&findings);
-    ensure!(findings.count(Outcome::Failed) == 0, "not every check passed");
-    Ok(printed?)
+    arguments.output.conclude(&findings, findings.verdict())
 }
 
 /// Keeps one silent service from holding up the other checks.

@@ -13,8 +13,9 @@ use super::{
     in_time,
 };
 use crate::{
-    registry::{Client, Identity, Registry, Unanswered, common_root_keys, key_in, word_in},
+    registry::{Client, Identity, Registry, Unanswered, common_root_keys, key_in},
     user::Caller,
+    values::word_in,
 };
 
 const TOLERATED_SKEW_SECONDS: u64 = 60;

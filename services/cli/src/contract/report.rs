@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     output::{Report, Row, joined, table},
     quota::GIGABIT,
-    registry::time_in,
+    values::{optional_time_in, present, time_in},
 };
 
 #[derive(Serialize)]
@@ -35,10 +35,6 @@ pub struct Contract {
     violations: Vec<Violation>,
 }
 
-fn optional_time(seconds: u64) -> Option<String> {
-    (seconds != 0).then(|| time_in(seconds))
-}
-
 impl From<proto::Contract> for Contract {
     fn from(proto::Contract { number, record, stop, state }: proto::Contract) -> Self {
         let record = record.unwrap_or_default();
@@ -54,9 +50,9 @@ impl From<proto::Contract> for Contract {
             standby: record.standby,
             started: time_in(record.started),
             expires: time_in(record.expires),
-            ended: optional_time(record.ended),
+            ended: optional_time_in(record.ended),
             instances: record.instances,
-            problem: Some(record.problem).filter(|problem| !problem.is_empty()),
+            problem: present(record.problem),
             stop: stop.map(Into::into),
             verified: record.verified,
             violated: record.violated,
@@ -154,7 +150,7 @@ pub struct Stop {
 
 impl From<proto::Stop> for Stop {
     fn from(proto::Stop { asn, prefix, reason, until, contract }: proto::Stop) -> Self {
-        Self { contract, asn, prefix, reason, until: optional_time(until) }
+        Self { contract, asn, prefix, reason, until: optional_time_in(until) }
     }
 }
 

@@ -1,11 +1,10 @@
 //! A contract, for people and for scripts.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use ixward_proto::agent::{self as proto, ContractState};
 use serde::Serialize;
 
 use crate::output::{Row, or_dash};
+use crate::values::{optional_time_in, present};
 
 #[derive(Serialize)]
 pub struct Contract {
@@ -32,14 +31,6 @@ pub struct Instance {
     attestation: Option<String>,
     simulated: bool,
     error: Option<String>,
-}
-
-pub fn present(text: String) -> Option<String> {
-    Some(text).filter(|text| !text.is_empty())
-}
-
-fn date(seconds: u64) -> Option<String> {
-    (seconds > 0).then(|| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds)).to_string())
 }
 
 /// A line below a contract's headline.
@@ -72,8 +63,8 @@ impl From<proto::Contract> for Contract {
             prefix: contract.prefix,
             problem: present(contract.problem),
             settled: contract.settled,
-            expires: date(contract.expires),
-            standby_expires: date(contract.standby_expires),
+            expires: optional_time_in(contract.expires),
+            standby_expires: optional_time_in(contract.standby_expires),
             applied_rules: contract.applied_rules,
             flowspec_rules: contract.flowspec_rules,
             announced: contract.announced,

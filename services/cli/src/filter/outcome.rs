@@ -47,7 +47,10 @@ impl Outcome {
 
     /// Prints it, and fails with `sequel` unless every contract runs as asked.
     pub fn conclude(self, output: Output, sequel: &str) -> Result<()> {
-        output.print(&self)?;
+        output.conclude(&self, self.verdict(sequel))
+    }
+
+    fn verdict(&self, sequel: &str) -> Result<()> {
         let unsettled: Vec<_> = self.contracts.iter().filter(|contract| !contract.settled).collect();
         let Some(Contract { prefix, problem, .. }) = unsettled.first() else { return Ok(()) };
         let others = if unsettled.len() > 1 { format!(" (and {} more)", unsettled.len() - 1) } else { String::new() };

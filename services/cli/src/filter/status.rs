@@ -7,10 +7,11 @@ use ixward_proto::agent::{self as proto, ListContractsRequest, ListContractsResp
 use serde::Serialize;
 
 use super::audit::Summary;
-use super::contract::{Contract, detail, present};
+use super::contract::{Contract, detail};
 use super::outcome::connect;
 use crate::agent::Agent;
 use crate::output::{Report, Row, or_dash, table};
+use crate::values::present;
 
 /// The rules of one contract that people are shown. JSON has all.
 const BUSIEST: usize = 20;

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Row, joined, or_dash},
-    registry::{Client, PAGE_SIZE, Registry, print_pages, word_in},
+    registry::{Client, PAGE_SIZE, Registry, print_pages},
+    values::word_in,
 };
 
 pub async fn list(registry: &Registry, output: Output) -> Result<()> {

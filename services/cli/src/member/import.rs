@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Report, Row, or_dash, table},
-    registry::{Client, Registry, word_in},
+    registry::{Client, Registry},
+    values::word_in,
 };
 
 /// A little less than the largest request that a registry takes.

@@ -10,7 +10,8 @@ use serde::Serialize;
 use super::Port;
 use crate::{
     output::{Output, Report, note},
-    registry::{Client, Registry, key_bytes, key_in, time_in},
+    registry::{Client, Registry, key_bytes, key_in},
+    values::time_in,
 };
 
 #[derive(clap::Args)]

@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Removed, Report, Row, joined, or_dash, table},
-    registry::{Client, PAGE_SIZE, Registry, key_in, print_pages, word_in},
+    registry::{Client, PAGE_SIZE, Registry, key_in, print_pages},
+    values::word_in,
 };
 
 #[derive(clap::Subcommand)]

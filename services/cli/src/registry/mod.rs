@@ -6,7 +6,7 @@ mod token;
 use std::{
     path::PathBuf,
     sync::Arc,
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -181,16 +181,4 @@ pub fn common_root_keys(one: &GetStatusResponse, other: &GetStatusResponse) -> R
         exchange: common("exchange", &one.exchange_keys, &other.exchange_keys)?,
         partner: common("partner", &one.partner_keys, &other.partner_keys)?,
     })
-}
-
-/// A time in an answer, in RFC 3339.
-pub fn time_in(seconds: u64) -> String {
-    /// The last second that RFC 3339 can spell.
-    const LAST: u64 = 253_402_300_799;
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds.min(LAST))).to_string()
-}
-
-/// A constant of an enumeration in an answer, as people write it: `ROLE_READ_ONLY` is `read-only`.
-pub fn word_in(constant: &str, prefix: &str) -> String {
-    constant.trim_start_matches(prefix).to_ascii_lowercase().replace('_', "-")
 }

@@ -5,8 +5,9 @@ use ixward_directory::{Endpoint, PairId, PublicKey};
 use ixward_proto::registry as proto;
 use serde::Serialize;
 
-use super::{Client, Connection, key_bytes, key_in, word_in};
+use super::{Client, Connection, key_bytes, key_in};
 use crate::output::{Output, Removed, Report, Row, joined};
+use crate::values::word_in;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use ixward_proto::splitbox::{
     ApplyRequest, GetStatusRequest, State, StopRequest, client_service_client::ClientServiceClient,
 };
@@ -54,13 +54,15 @@ pub async fn apply(Apply { rules: path, client }: Apply) -> Result<()> {
     };
     let (state, status) = client.status().await?;
     let problem = status.problem.clone().unwrap_or("the agent has not answered".into());
-    client.output.print(&status.with_full_cost())?;
-    match state {
-        State::Serving => {}
-        State::Direct => note("warning: the service is down, so the client applies the rules by itself"),
-        _ => {
-            bail!("the rules are applied and stored, and the client keeps trying to have traffic reach them: {problem}")
-        }
+    let verdict = match state {
+        State::Serving | State::Direct => Ok(()),
+        _ => Err(anyhow!(
+            "the rules are applied and stored, and the client keeps trying to have traffic reach them: {problem}"
+        )),
+    };
+    client.output.conclude(&status.with_full_cost(), verdict)?;
+    if state == State::Direct {
+        note("warning: the service is down, so the client applies the rules by itself");
     }
     Ok(())
 }

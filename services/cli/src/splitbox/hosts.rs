@@ -10,7 +10,8 @@ use crate::{
     directory::read_splitbox_hosts,
     hosts::{Entry, Stated},
     output::{Output, Removed},
-    registry::{Client, Connection, word_in},
+    registry::{Client, Connection},
+    values::word_in,
 };
 
 #[derive(clap::Args)]

@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Removed, Row, joined, or_dash},
-    registry::{Client, Connection, PAGE_SIZE, print_pages, time_in, word_in},
+    registry::{Client, Connection, PAGE_SIZE, print_pages},
+    values::{time_in, word_in},
 };
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use ixward_proto::surelink as proto;
 use serde::Serialize;
 
 use crate::output::{Report, Row, table};
-use crate::registry::word_in;
+use crate::values::word_in;
 
 /// The prefixes of one link that people are shown.
 const NAMED: usize = 4;

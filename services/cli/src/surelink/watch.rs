@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use ixward_proto::surelink::health_event::Change;
@@ -12,8 +12,8 @@ use serde::Serialize;
 
 use super::link::parse_name;
 use crate::output::{Output, Report, Unwritable, note};
-use crate::registry::word_in;
 use crate::socket::{MAX_PAGE_BYTES, Socket};
+use crate::values::{fine_time_in, word_in};
 
 const MONITOR_SOCKET: &str = "/run/ixward/surelink-monitor.sock";
 
@@ -163,7 +163,7 @@ impl Report for Entry {
                 ms(it.extra_delay_seconds)
             ),
         };
-        let at = humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(self.at_ms));
+        let at = fine_time_in(self.at_ms);
         vec![format!("{at}  {} {}: {what}", self.link, self.path)]
     }
 }

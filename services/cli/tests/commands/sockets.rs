@@ -237,6 +237,18 @@ fn a_closed_pipe_ends_a_long_list_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_hide_a_failure() {
+    let (desk, _runtime) = serving();
+    for (load, code) in [("0.8", 0), ("0.1", 1)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output =
+            desk.command(&format!("server load 192.0.2.1={load} --socket server.sock")).stdout(writer).output();
+        assert_eq!(output.unwrap().status.code(), Some(code), "{load}");
+    }
+}
+
+#[test]
 fn a_missing_wrong_or_failing_service_is_named() {
     let (desk, _runtime) = serving();
     desk.fails("status --socket absent.sock", "cannot connect to absent.sock: no service is listening there");

@@ -17,9 +17,8 @@ use tokio::{fs::File, io::AsyncReadExt};
 use super::{
     answer, connect,
     listing::{Audit, fail_on_violation},
-    summary::time,
 };
-use crate::{agent::Agent, output::Report};
+use crate::{agent::Agent, output::Report, values::fine_time_in};
 
 const PART_BYTES: usize = 1 << 20;
 
@@ -65,7 +64,7 @@ impl Report for Recorded {
 pub async fn record(Record { prefix, rounds, agent }: Record) -> Result<()> {
     let request = RecordRoundsRequest { prefix: prefix.to_string(), rounds };
     let span = answer(&agent, connect(&agent).await?.record_rounds(request).await)?;
-    Ok(agent.output.print(&Recorded { start: time(span.start_ms), end: time(span.end_ms) })?)
+    Ok(agent.output.print(&Recorded { start: fine_time_in(span.start_ms), end: fine_time_in(span.end_ms) })?)
 }
 
 pub async fn judge(Judge { prefix, file, clock_error, exact, agent }: Judge) -> Result<()> {
@@ -84,6 +83,5 @@ pub async fn judge(Judge { prefix, file, clock_error, exact, agent }: Judge) -> 
     }
     let judged = answer(&agent, judged).with_context(|| format!("cannot judge {}", file.display()))?;
     let audit = Audit::from(judged.audit.unwrap_or_default());
-    agent.output.print(&audit)?;
-    fail_on_violation(slice::from_ref(&audit))
+    agent.output.conclude(&audit, fail_on_violation(slice::from_ref(&audit)))
 }

@@ -9,6 +9,7 @@ use super::{Summary, answer, connect, summary::Verdict};
 use crate::{
     agent::Agent,
     output::{Report, table},
+    values::present,
 };
 
 const VIOLATIONS_SHOWN: usize = 5;
@@ -45,17 +46,16 @@ pub async fn run(agent: Agent, only: Option<IpNet>) -> Result<()> {
     let only = only.map(|prefix| prefix.to_string());
     let wanted = list.audits.into_iter().filter(|audit| only.as_ref().is_none_or(|only| *only == audit.prefix));
     let listing = Listing {
-        interface: Some(list.interface).filter(|name| !name.is_empty()),
+        interface: present(list.interface),
         audits: wanted.map(Audit::from).collect(),
         waiting_rosters: list.waiting_rosters,
-        storage_error: Some(list.storage_error).filter(|error| !error.is_empty()),
+        storage_error: present(list.storage_error),
         shows_all_reports: only.is_some(),
     };
     if let Some(prefix) = only {
         ensure!(!listing.audits.is_empty(), "there is no audit of {prefix}");
     }
-    agent.output.print(&listing)?;
-    fail_on_violation(&listing.audits)
+    agent.output.conclude(&listing, fail_on_violation(&listing.audits))
 }
 
 pub fn fail_on_violation(audits: &[Audit]) -> Result<()> {

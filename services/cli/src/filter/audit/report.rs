@@ -94,8 +94,7 @@ pub fn check(Check { file, attestation, directory, output }: Check) -> Result<()
         confirmed_by_directory: directory.is_some(),
         instances: instances.collect(),
     };
-    output.print(&checked)?;
-    fail_on_violation(slice::from_ref(&checked.audit))
+    output.conclude(&checked, fail_on_violation(slice::from_ref(&checked.audit)))
 }
 
 impl Report for Checked {

@@ -8,8 +8,8 @@ use ixward_proto::agent::{ExportRosterRequest, ImportRosterRequest};
 use ixward_service::read_bounded;
 use serde::Serialize;
 
-use super::{answer, connect, listing::Member, save, summary::time};
-use crate::{agent::Agent, output::Report};
+use super::{answer, connect, listing::Member, save};
+use crate::{agent::Agent, output::Report, values::fine_time_in};
 
 const MAX_ROSTER_BYTES: usize = 64 << 10;
 
@@ -47,7 +47,7 @@ pub async fn import(Import { file, agent }: Import) -> Result<()> {
     let request = ImportRosterRequest { roster: read_bounded(&file, MAX_ROSTER_BYTES)?.into() };
     let taken = answer(&agent, connect(&agent).await?.import_roster(request).await);
     let taken = taken.with_context(|| format!("cannot import {}", file.display()))?;
-    let (victim, expires) = (taken.victim.unwrap_or_default().into(), time(taken.expires.saturating_mul(1000)));
+    let (victim, expires) = (taken.victim.unwrap_or_default().into(), fine_time_in(taken.expires.saturating_mul(1000)));
     Ok(agent.output.print(&Imported { prefix: taken.prefix, victim, expires })?)
 }
 

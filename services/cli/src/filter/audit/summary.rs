@@ -1,11 +1,10 @@
 //! What one audit has found.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use ixward_proto::agent::{self as proto, AuditOutcome};
 use serde::Serialize;
 
 use crate::output::{Row, or_dash, table};
+use crate::values::{fine_time_in, present};
 
 /// JSON has all that the agent names.
 const SENDERS_SHOWN: usize = 20;
@@ -53,12 +52,6 @@ struct Sender {
     filter: bool,
 }
 
-/// RFC 3339, for Unix milliseconds.
-pub fn time(milliseconds: u64) -> String {
-    const END_OF_9999: u64 = 253_402_300_799_999;
-    humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(milliseconds.min(END_OF_9999))).to_string()
-}
-
 impl From<proto::AuditSummary> for Summary {
     fn from(summary: proto::AuditSummary) -> Self {
         let proto::AuditSummary { verified, violated, unverified, last, direct, simulated, misrouted, malformed } =
@@ -83,12 +76,12 @@ impl From<proto::AuditVerdict> for Verdict {
                 AuditOutcome::Violated => "violated",
                 AuditOutcome::Unverified | AuditOutcome::Unspecified => "unverified",
             },
-            start: time(verdict.start_ms),
-            end: time(verdict.end_ms),
+            start: fine_time_in(verdict.start_ms),
+            end: fine_time_in(verdict.end_ms),
             seconds: verdict.end_ms.saturating_sub(verdict.start_ms) as f64 / 1000.0,
-            cause: Some(verdict.cause).filter(|cause| !cause.is_empty()),
+            cause: present(verdict.cause),
             coverage: verdict.coverage.map(coverage),
-            report: Some(verdict.report).filter(|report| !report.is_empty()),
+            report: present(verdict.report),
         }
     }
 }
