@@ -3,6 +3,7 @@
 mod check;
 mod config;
 mod layout;
+mod limits;
 mod metrics;
 mod monitor;
 mod socket;

@@ -7,11 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use ixward_transport::{LocalListener, bind_local};
 
-/// Listens at `path`, for our own user and any `group`. It makes the folder, since `/run` is empty after a boot.
+/// Listens at `path`, for our own user and any `group`.
 pub fn bind(path: &Path, group: Option<u32>) -> Result<LocalListener> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder).with_context(|| format!("cannot make {} for the socket", folder.display()))?;
-    }
     let listener = bind_local(path)?;
     if let Some(group) = group {
         chown(path, None, Some(group))

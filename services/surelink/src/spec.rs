@@ -10,10 +10,7 @@ use ixward_proto::surelink as proto;
 use serde::{Deserialize, Serialize};
 
 use crate::config::parse_prefix;
-use crate::layout::MAX_PATHS;
-
-const MAX_PREFIXES: usize = 4096;
-const MAX_OWNER_BYTES: usize = 512;
+use crate::limits;
 
 /// Its lists are sorted, so that equal requests are equal values.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,23 +62,21 @@ impl TryFrom<proto::LinkSpec> for Spec {
     type Error = anyhow::Error;
 
     fn try_from(spec: proto::LinkSpec) -> Result<Self> {
+        limits::check_spec(&spec)?;
         let peer = Party::new(spec.peer_asn, &spec.peer_port)?;
         let mut via = spec.via.iter().map(|relay| Party::new(relay.asn, &relay.port)).collect::<Result<Vec<_>>>()?;
         via.sort();
         via.dedup();
-        ensure!(via.len() <= MAX_PATHS, "{} relays are named, and a link has at most {MAX_PATHS} paths", via.len());
         ensure!(via.iter().all(|relay| relay.asn != peer.asn), "{peer} cannot be both the peer and a relay");
         for pair in via.windows(2) {
             ensure!(pair[0].asn != pair[1].asn, "the relay {} is named with two ports: keep one", pair[0]);
         }
-        ensure!(spec.owner.len() <= MAX_OWNER_BYTES, "the owner is longer than {MAX_OWNER_BYTES} bytes");
         let (prefixes, own_prefixes) = (prefixes(&spec.prefixes)?, prefixes(&spec.own_prefixes)?);
         Ok(Self { peer, via, prefixes, own_prefixes, owner: spec.owner })
     }
 }
 
 fn prefixes(texts: &[String]) -> Result<Vec<IpNet>> {
-    ensure!(texts.len() <= MAX_PREFIXES, "{} prefixes are named, and the limit is {MAX_PREFIXES}", texts.len());
     let mut prefixes = texts.iter().map(|text| parse_prefix(text)).collect::<Result<Vec<_>>>()?;
     prefixes.sort();
     prefixes.dedup();

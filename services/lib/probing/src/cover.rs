@@ -7,7 +7,8 @@ use rand::{Rng, RngExt, seq::IndexedRandom};
 use crate::{CLASSES, Class};
 
 const FIRST_RATE: u32 = 50;
-const MAX_RATE: u32 = 10_000;
+/// The most cover that a path can be given, in packets a second.
+pub const MAX_COVER: u32 = 10_000;
 /// Traffic excuses a path from cover for at most this long, and a late tick is made up for by no more.
 const MEMORY_SECONDS: f64 = 0.1;
 const MIX_SECONDS: f64 = 5.0;
@@ -28,7 +29,7 @@ impl Default for Debt {
 
 impl Debt {
     pub fn set_rate(&mut self, packets_per_second: u32) {
-        self.rate = packets_per_second.min(MAX_RATE).into();
+        self.rate = packets_per_second.min(MAX_COVER).into();
     }
 
     pub fn pay(&mut self, packets: u32) {

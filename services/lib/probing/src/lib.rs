@@ -17,6 +17,7 @@ mod sampler;
 use std::time::Duration;
 
 pub use class::{CLASSES, Class};
+pub use cover::MAX_COVER;
 pub use message::Malformed;
 pub use meter::{Meter, Outgoing};
 pub use sample::{Delay, Probe, Sample};

@@ -6,10 +6,9 @@ use ixward_directory::Asn;
 use super::claim::Claim;
 use super::prefixes::narrowed;
 use super::{Space, Standing, ports};
+use crate::limits::MAX_LINKS;
 use crate::spec::Spec;
 use crate::store::{Stored, StoredLink};
-
-const MAX_LINKS: usize = 128;
 
 /// The stored links, with this one added or replaced. With `release` it forgets what it protected before.
 pub fn admit(stored: &Stored, spec: Spec, release: bool, Standing { directory, own }: Standing) -> Result<Stored> {

@@ -9,6 +9,7 @@ use tokio::time::timeout;
 use tonic::{Request, Response, Status};
 
 use super::Shared;
+use crate::limits;
 
 /// Without a tunnel nothing wakes a reader.
 const LONGEST_SILENCE: Duration = Duration::from_millis(1200);
@@ -24,6 +25,7 @@ impl MonitorService for Api {
         request: Request<WatchHealthRequest>,
     ) -> Result<Response<Self::WatchHealthStream>, Status> {
         let (WatchHealthRequest { link, history_seconds }, mut states) = (request.into_inner(), self.0.subscribe());
+        limits::check_link_name(&link).map_err(limits::refusal)?;
         let first = {
             let state = states.borrow_and_update();
             let start = state.clock.now().saturating_sub(Duration::from_secs(history_seconds.into()));

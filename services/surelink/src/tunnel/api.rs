@@ -15,6 +15,7 @@ use tonic::{Request, Response, Status};
 
 use super::Tunnel;
 use super::following::facts;
+use crate::limits;
 use crate::spec::Spec;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -27,8 +28,7 @@ pub struct Api(pub Arc<Tunnel>);
 impl LinkService for Api {
     async fn set_link(&self, request: Request<SetLinkRequest>) -> Result<Response<SetLinkResponse>, Status> {
         let SetLinkRequest { spec, release } = request.into_inner();
-        let spec = Spec::try_from(spec.unwrap_or_default());
-        let spec = spec.map_err(|error| Status::invalid_argument(error.to_string()))?;
+        let spec = Spec::try_from(spec.unwrap_or_default()).map_err(limits::refusal)?;
         let (name, asn) = (spec.name(), spec.peer.asn);
         let is_changed = self.0.change(move |links| links.set(spec, release)).await?;
         if is_changed && let Some(directory) = &self.0.view().directory {
@@ -40,6 +40,7 @@ impl LinkService for Api {
 
     async fn remove_link(&self, request: Request<RemoveLinkRequest>) -> Result<Response<RemoveLinkResponse>, Status> {
         let name = request.into_inner().name;
+        limits::check_link_name(&name).map_err(limits::refusal)?;
         let name = name.parse::<Asn>().map_or_else(|_| name.trim().to_ascii_lowercase(), |asn| asn.to_string());
         self.0.change(move |links| links.remove(&name)).await?;
         Ok(Response::new(RemoveLinkResponse {}))

@@ -9,8 +9,8 @@ use futures::stream::{BoxStream, StreamExt};
 use ixward_keying::State;
 use ixward_proto::surelink::measurement_service_server::MeasurementService;
 use ixward_proto::surelink::{
-    Delay, Health, LinkSamples, PathSample, PathWeight, Probe, SetWeightsRequest, SetWeightsResponse,
-    WatchSamplesRequest, WatchSamplesResponse,
+    Delay, Health, LinkSamples, PathSample, Probe, SetWeightsRequest, SetWeightsResponse, WatchSamplesRequest,
+    WatchSamplesResponse,
 };
 use ixward_tunnel::{PathId, PathStatus, Reason};
 use parking_lot::Mutex;
@@ -21,6 +21,7 @@ use tonic::{Request, Response, Status};
 
 use super::Tunnel;
 use super::carrier::Carried;
+use crate::limits;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(100);
 const QUEUED_SAMPLES: usize = 32;
@@ -131,9 +132,7 @@ impl MeasurementService for Measurement {
     async fn set_weights(&self, request: Request<SetWeightsRequest>) -> Result<Response<SetWeightsResponse>, Status> {
         let (Tunnel { plane, verdicts, .. }, view) = (&*self.tunnel, self.tunnel.view());
         let given = request.into_inner().paths;
-        if let Some(PathWeight { path, weight, .. }) = given.iter().find(|it| !(0.0..=1.0).contains(&it.weight)) {
-            return Err(Status::invalid_argument(format!("the weight of {path} is {weight}, and must be 0 to 1")));
-        }
+        limits::check_weights(&given).map_err(limits::refusal)?;
         let mut kept = HashMap::new();
         for link in view.links.iter().filter(|link| link.layout.spec.is_some()) {
             let mut weights = Vec::new();

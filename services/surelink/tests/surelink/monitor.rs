@@ -23,7 +23,7 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 use tokio_stream::wrappers::IntervalStream;
-use tonic::{Request, Response, Status, service::Routes};
+use tonic::{Code, Request, Response, Status, service::Routes};
 
 /// Transit loses a tenth of its largest packets, and the fabric nothing.
 struct Script(watch::Sender<Vec<PathWeight>>);
@@ -129,6 +129,8 @@ fn it_sets_weights_and_tells_its_readers_prometheus_and_only_the_chosen_registry
 
     let [first, later] = runtime.block_on(async {
         let mut client = MonitorServiceClient::new(connect_local(&folder.join("tunnel-monitor.sock")).await?);
+        let refusal = client.watch_health(WatchHealthRequest { link: "x".repeat(65), history_seconds: 0 }).await;
+        assert_eq!(refusal.err().map(|status| status.code()), Some(Code::InvalidArgument));
         let request = WatchHealthRequest { link: "AS64502".into(), history_seconds: u32::MAX };
         let mut stream = client.watch_health(request).await?.into_inner();
         let first = stream.message().await?.context("no first message")?;

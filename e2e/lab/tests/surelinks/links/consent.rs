@@ -38,6 +38,7 @@ fn a_link_needs_both_sides_and_ends_with_either() -> Result<()> {
         assert!(refusal(first, "up AS64501 --prefix 10.2.0.1/16").contains("10.2.0.1/16 has host bits set"));
         assert!(refusal(first, "up AS64501 --via AS64501").contains("cannot be both the peer and a relay"));
         assert!(refusal(first, "down AS64999").contains("there is no link with AS64999"));
+        assert!(refusal(first, &format!("up AS64501{}", " --via AS64502".repeat(9))).contains("the limit is 8"));
         await_traffic(&lab)?;
 
         second.ask("down AS64500")?;

@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 use crate::layout::{MAX_PATHS, Path, Turns};
+use crate::store::StoredLink;
 
 fn names(paths: &[Path]) -> Vec<&str> {
     paths.iter().map(|path| path.name.as_str()).collect()
@@ -118,4 +119,14 @@ fn an_address_that_two_peers_list_goes_to_a_stock_peer_or_to_the_one_that_authen
     let peer = format!("name: branch, address: {address}, key: '{key}', prefixes: [10.9.0.0/16]");
     let all = linked(&format!("stock-peers: [{{{peer}, own-prefixes: [10.1.0.0/16]}}]"));
     assert_eq!([70, 80].map(|seconds| paths_at(&all, seconds, false)), [[0, 0, 1]; 2]);
+}
+
+#[test]
+fn the_last_of_128_links_can_be_changed_and_no_other_added() {
+    let directory = directory((1..=3).map(|n| member(n, &["fabric"])).collect(), Vec::new());
+    let mut site = Site::new(&directory, 1, "");
+    site.stored.links.extend((10..137).map(|n| StoredLink { spec: link_to(n), ..StoredLink::default() }));
+    site.up(&directory, link_to(2)).unwrap();
+    site.up(&directory, Spec { via: vec![party(3)], ..link_to(2) }).unwrap();
+    assert_eq!(site.up(&directory, link_to(3)).unwrap_err().to_string(), "there are 128 links, which is the limit");
 }
