@@ -77,9 +77,8 @@ pub fn guard_birch(lab: &Lab) -> Result<Firewall> {
 }
 
 fn show_knowledge(Firewall { splitbox, office, .. }: &Firewall) -> Result<()> {
-    let status = office.status()?;
+    let status = office.await_drops("rule", 1)?;
     let (masks, rows, dropped) = (&status["cost"]["masks"], &status["cost"]["rows"], &status["drops"]["rule"]);
-    ensure!(dropped.as_u64() > Some(0), "the client has dropped nothing: {status:#}");
     let row = |cells: [&str; 4]| cells.map(String::from).to_vec();
     page::table(
         &["<Who", "<Packets", "<Rules", "<Verdicts"],

@@ -8,7 +8,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use ixward_directory::Side;
 use ixward_lab::Servers;
 
-const WIDTH: usize = 98;
+pub const WIDTH: usize = 98;
 
 /// Indents each line. A closed output is no reason to stop checking.
 pub fn say(text: impl Display) {

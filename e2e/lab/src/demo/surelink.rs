@@ -7,11 +7,11 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 use ixward_directory::{PrefixRange, Side};
-use ixward_e2e::surelink::{Conduct, Flows, Middlebox, Plan, Site, Sites};
+use ixward_e2e::surelink::{Conduct, DELAY_BOUND, Flows, Middlebox, Plan, Site, Sites};
 use ixward_e2e::{Lab, Station, Transfer, authorisation, eventually, output};
 use serde_json::json;
 
-use crate::page::{checked, heading, number, say};
+use crate::page::{WIDTH, checked, heading, number, say};
 use crate::stage::{ALDER, BIRCH, MEMBERS};
 
 /// Each one's site has its position as its index, and so its port's address on the fabric.
@@ -81,11 +81,13 @@ fn follow_registries(lab: &Lab, site: &Site) -> Result<()> {
 
     let [tunnel, monitor] = Surelink::monitoring(site.index);
     let share = json!({"with": [lab.registries[Side::A].address.endpoint], "every": "5s"});
+    let judging =
+        json!({"monitoring": monitor, "share": share, "longest-hold-down": "20s", "delay-bound": DELAY_BOUND});
     let settings = [
         ("key", json!(lab.router(site.index).file("agent.key"))),
         ("directory", json!(lab.registries.directory_config())),
         ("monitoring", json!(tunnel)),
-        ("monitor", json!({"monitoring": monitor, "share": share, "longest-hold-down": "20s"})),
+        ("monitor", judging),
     ];
     let usual = fs::read_to_string(site.config())?;
     let kept = usual.lines().filter(|line| !settings.iter().any(|(key, _)| line.starts_with(&format!("{key}:"))));
@@ -114,7 +116,7 @@ pub fn leave_a_path(lab: &Lab) -> Result<Surelink> {
 
     say(format!("\nNow transit drops {}% of Alder's packets. It cannot tell which ones measure it.\n", LOSS * 100.0));
     middlebox.behave(Conduct::Drop(LOSS));
-    let time = flows.time_to_leave(middlebox)?;
+    let time = flows.time_to_leave(alder, middlebox)?;
     show(alder)?;
     let transit = alder.path("transit")?;
     ensure!(transit["health"]["alarms"][0]["direction"] == "forward", "the wrong direction is blamed: {transit:#}");
@@ -127,7 +129,7 @@ pub fn leave_a_path(lab: &Lab) -> Result<Surelink> {
 /// Leaves out the last columns, the packet counts, which the page is too narrow for.
 fn show(site: &Site) -> Result<()> {
     let status = site.ask("status")?;
-    let width = status.lines().find_map(|line| line.find("SENT")).unwrap_or(usize::MAX);
+    let width = status.lines().find_map(|line| line.find("SENT")).map_or(WIDTH, |column| column.min(WIDTH));
     say("Alder$ ixward surelink status");
     status.lines().for_each(|line| say(line.get(..width).unwrap_or(line)));
     Ok(())

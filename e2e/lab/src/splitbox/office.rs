@@ -140,6 +140,15 @@ impl Office {
         Ok(serde_json::from_str(&self.ask("status --output json")?)?)
     }
 
+    /// Waits until the client has counted at least so many drops for a reason, and gives its status.
+    pub fn await_drops(&self, reason: &str, least: u64) -> Result<Value> {
+        eventually(&format!("the client to count {least} drops as {reason}"), || {
+            let status = self.status()?;
+            ensure!(status["drops"][reason].as_u64() >= Some(least), "its status is {status:#}");
+            Ok(status)
+        })
+    }
+
     /// Waits until the client is in a state, such as `serving`, and gives its status.
     pub fn await_state(&self, state: &str) -> Result<Value> {
         eventually(&format!("the client to be {state}"), || {

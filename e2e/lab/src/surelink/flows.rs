@@ -102,24 +102,31 @@ impl Flows {
         })
     }
 
-    /// The share of the first site's datagrams that the middlebox is sent, in the next tenth of a second.
-    pub fn share_through(&self, middlebox: &Middlebox) -> Result<f64> {
-        let (sent, carried) = (self.sent(), middlebox.carried(0));
-        self.run_for(Duration::from_millis(100))?;
-        Ok((middlebox.carried(0) - carried) as f64 / (self.sent() - sent) as f64)
+    /// Ends them, and gives how many were sent.
+    pub fn stop(&mut self) -> Result<u64> {
+        self.pacer.stop()
     }
 
-    /// Waits for the flows to leave the middlebox, and gives the time that this took at their full rate.
-    pub fn time_to_leave(&self, middlebox: &Middlebox) -> Result<Duration> {
-        // A path that is left still carries cover. A stalled tunnel looks the same, but not for long.
+    /// Whether the first site sends the middlebox no more than cover, during the next tenth of a second's datagrams.
+    fn avoid(&self, middlebox: &Middlebox) -> Result<bool> {
+        // Of the full rate: cover goes by the clock, even while a busy machine slows the flows.
         const COVER: f64 = 0.15;
+        let (start, carried) = (Instant::now(), middlebox.carried(0));
+        self.run_for(Duration::from_millis(100))?;
+        Ok((middlebox.carried(0) - carried) as f64 <= COVER * self.per_second as f64 * start.elapsed().as_secs_f64())
+    }
+
+    /// Waits for the flows from the first site to leave the middlebox, and gives the time that this took at their full
+    /// rate.
+    pub fn time_to_leave(&self, from: &Site, middlebox: &Middlebox) -> Result<Duration> {
         const QUIET_TENTHS: u32 = 5;
         let start = self.sent();
         let time = |sent: u64| Duration::from_secs_f64((sent - start) as f64 / self.per_second as f64);
         let (mut left, mut quiet) = (start, 0);
         while quiet < QUIET_TENTHS {
             quiet += 1;
-            if self.share_through(middlebox)? > COVER {
+            // A stalled tunnel is quiet too, so it has to agree.
+            if !self.avoid(middlebox)? || quiet == QUIET_TENTHS && from.path("transit")?["share"] != 0.0 {
                 (left, quiet) = (self.sent(), 0);
             }
             ensure!(time(left) < Duration::from_secs(30), "the traffic stays on the path");

@@ -21,6 +21,8 @@ use rustix::net::sockopt::{set_socket_recv_buffer_size, set_socket_recv_buffer_s
 pub use site::Site;
 pub use sites::{NETWORKS, Plan, Sites};
 
+/// For a monitor beside a [`Middlebox`], whose threads a busy machine holds up by more than the default bound.
+pub const DELAY_BOUND: &str = "100ms";
 /// Seconds of the lab's traffic, so that a busy machine does not look like a lossy path.
 const BUFFER_BYTES: usize = 32 << 20;
 

@@ -179,7 +179,8 @@ impl Sites {
     /// Has the first two sites name each other, and waits for their link.
     pub fn link(&self) -> Result<()> {
         for (site, other) in [(0, 1), (1, 0)] {
-            self.sites[site].ask(&format!("up AS{} --wait 0s", self.sites[other].asn()))?;
+            let up = format!("up AS{} --wait 0s", self.sites[other].asn());
+            eventually("a tunnel to have the directory", || self.sites[site].ask(&up))?;
         }
         self.await_link()
     }

@@ -68,7 +68,7 @@ impl Pacer {
     }
 
     /// Returns how much was sent in all.
-    fn stop(&mut self) -> Result<u64> {
+    pub(crate) fn stop(&mut self) -> Result<u64> {
         self.state.stopped.store(true, Relaxed);
         self.thread.take().map_or(Ok(()), join)?;
         Ok(*self.sent())

@@ -21,6 +21,7 @@ fn with_two_pairs_losing_a_server_or_a_pair_withdraws_nothing_and_changes_flow()
         scene.announce_all(0)?;
         scene.announce_all(1)?;
         scene.check()?;
+        await_copies(scene, &[0, 1])?;
         let outages: [(PairId, &[Side]); 4] = [(0, &[Side::A]), (1, &[Side::B]), (0, &Side::BOTH), (1, &Side::BOTH)];
         for ((pair, sides), slot) in outages.into_iter().zip(1..) {
             for &side in sides {

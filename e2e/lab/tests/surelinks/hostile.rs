@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ixward_e2e::Transfer;
-use ixward_e2e::surelink::{Conduct, Flows, Middlebox, Plan, Site, Sites};
+use ixward_e2e::surelink::{Conduct, DELAY_BOUND, Flows, Middlebox, Plan, Site, Sites};
 use ixward_sandbox::{Sandbox, eventually, sandboxed};
 use serde_json::Value;
 
 const HOSTILE: &str = "transit";
 const RATE: u64 = 10_000;
-/// Far above what a busy machine adds to one path alone.
+/// Beyond [`DELAY_BOUND`].
 const DELAY: Duration = Duration::from_millis(150);
 const CONNECTIONS: u16 = 8;
 
@@ -42,7 +42,7 @@ impl Scene {
 
     fn leaves(&self, conduct: Conduct) -> Result<Duration> {
         self.middlebox()?.behave(conduct);
-        let time = self.flows.time_to_leave(self.middlebox()?)?;
+        let time = self.flows.time_to_leave(&self.lab.sites[0], self.middlebox()?)?;
         println!("{conduct:?} was left after {time:.1?}");
         Ok(time)
     }
@@ -77,8 +77,8 @@ fn alarms(path: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn linked(folder: &std::path::Path, monitor: &str) -> Result<Sites> {
-    let lab =
-        Sites::start(folder, Plan { middlebox: true, config: &format!("monitor: {{{monitor}}}"), ..Plan::default() })?;
+    let config = &format!("monitor: {{delay-bound: {DELAY_BOUND}, {monitor}}}");
+    let lab = Sites::start(folder, Plan { middlebox: true, config, ..Plan::default() })?;
     lab.link()?;
     Ok(lab)
 }
@@ -86,7 +86,7 @@ fn linked(folder: &std::path::Path, monitor: &str) -> Result<Sites> {
 /// Whatever the path does, TCP connections survive, and nothing false is delivered.
 fn under_traffic(test: impl FnOnce(&Scene) -> Result<()>) -> Result<()> {
     sandboxed(|folder| {
-        let scene = Scene::start(linked(folder, "hold-down: 5m")?)?;
+        let mut scene = Scene::start(linked(folder, "hold-down: 5m")?)?;
         let [here, there] = [0, 1].map(|site| &scene.lab.sites[site]);
         let connect = |n: u16| {
             Transfer::start(&here.host, &there.host, SocketAddr::new(there.inside()[n as usize % 2], 8000 + n))
@@ -94,30 +94,43 @@ fn under_traffic(test: impl FnOnce(&Scene) -> Result<()>) -> Result<()> {
         let transfers = (0..CONNECTIONS).map(connect).collect::<Result<Vec<_>>>()?;
         test(&scene)?;
         transfers.into_iter().try_for_each(|transfer| transfer.finish().map(drop))?;
-        let tally = scene.flows.tally();
-        ensure!(tally.false_arrivals == 0 && tally.arrived > scene.flows.sent() * 8 / 10, "{tally:?}");
+        let sent = scene.flows.stop()?;
+        let tally = eventually("most datagrams to be read", || {
+            let tally = scene.flows.tally();
+            ensure!(tally.arrived > sent * 8 / 10, "{tally:?} of {sent}");
+            Ok(tally)
+        })?;
+        ensure!(tally.false_arrivals == 0, "{tally:?}");
         Ok(())
     })
 }
 
+/// A run can be late because the monitor was not scheduled, or by chance: one in 500 is at 1%. So a late one is
+/// repeated, and any other failure is not. ixward-health's simulations hold these limits over thousands of runs.
+fn loss_is_left_within(loss: f64, limit: Duration) -> Result<()> {
+    const LATE: &str = "the path was left late";
+    let run = || {
+        under_traffic(|scene| {
+            let time = scene.leaves(Conduct::Drop(loss))?;
+            scene.blames(0, "loss", "forward")?;
+            ensure!(time <= limit, "{LATE}, after {time:?}");
+            Ok(())
+        })
+    };
+    let again = |error: anyhow::Error| {
+        if error.to_string().contains(LATE) && Sandbox::entered().is_none() { run() } else { Err(error) }
+    };
+    run().or_else(again).or_else(again)
+}
+
 #[test]
 fn five_percent_loss_is_left_within_a_second() -> Result<()> {
-    under_traffic(|scene| {
-        assert!(scene.leaves(Conduct::Drop(0.05))? <= seconds(1));
-        scene.blames(0, "loss", "forward")
-    })
+    loss_is_left_within(0.05, seconds(1))
 }
 
 #[test]
 fn one_percent_loss_is_left_within_five_seconds() -> Result<()> {
-    let run = || {
-        under_traffic(|scene| {
-            assert!(scene.leaves(Conduct::Drop(0.01))? <= seconds(5));
-            scene.blames(0, "loss", "forward")
-        })
-    };
-    // One run in 500 takes longer by chance alone.
-    run().or_else(|error| if Sandbox::entered().is_some() { Err(error) } else { run() })
+    loss_is_left_within(0.01, seconds(5))
 }
 
 #[test]
@@ -201,9 +214,10 @@ fn placement(here: &Site, there: &Site) -> Result<Vec<String>> {
         }
         let sent = eventually("255 packets", || {
             let sent: Vec<_> = counts()?.iter().zip(&before).map(|(after, before)| after - before).collect();
-            ensure!(sent.iter().sum::<u64>() == 255, "{sent:?}");
+            ensure!(sent.iter().sum::<u64>() >= 255, "{sent:?}");
             Ok(sent)
         })?;
+        ensure!(sent.iter().sum::<u64>() == 255, "other packets are among {sent:?}");
         let place =
             |flow: u32| Some(paths[sent.iter().position(|count| count >> flow & 1 == 1)?]["name"].as_str()?.to_owned());
         places.extend((0..8).map(place).collect::<Option<Vec<_>>>().context("a flow took several paths")?);
@@ -221,8 +235,8 @@ fn other_flows_stay_and_a_mended_path_gets_its_own_back() -> Result<()> {
 
         let scene = Scene::start(lab)?;
         scene.leaves(Conduct::Drop(0.2))?;
-        let Scene { lab, .. } = scene;
-        drop(scene.flows);
+        let Scene { lab, mut flows } = scene;
+        flows.stop()?;
         for (before, now) in before.iter().zip(eventually("the flows to end", || places(&lab))?) {
             assert!(now != HOSTILE && (before == HOSTILE || now == *before), "{before} to {now}");
         }

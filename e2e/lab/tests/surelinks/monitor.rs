@@ -39,8 +39,13 @@ fn an_alarm_outlasts_the_monitor_and_then_the_tunnel() -> Result<()> {
         let (middlebox, site) = (lab.middlebox.as_ref().context("the plan has a middlebox")?, &mut lab.sites[0]);
         middlebox.behave(Conduct::Drop(0.3));
         await_avoidance(site)?;
+        // A busy machine's delay may have been the first alarm.
+        eventually("the loss to be named", || {
+            let events = watch(site, "--once")?;
+            ensure!(events.contains(" AS64501 transit: alarm (loss, forward): "), "{events}");
+            Ok(())
+        })?;
         middlebox.behave(Conduct::Honest);
-        assert!(watch(site, "--once")?.contains(" AS64501 transit: alarm (loss, forward): "));
 
         site.monitor.take().context("it has a monitor")?.stop(Signal::KILL)?;
         site.start_monitor()?;

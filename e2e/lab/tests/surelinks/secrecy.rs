@@ -36,8 +36,13 @@ impl Wiretap {
         NETWORKS.into_iter().map(tap).collect::<Result<_>>().map(Self)
     }
 
-    fn holds(&self, bytes: u64) -> Result<()> {
-        let held = self.0.iter().map(|(_, capture)| Ok(fs::metadata(capture)?.len())).sum::<Result<u64>>()?;
+    /// What tcpdump has written so far.
+    fn read(&self) -> Result<Vec<u8>> {
+        Ok(self.0.iter().map(|(_, capture)| fs::read(capture)).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    fn holds(&self, bytes: usize) -> Result<()> {
+        let held = self.read()?.len();
         ensure!(held >= bytes, "the captures have {held} bytes");
         Ok(())
     }
@@ -77,9 +82,14 @@ fn nothing_is_in_clear_whether_the_link_is_up_waiting_or_dead() -> Result<()> {
         let mut lab = Sites::start(folder, Plan::default())?;
         let (flows, wiretap) = (Flows::start(&lab.sites[0], &lab.sites[1], 2000)?, Wiretap::start(&lab.sites[0])?);
         arrives(&flows)?;
-        assert_eq!(disclosed(&wiretap.finish()?, &lab), [true; 3], "with no link, the tap must see all");
+        eventually("the tap to see all while there is no link", || {
+            let seen = disclosed(&wiretap.read()?, &lab);
+            ensure!(seen == [true; 3], "it has seen {seen:?}");
+            Ok(())
+        })?;
+        wiretap.finish()?;
 
-        lab.sites[0].ask("up AS64501 --wait 0s")?;
+        eventually("the tunnel to have the directory", || lab.sites[0].ask("up AS64501 --wait 0s"))?;
         flows.run_for(A_WHILE)?;
         let wiretap = Wiretap::start(&lab.sites[0])?;
         flows.run_for(A_WHILE)?;

@@ -24,8 +24,7 @@ fn alder_takes_nothing_direct(site: &Site, traffic: &Traffic) -> Result<()> {
     site.neighbour().run(&format!("ip route delete {}", target.ip()))?;
     traffic.await_flow()?;
     assert_eq!(traffic.stream.missing(target, rounds)?.len(), 20);
-    assert!(site.tenants[0].office.status()?["drops"]["not_steered"].as_u64() >= Some(20));
-    Ok(())
+    site.tenants[0].office.await_drops("not_steered", 20).map(drop)
 }
 
 fn await_service(site: &Site, traffic: &[Traffic], after: &str) -> Result<()> {

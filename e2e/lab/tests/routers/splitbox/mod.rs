@@ -5,16 +5,19 @@ mod site;
 
 use std::fs;
 use std::net::SocketAddr;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ixward_e2e::splitbox::{Faults, Office, Website, upload};
-use ixward_e2e::{Station, Stream, eventually, udp_flows};
+use ixward_e2e::{Station, Stream, eventually, eventually_after, udp_flows};
 use serde_json::json;
 
 use self::site::{ALDER, BLOCKED_WEB, ENTRY, INNER_WEB, Layout, NEIGHBOUR, Site, Tenant, WEB, with_site};
 
 const UPDATES: usize = 10;
 const CURL_SECONDS: u32 = 60;
+/// A busy party sends fewer and fuller datagrams, of which two seldom meet in a queue.
+const RAREST_FAULT: Duration = Duration::from_secs(180);
 
 fn curl_gets_through_an_allowed_port_and_a_nat_and_not_a_blocked_one(site: &Site, tenant: &Tenant) -> Result<()> {
     let start = |port| Website::start(&tenant.office.server, port);
@@ -28,7 +31,7 @@ fn curl_gets_through_an_allowed_port_and_a_nat_and_not_a_blocked_one(site: &Site
     let target = tenant.at(BLOCKED_WEB)[tenant.member % 2];
     let refusal = upload(site.neighbour(), target, 1).err().context("curl got through")?.to_string();
     assert!(refusal.contains("(28)") && blocked.connections() == 0, "{refusal}");
-    assert!(tenant.office.status()?["drops"]["rule"].as_u64() > Some(0));
+    tenant.office.await_drops("rule", 1)?;
 
     let opened = format!("{}  - {{protocol: tcp, destination-port: {BLOCKED_WEB}, action: pass}}\n", tenant.rules(0));
     tenant.office.apply(&opened)?;
@@ -61,15 +64,23 @@ fn two_members_are_served_and_no_update_or_bad_link_gives_a_wrong_verdict() -> R
         let first = traffic[0].stream.now();
         traffic.iter_mut().zip(&site.tenants).try_for_each(|(it, tenant)| it.update(tenant, Office::insist))?;
         for faults in &faults {
-            eventually("each fault on each link", || (faults.rarest()? >= 10).then_some(()).context("one is rare"))?;
+            let has_each = || (faults.rarest()? >= 10).then_some(()).context("one is rare");
+            eventually_after(RAREST_FAULT, "each fault on each link", has_each)?;
         }
+        // Those may all have hit other datagrams. Of so many that are missing, not all are only late.
+        eventually("the faults to cost an allowed datagram", || {
+            let (stream, target) = (&traffic[0].stream, traffic[0].allowed[0]);
+            let missing = stream.missing(target, first..stream.await_arrival(target)?)?;
+            ensure!(missing.len() >= 10, "only {missing:?} are missing");
+            Ok(())
+        })?;
         let rounds = first..traffic[0].stream.now();
         faults.into_iter().try_for_each(Faults::stop)?;
         for (traffic, tenant) in traffic.iter().zip(&site.tenants) {
             traffic.await_flow()?;
             traffic.await_all_since(traffic.stream.now())?;
             traffic.check_verdicts()?;
-            assert!(tenant.office.status()?["drops"]["incomplete"].as_u64() > Some(0));
+            tenant.office.await_drops("incomplete", 1)?;
         }
         let lost = traffic[0].stream.missing(traffic[0].allowed[0], rounds.clone())?.len();
         println!("bad links cost {lost} of {} datagrams", rounds.clone().count());
@@ -105,7 +116,11 @@ fn a_member_under_attack_moves_to_the_filter_and_back_and_keeps_its_firewall() -
         tenant.office.insist(&tenant.rules(0))?;
         site.await_path(tenant, ENTRY)?;
         traffic.await_flow()?;
-        assert_eq!(site.lab.agent(NEIGHBOUR).ask_json("filter audit")?["waiting_rosters"], 0);
+        eventually("no roster to wait", || {
+            let audit = site.lab.agent(NEIGHBOUR).ask_json("filter audit")?;
+            ensure!(audit["waiting_rosters"] == 0, "{audit:#}");
+            Ok(())
+        })?;
         traffic.check_verdicts()
     })
 }

@@ -70,6 +70,7 @@ fn endpoints_and_a_revocation_go_through_real_registries() -> Result<()> {
         lab.sites[1].start_tunnel()?;
         eventually("a directory", || lab.sites[1].ask("up AS64500 --wait 0s"))?;
         await_traffic(&lab)?;
+        lab.await_link()?;
         assert_eq!(lab.sites[1].paths()?.len(), 2);
         assert_eq!(lab.sites[1].status()?["warnings"], json!([]));
 
