@@ -19,6 +19,7 @@ mod routes;
 mod rtr;
 mod rules;
 mod steering;
+mod tunnel;
 
 use crate::Target;
 
@@ -50,4 +51,5 @@ pub static TARGETS: &[Target] = &[
     Target { name: "sealed-route", check: routes::check, seeds: routes::seeds },
     Target { name: "splitbox-records", check: matching::records, seeds: matching::conversations },
     Target { name: "splitbox-setup", check: matching::setup, seeds: matching::setups },
+    Target { name: "tunnel-inner", check: tunnel::check, seeds: tunnel::seeds },
 ];

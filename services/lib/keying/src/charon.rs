@@ -27,7 +27,6 @@ const LOG_TAIL_LINES: usize = 4;
 /// Killed when dropped. It also ends by itself once its socket closes, however this process died.
 pub(crate) struct Charon {
     pub vici: Vici,
-    pub version: String,
     plugin: Socket,
     process: Process,
 }
@@ -79,7 +78,7 @@ impl Charon {
             }
             deliver(None);
         })?;
-        Ok(Self { vici, version: strongswan, plugin, process })
+        Ok(Self { vici, plugin, process })
     }
 
     pub(crate) fn id(&self) -> u32 {

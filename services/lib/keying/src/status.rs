@@ -65,6 +65,4 @@ pub struct Daemon {
     pub process: Option<u32>,
     /// How often it has been started again.
     pub restarts: u64,
-    /// strongSwan's version.
-    pub version: String,
 }

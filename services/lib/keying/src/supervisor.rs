@@ -21,7 +21,6 @@ pub(crate) struct Supervisor {
     charon: Option<Charon>,
     /// Counts the starts, so that a dead charon's last messages can be told from the next one's.
     run: u64,
-    version: String,
     started: Instant,
     pause: Duration,
 }
@@ -31,8 +30,8 @@ impl Supervisor {
         let block = pem::Pem::new("PRIVATE KEY", pkcs8);
         let key_pem = Zeroizing::new(pem::encode(&block));
         drop(Zeroizing::new(block.into_contents()));
-        let (version, started) = (String::new(), Instant::now());
-        let mut this = Self { settings, key_pem, inputs, charon: None, run: 0, version, started, pause: FIRST_PAUSE };
+        let started = Instant::now();
+        let mut this = Self { settings, key_pem, inputs, charon: None, run: 0, started, pause: FIRST_PAUSE };
         this.launch()?;
         Ok(this)
     }
@@ -42,7 +41,6 @@ impl Supervisor {
         let deliver = move |message| drop(inputs.send(Input::Plugin { run, message }));
         self.started = Instant::now();
         let charon = Charon::start(&self.settings, &self.key_pem, deliver)?;
-        self.version.clone_from(&charon.version);
         (self.charon, self.run) = (Some(charon), run);
         Ok(())
     }
@@ -67,7 +65,7 @@ impl Supervisor {
 
     pub(crate) fn daemon(&self) -> Daemon {
         let process = self.charon.as_ref().map(Charon::id);
-        Daemon { running: process.is_some(), process, restarts: self.run - 1, version: self.version.clone() }
+        Daemon { running: process.is_some(), process, restarts: self.run - 1 }
     }
 
     /// Gives up on the present charon.

@@ -133,7 +133,7 @@ impl Ingress {
             Err(Rejected::Corrupt) => return entry.state.drops.add(Reason::Corrupt, 1),
             Err(Rejected::Malformed) => return entry.state.drops.add(Reason::Malformed, 1),
         };
-        sa.wear.count(length, sequence, now).into_iter().for_each(&shared.events);
+        sa.wear.count(length, sequence).into_iter().for_each(&shared.events);
         drop(sa);
 
         let payload = place.start + HEADER..place.start + HEADER + length;

@@ -11,7 +11,9 @@ mod egress;
 mod error;
 mod ike;
 mod ingress;
-mod inner;
+// Public for e2e/fuzz.
+#[doc(hidden)]
+pub mod inner;
 mod kernel;
 mod plane;
 mod relay;
@@ -29,4 +31,4 @@ pub use ixward_probing::{PathId, Sample};
 pub use kernel::routes::Routes;
 pub use plane::Plane;
 pub use relay::{Leg, Relaying, Via};
-pub use sa::{Sa, Usage, Volume};
+pub use sa::{Sa, Volume};

@@ -1,7 +1,5 @@
 //! SAs, and how much they may carry.
 
-use std::time::Duration;
-
 use ixward_esp::{Key, Opener, Sealer, last_sequence};
 
 use crate::{Direction, Event, PathId, Traffic};
@@ -27,17 +25,6 @@ pub struct Volume {
     pub bytes: u64,
     /// Messages count too.
     pub packets: u64,
-}
-
-/// What an SA has carried, counted as a [`Volume`] is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    /// Of payload.
-    pub bytes: u64,
-    /// With messages.
-    pub packets: u64,
-    /// Since its last packet, if it has had one.
-    pub idle: Option<Duration>,
 }
 
 pub struct Inbound {
@@ -71,8 +58,7 @@ pub struct Wear {
     /// The soft limit and the hard one, each with its sequence number.
     limits: [(Volume, u64); 2],
     reached: usize,
-    carried: Traffic,
-    last_used: Option<Duration>,
+    pub carried: Traffic,
 }
 
 impl Wear {
@@ -83,14 +69,13 @@ impl Wear {
         let last = last_sequence(sa.esn);
         // A quarter of 2^32 packets leaves minutes for the rekey at any rate.
         let limits = [(soft, last / 4 * 3), (hard, last)];
-        Self { path, direction, spi: sa.spi, limits, reached: 0, carried: Traffic::default(), last_used: None }
+        Self { path, direction, spi: sa.spi, limits, reached: 0, carried: Traffic::default() }
     }
 
     /// Counts a packet, and reports a limit that it is the first to reach.
     #[inline]
-    pub fn count(&mut self, length: usize, sequence: u64, now: Duration) -> Option<Event> {
+    pub fn count(&mut self, length: usize, sequence: u64) -> Option<Event> {
         self.carried.count(length);
-        self.last_used = Some(now);
         let Traffic { bytes, packets } = self.carried;
         let is_reached =
             |(volume, last): &(Volume, u64)| bytes >= volume.bytes || packets >= volume.packets || sequence >= *last;
@@ -101,11 +86,6 @@ impl Wear {
     #[inline]
     pub fn is_spent(&self) -> bool {
         self.reached == self.limits.len()
-    }
-
-    pub fn usage(&self, now: Duration) -> Usage {
-        let Traffic { bytes, packets } = self.carried;
-        Usage { bytes, packets, idle: self.last_used.map(|used| now.saturating_sub(used)) }
     }
 }
 
@@ -119,8 +99,7 @@ mod tests {
             let key = Key::new(&[0; 20]).expect("a key");
             let sa = Sa { spi: 256, key, esn, soft: Volume::default(), hard: Volume::default() };
             let mut wear = Wear::new(0, Direction::Outbound, &sa);
-            let events =
-                [1 << 31, 3 << 30, 7 << 29, u32::MAX].map(|number| wear.count(1, number.into(), Duration::ZERO));
+            let events = [1 << 31, 3 << 30, 7 << 29, u32::MAX].map(|number| wear.count(1, number.into()));
             assert_eq!(events.map(|event| Some(matches!(event?, Event::Worn { hard: true, .. }))), expected);
         }
     }

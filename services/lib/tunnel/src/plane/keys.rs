@@ -10,7 +10,7 @@ use super::Plane;
 use crate::error::{cannot, require};
 use crate::ingress::IKE_MARKER;
 use crate::sa::Inbound;
-use crate::{Direction, Error, PathId, Sa, Usage, Via};
+use crate::{Direction, Error, PathId, Sa, Traffic, Via};
 
 impl Plane {
     /// An inbound SA works at once, and an outbound one after [`Self::send_with`].
@@ -48,14 +48,12 @@ impl Plane {
         });
     }
 
-    /// What an SA has carried.
-    pub fn usage(&self, id: PathId, direction: Direction, spi: u32) -> Option<Usage> {
-        let (tables, now) = (self.shared.tables(), self.shared.now());
+    /// What an SA has carried, counted as a [`Volume`](crate::Volume) is.
+    pub fn usage(&self, id: PathId, direction: Direction, spi: u32) -> Option<Traffic> {
+        let tables = self.shared.tables();
         match direction {
-            Direction::Outbound => tables.paths.get(&id)?.state.sender.lock().usage(spi, now),
-            Direction::Inbound => {
-                Some(tables.inbound.get(&spi).filter(|(path, _)| *path == id)?.1.lock().wear.usage(now))
-            }
+            Direction::Outbound => tables.paths.get(&id)?.state.sender.lock().usage(spi),
+            Direction::Inbound => Some(tables.inbound.get(&spi).filter(|(path, _)| *path == id)?.1.lock().wear.carried),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::error::require;
 use crate::kernel::wire::is_full;
 use crate::sa::Outbound;
 use crate::tables::{PathEntry, Shared};
-use crate::{Error, PathId, Reason, Sa, Usage, Via};
+use crate::{Error, PathId, Reason, Sa, Traffic, Via};
 
 /// A socket that takes nothing for this long is stuck rather than busy, and that is the path's fault.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -58,8 +58,8 @@ impl Sender {
         entry.measure(|meter| meter.stop_sending(entry.id, shared.now()));
     }
 
-    pub fn usage(&self, spi: u32, now: Duration) -> Option<Usage> {
-        Some(self.sas.get(&spi)?.wear.usage(now))
+    pub fn usage(&self, spi: u32) -> Option<Traffic> {
+        Some(self.sas.get(&spi)?.wear.carried)
     }
 
     /// Takes a batch of inner packets, or one of messages. Those wait their turn, since a busy path needs measuring most.
@@ -97,13 +97,13 @@ impl Sender {
                 .drops
                 .add(Reason::NoPath, batch.slots.drain(..).filter(|slot| !slot.is_message()).count());
         };
-        let (now, mut sealed) = (shared.now(), 0);
+        let mut sealed = 0;
         for slot in &batch.slots {
             let packet = &mut batch.bytes[slot.place.start + Via::overhead(entry.path.via)..slot.place.end];
             let Ok(sequence) = sa.sealer.seal(packet, slot.length, slot.padded, slot.next_header) else { break };
             (batch.spi, batch.first_sequence) = (spi, sequence - sealed as u64);
             sealed += 1;
-            if let Some(worn) = sa.wear.count(slot.padded, sequence, now) {
+            if let Some(worn) = sa.wear.count(slot.padded, sequence) {
                 (shared.events)(worn);
                 if sa.wear.is_spent() {
                     self.stop(shared, entry);

@@ -130,7 +130,7 @@ fn an_sa_reports_its_limits_and_stops_at_the_hard_one() -> Result<()> {
         let (soft, hard) = (Volume { bytes: 10_000, packets: 0 }, Volume { bytes: 0, packets: 100 });
         running[0].plane.add_sa(0, Direction::Outbound, Sa { soft, hard, ..sa(0x500)? })?;
         running[1].plane.add_sa(0, Direction::Inbound, sa(0x500)?)?;
-        assert_eq!(running[0].plane.usage(0, Direction::Outbound, 0x500), Some(Usage::default()));
+        assert_eq!(running[0].plane.usage(0, Direction::Outbound, 0x500), Some(Traffic::default()));
         running[0].plane.send_with(0, 0x500)?;
         transfer(&connect(&a, &b, 0)?, 1000)?;
         running[0].plane.set_cover(0, 1000)?;
