@@ -3,9 +3,14 @@ package images
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"ixward/images/archive"
 )
@@ -35,7 +40,8 @@ func TestContainerfilesMakeTheSameImages(t *testing.T) {
 			t.Fatal(err)
 		}
 		entryPoint := fmt.Sprintf("ENTRYPOINT [%q]\n", archive.ProgramFolder+"/"+programs[0])
-		for _, part := range []string{entryPoint, "USER " + User + "\n", publicRoots} {
+		licences := fmt.Sprintf("%s /out%s %s ", licenceScript, licenceFolder, strings.Join(programs, " "))
+		for _, part := range []string{entryPoint, "USER " + User + "\n", publicRoots, licences} {
 			if !strings.Contains(string(text), part) {
 				t.Errorf("%s's Containerfile lacks %q", name, part)
 			}
@@ -48,5 +54,33 @@ func TestContainerfilesMakeTheSameImages(t *testing.T) {
 				t.Errorf("%s's Containerfile does not add %s", name, program)
 			}
 		}
+	}
+}
+
+func TestImagesHaveTheNoticesOfWhatTheyLink(t *testing.T) {
+	t.Chdir("..")
+	for name := range Programs {
+		image := Describe(name, "bin", "localhost", "test")
+		require.NoError(t, AddLicences(&image, name, t.TempDir()))
+		files, _ := filepath.Glob(image.Files[licenceFolder] + "/licences-*")
+		require.Len(t, files, 1, name)
+		text, err := os.ReadFile(files[0])
+		require.NoError(t, err)
+		// Every program has the gRPC library of its language.
+		assert.True(t, grpcNotice.Match(text), name)
+	}
+}
+
+var grpcNotice = regexp.MustCompile(`(?m)^==== (tonic|google.golang.org/grpc) .*\n\n---- \S+\n\s*\w`)
+
+// Only the filter's Containerfile has these.
+func TestTheCratesOfSGXHaveNotices(t *testing.T) {
+	folder := t.TempDir()
+	output, err := exec.Command("../"+licenceScript, folder, "ixward-sgx", "ixward-filter-enclave").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	text, err := os.ReadFile(folder + "/licences-rust")
+	require.NoError(t, err)
+	for _, crate := range []string{"dcap-ql", "snow"} {
+		assert.True(t, strings.Contains(string(text), "\n==== "+crate+" "), crate)
 	}
 }

@@ -1,3 +1,4 @@
+import { appendFileSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { defineConfig, type Plugin } from "vite";
 
@@ -8,6 +9,9 @@ const FOREIGN: Record<string, RegExp> = {
   portal: /^(console\/|gen\/ixward\/(agent|splitbox|surelink)\/)/,
   console: /^portal\//,
 };
+
+/** The bundled packages' licences ask that their notices go with every copy. */
+const LICENCES = "licences.md";
 
 function refuse(foreign: RegExp): Plugin {
   const sources = here("src/") + "/";
@@ -23,6 +27,14 @@ function refuse(foreign: RegExp): Plugin {
   };
 }
 
+/** Vite gathers only licence files, and some packages have none. */
+const completeLicences = (file: string): Plugin => ({
+  name: "complete-licences",
+  writeBundle() {
+    for (const part of ["notices", "../../LICENSE"]) appendFileSync(file, readFileSync(here(part)));
+  },
+});
+
 export default defineConfig(({ mode }) => {
   const foreign = FOREIGN[mode];
   if (!foreign) return {};
@@ -30,15 +42,14 @@ export default defineConfig(({ mode }) => {
     root: here(`src/${mode}`),
     publicDir: here("public"),
     logLevel: "warn",
-    plugins: [refuse(foreign)],
+    plugins: [refuse(foreign), completeLicences(here(`dist/${mode}/${LICENCES}`))],
     build: {
       outDir: here(`dist/${mode}`),
       emptyOutDir: true,
       target: ["chrome123", "firefox128", "safari17.5"],
       // The Content-Security-Policy allows no data: address.
       assetsInlineLimit: 0,
-      // The bundled packages' licences ask that their notices go with every copy.
-      license: { fileName: "licences.md" },
+      license: { fileName: LICENCES },
       chunkSizeWarningLimit: 900,
       reportCompressedSize: false,
       rolldownOptions: { checks: { moduleLevelDirective: false, bundlerTimings: false } },

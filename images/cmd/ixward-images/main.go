@@ -1,4 +1,5 @@
-// Command ixward-images makes an archive of each image from programs that are already built.
+// Command ixward-images makes an archive of each image from programs that are already built. Run it in the
+// repository's root.
 package main
 
 import (
@@ -7,7 +8,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"ixward/images"
 )
@@ -28,12 +32,25 @@ func build(programs, out, registry, tag string) error {
 	if err := os.MkdirAll(out, 0o750); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(images.Programs)) {
-		image, file := images.Describe(name, programs, registry, tag), filepath.Join(out, name+".tar")
-		if err := image.Write(file); err != nil {
-			return err
-		}
-		fmt.Printf("%-36s %s\n", file, image.Reference)
+	licences, err := os.MkdirTemp("", "ixward-licences")
+	if err != nil {
+		return err
 	}
-	return nil
+	defer func() { _ = os.RemoveAll(licences) }()
+	var builds errgroup.Group
+	builds.SetLimit(runtime.GOMAXPROCS(0))
+	for _, name := range slices.Sorted(maps.Keys(images.Programs)) {
+		builds.Go(func() error {
+			image, file := images.Describe(name, programs, registry, tag), filepath.Join(out, name+".tar")
+			if err := images.AddLicences(&image, name, filepath.Join(licences, name)); err != nil {
+				return err
+			}
+			if err := image.Write(file); err != nil {
+				return err
+			}
+			fmt.Printf("%-36s %s\n", file, image.Reference)
+			return nil
+		})
+	}
+	return builds.Wait()
 }
