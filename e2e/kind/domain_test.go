@@ -140,10 +140,21 @@ func (d domain) kill(t *testing.T, pod string) {
 	inContainer(t, d.pod(t, pod, ".spec.nodeName"), "ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=SIGKILL", container)
 }
 
+// killOne does that to one pod of each component.
+func (d domain) killOne(t *testing.T, components ...string) {
+	for _, component := range components {
+		d.kill(t, insist(t, d.kubectl("get", "pods", selector(component), "--output=jsonpath={.items[0].metadata.name}")...))
+	}
+}
+
+// selector is kubectl's flag for the pods of some components.
+func selector(components ...string) string {
+	return "--selector=app.kubernetes.io/component in (" + strings.Join(components, ",") + ")"
+}
+
 // pods returns the IDs of the pods of some components.
 func (d domain) pods(t *testing.T, components ...string) []string {
-	selector := "--selector=app.kubernetes.io/component in (" + strings.Join(components, ",") + ")"
-	return strings.Fields(insist(t, d.kubectl("get", "pods", selector, "--output=jsonpath={.items[*].metadata.uid}")...))
+	return strings.Fields(insist(t, d.kubectl("get", "pods", selector(components...), "--output=jsonpath={.items[*].metadata.uid}")...))
 }
 
 // replacing runs an action, and waits until all pods that the components had before it have gone, in both domains.

@@ -76,14 +76,6 @@ func (s *suite) drill(t *testing.T) {
 	t.Run("search for planted values", s.searchOperators)
 }
 
-// killOne sends SIGKILL to one pod of each component.
-func (d domain) killOne(t *testing.T, components ...string) {
-	for _, component := range components {
-		d.kill(t, insist(t, d.kubectl("get", "pods", "--selector=app.kubernetes.io/component="+component,
-			"--output=jsonpath={.items[0].metadata.name}")...))
-	}
-}
-
 // partition drops all that the nodes forward between the two operators' pods, and waits until that shows.
 func partition(t *testing.T) (heal func()) {
 	pods := func(d domain) string {
@@ -115,8 +107,7 @@ func rotateCertificates(t *testing.T) {
 		apply(t, run(t, d.certificateSecret("--dry-run=client", "--output=yaml")...))
 		run(t, d.kubectl("delete", "secret", "ixward-envoy-tls")...)
 		run(t, d.helm("upgrade")...)
-		// Any change to a pod has the kubelet refresh its files at once.
-		insist(t, d.kubectl("annotate", "pods", "--all", "--overwrite", "example.com/refreshed=yes")...)
+		refreshFiles(t, d)
 
 		text, err := os.ReadFile(d.file("tls.crt"))
 		must(t, err)

@@ -133,7 +133,7 @@ func (s *suite) restoreBackup(t *testing.T) {
 	run(t, "helm", "uninstall", "ixward", "--namespace", string(exchange))
 	// With no route server behind them, its Envoys have no reason to work on for half a minute.
 	eventually(t, "the route servers to go", func() error { return expect("their list", strings.Join(exchange.pods(t, "route-server"), " "), "") })
-	insist(t, exchange.kubectl("delete", "pods", "--selector=app.kubernetes.io/component=envoy", "--grace-period=1")...)
+	insist(t, exchange.kubectl("delete", "pods", selector("envoy"), "--grace-period=1")...)
 	run(t, "kubectl", "delete", "namespace", string(exchange))
 	exchange.makeNamespace(t)
 	run(t, exchange.helm("install", "--set=registry.replicas=0")...)

@@ -6,7 +6,6 @@ package kind
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -38,9 +37,8 @@ func (s *suite) flows() flows {
 		"filtered packets",
 		func(t *testing.T) {
 			// With no instance the route is direct, and nothing has a verdict.
-			match := learned.FindStringSubmatch(neighbour.birdc(t, "show route "+protected+" table master4"))
-			if match != nil && slices.Contains([]string{firstSlot, secondSlot}, match[3]) {
-				inContainer(t, neighbour.router(), "ip", "route", "replace", protected, "via", match[3])
+			if hop := neighbour.findNextHop(t, protected); hop == firstSlot || hop == secondSlot {
+				inContainer(t, neighbour.router(), "ip", "route", "replace", protected, "via", hop)
 				send(t, inside(neighbour.router()), target, packets, floodPort, wantedPort)
 			}
 		},

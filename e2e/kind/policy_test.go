@@ -52,15 +52,10 @@ func (s *suite) upgradeAgent(t *testing.T) {
 func (s *suite) changeImportPolicy(t *testing.T) {
 	m, unwanted := members[1], members[2]
 	configure(t, m, "policy", fmt.Sprintf("importPolicy: {rules: [{neighbour: %d, action: reject}]}", unwanted.asn()))
-	m.refreshFiles(t)
+	refreshFiles(t, m)
 	s.rejects[m] = unwanted
 	s.converge(t)
 	if s.withdrawals(t, m) == "0" {
 		t.Error("the policy rejected no route")
 	}
-}
-
-// Any change to a pod has the kubelet refresh its files at once, and not within a minute.
-func (m member) refreshFiles(t *testing.T) {
-	run(t, kubectl(m.name(), "annotate", "pod", agentPod, "example.com/refreshed=yes")...)
 }

@@ -27,6 +27,11 @@ func configure(t *testing.T, r release, topic, values string) {
 	run(t, r.helm("upgrade")...)
 }
 
+// refreshFiles changes each of a release's pods, which has the kubelet renew their files at once, and not within a minute.
+func refreshFiles(t *testing.T, r release) {
+	insist(t, kubectl(r.name(), "annotate", "pods", "--all", "--overwrite", "example.com/refreshed=yes")...)
+}
+
 // additions are Helm's flags for all that configure has given a release.
 func additions(name string) (flags []string) {
 	files, _ := filepath.Glob(filepath.Join(desk, name, "added", "*.yaml")) // The pattern is well formed.

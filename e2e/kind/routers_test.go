@@ -31,11 +31,7 @@ type route struct {
 func (m member) router() string { return clusterName + "-" + m.name() }
 
 func startRouters(t *testing.T) *routers {
-	programs := []string{"bird", "birdc", "ip", "bash"}
-	if *only == drilling {
-		programs = append(programs, "ethtool")
-	}
-	image, file := standIn(t, "bird:e2e", programs...), filepath.Join(t.TempDir(), "bird.tar")
+	image, file := standIn(t, "bird:e2e", "bird", "birdc", "ip", "bash", "ethtool"), filepath.Join(t.TempDir(), "bird.tar")
 	must(t, image.Write(file))
 	run(t, engine(), "load", "--input", file)
 	r := &routers{restarts: map[member]int{}, rejects: map[member]member{}}

@@ -83,7 +83,7 @@ func (s *suite) runSplitBox(t *testing.T) {
 	pod := kubectl(guarded.name(), "get", "pod", agentPod, "--output=jsonpath={.metadata.uid} {.status.containerStatuses[*].restartCount}")
 	before := insist(t, pod...)
 	configure(t, guarded, "rules", `splitBox: {rules: "rules: [{protocol: tcp, action: drop}]"}`)
-	guarded.refreshFiles(t)
+	refreshFiles(t, guarded)
 	eventually(t, "the new rules", func() error {
 		if now := firewallStatus(t); now.State != "serving" || now.Epoch == status.Epoch {
 			return fmt.Errorf("the status is %+v", now)

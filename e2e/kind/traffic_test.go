@@ -75,12 +75,20 @@ func counters(t *testing.T, at host, family, table string) (counts []int) {
 	return counts
 }
 
-// nextHop is the one that the member's router has for a prefix.
-func (m member) nextHop(t *testing.T, prefix string) string {
-	route := m.birdc(t, "show route "+prefix+" table master4")
-	match := learned.FindStringSubmatch(route)
-	if match == nil {
-		t.Fatalf("AS%d has lost the route:\n%s", m.asn(), route)
+// findNextHop gives the one that the member's router has for a prefix, or nothing if it has no route.
+func (m member) findNextHop(t *testing.T, prefix string) string {
+	if match := learned.FindStringSubmatch(m.birdc(t, "show route "+prefix+" table master4")); match != nil {
+		return match[3]
 	}
-	return match[3]
+	return ""
+}
+
+// nextHop is findNextHop for a route that must be there.
+func (m member) nextHop(t *testing.T, prefix string) string {
+	t.Helper()
+	hop := m.findNextHop(t, prefix)
+	if hop == "" {
+		t.Fatalf("AS%d has lost the route to %s", m.asn(), prefix)
+	}
+	return hop
 }
