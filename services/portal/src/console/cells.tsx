@@ -1,7 +1,5 @@
 import type { Member } from "../gen/ixward/agent/v1/agent_pb";
-import { format, Muted, sentence } from "../ui";
-
-export const None = () => <Muted>–</Muted>;
+import { format, Muted, None, sentence } from "../ui";
 
 export function Network({ member }: { member: Pick<Member, "asn" | "name"> | undefined }) {
   if (!member) return <None />;

@@ -1,7 +1,5 @@
 import { Link } from "react-router";
-import { Badge, Digest, format, Muted, type Column } from "../ui";
-
-export const None = () => <Muted>–</Muted>;
+import { Badge, Digest, format, None, type Column } from "../ui";
 
 export const MemberLink = ({ asn }: { asn: number }) =>
   asn ? <Link to={`/members/${asn}`}>{format.asn(asn)}</Link> : <None />;

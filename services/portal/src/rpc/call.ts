@@ -3,13 +3,10 @@ import {
   toJsonString,
   type DescMessage,
   type DescMethod,
-  type DescMethodServerStreaming,
   type DescMethodUnary,
   type MessageInitShape,
   type MessageShape,
 } from "@bufbuild/protobuf";
-import type { Transport } from "@connectrpc/connect";
-import { createAsyncIterable } from "@connectrpc/connect/protocol";
 import { keepPreviousData, QueryClient, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
 import { useConnection } from "./connection";
@@ -25,7 +22,7 @@ export interface Remote<T> {
   retry: () => void;
 }
 
-export interface CallOptions {
+interface CallOptions {
   /** Milliseconds between calls, while the tab is visible. */
   refresh?: number;
   enabled?: boolean;
@@ -40,16 +37,6 @@ export const createCache = () =>
 export function requestKey<I extends DescMessage>(method: DescMethod & { input: I }, request: MessageInitShape<I>) {
   const input: I = method.input;
   return `${method.parent.typeName}/${method.name} ${toJsonString(input, create(input, request))}`;
-}
-
-export async function openStream<I extends DescMessage, O extends DescMessage>(
-  transport: Transport,
-  method: DescMethodServerStreaming<I, O>,
-  request: MessageInitShape<I>,
-  signal: AbortSignal,
-  timeout?: number,
-) {
-  return (await transport.stream(method, signal, timeout, undefined, createAsyncIterable([request]))).message;
 }
 
 /** Like useCall, for an answer that takes several calls. `key` names the question. */
@@ -89,23 +76,6 @@ export function useCall<I extends DescMessage, O extends DescMessage>(
     async (signal) => (await transport.unary(method, signal, READ_TIMEOUT_MS, undefined, request)).message,
     options,
   );
-}
-
-/** Like useCall, for a stream that ends by itself. */
-export function useCollected<I extends DescMessage, O extends DescMessage>(
-  method: DescMethodServerStreaming<I, O>,
-  request: MessageInitShape<I>,
-  options: CallOptions = {},
-): Remote<MessageShape<O>[]> {
-  const { transport } = useConnection();
-  const collect = async (signal: AbortSignal) => {
-    const messages: MessageShape<O>[] = [];
-    for await (const message of await openStream(transport, method, request, signal, READ_TIMEOUT_MS)) {
-      messages.push(message);
-    }
-    return messages;
-  };
-  return useRemote(requestKey(method, request), collect, options);
 }
 
 /** Gives a function that makes a change, and then has everything on the page read again. */

@@ -1,6 +1,7 @@
 import type { DescMessage, DescMethodServerStreaming, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import { createAsyncIterable } from "@connectrpc/connect/protocol";
 import { useEffect, useEffectEvent, useState, useSyncExternalStore } from "react";
-import { openStream, requestKey, type Remote } from "./call";
+import { requestKey, type Remote } from "./call";
 import { useConnection } from "./connection";
 import { follow } from "./follow";
 
@@ -17,7 +18,6 @@ export function useStream<I extends DescMessage, O extends DescMessage, State>(
   method: DescMethodServerStreaming<I, O>,
   request: MessageInitShape<I>,
   fold: (state: State | undefined, message: MessageShape<O>, first: boolean) => State,
-  { enabled = true } = {},
 ): Remote<State> {
   const { transport } = useConnection();
   const key = requestKey(method, request);
@@ -25,17 +25,20 @@ export function useStream<I extends DescMessage, O extends DescMessage, State>(
   const [attempt, setAttempt] = useState(0);
   const [state, setState] = useState<{ key: string; data?: State; error?: unknown }>({ key });
 
-  const open = useEffectEvent((signal: AbortSignal) => openStream(transport, method, request, signal));
+  const open = useEffectEvent(
+    async (signal: AbortSignal) =>
+      (await transport.stream(method, signal, undefined, undefined, createAsyncIterable([request]))).message,
+  );
   const receive = useEffectEvent((message: MessageShape<O>, first: boolean) =>
     setState((old) => ({ key, data: fold(old.key === key ? old.data : undefined, message, first) })),
   );
   useEffect(() => {
-    if (!enabled || !visible) return undefined;
+    if (!visible) return undefined;
     const stop = new AbortController();
     const fail = (error: unknown) => setState((old) => ({ ...(old.key === key && old), key, error }));
     void follow(open, receive, fail, stop.signal);
     return () => stop.abort();
-  }, [key, enabled, visible, attempt]);
+  }, [key, visible, attempt]);
 
   const { data, error } = state.key === key ? state : {};
   return { data, error, outdated: false, retry: () => setAttempt(attempt + 1) };

@@ -6,6 +6,8 @@ export const Mono = ({ children }: { children: ReactNode }) => <span className="
 
 export const Muted = ({ children }: { children: ReactNode }) => <span className="muted">{children}</span>;
 
+export const None = () => <Muted>–</Muted>;
+
 function CopyButton({ text, label }: { text: string; label: string }) {
   const [copied, setCopied] = useState(false);
   useEffect(() => {

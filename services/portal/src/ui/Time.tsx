@@ -1,20 +1,23 @@
 import { useEffect, useState } from "react";
 import { relative, timestamp } from "../text/format";
+import { None } from "./Code";
+
+const TICK_MS = 5000;
 
 /** Seconds since the Unix epoch. The component is drawn again as they pass. */
-export function useNow(everyMs = 5000) {
+export function useNow() {
   const [, setTicks] = useState(0);
   useEffect(() => {
-    const timer = setInterval(() => setTicks((ticks) => ticks + 1), everyMs);
+    const timer = setInterval(() => setTicks((ticks) => ticks + 1), TICK_MS);
     return () => clearInterval(timer);
-  }, [everyMs]);
+  }, []);
   return Date.now() / 1000;
 }
 
 /** `at` is in seconds since the Unix epoch, and 0 is none. */
 export function Time({ at, exact }: { at: number | bigint; exact?: boolean }) {
   const now = useNow();
-  if (!at) return <span className="muted">–</span>;
+  if (!at) return <None />;
   return (
     <span className="time" title={exact ? relative(at, now) : `${timestamp(at)} UTC`}>
       {exact ? timestamp(at) : relative(at, now)}

@@ -56,7 +56,7 @@ export function SelectField({
   );
 }
 
-/** With `tile` it is a large target, for a choice among templates. `type="radio"` works too. */
+/** With `tile` it is a large target, for a choice among templates. */
 export function Checkbox({ label, hint, tile, ...input }: Labelled & ComponentProps<"input"> & { tile?: boolean }) {
   const id = useId();
   return (

@@ -1,4 +1,4 @@
-export { useAction, useCall, useCollected, type CallOptions, type Remote } from "../rpc/call";
+export { useAction, useCall, type Remote } from "../rpc/call";
 export { connect, useConnection } from "../rpc/connection";
 export { explain, hasCode, InputError, sentence } from "../rpc/errors";
 export { useStream } from "../rpc/stream";

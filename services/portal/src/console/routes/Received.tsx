@@ -1,8 +1,8 @@
 import { Link } from "react-router";
 import { View, type Route } from "../../gen/ixward/agent/v1/agent_pb";
-import { Empty, format, Page, Pager, Rows, Segments, useParam, type Column } from "../../ui";
+import { Empty, format, None, Page, Pager, Rows, Segments, useParam, type Column } from "../../ui";
 import { useStatus } from "../api";
-import { Network, None, Words } from "../cells";
+import { Network, Words } from "../cells";
 import { links } from "../links";
 import { WhoSeesRoutes } from "../privacy";
 import { useRoutes } from "./glass";

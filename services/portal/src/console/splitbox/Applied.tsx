@@ -1,7 +1,6 @@
 import { RuleService } from "../../gen/ixward/agent/v1/text_pb";
 import type { AppliedRules, ShownMask } from "../../gen/ixward/splitbox/v1/client_pb";
-import { Async, Badge, Card, format, Mono, Muted, Table, useCall } from "../../ui";
-import { None } from "../cells";
+import { Async, Badge, Card, format, Mono, Muted, None, Table, useCall } from "../../ui";
 
 export function Hits({ rules: { text, hits } }: { rules: AppliedRules }) {
   const outline = useCall(RuleService.method.checkSplitboxRules, { text });

@@ -1,7 +1,6 @@
 import { Verdict, type Estimate } from "../../gen/ixward/surelink/v1/health_pb";
 import type { Link, Path } from "../../gen/ixward/surelink/v1/link_pb";
-import { format, Meter, Mono, Muted, Notice, Rows, sentence } from "../../ui";
-import { None } from "../cells";
+import { format, Meter, Mono, Muted, None, Notice, Rows, sentence } from "../../ui";
 import { PathBadge } from "./states";
 
 export const seconds = (value: number) => format.microseconds(value * 1e6);

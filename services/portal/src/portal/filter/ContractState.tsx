@@ -1,6 +1,5 @@
 import type { Contract, ContractRecord } from "../../gen/ixward/registry/v1/contract_pb";
-import { Badge, format, Row, Simulated, type Tone } from "../../ui";
-import { None } from "../cells";
+import { Badge, format, None, Row, Simulated, type Tone } from "../../ui";
 
 const TONES: Record<string, Tone> = {
   starting: "info",

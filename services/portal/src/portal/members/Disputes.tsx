@@ -1,7 +1,7 @@
 import { Handshake } from "lucide-react";
 import { DisputeKind } from "../../gen/ixward/registry/v1/publication_pb";
-import { Badge, Card, Empty, Page, PagedTable, Row, sentence, useCall, usePage } from "../../ui";
-import { MemberLink, None } from "../cells";
+import { Badge, Card, Empty, None, Page, PagedTable, Row, sentence, useCall, usePage } from "../../ui";
+import { MemberLink } from "../cells";
 import { REFRESH, registry, useViewer } from "../viewer";
 
 const KINDS: Partial<Record<DisputeKind, string>> = {

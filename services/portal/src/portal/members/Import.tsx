@@ -11,6 +11,7 @@ import {
   Form,
   format,
   Grid,
+  None,
   Notice,
   Page,
   Row,
@@ -25,7 +26,6 @@ import {
   useTask,
   type Tone,
 } from "../../ui";
-import { None } from "../cells";
 import { registry, useViewer } from "../viewer";
 import { readFiles } from "./files";
 

@@ -9,6 +9,7 @@ import {
   hasCode,
   InputError,
   LinkButton,
+  None,
   Page,
   PagedTable,
   parse,
@@ -21,7 +22,7 @@ import {
   usePage,
   useParam,
 } from "../../ui";
-import { MemberLink, None } from "../cells";
+import { MemberLink } from "../cells";
 import { REFRESH, registry, useViewer } from "../viewer";
 import { PortStates } from "./PortState";
 

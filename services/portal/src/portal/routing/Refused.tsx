@@ -8,6 +8,7 @@ import {
   Choice,
   Empty,
   format,
+  None,
   Notice,
   Page,
   PagedTable,
@@ -17,7 +18,7 @@ import {
   usePage,
   useParam,
 } from "../../ui";
-import { memberColumn, None } from "../cells";
+import { memberColumn } from "../cells";
 import { REFRESH, registry } from "../viewer";
 import { WhoSeesRoutes } from "./WhoSeesRoutes";
 

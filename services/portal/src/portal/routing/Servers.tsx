@@ -1,6 +1,5 @@
 import type { ServerSummary } from "../../gen/ixward/registry/v1/session_pb";
-import { Badge, Card, format, Table, Time } from "../../ui";
-import { None } from "../cells";
+import { Badge, Card, format, None, Table, Time } from "../../ui";
 import { serverHealth } from "./health";
 
 const reported = (server: ServerSummary, value: number | bigint) => (server.reporting ? format.count(value) : <None />);

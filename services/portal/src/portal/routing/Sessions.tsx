@@ -12,6 +12,7 @@ import {
   Empty,
   format,
   Muted,
+  None,
   Page,
   PagedTable,
   Row,
@@ -27,7 +28,7 @@ import {
   type Remote,
   type Tone,
 } from "../../ui";
-import { memberColumn, None } from "../cells";
+import { memberColumn } from "../cells";
 import { REFRESH, registry } from "../viewer";
 import { Servers } from "./Servers";
 import { WhoSeesRoutes } from "./WhoSeesRoutes";

@@ -13,6 +13,7 @@ import {
   Empty,
   format,
   FormButton,
+  None,
   Page,
   PagedTable,
   parse,
@@ -27,7 +28,7 @@ import {
   WhoSees,
   type Tone,
 } from "../../ui";
-import { memberColumn, None } from "../cells";
+import { memberColumn } from "../cells";
 import { REFRESH, registry, useViewer } from "../viewer";
 import { Charts, lossRate } from "./Charts";
 
