@@ -69,6 +69,15 @@ func (r *cluster) applyOne(ctx context.Context, owner resource, object client.Ob
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(applied.Object, object)
 }
 
+// replace deletes an outdated pod, and never its successor.
+func (r *cluster) replace(ctx context.Context, owner resource, pod *corev1.Pod) error {
+	if err := r.client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("cannot replace the pod %s: %w", pod.Name, err)
+	}
+	r.event(owner, pod, corev1.EventTypeNormal, "Replacing", "replacing the outdated pod "+pod.Name)
+	return nil
+}
+
 // secret makes a Secret only if there is none. A create, unlike an apply, fails rather than replace one.
 func (r *cluster) secret(ctx context.Context, owner resource, name string, generate func() (*corev1.Secret, error)) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}

@@ -49,14 +49,14 @@ func stateOf(pod *corev1.Pod) v1alpha1.ServerState {
 func (r *reconciler) update(
 	ctx context.Context, server *v1alpha1.RouteServer, pods map[int32]*corev1.Pod, workloads map[int32]*appsv1.StatefulSet,
 ) (obstacle string, err error) {
-	pairs, observed := rollout.Pairs(server.Status.Pairs), true
+	pairs, allObserved := rollout.Pairs(server.Status.Pairs), true
 	for index, pair := range pairs {
 		pod, workload := pods[pair.Pair], workloads[pair.Pair]
-		current := workload != nil && workload.Status.ObservedGeneration == workload.Generation
-		pairs[index].UpToDate = current && pod != nil && pod.Labels[appsv1.StatefulSetRevisionLabel] == workload.Status.UpdateRevision
-		observed = observed && (current || workload == nil)
+		current := workload != nil && observed(workload)
+		pairs[index].UpToDate = current && pod != nil && !outdated(workload, pod)
+		allObserved = allObserved && (current || workload == nil)
 	}
-	if !observed {
+	if !allObserved {
 		// Until then, a pod could come back as it was.
 		return "", nil
 	}
@@ -64,12 +64,10 @@ func (r *reconciler) update(
 	if next == nil {
 		return obstacle, nil
 	}
-	pod := pods[next.Pair]
-	if err := r.client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
-		return "", fmt.Errorf("cannot replace the pod %s: %w", pod.Name, err)
+	if err := r.replace(ctx, server, pods[next.Pair]); err != nil {
+		return "", err
 	}
 	next.State = v1alpha1.ServerDown
-	r.event(server, pod, corev1.EventTypeNormal, "Replacing", "replacing the outdated pod "+pod.Name)
 	return "", nil
 }
 

@@ -157,12 +157,10 @@ func (r *splitBoxReconciler) update(ctx context.Context, box *v1alpha1.SplitBox,
 	if next == nil {
 		return obstacle, nil
 	}
-	pod := hosts[next.Number].pod
-	if err := r.client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
-		return "", fmt.Errorf("cannot replace the pod %s: %w", pod.Name, err)
+	if err := r.replace(ctx, box, hosts[next.Number].pod); err != nil {
+		return "", err
 	}
 	next.State = v1alpha1.InstanceDraining
-	r.event(box, pod, corev1.EventTypeNormal, "Replacing", "replacing the outdated pod "+pod.Name)
 	return "", nil
 }
 
