@@ -119,7 +119,7 @@ lint: ## Run the linters alone
 	buf format --diff --exit-code
 	.ci/breaking
 	shellcheck --external-sources .ci/{breaking,enclave,install,run,tools} e2e/kind/{run,sandbox,node/build} $(BUILD_CHARON)
-	shellcheck packaging/debian/{build,licences,test,postinst,prerm,postrm} e2e/fuzz/run
+	shellcheck packaging/licences packaging/debian/{build,test,postinst,prerm,postrm} e2e/fuzz/run
 	$(LINT_CHART) --values charts/testdata/exchange.yaml charts/ixward
 	$(LINT_CHART) --values charts/testdata/member-host.yaml charts/ixward-member
 	helm lint --quiet --strict charts/ixward-crds
