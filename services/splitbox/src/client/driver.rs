@@ -8,14 +8,14 @@ use futures::future::join_all;
 use ixward_directory::Server;
 use ixward_matching::Epoch;
 use ixward_proto::splitbox::State;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, watch};
 use tokio::task::{AbortHandle, JoinSet, block_in_place};
 use tokio::time::sleep;
 use tracing::{info, warn};
 
 use super::machine::{Action, Failure, Machine, Offer, Plan, Steered, Wish};
 use super::setup::{Established, Setter};
-use super::{counts::ClientMetrics, rules::Compiled, store::Store};
+use super::{counts::ClientMetrics, orders::Order, rules::Compiled, store::Store};
 
 const TICK: Duration = Duration::from_millis(100);
 const INSPECTION_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,13 +25,6 @@ pub enum Event {
     SetUp(Result<Established, Failure>),
     Draining(Epoch, Server),
     Steered(Wish, Steered),
-}
-
-/// What a member asks for.
-pub struct Order {
-    /// With none, it is to stop.
-    pub rules: Option<Arc<Compiled>>,
-    pub answer: oneshot::Sender<Result<(), String>>,
 }
 
 /// The machine's state, for whoever asks.

@@ -7,6 +7,7 @@ mod counts;
 mod driver;
 mod machine;
 mod offer;
+mod orders;
 mod remote;
 mod rule_file;
 mod rules;
@@ -31,6 +32,7 @@ use self::{
     counts::ClientMetrics,
     driver::{Driver, Event, View},
     machine::{Machine, Mode, Wish},
+    orders::Orders,
     rules::Compiled,
     service::Service,
     setup::Setter,
@@ -39,7 +41,6 @@ use self::{
 };
 use crate::Arguments;
 
-const WAITING_ORDERS: usize = 8;
 const WAITING_EVENTS: usize = 32;
 
 pub async fn run(Arguments { config: path, check, overrides }: Arguments<Overrides>) -> Result<()> {
@@ -62,7 +63,7 @@ pub async fn run(Arguments { config: path, check, overrides }: Arguments<Overrid
     let plane = Arc::new(start_plane(&config, &seed)?);
 
     let falls_back = config.on_failure == OnFailure::Direct;
-    let ((events, happened), (orders, ordered)) = (mpsc::channel(WAITING_EVENTS), mpsc::channel(WAITING_ORDERS));
+    let ((events, happened), (orders, ordered)) = (mpsc::channel(WAITING_EVENTS), Orders::new());
     let ((metrics, registry), ready) = (ClientMetrics::new(), watch::Sender::new(false));
     let driver = Driver {
         machine: Machine::new(config.processors, falls_back, rules, mode, Instant::now()),

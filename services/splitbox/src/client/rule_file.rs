@@ -47,5 +47,5 @@ async fn apply(text: String, latest: &mut Latest, service: &Service) -> Result<(
         _ => service.compile(text.clone()).await.map_err(|status| status.message().to_owned()),
     };
     *latest = Some((text, compiled.clone()));
-    service.order(Some(compiled?)).await.map_err(|status| status.message().to_owned())
+    service.orders.place(Some(compiled?)).await.map_err(|status| status.message().to_owned())
 }

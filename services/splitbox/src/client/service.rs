@@ -8,20 +8,22 @@ use ixward_proto::splitbox::{
 };
 use ixward_rules::MAX_FILE_BYTES;
 use ixward_splitting::ClientPlane;
-use tokio::sync::{Mutex, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, Semaphore, watch};
 use tokio::{task::spawn_blocking, time::timeout};
-use tonic::{Request, Response, Status, service::Routes};
+use tonic::service::{Routes, interceptor::InterceptedService};
+use tonic::{Request, Response, Status};
 
-use super::driver::{Order, View};
-use super::{counts, machine::Steered, rules::Compiled, store::read_rules};
+use super::{counts, driver::View, machine::Steered, orders::Orders, rules::Compiled, store::read_rules};
 
 /// How long an answer waits for the neighbours to be told.
 const SETTLING: Duration = Duration::from_secs(15);
+/// Each may hold a rule file, and a thread. It is more than the changes that may wait, which leaves room for a status.
+const CALLS: usize = 16;
 
 pub struct Service {
     pub plane: Arc<ClientPlane>,
     pub seed: [u8; 32],
-    pub orders: mpsc::Sender<Order>,
+    pub orders: Orders,
     pub view: watch::Receiver<View>,
     /// The configuration's rule file.
     pub file: Option<PathBuf>,
@@ -35,8 +37,16 @@ fn failed(error: impl ToString) -> Status {
 }
 
 impl Service {
+    /// A call is refused before its message is read. Its place is free once its extensions are dropped.
     pub fn routes(self: Arc<Self>) -> Routes {
-        Routes::new(ClientServiceServer::from_arc(self).max_decoding_message_size(MAX_FILE_BYTES + 16))
+        let places = Arc::new(Semaphore::new(CALLS));
+        let admit = move |mut request: Request<()>| -> Result<_, Status> {
+            let is_full = |_| Status::resource_exhausted(format!("the client takes {CALLS} calls at once"));
+            request.extensions_mut().insert(Arc::new(places.clone().try_acquire_owned().map_err(is_full)?));
+            Ok(request)
+        };
+        let service = ClientServiceServer::from_arc(self).max_decoding_message_size(MAX_FILE_BYTES + 16);
+        Routes::new(InterceptedService::new(service, admit))
     }
 
     /// One file at a time, which bounds the memory.
@@ -45,26 +55,22 @@ impl Service {
         let (compiled, _) = spawn_blocking(move || (Compiled::new(text, &seed), turn)).await.map_err(failed)?;
         compiled.map_err(|error| Status::invalid_argument(format!("{error:#}")))
     }
-
-    pub async fn order(&self, rules: Option<Arc<Compiled>>) -> Result<(), Status> {
-        let (answer, answered) = oneshot::channel();
-        let queued = self.orders.try_send(Order { rules, answer });
-        queued.map_err(|_| Status::failed_precondition("too many changes are waiting: try again"))?;
-        answered.await.map_err(failed)?.map_err(Status::failed_precondition)
-    }
 }
 
 #[tonic::async_trait]
 impl ClientService for Service {
     async fn apply(&self, request: Request<ApplyRequest>) -> Result<Response<ApplyResponse>, Status> {
-        let text = request.into_inner().rules;
+        let (_, place, ApplyRequest { rules: text }) = request.into_parts();
         if let Some(file) = self.file.clone() {
             let message = format!("the client follows {}: change that file instead", file.display());
-            if !spawn_blocking(move || read_rules(&file)).await.map_err(failed)?.is_ok_and(|own| own == text) {
+            // The place goes with the work, so that a caller who hangs up does not get it back early.
+            let place = place.clone();
+            let (own, _) = spawn_blocking(move || (read_rules(&file), place)).await.map_err(failed)?;
+            if !own.is_ok_and(|own| own == text) {
                 return Err(Status::failed_precondition(message));
             }
         }
-        self.order(Some(self.compile(text).await?)).await?;
+        self.orders.place(Some(self.compile(text).await?)).await?;
         let is_settling = |view: &View| {
             matches!(view.state, State::Serving | State::Unsteered)
                 && matches!(view.steering, None | Some(Steered::Taken { is_settled: false, .. }))
@@ -73,14 +79,14 @@ impl ClientService for Service {
         Ok(ApplyResponse {}.into())
     }
 
-    async fn stop(&self, _: Request<StopRequest>) -> Result<Response<StopResponse>, Status> {
-        self.order(None).await.map(|()| StopResponse {}.into())
+    async fn stop(&self, _place: Request<StopRequest>) -> Result<Response<StopResponse>, Status> {
+        self.orders.place(None).await.map(|()| StopResponse {}.into())
     }
 
-    async fn get_status(&self, _: Request<GetStatusRequest>) -> Result<Response<GetStatusResponse>, Status> {
+    async fn get_status(&self, place: Request<GetStatusRequest>) -> Result<Response<GetStatusResponse>, Status> {
         let (View { state, problem, current, rules, .. }, plane) = (self.view.borrow().clone(), self.plane.clone());
-        let counted = spawn_blocking(move || (plane.counts(), rules.map(|rules| rules.report())));
-        let (totals, rules) = counted.await.map_err(failed)?;
+        let counted = spawn_blocking(move || (plane.counts(), rules.map(|rules| rules.report()), place));
+        let (totals, rules, _) = counted.await.map_err(failed)?;
         let (totals, plan) = (totals.map_err(failed)?, current.as_ref().map(|(_, plan)| plan));
         let named = |counts: &[(&str, u64)]| counts.iter().map(|&(name, count)| (name.into(), count)).collect();
         Ok(Response::new(GetStatusResponse {

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod agent;
+mod limits;
 mod refusals;
 mod site;
 
