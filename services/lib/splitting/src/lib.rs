@@ -17,7 +17,7 @@ mod turns;
 use std::{io, net::IpAddr, time::Duration};
 
 pub use client::{ClientPlane, ClientTotals};
-pub use entry::{EntryPlane, EntryTotals, MemberCounts};
+pub use entry::{EntryPlane, EntryTotals};
 use ipnet::IpNet;
 use ixward_matching::MAX_CORES;
 pub use ixward_station::PortCounts;

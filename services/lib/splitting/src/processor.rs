@@ -115,11 +115,6 @@ impl<M: Copy + Eq + Send + 'static> ProcessorPlane<M> {
             port: a.port + b.port,
         }))
     }
-
-    /// Whether every thread still runs.
-    pub fn check(&self) -> Result<(), Error> {
-        self.threads.check()
-    }
 }
 
 struct Held<M> {

@@ -49,10 +49,6 @@ impl<W: Worker> Threads<W> {
         self.handles.len()
     }
 
-    pub fn check(&self) -> Result<(), Error> {
-        if self.handles.iter().any(JoinHandle::is_finished) { Err(Error::Failed) } else { Ok(()) }
-    }
-
     /// Has each thread run one of `orders`, and waits. What they return is freed here, where no packet waits for that.
     pub fn each<T: Send + 'static>(
         &self,
@@ -129,13 +125,7 @@ mod tests {
     fn a_thread_that_fails_is_noticed_and_nobody_waits_for_it() {
         let threads = Threads::start("idle", [Idle(1), Idle(2)]).unwrap();
         assert_eq!(threads.all(|idle| idle.0).unwrap().iter().sum::<u8>(), 3);
-        assert!(threads.check().is_ok());
         assert!(matches!(threads.all(|idle| assert_eq!(idle.0, 1)), Err(Error::Failed)));
         assert!(matches!(threads.all(|_| ()), Err(Error::Failed)));
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while threads.check().is_ok() {
-            assert!(Instant::now() < deadline);
-            thread::yield_now();
-        }
     }
 }

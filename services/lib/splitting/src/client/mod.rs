@@ -86,11 +86,6 @@ impl ClientPlane {
         self.ask(|worker| worker.totals())
     }
 
-    /// Whether the thread still runs.
-    pub fn check(&self) -> Result<(), Error> {
-        self.thread.check()
-    }
-
     fn ask<T: Send + 'static>(&self, order: impl FnOnce(&mut ClientWorker) -> T + Send + 'static) -> Result<T, Error> {
         let order = |worker: &mut ClientWorker| (order(worker), std::mem::take(&mut worker.ended));
         self.thread.each([order])?.pop().map(|(answer, _)| answer).ok_or(Error::Failed)

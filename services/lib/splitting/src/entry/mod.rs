@@ -18,15 +18,6 @@ use crate::{Destination, Error, PortCounts, lan, prefixes::Prefixes, threads::Th
 
 const TOKEN_BYTES: usize = 8;
 
-/// What came for one member, over all its epochs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct MemberCounts {
-    /// IP packets.
-    pub packets: u64,
-    /// Their bytes.
-    pub bytes: u64,
-}
-
 /// What an entry has done since its start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EntryTotals {
@@ -111,17 +102,6 @@ impl<M: Eq + Hash> EntryPlane<M> {
         self.threads.all(move |worker| (worker.remove(slot), mem::replace(&mut worker.table, table))).map(drop)
     }
 
-    /// What came for a member, if it is served.
-    pub fn counts(&self, member: &M) -> Result<Option<MemberCounts>, Error> {
-        let members = self.members.lock();
-        let Some(&Seat { slot, .. }) = members.get(member) else { return Ok(None) };
-        let add = |a: MemberCounts, b: MemberCounts| MemberCounts {
-            packets: a.packets + b.packets,
-            bytes: a.bytes + b.bytes,
-        };
-        Ok(self.threads.all(move |worker| worker.counts(slot))?.into_iter().flatten().reduce(add))
-    }
-
     /// What it has done since its start.
     pub fn totals(&self) -> Result<EntryTotals, Error> {
         let add = |a: EntryTotals, b: EntryTotals| EntryTotals {
@@ -131,11 +111,6 @@ impl<M: Eq + Hash> EntryPlane<M> {
             port: a.port + b.port,
         };
         Ok(self.threads.all(|worker| worker.totals())?.into_iter().fold(EntryTotals::default(), add))
-    }
-
-    /// Whether every thread still runs.
-    pub fn check(&self) -> Result<(), Error> {
-        self.threads.check()
     }
 }
 

@@ -7,7 +7,7 @@ use ixward_packetio::Frame;
 use ixward_station::{Flow, Host, Sorted, Station};
 
 use super::allowance::Allowance;
-use crate::{EntryTotals, MemberCounts, lan, prefixes::Prefixes, threads::Worker};
+use crate::{EntryTotals, lan, prefixes::Prefixes, threads::Worker};
 
 #[derive(Clone)]
 pub struct Links {
@@ -30,7 +30,6 @@ impl Links {
 pub struct Member {
     entry: Entry,
     links: Links,
-    counts: MemberCounts,
     is_unflushed: bool,
 }
 
@@ -57,8 +56,7 @@ impl EntryWorker {
     pub fn install(&mut self, slot: usize, entry: Entry, links: Links) -> Option<Member> {
         self.members.resize_with(self.members.len().max(slot + 1), || None);
         let old = self.remove(slot);
-        let counts = old.as_ref().map(|old| old.counts).unwrap_or_default();
-        self.members[slot] = Some(Member { entry, links, counts, is_unflushed: false });
+        self.members[slot] = Some(Member { entry, links, is_unflushed: false });
         self.probe(slot, Instant::now());
         old
     }
@@ -66,10 +64,6 @@ impl EntryWorker {
     pub fn remove(&mut self, slot: usize) -> Option<Member> {
         self.flush();
         self.members[slot].take()
-    }
-
-    pub fn counts(&self, slot: usize) -> Option<MemberCounts> {
-        self.members[slot].as_ref().map(|member| member.counts)
     }
 
     pub fn totals(&self) -> EntryTotals {
@@ -117,8 +111,6 @@ impl Worker for EntryWorker {
             let (admitted, excess) = group.split_at(member.links.allowance.admit(costs, now));
             own.clear();
             own.extend(admitted.iter().map(|&(_, packet)| packet));
-            member.counts.packets += own.len() as u64;
-            member.counts.bytes += own.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>();
             member.entry.push(&own, now, &mut member.links.sender(host, port));
             self.taken += admitted.len() as u64;
             self.over_quota += excess.len() as u64;

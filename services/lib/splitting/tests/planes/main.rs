@@ -88,10 +88,10 @@ fn two_members_lose_no_packet_while_their_epochs_change() {
             wait_until("all are judged", || client.counts().unwrap().judged == 17 * rounds[member]);
             let hits = |rule| rules[member].hits()[&RuleId { function: 0, rule }].packets;
             assert_eq!((hits(Some(0)), hits(None)), (16 * rounds[member], rounds[member]));
-            assert_eq!(site.entry.counts(&member).unwrap().unwrap().packets, 17 * rounds[member]);
             let counts = client.counts().unwrap();
             assert_eq!((counts.rejected, counts.unknown_label, counts.functions.passed), (0, 0, 16 * rounds[member]));
         }
+        assert_eq!(site.entry.totals().unwrap().taken, 17 * (rounds[0] + rounds[1]));
         wait_until("the first epoch is gone", || {
             site.processors[0].counts(first).unwrap().is_none() && site.clients[0].last_probe(first).unwrap().is_none()
         });
@@ -131,6 +131,8 @@ fn the_client_routes_both_ways_and_takes_the_direct_path_only_when_told() {
             }
         };
         converse();
+        // The blocked packets are flows of their own, and may still wait for the entry's other thread.
+        wait_until("the blocked packets are judged", || client.counts().unwrap().functions.dropped_by_rule == 2);
         let (world, _, public, _) = &ends[0];
 
         site.entry.remove(&0).unwrap();
@@ -193,7 +195,6 @@ fn bad_set_ups_and_datagrams_are_refused_and_harm_no_member() {
         };
         assert!(matches!(install(PREFIXES[0], 2), Err(Error::PrefixTaken(_))));
         assert!(matches!(install(PREFIXES[1], 3), Err(Error::Processors { expected: 2, given: 3 })));
-        assert_eq!(site.entry.counts(&1).unwrap(), None);
         let encoded = setups(&program).processors.remove(0).encode();
         let twice = [(); 2].map(|()| site.processors[0].install(1, ProcessorSetup::decode(&encoded).unwrap(), party));
         assert!(matches!(twice, [Ok(()), Err(Error::EpochTaken)]));
@@ -253,9 +254,10 @@ fn check_errors(rules: &str) {
 fn a_flood_at_one_member_is_cut_to_its_rate_and_costs_another_nothing() {
     on_narrow_site(1500, 1, |site| {
         let program = program(ONLY_PORT_7);
+        // Before the set-up, since a thread that is held up pays for a packet at the time that it read last.
+        let began = Instant::now();
         (0..2).for_each(|member| _ = site.serve(member, &program, &Rules::new(&program)));
         let (senders, host) = ([(); 8].map(|()| socket("world", (lan(1)[0], 0))), socket("hosts", at(HOSTS[1][0], 7)));
-        let began = Instant::now();
         for round in 1..=10 {
             senders.iter().cycle().take(200).for_each(|it| _ = it.send_to(&[0; 8], at(HOSTS[0][0], 8)).unwrap());
             senders[0].send_to(b"served", host.local_addr().unwrap()).unwrap();
@@ -265,7 +267,7 @@ fn a_flood_at_one_member_is_cut_to_its_rate_and_costs_another_nothing() {
             });
         }
         // With its tokens, each has 100 bytes, so 1,250 a second fit. Each of the two threads may overdraw a burst.
-        let taken = site.entry.counts(&0).unwrap().unwrap().packets;
+        let taken = site.entry.totals().unwrap().taken - 10;
         assert!(taken > 0 && taken as f64 <= 1250.0 * (began.elapsed().as_secs_f64() + 0.03), "{taken}");
         wait_until("all that were taken are judged", || site.clients[0].counts().unwrap().judged == taken);
     });
