@@ -1,10 +1,6 @@
 //! What becomes of a verdict: it is counted, logged, passed on and kept.
 
-use std::{
-    net::IpAddr,
-    sync::Arc,
-    time::{Duration, UNIX_EPOCH},
-};
+use std::{net::IpAddr, sync::Arc};
 
 use ixward_audit::{Cause, Evidence, Instance, Outcome, Totals, Verdict};
 use ixward_proto::agent::{AuditSummary, AuditVerdict};
@@ -33,9 +29,9 @@ impl Shared {
         let mut shown = self.describe(audit, &verdict, why);
         let last = shown.last.clone().unwrap_or_default();
         if !audit.subject.neighbour {
-            let (prefix, time) = (audit.subject.prefix, UNIX_EPOCH + Duration::from_millis(last.end_ms));
+            let prefix = audit.subject.prefix;
             // Nobody need be listening.
-            let _ = self.outcomes.send(crate::Outcome { prefix, time, instances, verdict: verdict.clone() });
+            let _ = self.outcomes.send(crate::Outcome { prefix, instances, verdict: verdict.clone() });
         }
         self.metrics.count(audit.subject, last.outcome());
         if let Some(evidence) = &evidence {

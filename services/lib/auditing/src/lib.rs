@@ -18,7 +18,7 @@ mod shared;
 mod store;
 mod turns;
 
-use std::{panic, path::Path, sync::Arc, time::SystemTime};
+use std::{panic, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 pub use config::Config;
@@ -44,8 +44,6 @@ const QUEUED_OUTCOMES: usize = 1024;
 pub struct Outcome {
     /// The protected prefix.
     pub prefix: IpNet,
-    /// When the round ended.
-    pub time: SystemTime,
     /// Those that it is about. After a move they are no longer the roster's.
     pub instances: Vec<Instance>,
     /// What it found.

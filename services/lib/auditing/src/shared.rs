@@ -43,7 +43,7 @@ pub struct Shared {
     pub metrics: Metrics,
     /// Absent once the audits have been stopped.
     pub tasks: Mutex<Option<JoinSet<()>>>,
-    /// Held while rounds are recorded or judged.
+    /// Held while rounds are recorded.
     pub recorder: tokio::sync::Mutex<()>,
 }
 

@@ -68,7 +68,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// A part of a file's name.
-pub fn label(subject: Subject) -> String {
+fn label(subject: Subject) -> String {
     format!("{}-{}", subject.role_name(), subject.prefix).replace(['/', ':'], "_")
 }
 

@@ -62,16 +62,6 @@ impl Record {
     pub fn verify(&self, policy: &Policy, operators: &OperatorKeys) -> Result<Attested, Refusal> {
         self.evidence.verify(policy, operators, self.time)
     }
-
-    /// JSON.
-    pub fn encode(&self) -> Vec<u8> {
-        encode(self)
-    }
-
-    /// Reads what [`Self::encode`] wrote, without verifying it.
-    pub fn decode(bytes: &[u8]) -> Result<Self, Refusal> {
-        decode("attestation record", bytes)
-    }
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {

@@ -140,12 +140,11 @@ fn evidence_binds_every_key() {
 fn a_record_verifies_after_its_collateral_has_expired() {
     let (simulator, now) = (simulator(), SystemTime::now());
     let (time, policy) = (now - 400 * DAY, simulator.policy(MEASUREMENT));
-    let stored = Record { time, evidence: simulator.evidence(MEASUREMENT, BINDING, time).unwrap() }.encode();
-    let record = Record::decode(&stored).unwrap();
+    let stored = Record { time, evidence: simulator.evidence(MEASUREMENT, BINDING, time).unwrap() };
+    let record: Record = serde_json::from_slice(&serde_json::to_vec(&stored).unwrap()).unwrap();
     assert_eq!(record.time, time);
     assert!(record.verify(&policy, &OPERATORS).is_ok());
     assert!(matches!(record.evidence.verify(&policy, &OPERATORS, now), Err(Refusal::Stale { .. })));
-    assert_says(Record::decode(&stored[..100]).unwrap_err(), "the attestation record is malformed");
 }
 
 #[test]
