@@ -32,7 +32,6 @@ const TARGET_CPU_SECONDS: f64 = 7.0;
 const PARALLEL_CONNECTIONS: usize = 16;
 
 pub async fn run(members: usize) -> Result<Vec<Figure>> {
-    ensure!(members >= TIED, "select-epoch needs at least {TIED} members");
     println!("select-epoch: {members} members, {RANKINGS} rankings each");
     let folder = TempDir::with_prefix_in("ixward-", "/tmp")?;
     let layout = Layout::new(64496, (0..members).map(port).collect::<Vec<_>>(), Ipv4Addr::LOCALHOST.into());
