@@ -87,9 +87,7 @@ impl Config {
             self.placement.as_mut().context("--advertise needs a `placement` section")?.advertise = Some(advertise);
         }
         if let Some(name) = overrides.pci_variable {
-            let address = std::env::var(&name).with_context(|| format!("--pci-variable {name}"))?;
-            ensure!(!address.contains(','), "{name} names several devices, {address}, and an instance takes one");
-            self.port.pci = Some(address);
+            ixward_packetio::assign_pci(&name, &mut [&mut self.port])?;
         }
         Ok(())
     }

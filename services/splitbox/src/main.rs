@@ -4,7 +4,6 @@ mod client;
 mod metrics;
 mod ownership;
 mod party;
-mod pci;
 
 use std::{path::PathBuf, process::ExitCode};
 

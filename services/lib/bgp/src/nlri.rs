@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 
 use bgpkit_parser::models::Afi;
 use bgpkit_parser::utils::ReadUtils;
@@ -127,6 +128,11 @@ pub struct Nlri {
 impl Nlri {
     /// A path identifier, a length and a whole IPv6 address.
     pub(crate) const MAX_SIZE: usize = 4 + 1 + 16;
+
+    /// Every path to `prefix`, as a range of keys.
+    pub fn paths(prefix: IpNet) -> RangeInclusive<Self> {
+        Self { prefix, path_id: 0 }..=Self { prefix, path_id: u32::MAX }
+    }
 
     /// Reads a field of prefixes. Trailing bits are irrelevant (RFC 4271 4.3), and are cleared.
     pub(crate) fn read_all(field: &[u8], family: Family, add_path: bool) -> Result<Vec<Self>, String> {

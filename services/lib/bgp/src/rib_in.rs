@@ -72,7 +72,7 @@ impl AdjRibIn {
     }
 
     fn entries(&self, prefix: IpNet) -> impl Iterator<Item = (&Nlri, &Entry)> {
-        self.routes.range(Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX })
+        self.routes.range(Nlri::paths(prefix))
     }
 
     /// The prefixes that follow `last`, or else all, in order.

@@ -59,6 +59,16 @@ impl PortConfig {
     }
 }
 
+/// Gives each port one of the devices that an environment variable lists, as the SR-IOV device plugin sets it.
+pub fn assign_pci(variable: &str, ports: &mut [&mut PortConfig]) -> Result<(), Error> {
+    let value = std::env::var(variable).unwrap_or_default();
+    if value.split_terminator(',').count() != ports.len() {
+        return Err(Error::Variable { variable: variable.into(), wanted: ports.len(), value });
+    }
+    ports.iter_mut().zip(value.split(',')).for_each(|(port, device)| port.pci = Some(device.into()));
+    Ok(())
+}
+
 /// DPDK probes only the devices that are named, so it never takes one of the machine's own.
 pub(crate) fn arguments(ports: &[PortConfig], cpu: usize) -> Vec<String> {
     let mut arguments = ["ixward", "--no-telemetry", "--log-level=*:warning"].map(String::from).to_vec();

@@ -7,7 +7,7 @@ mod ffi;
 mod port;
 mod queue;
 
-pub use config::PortConfig;
+pub use config::{PortConfig, assign_pci};
 pub use port::{Opened, Port, open};
 pub use queue::{BURST, Frame, Queue};
 
@@ -17,6 +17,16 @@ pub enum Error {
     /// A [`PortConfig`] that cannot work.
     #[error("{0}")]
     Config(&'static str),
+    /// See [`assign_pci`].
+    #[error("the variable {variable} must name {wanted} PCI device(s), and is {value:?}")]
+    Variable {
+        /// Its name.
+        variable: String,
+        /// One for each port.
+        wanted: usize,
+        /// Empty if it is not set.
+        value: String,
+    },
     /// Also for a second [`open`].
     #[error("DPDK did not start (a PCI device needs hugepages and the vfio-pci driver): {0}")]
     Start(std::io::Error),

@@ -8,12 +8,12 @@ use ipnet::IpNet;
 use ixward_directory::{Endpoint, MAX_ADDRESSES};
 use ixward_functions::Limits;
 use ixward_matching::MAX_PROCESSORS;
-use ixward_packetio::{Opened, PortConfig};
+use ixward_packetio::{Opened, PortConfig, assign_pci};
 use ixward_service::DirectoryConfig;
 use ixward_splitting::Side;
 use serde::Deserialize;
 
-use crate::{ownership::has_family, pci};
+use crate::ownership::has_family;
 
 /// As many as an agent steers.
 const MAX_PREFIXES: usize = 1024;
@@ -115,10 +115,10 @@ impl Config {
         let mut config: Self = ixward_service::load_config(path)?;
         let (outside, inside) = (&mut config.outside.port, &mut config.inside.port);
         match (overrides.outside_pci_variable, overrides.inside_pci_variable) {
-            (Some(first), Some(second)) if first == second => pci::assign(&first, &mut [outside, inside])?,
+            (Some(first), Some(second)) if first == second => assign_pci(&first, &mut [outside, inside])?,
             (first, second) => {
-                first.map_or(Ok(()), |variable| pci::assign(&variable, &mut [outside]))?;
-                second.map_or(Ok(()), |variable| pci::assign(&variable, &mut [inside]))?;
+                first.map_or(Ok(()), |variable| assign_pci(&variable, &mut [outside]))?;
+                second.map_or(Ok(()), |variable| assign_pci(&variable, &mut [inside]))?;
             }
         }
         config.prefixes.sort_unstable();

@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use ixward_directory::Endpoint;
 use ixward_matching::{MAX_CORES, MAX_MASKS, MAX_ROWS};
-use ixward_packetio::PortConfig;
+use ixward_packetio::{PortConfig, assign_pci};
 use ixward_service::DirectoryConfig;
 use serde::Deserialize;
-
-use crate::pci;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -70,7 +68,7 @@ pub struct Overrides {
 impl Config {
     pub fn apply(&mut self, Overrides { advertise, pci_variable }: Overrides) -> Result<()> {
         self.advertise = advertise.or(self.advertise.take());
-        pci_variable.map_or(Ok(()), |variable| pci::assign(&variable, &mut [&mut self.port]))
+        Ok(pci_variable.map_or(Ok(()), |variable| assign_pci(&variable, &mut [&mut self.port]))?)
     }
 
     pub fn check(&self) -> Result<()> {

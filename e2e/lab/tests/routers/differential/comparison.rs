@@ -67,7 +67,7 @@ impl Tally {
         self.routes += ixward.len();
         let prefixes: BTreeSet<_> = classic.keys().chain(ixward.keys()).map(|nlri| nlri.prefix).collect();
         for prefix in prefixes {
-            let paths = Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX };
+            let paths = Nlri::paths(prefix);
             let [classic, ixward] = [classic, ixward].map(|routes| routes.range(paths.clone()).map(|(_, route)| route));
             if classic.clone().eq(ixward.clone()) {
                 continue;

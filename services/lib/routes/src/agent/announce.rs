@@ -7,7 +7,7 @@ use ixward_bgp::{Attributes, Family, Nlri};
 use ixward_directory::Position;
 use ixward_vetting::Reason;
 
-use super::{Agent, paths_of};
+use super::Agent;
 use crate::{
     limits::{MAX_PATHS, MAX_RELAYED_PATHS, MAX_ROUTES, max_paths},
     policy::{Audience, Treatment, without_control_communities},
@@ -47,7 +47,7 @@ impl Agent {
             self.withdraw(nlri);
             return Err(Refusal::NextHopFamily);
         }
-        let paths = || self.own.range(paths_of(nlri.prefix)).count();
+        let paths = || self.own.range(Nlri::paths(nlri.prefix)).count();
         let replaced = match self.own.get(&nlri) {
             Some(current) if current == attributes => return Ok(()),
             None if self.own.len() >= MAX_ROUTES => return Err(Refusal::TooManyRoutes),

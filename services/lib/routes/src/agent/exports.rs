@@ -11,7 +11,6 @@ use ixward_directory::{Position, Side};
 use ixward_vetting::Reason;
 use smallvec::SmallVec;
 
-use super::paths_of;
 use crate::seal::{Handle, Salt};
 
 /// Versions remembered for one route. Sessions that keep failing could add more; the servers withdraw whatever is
@@ -156,7 +155,7 @@ impl Exports {
 
     /// The route whose newest version has this handle. A verdict on an earlier version no longer matters.
     pub fn find(&self, prefix: IpNet, handle: Handle, announcer: Position) -> Option<Nlri> {
-        let mut paths = self.routes.range(paths_of(prefix));
+        let mut paths = self.routes.range(Nlri::paths(prefix));
         let newest = |export: &Export| export.salts[export.outdated..].last().map(|salt| salt.handle(announcer));
         paths.find(|(_, export)| newest(export) == Some(handle)).map(|(nlri, _)| *nlri)
     }

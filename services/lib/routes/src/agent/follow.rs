@@ -8,11 +8,11 @@ use std::{
 };
 
 use ipnet::IpNet;
-use ixward_bgp::Attributes;
+use ixward_bgp::{Attributes, Nlri};
 use ixward_ranking::Route;
 use ixward_steering::{Ignored, Roster, host_at};
 
-use super::{Agent, Steered, paths_of, steer::is_blackhole};
+use super::{Agent, Steered, steer::is_blackhole};
 
 /// Where a roster sends this member.
 pub struct Steering<'a> {
@@ -79,7 +79,7 @@ impl Agent {
     /// The filter host or entry that the route's AS names on its own classic session. With the partner down, the gateway
     /// still holds the direct route, and the classic server could prefer that.
     fn steered_at_classic_server(&self, prefix: IpNet, route: &Route) -> Option<IpAddr> {
-        let relayed = self.own.range(paths_of(prefix));
+        let relayed = self.own.range(Nlri::paths(prefix));
         let mut steered = relayed.map(|(_, relayed)| relayed).filter(|relayed| self.leads_to_service(relayed));
         let same_as = steered.find(|relayed| relayed.as_path().first() == Some(route.neighbour_asn))?;
         Some(same_as.next_hop()).filter(|_| !is_blackhole(&route.attributes))

@@ -18,12 +18,10 @@ mod view;
 
 use std::{
     collections::BTreeMap,
-    ops::RangeInclusive,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use ipnet::IpNet;
 use ixward_bgp::{Attributes, Nlri};
 use ixward_directory::{Directory, Member, PairId, Position, Side};
 use ixward_proto::routes::Stage;
@@ -98,11 +96,6 @@ pub struct Agent {
 /// its routes, so they go at once, without waiting for the servers.
 fn announcer(directory: &Directory, position: Position) -> Option<&Member> {
     directory.member(position).filter(|member| !directory.revoked().contains(&member.key))
-}
-
-/// Every path that a prefix can have.
-fn paths_of(prefix: IpNet) -> RangeInclusive<Nlri> {
-    Nlri { prefix, path_id: 0 }..=Nlri { prefix, path_id: u32::MAX }
 }
 
 impl Agent {

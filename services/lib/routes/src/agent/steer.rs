@@ -8,7 +8,7 @@ use ixward_bgp::{Attributes, Nlri};
 use ixward_steering::SignedRoster;
 use ixward_vetting::{RouteKind, kind_of};
 
-use super::{Agent, paths_of};
+use super::Agent;
 
 /// By protected prefix.
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Agent {
     /// The member's prefixes that contain `around` or lie in it, in order. Blackholes and routes that a server refuses
     /// draw no traffic to the port, and do not count.
     pub fn announced_prefixes(&self, around: &IpNet) -> Vec<IpNet> {
-        let exactly = |prefix| self.own.range(paths_of(prefix));
+        let exactly = |prefix| self.own.range(Nlri::paths(prefix));
         let wider = supernets(around.trunc()).flat_map(exactly).filter(|(_, attributes)| !is_blackhole(attributes));
         let routes = wider.map(|(nlri, _)| *nlri).chain(self.steerable_within(around.trunc()));
         let accepted = routes.filter(|nlri| self.refused(nlri) == [None; 2]);
