@@ -66,6 +66,8 @@ async fn long_lists_and_texts_are_refused_by_name() {
         let check = CheckFilterRulesRequest { text, prefixes, seconds: 0 };
         refused(RuleServiceClient::new(channel.clone()).check_filter_rules(check).await, Code::InvalidArgument, cause);
     }
+    let stop = StopContractsRequest { prefixes: vec![String::new(); 65_537], standby: false };
+    refused(contracts.stop_contracts(stop).await, Code::ResourceExhausted, "65536 fields");
     let steer = SteerRequest { prefixes: vec![PREFIX.into(); 1025], ..Default::default() };
     refused(SteeringServiceClient::new(channel.clone()).steer(steer).await, Code::InvalidArgument, "1024 prefixes");
 

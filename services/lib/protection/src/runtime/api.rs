@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream::BoxStream};
 use ipnet::IpNet;
+use ixward_bounds::{Shape, Shaped};
 use ixward_proto::agent::contract_service_server::{ContractService, ContractServiceServer};
 use ixward_proto::agent::{
     ApplyRulesRequest, ApplyRulesResponse, ListContractsRequest, ListContractsResponse, StopContractsRequest,
@@ -29,7 +30,10 @@ pub fn add_refusal(routes: Routes, reason: &'static str) -> Routes {
 }
 
 pub(super) fn add_service(routes: Routes, protection: Result<Protection, &'static str>) -> Routes {
-    routes.add_service(ContractServiceServer::new(Api(protection)).max_decoding_message_size(MAX_REQUEST_BYTES))
+    let service = ContractServiceServer::new(Api(protection)).max_decoding_message_size(MAX_REQUEST_BYTES);
+    // A list far too long is refused before it takes memory, and one a little too long by name.
+    routes
+        .add_service(Shaped(service, Shape { bytes: MAX_REQUEST_BYTES, fields: 16 * MAX_NAMED_PREFIXES, within: None }))
 }
 
 struct Api(Result<Protection, &'static str>);
