@@ -126,12 +126,12 @@ async fn run(path: &Path) -> anyhow::Result<()> {
         join4(starting, following, refusals.clone().follow(member.refusals()), shadow.report(&mut registry));
 
     let (mut neighbours, mut doors, first_tables) = (JoinSet::new(), HashMap::new(), FirstTables::new(member.clone()));
-    let mut sessions = Vec::new();
+    let mut sessions = metrics::Sessions::default();
     for (index, config) in configs.into_iter().enumerate() {
         let (address, (door, connections)) = (config.address, mpsc::channel(QUEUED_CONNECTIONS));
         doors.insert(address, door);
         let metrics = Metrics::new(&mut registry, address);
-        sessions.push((address, metrics.clone()));
+        sessions.0.push((address, metrics.clone()));
         let table = tables.claim(index, config.duty, member.clone(), metrics.clone(), refusals.clone());
         let intake = Intake::new(&config, table, first_tables.share(), metrics.clone());
         let feed = flows.feed(&config);
@@ -141,7 +141,8 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     first_tables.release();
     let accepting = listener::accept(listeners, doors, metrics::refused_connections(&mut registry));
 
-    let api = splitbox::add_service(shadow.clone().add_service(member.api()), steering.clone());
+    let shown = sessions.clone();
+    let api = splitbox::add_service(shadow.clone().add_service(member.api(move || shown.describe())), steering.clone());
     let contracts = protection.clone().ok_or(match instance {
         0 => "the agent's configuration has no `filter` section",
         _ => "this is a port's second agent, and only the first holds contracts",

@@ -2,8 +2,25 @@
 
 use std::net::IpAddr;
 
+use ixward_proto::agent::BgpSession;
 use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
 use prometheus_client::registry::{Metric, Registry};
+
+/// Every neighbour, as the API shows it.
+#[derive(Clone, Default)]
+pub struct Sessions(pub Vec<(IpAddr, Metrics)>);
+
+impl Sessions {
+    pub fn describe(&self) -> Vec<BgpSession> {
+        let session = |(address, metrics): &(IpAddr, Metrics)| BgpSession {
+            address: address.to_string(),
+            established: metrics.established.get() > 0,
+            sessions: metrics.sessions.get(),
+            advertised_routes: metrics.advertised_routes.get().try_into().unwrap_or(0),
+        };
+        self.0.iter().map(session).collect()
+    }
+}
 
 /// One neighbour's metrics.
 #[derive(Clone)]

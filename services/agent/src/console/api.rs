@@ -1,25 +1,24 @@
 //! `ConsoleService`.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
 
 use ixward_member::Member;
 use ixward_proto::agent::console_service_server::ConsoleService;
 use ixward_proto::agent::{
-    BgpSession, CloseSessionRequest, CloseSessionResponse, GetOverviewRequest, GetOverviewResponse, OpenSessionRequest,
+    CloseSessionRequest, CloseSessionResponse, GetOverviewRequest, GetOverviewResponse, OpenSessionRequest,
     OpenSessionResponse,
 };
 use tonic::{Request, Response, Status};
 use tracing::info;
 
 use super::{Shared, listener::Caller, sessions::Session};
-use crate::metrics::Metrics;
+use crate::metrics::Sessions;
 
 /// What the overview tells of the agent.
 pub struct Subject {
     pub member: Member,
-    pub neighbours: Vec<(IpAddr, Metrics)>,
+    pub neighbours: Sessions,
     pub filter_absent: Option<&'static str>,
     pub shadow: bool,
 }
@@ -58,16 +57,10 @@ impl ConsoleService for Api {
 
     async fn get_overview(&self, _: Request<GetOverviewRequest>) -> Result<Response<GetOverviewResponse>, Status> {
         let (config, Subject { member, neighbours, filter_absent, shadow }) = (&self.shared.config, &self.subject);
-        let sessions = neighbours.iter().map(|(address, metrics)| BgpSession {
-            address: address.to_string(),
-            established: metrics.established.get() > 0,
-            sessions: metrics.sessions.get(),
-            advertised_routes: metrics.advertised_routes.get().try_into().unwrap_or(0),
-        });
         Ok(Response::new(GetOverviewResponse {
             version: env!("CARGO_PKG_VERSION").into(),
             route_server_asn: member.directory().route_server_asn(),
-            bgp_sessions: sessions.collect(),
+            bgp_sessions: neighbours.describe(),
             read_only: config.read_only,
             filter_absent: filter_absent.unwrap_or_default().into(),
             splitbox_absent: config.splitbox.path().err().unwrap_or_default(),

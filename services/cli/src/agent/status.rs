@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ixward_proto::agent::{
-    GetStatusRequest, GetStatusResponse, ServerStatus, agent_service_client::AgentServiceClient,
+    BgpSession, GetStatusRequest, GetStatusResponse, ServerStatus, agent_service_client::AgentServiceClient,
 };
 use serde::Serialize;
 
@@ -24,6 +24,7 @@ struct Status {
     synchronised: bool,
     selecting_pair: Option<u32>,
     servers: Vec<Server>,
+    bgp_sessions: Vec<Session>,
     held_routes: u64,
     stale_routes: u64,
     announced_routes: u64,
@@ -40,6 +41,12 @@ struct Server {
     error: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Session {
+    address: String,
+    established: bool,
+}
+
 impl From<GetStatusResponse> for Status {
     fn from(status: GetStatusResponse) -> Self {
         let server = |ServerStatus { pair, side, endpoint, connected, paired, error, in_band }| Server {
@@ -51,6 +58,7 @@ impl From<GetStatusResponse> for Status {
             in_band,
             error: present(error),
         };
+        let session = |BgpSession { address, established, .. }| Session { address, established };
         Self {
             member: status.member.into(),
             gateway: status.gateway,
@@ -58,6 +66,7 @@ impl From<GetStatusResponse> for Status {
             synchronised: status.synchronised,
             selecting_pair: status.selecting_pair,
             servers: status.servers.into_iter().map(server).collect(),
+            bgp_sessions: status.bgp_sessions.into_iter().map(session).collect(),
             held_routes: status.held_routes,
             stale_routes: status.stale_routes,
             announced_routes: status.announced_routes,
@@ -78,8 +87,10 @@ impl Report for Status {
             format!("Directory    version {}", self.directory_version),
             format!("Pairs        {up} of {} up", pairs().count()),
             format!("SELECT-BEST  {selection}"),
-            String::new(),
         ];
+        let session =
+            |it: &Session| format!("BGP          {} {}", it.address, if it.established { "up" } else { "down" });
+        lines.extend(self.bgp_sessions.iter().map(session).chain([String::new()]));
         lines.extend(table(&self.servers));
         lines
     }

@@ -69,6 +69,12 @@ fn check_agent(findings: &mut Findings, status: &agent::GetStatusResponse) -> u6
     let detail = format!("{state}: {held_routes} held ({stale_routes} stale), {announced_routes} announced");
     let hint = "Routes flow a moment after a pair's sessions are up and its servers have their link.";
     findings.judge("routes", synchronised, Outcome::Failed, detail, hint);
+    let hint =
+        "Compare the addresses, the ASNs and the password with the router's. The agent's log has what it refused.";
+    for agent::BgpSession { address, established, .. } in &status.bgp_sessions {
+        let detail = format!("the session with {address} is {}", if *established { "up" } else { "down" });
+        findings.judge("bgp", *established, Outcome::Warning, detail, hint);
+    }
     status.directory_version
 }
 

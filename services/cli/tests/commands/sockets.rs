@@ -55,7 +55,8 @@ impl AgentService for Agent {
         };
         let up = agent::ServerStatus { connected: true, in_band: true, ..server("A", "a:1") };
         let down = agent::ServerStatus { error: "refused".into(), ..server("B", "b:1") };
-        let counts = agent::GetStatusResponse { held_routes: 5, stale_routes: 4, ..Default::default() };
+        let bgp_sessions = vec![agent::BgpSession { address: "192.0.2.9".into(), ..Default::default() }];
+        let counts = agent::GetStatusResponse { held_routes: 5, stale_routes: 4, bgp_sessions, ..Default::default() };
         Ok(agent::GetStatusResponse { member: member(), directory_version: 3, servers: vec![up, down], ..counts }
             .into())
     }
@@ -178,6 +179,7 @@ Routes       5 held (4 stale), 0 announced
 Directory    version 3
 Pairs        0 of 1 up
 SELECT-BEST  not running
+BGP          192.0.2.9 down
 
 PAIR  SERVER  ENDPOINT  STATE
 0     A       a:1       connected, but it has no link to the other server (in band: the control address does not reach it)

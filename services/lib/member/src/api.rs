@@ -31,13 +31,15 @@ use crate::Member;
 
 impl Member {
     /// The member's `AgentService` and `LookingGlassService`. They have no access control of their own.
-    pub fn api(&self) -> Routes {
-        Routes::new(AgentServiceServer::new(Api(self.clone())))
+    ///
+    /// `bgp_sessions` tells of the routers, which a member does not know.
+    pub fn api(&self, bgp_sessions: impl Fn() -> Vec<wire::BgpSession> + Send + Sync + 'static) -> Routes {
+        Routes::new(AgentServiceServer::new(Api(self.clone(), Box::new(bgp_sessions))))
             .add_service(LookingGlassServiceServer::new(Glass(self.clone())))
     }
 }
 
-struct Api(Member);
+struct Api(Member, Box<dyn Fn() -> Vec<wire::BgpSession> + Send + Sync>);
 
 #[tonic::async_trait]
 impl AgentService for Api {
@@ -56,6 +58,7 @@ impl AgentService for Api {
             announced_routes: status.counts.announced_routes as u64,
             gateway: record.gateway,
             selecting_pair: self.0.read(|agent| agent.selecting_pair()),
+            bgp_sessions: self.1(),
         }))
     }
 

@@ -69,7 +69,7 @@ impl Glass {
             let filters = || load_config(&desk.path("filters.yaml")).unwrap();
             let start = |index| Member::start(Settings { filters: filters(), ..exchange.settings(index) }).unwrap();
             let members: Vec<_> = (0..4).map(start).collect();
-            tokio::spawn(serve_local(bind_local(&desk.path("agent.sock")).unwrap(), members[0].api()));
+            tokio::spawn(serve_local(bind_local(&desk.path("agent.sock")).unwrap(), members[0].api(Vec::new)));
             members
         });
         Self { members, exchange, runtime, desk }

@@ -35,6 +35,7 @@ fn a_healthy_exchange_passes_for_a_member_a_server_and_an_admin() {
     {
         assert!(report.contains(check), "{report}");
     }
+    assert!(report.contains("the session with 127.0.0.2 is down"), "{report}");
     site.await_failures("check --config partner/server.yaml", &[]);
     let other = format!("--other-registry {} --other-ca partner-registry/ca.crt", site.registries[B].address.endpoint);
     site.await_failures(&site.admin(A, &format!("check {other} --socket exchange.sock")), &[]);

@@ -65,7 +65,10 @@ impl Replay {
         let socket =
             |member: &Member| self.exchange.socket_folder().join(format!("{}.sock", member.record().address()));
         for member in &self.members {
-            tokio::spawn(ixward_transport::serve_local(ixward_transport::bind_local(&socket(member))?, member.api()));
+            tokio::spawn(ixward_transport::serve_local(
+                ixward_transport::bind_local(&socket(member))?,
+                member.api(Vec::new),
+            ));
         }
         self.members.iter().max_by_key(|member| member.counts().held_routes).map(socket).context("there is no member")
     }

@@ -1,6 +1,5 @@
-import type { GetStatusResponse } from "../../gen/ixward/agent/v1/agent_pb";
+import type { BgpSession, GetStatusResponse } from "../../gen/ixward/agent/v1/agent_pb";
 import type { Audit } from "../../gen/ixward/agent/v1/audit_pb";
-import type { BgpSession } from "../../gen/ixward/agent/v1/console_pb";
 import type { Contract } from "../../gen/ixward/agent/v1/contract_pb";
 import type { GetStatusResponse as SplitboxStatus } from "../../gen/ixward/splitbox/v1/client_pb";
 import { LinkState, type Link } from "../../gen/ixward/surelink/v1/link_pb";
