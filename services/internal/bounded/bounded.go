@@ -4,6 +4,7 @@ package bounded
 
 import (
 	"errors"
+	"fmt"
 
 	"google.golang.org/grpc/encoding"
 	grpcproto "google.golang.org/grpc/encoding/proto"
@@ -19,15 +20,22 @@ const messageWeight = 5
 // Usual is enough messages for one whose bulk is opaque bytes.
 const Usual = 4096
 
-// ErrTooManyParts is the refusal.
+// ErrTooManyParts is wrapped by the refusal.
 var ErrTooManyParts = errors.New("the message has too many parts")
 
 // Unmarshal fails if decoding would take more memory than this many nested messages.
 func Unmarshal(data []byte, message proto.Message, messages int) error {
-	if spend(data, message.ProtoReflect().Descriptor(), messages*messageWeight) < 0 {
-		return ErrTooManyParts
+	if err := count(data, message.ProtoReflect().Descriptor(), messages); err != nil {
+		return err
 	}
 	return proto.Unmarshal(data, message)
+}
+
+func count(data []byte, descriptor protoreflect.MessageDescriptor, messages int) error {
+	if spend(data, descriptor, messages*messageWeight) < 0 {
+		return fmt.Errorf("%w: the limit is %d nested messages", ErrTooManyParts, messages)
+	}
+	return nil
 }
 
 // spend gives what is left of a budget. It stops at malformed data, where decoding stops too.

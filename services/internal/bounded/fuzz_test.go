@@ -2,8 +2,10 @@ package bounded
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
+	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -25,6 +27,23 @@ func nested(message protoreflect.Message) (count int) {
 		return true
 	})
 	return count
+}
+
+func FuzzFileCodec(f *testing.F) {
+	seed, err := proto.Marshal(&pb.Member{Asn: 1, Name: "a", Key: []byte{1}, Addresses: [][]byte{{2}, {}}, SurelinkEndpoints: []*pb.SurelinkEndpoint{{Port: 1}}})
+	if err != nil {
+		f.Fatal(err)
+	}
+	for cut := range seed {
+		f.Add(slices.Concat(seed, seed[:cut]))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var got, want pb.Member
+		err, plain := FileCodec().Unmarshal(mem.BufferSlice{mem.SliceBuffer(data)}, &got), Unmarshal(data, &want, Usual)
+		if (err == nil) != (plain == nil) || err == nil && !proto.Equal(&got, &want) {
+			t.Fatalf("got %v and %v, want %v and %v", &got, err, &want, plain)
+		}
+	})
 }
 
 func FuzzBounded(f *testing.F) {

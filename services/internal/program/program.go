@@ -50,6 +50,7 @@ func Main(name string, prepare Prepare) {
 		fmt.Fprintf(os.Stderr, "usage: %s --config FILE\n", name)
 		os.Exit(2)
 	}
+	limitMemory("/sys/fs/cgroup/memory.max")
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	if err := run(prepare, *path, log); err != nil {
 		log.Error(name+" cannot run", "error", err)

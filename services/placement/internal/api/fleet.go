@@ -24,9 +24,7 @@ func (r *round) fleetStatus(ports map[uint32]members.Port) *registrypb.FleetStat
 	status := &registrypb.FleetStatus{Missing: uint32(r.Demand.More)}
 	for id, filter := range r.filters {
 		instance := describeInstance(r.instances[id], ports, min(instanceSlices, fleetSlices/len(r.filters)))
-		instance.Endpoint, instance.AvoidedBy, instance.Pinned = filter.Endpoint, avoidedBy[string(filter.Id)], uint32(
-			r.Pinned[id],
-		)
+		instance.Endpoint, instance.AvoidedBy, instance.Pinned = filter.Endpoint, avoidedBy[string(filter.Id)], uint32(r.Pinned[id])
 		instance.Spare, instance.Overloaded = slices.Contains(r.Demand.Spare, id), slices.Contains(r.Overloaded, id)
 		status.Instances = append(status.Instances, instance)
 	}

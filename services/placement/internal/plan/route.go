@@ -9,7 +9,7 @@ import (
 const (
 	// A slice under this fraction of an instance's even load takes the best of the first `choices` instances that fit
 	// it, which keeps the time for a plan linear in the size of the fleet.
-	small   = 0.02
+	small   = 0.1
 	choices = 64
 )
 

@@ -166,15 +166,15 @@ func (e *exchange) start() {
 	e.t.Cleanup(e.stop)
 }
 
-func (e *exchange) dial(as tls.Certificate) *grpc.ClientConn {
-	conn := must(grpc.NewClient("passthrough:///"+e.address, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
+func (e *exchange) dial(as tls.Certificate, options ...grpc.DialOption) *grpc.ClientConn {
+	conn := must(grpc.NewClient("passthrough:///"+e.address, append(options, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
 		Certificates: []tls.Certificate{as}, InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			key := keys.Certified(state.PeerCertificates)
 			assert.Equal(e.t, keytls.Own(e.own), key)
 			return nil
 		},
-	}))))
+	})))...))
 	e.t.Cleanup(func() { conn.Close() })
 	return conn
 }

@@ -3,12 +3,14 @@ package server_test
 import (
 	"context"
 	"crypto/tls"
+	"net"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
@@ -19,7 +21,7 @@ func TestAReportWithTooManyPartsIsNotDecoded(t *testing.T) {
 	e := running(t)
 	report := contract()
 	report.Contracts[0].Audits = &pb.Audits{Violations: slices.Repeat([]*pb.Violation{{}}, 1<<16)}
-	refused[*pb.MemberResponse](t, codes.Internal, "too many parts")(answer(e.client(e.members[0]).Member(t.Context()))(report))
+	refused[*pb.MemberResponse](t, codes.Internal, "the limit is 65536 nested messages")(answer(e.client(e.members[0]).Member(t.Context()))(report))
 }
 
 func TestAMembersOldestConnectionGivesWay(t *testing.T) {
@@ -50,4 +52,48 @@ func TestNewStreamsDoNotGetAMemberReadFaster(t *testing.T) {
 		require.ErrorContains(t, err, "protocol 0")
 	}
 	assert.Greater(t, time.Since(start), 900*time.Millisecond)
+}
+
+func TestAHostsKeyHasAConnectionForEachInstance(t *testing.T) {
+	e := running(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*patience)
+	defer cancel()
+	// An answer shows that placement has counted the connection, which fixes their order.
+	open := func() *grpc.ClientConn {
+		conn := e.dial(e.host, grpc.WithReadBufferSize(0), grpc.WithWriteBufferSize(0))
+		must(healthpb.NewHealthClient(conn).Check(ctx, &healthpb.HealthCheckRequest{}))
+		return conn
+	}
+	oldest, next := must(pb.NewPlacementServiceClient(open()).Instance(ctx)), must(pb.NewPlacementServiceClient(open()).Instance(ctx))
+	for range 4095 {
+		open()
+	}
+	refused[*pb.InstanceResponse](t, codes.Unavailable, "")(oldest.Recv())
+	refused[*pb.InstanceResponse](t, codes.FailedPrecondition, "protocol 0")(answer(next, nil)(&pb.InstanceRequest{}))
+}
+
+// It does not run in parallel, so that it has the process's descriptors to itself.
+func TestTheOldestHandshakeGivesWay(t *testing.T) {
+	e := newExchange(t)
+	e.start()
+	e.publish(time.Hour)
+	require.Eventually(t, e.healthy, patience, poll)
+	member, timeout := must(e.client(e.members[0]).Member(t.Context())), time.Now().Add(10*time.Second)
+	closed := make(chan time.Time, 1)
+	for range 4097 {
+		silent := must(net.Dial("tcp", e.address))
+		defer silent.Close()
+		go func() {
+			_, _ = silent.Read(make([]byte, 1))
+			select {
+			case closed <- time.Now():
+			default:
+			}
+		}()
+	}
+	if time.Until(timeout) < 5*time.Second {
+		t.Skip("the machine is too slow to tell the limit from the handshakes' timeout")
+	}
+	assert.Less(t, <-closed, timeout)
+	refused[*pb.MemberResponse](t, codes.FailedPrecondition, "protocol 0")(answer(member, nil)(&pb.MemberRequest{}))
 }

@@ -78,7 +78,7 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 	server := grpc.NewServer(
 		grpc.Creds(&limitedConnections{
 			TransportCredentials: credentials.NewTLS(keytls.Server(s.identity, s.service.Admits)),
-			most:                 s.mostConnections, open: map[keys.Key][]*connection{},
+			most:                 s.mostConnections,
 		}),
 		grpc.ForceServerCodecV2(bounded.Codec(maxReportParts)),
 		grpc.ConnectionTimeout(handshakeTimeout), grpc.MaxRecvMsgSize(maxReportBytes), grpc.MaxConcurrentStreams(maxStreams),

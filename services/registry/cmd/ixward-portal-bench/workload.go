@@ -45,9 +45,7 @@ func (e *exchange) fill() {
 		for pair := range servers {
 			servers[pair] = newKey()
 			must(e.admins[side].SetRouteServer(e.ctx, &pb.SetRouteServerRequest{
-				Pair: uint32(
-					pair,
-				),
+				Pair:     uint32(pair),
 				Key:      servers[pair].Public[:],
 				Endpoint: fmt.Sprintf("pair-%d.%s.example:443", pair, side),
 			}))
@@ -161,9 +159,7 @@ func (e *exchange) reportRoutes(server pb.RegistryServiceClient) {
 		}
 		count := uint32(len(lists[position].Routes))
 		report.Ports = append(report.Ports, &pb.PortReport{
-			Position: uint32(
-				position,
-			),
+			Position:       uint32(position),
 			State:          pb.SessionState_SESSION_STATE_ESTABLISHED,
 			Routes:         count,
 			Refused:        count,
@@ -183,9 +179,7 @@ func (e *exchange) reportFilters(placement pb.RegistryServiceClient) {
 	for number := range contracts {
 		member := number % members
 		records = append(records, &pb.ContractRecord{
-			Position: uint32(
-				member,
-			),
+			Position:  uint32(member),
 			Asn:       asnOf(member),
 			Address:   addressOf(member),
 			Prefix:    prefixOf(number),

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"strconv"
 
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/store/db"
@@ -12,11 +11,7 @@ func (s *Service) ListAuditEvents(
 	ctx context.Context,
 	request *pb.ListAuditEventsRequest,
 ) (*pb.ListAuditEventsResponse, error) {
-	query, err := newestFirst(ctx, request, request.Asn)
-	if err != nil {
-		return nil, err
-	}
-	search, err := parseSearch(request.Search)
+	query, err := newestFirst(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -29,18 +24,14 @@ func (s *Service) ListAuditEvents(
 		Everyone: query.Everyone,
 		ASNs:     query.ASNs,
 		Most:     query.Most,
-		Search:   search.text,
-		Number:   search.asn,
+		Search:   query.search.text,
+		Number:   query.search.asn,
 	})
 	var response pb.ListAuditEventsResponse
-	if size := pageSize(request); len(rows) > size {
-		rows, response.NextPageToken = rows[:size], pageToken(strconv.FormatInt(rows[size-1].ID, 10))
-	}
+	rows, response.NextPageToken = numberedPage(request, rows, func(row db.AuditEvent) int64 { return row.ID })
 	for _, row := range rows {
 		response.Events = append(response.Events, &pb.AuditEvent{
-			Id: uint64(
-				row.ID,
-			),
+			Id:     uint64(row.ID),
 			Time:   uint64(row.Time.Unix()),
 			Actor:  row.Actor,
 			Action: row.Action,

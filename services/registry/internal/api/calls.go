@@ -9,6 +9,8 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"ixward/services/internal/connections"
 )
 
 // The calls and streams that may be open at one replica.
@@ -35,19 +37,27 @@ type openCalls struct {
 	strangers list.List
 }
 
-// enter counts an admitted call until leave is called, which must be before the handler returns.
-func (s *Service) enter(who caller, isLarge bool, call *http.ResponseController) (leave func(), err error) {
+// enter counts an admitted call until leave is called, which must be before the handler returns. A connection
+// counts as that of the first known party to call on it.
+func (s *Service) enter(who caller, isLarge bool, call *http.ResponseController, conn *connections.Conn) (leave func(), err error) {
 	view := s.store.Current()
 	if who.needs != anyone {
 		who = s.classify(who, view)
+	}
+	take := func(allowed allowance) (func(), error) {
+		if !isLarge {
+			// More than the calls, so that one call too many is refused and ends no other.
+			conn.Assign(allowed, 2*allowed.most)
+		}
+		return s.open.take(allowed)
 	}
 	var asns []uint32
 	// In this order, since a member's admin can make anybody's key an admin too.
 	switch {
 	case who.kinds&(operatorAdmin|readOnly|routeServer|hostKey|controller|exchange) != 0:
-		return s.open.take(allowance{who.Name(), "calls", operatorCalls})
+		return take(allowance{who.Name(), "calls", operatorCalls})
 	case who.kinds&(enrolledKey|listedKey) != 0 && !isLarge:
-		return s.open.take(allowance{who.Name(), "calls", portCalls})
+		return take(allowance{who.Name(), "calls", portCalls})
 	case who.kinds&(enrolledKey|listedKey) != 0:
 		asns = []uint32{holderOf(view, who.Key)}
 	case who.kinds&memberAdmin != 0:
@@ -61,7 +71,7 @@ func (s *Service) enter(who caller, isLarge bool, call *http.ResponseController)
 		if isLarge {
 			allowed = allowance{fmt.Sprintf("AS%d", asn), "large request", 1}
 		}
-		if leave, err = s.open.take(allowed); err == nil {
+		if leave, err = take(allowed); err == nil {
 			break
 		}
 	}

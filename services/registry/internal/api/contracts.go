@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,11 +23,7 @@ func (s *Service) RecordContracts(ctx context.Context, request *pb.RecordContrac
 }
 
 func (s *Service) ListContracts(ctx context.Context, request *pb.ListContractsRequest) (*pb.ListContractsResponse, error) {
-	scope, err := newestFirst(ctx, request, request.Asn)
-	if err != nil {
-		return nil, err
-	}
-	search, err := parseSearch(request.Search)
+	scope, err := newestFirst(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +33,10 @@ func (s *Service) ListContracts(ctx context.Context, request *pb.ListContractsRe
 	}
 	rows, err := queries.ListContracts(ctx, db.ListContractsParams{
 		Before: scope.Before, Everyone: scope.Everyone, ASNs: scope.ASNs, Most: scope.Most, Ended: request.Ended,
-		Search: search.text, Number: search.asn, Overlapping: search.prefix,
+		Search: scope.search.text, Number: scope.search.asn, Overlapping: scope.search.prefix,
 	})
 	var response pb.ListContractsResponse
-	if size := pageSize(request); len(rows) > size {
-		rows, response.NextPageToken = rows[:size], pageToken(strconv.FormatInt(rows[size-1].Number, 10))
-	}
+	rows, response.NextPageToken = numberedPage(request, rows, func(row db.Contract) int64 { return row.Number })
 	for _, row := range rows {
 		response.Contracts = append(response.Contracts, view.ContractOf(row, time.Now()))
 	}

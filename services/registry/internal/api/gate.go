@@ -2,6 +2,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -36,8 +37,9 @@ const (
 	callLimit = 2 * time.Minute
 	// This many large requests to one method are read at a time.
 	largeRequests = 2
-	// How long a request may take to arrive. An import has no limit.
-	readLimit = time.Minute
+	// How long a request, and an import, may take to arrive.
+	readLimit   = time.Minute
+	uploadLimit = 10 * time.Minute
 	// A report holds a message for each port or route.
 	reportParts = 2 * directory.MaxWidth
 )
@@ -55,11 +57,13 @@ type Service struct {
 	servers  map[int]*grpc.Server
 	refusals *grpc.Server
 	// For each method that takes large requests from outside the operator.
-	slots    map[string]chan struct{}
-	open     openCalls
-	stopping chan struct{}
-	calls    *prometheus.CounterVec
-	streams  prometheus.Gauge
+	slots     map[string]chan struct{}
+	open      openCalls
+	imports   imports
+	addresses *addressPace
+	stopping  chan struct{}
+	calls     *prometheus.CounterVec
+	streams   prometheus.Gauge
 	// A *rate.Limiter for each paced.
 	paces sync.Map
 
@@ -77,7 +81,7 @@ func New(records *store.Store, authenticator identity.Authenticator, admins conf
 	s := &Service{
 		store: records, authenticator: authenticator, log: log,
 		admins: map[string]bool{}, servers: map[int]*grpc.Server{}, slots: map[string]chan struct{}{}, stopping: make(chan struct{}),
-		open: openCalls{counts: map[allowance]int{}},
+		open: openCalls{counts: map[allowance]int{}}, imports: newImports(), addresses: newAddressPace(),
 	}
 	for _, key := range admins.Keys {
 		s.admins[identity.Identity{Key: key}.Name()] = true
@@ -98,8 +102,11 @@ func New(records *store.Store, authenticator identity.Authenticator, admins conf
 	peer := &peerService{Partner: &link.Partner{Store: records, Log: log}, service: s}
 	for _, maxBytes := range []int{small, medium, report, offer, fromPeer, upload} {
 		codec := bounded.Codec(bounded.Usual)
-		if maxBytes == report {
+		switch maxBytes {
+		case report:
 			codec = bounded.Codec(reportParts)
+		case upload:
+			codec = bounded.FileCodec()
 		}
 		server := grpc.NewServer(grpc.MaxRecvMsgSize(maxBytes), grpc.ForceServerCodecV2(codec), grpc.UnaryInterceptor(s.unary))
 		pb.RegisterRegistryServiceServer(server, s)
@@ -137,12 +144,20 @@ func (s *Service) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 	call, slots := http.NewResponseController(writer), s.slots[method]
 	if err == nil {
 		var leave func()
-		if leave, err = s.enter(who, slots != nil, call); err == nil {
+		if leave, err = s.enter(who, slots != nil, call, connectionOf(request)); err == nil {
 			defer leave()
 		}
 	}
-	if err == nil && rule.maxBytes != upload {
-		err = call.SetReadDeadline(time.Now().Add(readLimit))
+	if err == nil {
+		// A copy, since a handler must not change the server's own.
+		request = request.WithContext(context.WithValue(ctx, callerKey{}, who))
+		err = limitBody(request, call, rule)
+	}
+	if err == nil && rule.maxBytes == upload {
+		var release func()
+		if release, err = s.imports.reserve(request); err == nil {
+			defer release()
+		}
 	}
 	if err == nil && slots != nil {
 		// Refused rather than queued: unread bodies would use up the window of a connection that others share.
@@ -158,14 +173,10 @@ func (s *Service) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 		s.refusals.ServeHTTP(writer, request.WithContext(context.WithValue(ctx, refusalKey{}, err)))
 		return
 	}
-	request = request.WithContext(context.WithValue(ctx, callerKey{}, who))
-	if rule.callers == anyone {
-		request.Body = &openBody{ReadCloser: request.Body}
-	}
 	s.servers[rule.maxBytes].ServeHTTP(writer, request)
 }
 
-func (s *Service) admit(request *http.Request, rule rule) (who caller, err error) {
+func (s *Service) identify(request *http.Request, rule rule) (who caller, err error) {
 	switch who.needs = rule.callers; who.needs {
 	case 0:
 		return who, status.Error(codes.Unimplemented, "this registry has no such method")
@@ -174,11 +185,19 @@ func (s *Service) admit(request *http.Request, rule rule) (who caller, err error
 	case exchange:
 		who.successions = successions(request.Header)
 	}
-	if who.Identity, err = s.authenticator.Identify(request); err != nil {
+	if who.Identity, err = s.authenticator.Identify(request); err == nil && who.Name() == "" {
+		err = status.Error(codes.Unauthenticated, "this call needs an Ed25519 client certificate or an ID token")
+	}
+	return who, err
+}
+
+func (s *Service) admit(request *http.Request, rule rule) (caller, error) {
+	who, err := s.identify(request, rule)
+	if errors.Is(err, identity.ErrOutdatedProxy) {
 		return who, err
 	}
-	if who.Name() == "" {
-		return who, status.Error(codes.Unauthenticated, "this call needs an Ed25519 client certificate or an ID token")
+	if err := cmp.Or(s.paceStranger(request, who), err); err != nil {
+		return who, err
 	}
 	if who = s.classify(who, nil); who.allowed() {
 		return who, nil
@@ -223,7 +242,9 @@ func (s *Service) unary(ctx context.Context, request any, info *grpc.UnaryServer
 	var response any
 	// The caller was admitted by its headers, and may have taken any time over the rest.
 	err := callerOf(ctx).checkExpiry()
-	if err == nil {
+	if err == nil && rules[info.FullMethod].maxBytes == upload {
+		response, err = s.imports.inTurn(ctx, func() (any, error) { return handler(ctx, request) })
+	} else if err == nil {
 		response, err = handler(ctx, request)
 	}
 	err = s.explain(err)

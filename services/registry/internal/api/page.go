@@ -17,6 +17,12 @@ type pageRequest interface {
 	GetPageToken() string
 }
 
+// listRequest may also have a search.
+type listRequest interface {
+	pageRequest
+	GetAsn() uint32
+}
+
 func pageSize(request pageRequest) int { return int(min(cmp.Or(request.GetPageSize(), 100), 1000)) }
 
 func pageToken(last string) string { return base64.RawURLEncoding.EncodeToString([]byte(last)) }
@@ -56,24 +62,27 @@ type scope struct {
 	Everyone bool
 	ASNs     []int64
 	Most     int32
+	search   search
 }
 
-// scopeOf keeps to the members that the caller sees, and to one of them unless asn is 0.
-func scopeOf(ctx context.Context, request pageRequest, asn uint32) (scope, error) {
+// scopeOf keeps to the members that the caller sees, and to the one that the request names, if any.
+func scopeOf(ctx context.Context, request listRequest) (query scope, err error) {
 	who := callerOf(ctx)
-	query := scope{math.MaxInt64, who.sees(0), store.Numbers[int64](who.ASNs), int32(pageSize(request) + 1)}
-	if asn == 0 {
-		return query, nil
+	query = scope{Before: math.MaxInt64, Everyone: who.sees(0), ASNs: store.Numbers[int64](who.ASNs), Most: int32(pageSize(request) + 1)}
+	if asn := request.GetAsn(); asn != 0 {
+		query.Everyone, query.ASNs, err = false, []int64{int64(asn)}, within(ctx, asn)
 	}
-	query.Everyone, query.ASNs = false, []int64{int64(asn)}
-	return query, within(ctx, asn)
+	if searching, ok := request.(interface{ GetSearch() string }); ok && err == nil {
+		query.search, err = parseSearch(searching.GetSearch())
+	}
+	return query, err
 }
 
 func (s scope) has(asn uint32) bool { return s.Everyone || slices.Contains(s.ASNs, int64(asn)) }
 
 // newestFirst is scopeOf, from the row that the page token names.
-func newestFirst(ctx context.Context, request pageRequest, asn uint32) (scope, error) {
-	query, err := scopeOf(ctx, request, asn)
+func newestFirst(ctx context.Context, request listRequest) (scope, error) {
+	query, err := scopeOf(ctx, request)
 	if err != nil {
 		return query, err
 	}
@@ -87,6 +96,14 @@ func newestFirst(ctx context.Context, request pageRequest, asn uint32) (scope, e
 		}
 	}
 	return query, nil
+}
+
+// numberedPage cuts the rows of a newestFirst query down to the page, and gives the token for the next.
+func numberedPage[T any](request pageRequest, rows []T, number func(T) int64) (taken []T, next string) {
+	if size := pageSize(request); len(rows) > size {
+		return rows[:size], pageToken(strconv.FormatInt(number(rows[size-1]), 10))
+	}
+	return rows, ""
 }
 
 func everything[T any](T) bool { return true }

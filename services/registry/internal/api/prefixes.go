@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/irr"
@@ -14,17 +13,13 @@ func (s *Service) ImportIrr(ctx context.Context, request *pb.ImportIrrRequest) (
 	if len(request.Files) == 0 {
 		return nil, invalid("no file is given")
 	}
-	var data irr.Data
-	for index, file := range request.Files {
-		parsed, err := irr.ParseBgpq4(file)
-		if err != nil {
-			return nil, invalid("file %d: %v", index+1, err)
-		}
-		data.Ranges, data.Origins = append(data.Ranges, parsed.Ranges...), append(data.Origins, parsed.Origins...)
+	data, err := irr.ParseBgpq4(request.Files...)
+	if err != nil {
+		return nil, invalid("%v", err)
 	}
-	data = irr.Data{Ranges: irr.Normalise(data.Ranges), Origins: slices.Compact(slices.Sorted(slices.Values(data.Origins)))}
+	request.Files = nil // The request outlasts the call, and the change needs the memory.
 	var difference store.Difference
-	err := s.try(ctx, request.DryRun, func(tx *store.Tx) (err error) {
+	err = s.try(ctx, request.DryRun, func(tx *store.Tx) (err error) {
 		difference, err = tx.ReplaceIRR(ctx, request.Asn, data)
 		return err
 	})
@@ -38,6 +33,8 @@ func (s *Service) ImportRoas(ctx context.Context, request *pb.ImportRoasRequest)
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
+	request.File = nil
+	count := uint32(len(roas))
 	byASN := map[uint32][]irr.Range{}
 	for _, roa := range roas {
 		byASN[roa.ASN] = append(byASN[roa.ASN], roa.Range)
@@ -51,7 +48,7 @@ func (s *Service) ImportRoas(ctx context.Context, request *pb.ImportRoasRequest)
 		difference, err = tx.ReplaceROAs(ctx, byASN)
 		return err
 	})
-	return &pb.ImportRoasResponse{Roas: uint32(len(roas)), Added: difference.Added, Removed: difference.Removed}, err
+	return &pb.ImportRoasResponse{Roas: count, Added: difference.Added, Removed: difference.Removed}, err
 }
 
 func rangeOrder(r irr.Range) string {
@@ -75,10 +72,10 @@ func (s *Service) ListPrefixes(ctx context.Context, request *pb.ListPrefixesRequ
 	// Narrowed once, so that a long list is not walked for each range of the page.
 	agreed.Ranges = irr.Intersect(around(agreed.Ranges, ranges), ranges)
 	for _, each := range ranges {
-		near := slices.DeleteFunc(slices.Clone(agreed.Ranges), func(r irr.Range) bool { return !r.Prefix.Contains(each.Prefix.Addr()) })
+		alone := []irr.Range{each}
 		response.Prefixes = append(response.Prefixes, &pb.AuthorisedPrefix{
 			Prefix: each.Prefix.String(), MinLength: uint32(each.MinLength), MaxLength: uint32(each.MaxLength),
-			Agreed: irr.Covers(near, []irr.Range{each}),
+			Agreed: irr.Covers(around(agreed.Ranges, alone), alone),
 		})
 	}
 	return response, err

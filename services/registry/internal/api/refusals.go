@@ -76,32 +76,24 @@ func refusalsQuery(
 	request *pb.ListRefusedRoutesRequest,
 	listed *directory.Directory,
 ) (query db.ListRefusalsParams, err error) {
-	scope, err := scopeOf(ctx, request, request.Asn)
-	if err != nil {
-		return query, err
-	}
-	search, err := parseSearch(request.Search)
+	scope, err := scopeOf(ctx, request)
 	if err != nil {
 		return query, err
 	}
 	last := db.ListRefusalsRow{Prefix: netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
-	if token, err := lastSeen(
-		request,
-	); err != nil || token != "" && json.Unmarshal([]byte(token), &last) != nil ||
+	if token, err := lastSeen(request); err != nil || token != "" && json.Unmarshal([]byte(token), &last) != nil ||
 		!last.Prefix.IsValid() {
 		return query, errPageToken
 	}
 	query = db.ListRefusalsParams{
-		Everyone:    scope.Everyone,
-		ASNs:        scope.ASNs,
-		Most:        scope.Most,
-		Reason:      int32(request.Reason),
-		Searching:   search.text != "",
-		Origin:      search.asn,
-		Overlapping: search.prefix,
-		LastASN: int64(
-			last.ASN,
-		),
+		Everyone:     scope.Everyone,
+		ASNs:         scope.ASNs,
+		Most:         scope.Most,
+		Reason:       int32(request.Reason),
+		Searching:    scope.search.text != "",
+		Origin:       scope.search.asn,
+		Overlapping:  scope.search.prefix,
+		LastASN:      int64(last.ASN),
 		LastPosition: last.Position,
 		LastPrefix:   last.Prefix.Masked(),
 		LastOrigin:   int64(last.OriginASN),
@@ -110,7 +102,7 @@ func refusalsQuery(
 		LastRelayed:  int64(last.RelayedASN),
 	}
 	for _, member := range listed.Members {
-		if query.Searching && (search.finds(member.Name) || int64(member.ASN) == search.asn.Int64) {
+		if query.Searching && (scope.search.finds(member.Name) || int64(member.ASN) == scope.search.asn.Int64) {
 			query.Members = append(query.Members, int64(member.ASN))
 		}
 	}

@@ -47,6 +47,8 @@ const (
 	admins   = operatorAdmin | memberAdmin
 	users    = admins | readOnly
 	watchers = users | enrolledKey | listedKey | routeServer | hostKey
+	// Any other caller is a stranger.
+	known = watchers | controller | exchange
 )
 
 // The limits on a request's size.

@@ -38,11 +38,7 @@ func (s *Service) RecordSessions(
 }
 
 func (s *Service) ListSessions(ctx context.Context, request *pb.ListSessionsRequest) (*pb.ListSessionsResponse, error) {
-	scope, err := scopeOf(ctx, request, request.Asn)
-	if err != nil {
-		return nil, err
-	}
-	search, err := parseSearch(request.Search)
+	scope, err := scopeOf(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +71,7 @@ func (s *Service) ListSessions(ctx context.Context, request *pb.ListSessionsRequ
 		func(member directory.Member) string { return fmt.Sprintf("%010d %05d", member.ASN, member.Position) },
 		func(member directory.Member) bool {
 			return (!request.Down || slices.ContainsFunc(sessions[member.Position], isDown)) &&
-				search.findsPort(member.Port)
+				scope.search.findsPort(member.Port)
 		})
 	for _, member := range members {
 		response.Ports = append(response.Ports, &pb.PortSessions{

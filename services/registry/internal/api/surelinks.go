@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -95,7 +94,7 @@ func (s *Service) RecordPathHealth(ctx context.Context, request *pb.RecordPathHe
 }
 
 func (s *Service) ListPathHealth(ctx context.Context, request *pb.ListPathHealthRequest) (*pb.ListPathHealthResponse, error) {
-	scope, err := newestFirst(ctx, request, request.Asn)
+	scope, err := newestFirst(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -114,9 +113,7 @@ func (s *Service) ListPathHealth(ctx context.Context, request *pb.ListPathHealth
 		return nil, err
 	}
 	var response pb.ListPathHealthResponse
-	if size := pageSize(request); len(rows) > size {
-		rows, response.NextPageToken = rows[:size], pageToken(strconv.FormatInt(rows[size-1].Number, 10))
-	}
+	rows, response.NextPageToken = numberedPage(request, rows, func(row db.ListPathHealthRow) int64 { return row.Number })
 	for _, row := range rows {
 		shared, err := store.SharedPathHealthOf(row)
 		if err != nil {

@@ -21,6 +21,8 @@ const (
 	maxUsers = 50_000
 	// Past this only staff can give a member another admin, so that no member uses up the registry's users.
 	maxAdmins = 100
+	// Each of an admin's calls walks its members.
+	maxUserMembers = 1000
 )
 
 // userName is a user that the API may change.
@@ -128,6 +130,9 @@ func replaceUser(ctx context.Context, tx *store.Tx, name string, old, user store
 			user = store.User{Role: old.Role, ASNs: slices.Sorted(slices.Values(append(others, user.ASNs...)))}
 		}
 	}
+	if len(user.ASNs) > max(maxUserMembers, len(old.ASNs)) {
+		return status.Errorf(codes.ResourceExhausted, "a user can be the admin of at most %d members", maxUserMembers)
+	}
 	auditUser(tx, name, old, user)
 	if user.Role == pb.Role_ROLE_UNSPECIFIED {
 		_, err := tx.DeleteUser(ctx, name)
@@ -190,11 +195,7 @@ func seenBy(who caller, user store.User) (store.User, bool) {
 }
 
 func (s *Service) ListUsers(ctx context.Context, request *pb.ListUsersRequest) (*pb.ListUsersResponse, error) {
-	scope, err := scopeOf(ctx, request, request.Asn)
-	if err != nil {
-		return nil, err
-	}
-	search, err := parseSearch(request.Search)
+	scope, err := scopeOf(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +207,7 @@ func (s *Service) ListUsers(ctx context.Context, request *pb.ListUsersRequest) (
 	for name, user := range view.Users {
 		user, _ = seenBy(who, user)
 		inScope := scope.Everyone || slices.ContainsFunc(user.ASNs, scope.has)
-		if inScope && (search.finds(name) || slices.ContainsFunc(user.ASNs, search.findsASN)) {
+		if inScope && (scope.search.finds(name) || slices.ContainsFunc(user.ASNs, scope.search.findsASN)) {
 			found[name] = user
 		}
 	}

@@ -20,8 +20,6 @@ const (
 	MaxPorts = 20_000
 	// MaxPortClaimBytes is more than they can fill.
 	MaxPortClaimBytes = 36 << 20
-	// No useful prefix range takes less than 12 bytes.
-	maxRanges = directory.MaxPrefixBytes / 12
 )
 
 // Claims is what one operator says.
@@ -159,26 +157,6 @@ func DecodePortClaims(side directory.Side, encoded []byte) (PortClaims, error) {
 		}
 	}
 	return claims, nil
-}
-
-// EncodePrefixClaims gives the same bytes for the same claims.
-func EncodePrefixClaims(prefixes map[uint32]irr.Data) []byte {
-	return directory.Marshal(&pb.PrefixClaims{Authorisations: directory.EncodeAuthorisations(prefixes)})
-}
-
-// DecodePrefixClaims reads the other operator's claims. A malformed one counts as no data on its AS.
-func DecodePrefixClaims(encoded []byte) (map[uint32]irr.Data, error) {
-	var message pb.PrefixClaims
-	if err := bounded.Unmarshal(encoded, &message, min(directory.PrefixParts(encoded), maxRanges)); err != nil {
-		return nil, err
-	}
-	prefixes := map[uint32]irr.Data{}
-	for _, each := range message.Authorisations {
-		if data, err := directory.DecodeAuthorisation(each); err == nil {
-			prefixes[each.Asn] = data
-		}
-	}
-	return prefixes, nil
 }
 
 func dispute(kind pb.DisputeKind, port directory.Port, format string, arguments ...any) *pb.Dispute {

@@ -37,9 +37,9 @@ func FuzzPortClaims(f *testing.F) {
 
 func FuzzPrefixClaims(f *testing.F) {
 	ranges := []irr.Range{{Prefix: netip.MustParsePrefix("192.0.2.0/24"), MinLength: 24, MaxLength: 32}}
-	f.Add(EncodePrefixClaims(map[uint32]irr.Data{64500: {Ranges: ranges, Origins: []uint32{64500}}}))
+	f.Add(EncodePrefixClaims([][]byte{directory.Marshal(directory.EncodeAuthorisation(64500, irr.Data{Ranges: ranges, Origins: []uint32{64500}}))}))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		claims, err := DecodePrefixClaims(encoded)
+		claims, err := new(PrefixReader).Claims(directory.Partner, encoded)
 		if err != nil {
 			return
 		}

@@ -86,11 +86,6 @@ func SameAuthorisations(a, b map[uint32]irr.Data) bool {
 	return maps.EqualFunc(a, b, SameAuthorisation)
 }
 
-// EncodeAuthorisations orders them by AS number.
-func EncodeAuthorisations(all map[uint32]irr.Data) []*pb.Authorisation {
-	return convert(slices.Sorted(maps.Keys(all)), func(asn uint32) *pb.Authorisation { return EncodeAuthorisation(asn, all[asn]) })
-}
-
 // EncodeAuthorisation is what one AS may announce, on the wire.
 func EncodeAuthorisation(asn uint32, data irr.Data) *pb.Authorisation {
 	return &pb.Authorisation{Asn: asn, Origins: data.Origins, Prefixes: convert(data.Ranges, func(r irr.Range) *pb.PrefixRange {

@@ -14,19 +14,28 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Three bytes can decode to a struct of two hundred, so a file's size is no limit on its memory. An export of the whole
-// RPKI has about a million objects.
-const (
-	maxValues  = 16_000_000
-	maxObjects = 4_000_000
-)
+// Limits bounds one kind of import. Three bytes can decode to a struct of two hundred, so size alone is no limit on
+// its memory.
+type Limits struct{ MiB, Values int }
 
-// Text returns a file as UTF-8 with no byte order mark, unless it has too many parts.
-func Text(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if bytes.Count(text, []byte(",")) > maxValues || bytes.Count(text, []byte("{")) > maxObjects {
-		return nil, fmt.Errorf("the file has more than the limit of %d values or %d objects", maxValues, maxObjects)
+// Check takes all files of one import.
+func (l Limits) Check(files ...[]byte) error {
+	var size, values int
+	for _, file := range files {
+		size, values = size+len(file), values+bytes.Count(file, []byte(","))
 	}
+	if size > l.MiB<<20 || values > l.Values {
+		return fmt.Errorf("such an import may have at most %d MiB and %d values", l.MiB, l.Values)
+	}
+	return nil
+}
+
+// Text returns a file as UTF-8 with no byte order mark. Only one in UTF-16 is copied.
+func Text(data []byte) ([]byte, error) {
+	if !bytes.HasPrefix(data, []byte{0xff, 0xfe}) && !bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text, err
 }
 

@@ -71,7 +71,7 @@ func (a Authenticator) Identify(request *http.Request) (Identity, error) {
 		return a.Issuer.verify(request.Context(), strings.TrimSpace(token))
 	}
 	chain := request.TLS.PeerCertificates
-	if a.certifies(chain, a.ProxyName) {
+	if a.IsProxy(chain) {
 		chain = forwarded(request.Header.Values("X-Forwarded-Client-Cert"))
 	} else if claims(chain, a.ProxyName) {
 		return Identity{}, ErrOutdatedProxy
@@ -80,6 +80,11 @@ func (a Authenticator) Identify(request *http.Request) (Identity, error) {
 		return Identity{Controller: true}, nil
 	}
 	return Identity{Key: keys.Certified(chain)}, nil
+}
+
+// IsProxy says whether a connection's certificates are the proxy's, and still hold.
+func (a Authenticator) IsProxy(chain []*x509.Certificate) bool {
+	return a.certifies(chain, a.ProxyName)
 }
 
 func claims(chain []*x509.Certificate, name string) bool {

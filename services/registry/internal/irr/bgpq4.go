@@ -23,31 +23,46 @@ type Data struct {
 	Origins []uint32
 }
 
-// ParseBgpq4 reads the output of `bgpq4 -j` (prefixes) and `bgpq4 -j -t` (origins), or several of them end to end.
-func ParseBgpq4(data []byte) (Data, error) {
-	text, err := document.Text(data)
-	if err != nil {
-		return Data{}, err
+// An exact prefix is two values.
+var bgpq4Limits = document.Limits{MiB: 128, Values: 4_000_000}
+
+// ParseBgpq4 reads files with the output of `bgpq4 -j` (prefixes) and `bgpq4 -j -t` (origins), or several end to end.
+func ParseBgpq4(files ...[]byte) (Data, error) {
+	if err := bgpq4Limits.Check(files...); err != nil {
+		return Data{}, fmt.Errorf("%w: aggregate the prefixes with bgpq4 -A", err)
 	}
-	var result Data
+	var all Data
+	for index, file := range files {
+		if err := all.addFile(file); err != nil {
+			return Data{}, fmt.Errorf("file %d: %w", index+1, err)
+		}
+	}
+	slices.Sort(all.Origins)
+	return Data{Normalise(all.Ranges), slices.Compact(all.Origins)}, nil
+}
+
+func (d *Data) addFile(file []byte) error {
+	text, err := document.Text(file)
+	if err != nil {
+		return err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	for found := false; ; {
 		var lists map[string][]json.RawMessage
 		switch err := decoder.Decode(&lists); {
 		case errors.Is(err, io.EOF) && found:
-			slices.Sort(result.Origins)
-			return Data{Normalise(result.Ranges), slices.Compact(result.Origins)}, nil
+			return nil
 		case errors.Is(err, io.EOF):
 			// A failed query leaves an empty file, which must not read as "nothing is authorised".
-			return Data{}, errors.New("not the output of bgpq4 -j: it has no list")
+			return errors.New("not the output of bgpq4 -j: it has no list")
 		case err != nil:
-			return Data{}, fmt.Errorf("not the output of bgpq4 -j: %w", document.Explain(text, err))
+			return fmt.Errorf("not the output of bgpq4 -j: %w", document.Explain(text, err))
 		}
 		for _, name := range slices.Sorted(maps.Keys(lists)) {
 			found = true
 			for index, entry := range lists[name] {
-				if err := result.add(entry); err != nil {
-					return Data{}, fmt.Errorf("entry %d of %.40q: %w", index+1, name, document.Explain(entry, err))
+				if err := d.add(entry); err != nil {
+					return fmt.Errorf("entry %d of %.40q: %w", index+1, name, document.Explain(entry, err))
 				}
 			}
 		}

@@ -1,6 +1,7 @@
 package irr
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -57,7 +58,11 @@ func TestROAs(t *testing.T) {
 		}
 	}
 	for file, cause := range map[string]string{
-		strings.Repeat("{},", 4_000_001):          "4000000 objects",
+		strings.Repeat(",", 16_000_001):                 "16000000 values",
+		roaCSV + strings.Repeat("1,::/0,\n", maxROAs-1): "limit of 3000000 ROAs",
+		`{"roas": 1}`:                             "must be a list",
+		`{"roas": null}`:                          "no ROAs",
+		`{"roas": [{"prefix": 1}]}`:               "roas[0]: prefix cannot be a JSON number",
 		`{"roas": []}`:                            "no ROAs",
 		strings.Replace(roaJSON, "25", "23", 1):   "roas[0]: 192.0.2.0/24 cannot hold lengths 24 to 23",
 		strings.Replace(roaCSV, "/32", "/32x", 1): `line 3: "2001:db8::/32x" is not a prefix`,
@@ -67,6 +72,13 @@ func TestROAs(t *testing.T) {
 		if _, err := ParseROAs([]byte(file)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v", cause, err)
 		}
+	}
+}
+
+func TestAJSONListEndsAtTheLimit(t *testing.T) {
+	list := make(roaList, maxROAs-1, maxROAs)
+	if err := list.UnmarshalJSON([]byte(`[{"asn": 1, "prefix": "::/0"}, {}]`)); !errors.Is(err, errTooManyROAs) || len(list) != maxROAs {
+		t.Errorf("%d ROAs, %v", len(list), err)
 	}
 }
 
@@ -117,7 +129,8 @@ func TestSetsAgainstEnumeration(t *testing.T) {
 				t.Fatalf("%v and %v give %v, and covers is %v", a, b, both, covers)
 			}
 		}
-		if !Covers(Normalise(a), both) || !Covers(b, both) || !slices.Equal(both, Normalise(both)) {
+		if !Covers(Normalise(a), both) || !Covers(b, both) || !slices.Equal(both, Normalise(both)) ||
+			!slices.Equal(Normalise(a), Intersect(a, a)) {
 			t.Fatalf("%v and %v give %v", a, b, both)
 		}
 	}

@@ -25,7 +25,23 @@ func newRange(prefix netip.Prefix, shortest, longest int) (Range, error) {
 
 // Normalise gives the same prefixes in order, with none in two ranges.
 func Normalise(ranges []Range) []Range {
-	return Intersect(ranges, ranges)
+	sorted := slices.Clone(ranges)
+	slices.SortFunc(sorted, func(a, b Range) int { return a.Prefix.Compare(b.Prefix) })
+	normal := make([]Range, 0, len(sorted))
+	for len(sorted) > 0 {
+		nested := 1
+		for nested < len(sorted) && sorted[0].Prefix.Contains(sorted[nested].Prefix.Addr()) {
+			nested++
+		}
+		// Most ranges overlap no other.
+		if nested == 1 {
+			normal = append(normal, sorted[0])
+		} else {
+			normal = append(normal, Intersect(sorted[:nested], sorted[:nested])...)
+		}
+		sorted = sorted[nested:]
+	}
+	return normal
 }
 
 // Intersect gives the prefixes that are in both, normalised.

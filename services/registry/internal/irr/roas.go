@@ -14,6 +14,14 @@ import (
 	"ixward/services/registry/internal/document"
 )
 
+// maxROAs is about three times the whole RPKI.
+const maxROAs = 3_000_000
+
+var (
+	roaLimits      = document.Limits{MiB: 256, Values: 16_000_000}
+	errTooManyROAs = fmt.Errorf("the file has more than the limit of %d ROAs", maxROAs)
+)
+
 // ROA is one validated ROA payload (RFC 6811 2).
 type ROA struct {
 	ASN   uint32
@@ -22,6 +30,9 @@ type ROA struct {
 
 // ParseROAs reads the JSON or CSV that Routinator, rpki-client and StayRTR export.
 func ParseROAs(data []byte) ([]ROA, error) {
+	if err := roaLimits.Check(data); err != nil {
+		return nil, err
+	}
 	text, err := document.Text(data)
 	if err != nil {
 		return nil, err
@@ -40,23 +51,42 @@ func ParseROAs(data []byte) ([]ROA, error) {
 
 func roasFromJSON(text []byte) ([]ROA, error) {
 	var export struct {
-		ROAs []struct {
-			ASN       json.RawMessage `json:"asn"`
-			Prefix    string          `json:"prefix"`
-			MaxLength json.Number     `json:"maxLength"`
-		} `json:"roas"`
+		ROAs roaList `json:"roas"`
 	}
 	if err := json.Unmarshal(text, &export); err != nil {
 		return nil, document.Explain(text, err)
 	}
-	roas := make([]ROA, len(export.ROAs))
-	for index, each := range export.ROAs {
-		var err error
-		if roas[index], err = newROA(string(bytes.Trim(each.ASN, `"`)), each.Prefix, each.MaxLength.String()); err != nil {
-			return nil, fmt.Errorf("roas[%d]: %w", index, err)
-		}
+	return export.ROAs, nil
+}
+
+// roaList is decoded an entry at a time, so that only the ROAs take memory.
+type roaList []ROA
+
+func (l *roaList) UnmarshalJSON(list []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(list))
+	if first, _ := decoder.Token(); first != nil && first != json.Delim('[') {
+		return errors.New("roas must be a list")
 	}
-	return roas, nil
+	for decoder.More() {
+		if len(*l) == maxROAs {
+			return errTooManyROAs
+		}
+		var each struct {
+			ASN       json.RawMessage `json:"asn"`
+			Prefix    string          `json:"prefix"`
+			MaxLength json.Number     `json:"maxLength"`
+		}
+		var roa ROA
+		err := document.Explain(list, decoder.Decode(&each))
+		if err == nil {
+			roa, err = newROA(string(bytes.Trim(each.ASN, `"`)), each.Prefix, each.MaxLength.String())
+		}
+		if err != nil {
+			return fmt.Errorf("roas[%d]: %w", len(*l), err)
+		}
+		*l = append(*l, roa)
+	}
+	return nil
 }
 
 func roasFromCSV(text []byte) ([]ROA, error) {
@@ -80,6 +110,8 @@ func roasFromCSV(text []byte) ([]ROA, error) {
 			}
 		case len(row) <= slices.Max(columns):
 			return nil, fmt.Errorf("line %d has only %d fields", line, len(row))
+		case len(roas) == maxROAs:
+			return nil, errTooManyROAs
 		default:
 			roa, err := newROA(row[columns[0]], row[columns[1]], row[columns[2]])
 			if err != nil {

@@ -17,6 +17,9 @@ import (
 // MaxMembers is several times the largest exchange.
 const MaxMembers = 20_000
 
+// An export has about 50 values for each member.
+var exportLimits = document.Limits{MiB: 64, Values: 1_000_000}
+
 // Export is the members of one peering LAN.
 type Export struct {
 	// By AS number, each with at least one port.
@@ -66,6 +69,9 @@ func Parse(data []byte, selection Selection) (Export, error) {
 }
 
 func decode(data []byte) (file, []member, error) {
+	if err := exportLimits.Check(data); err != nil {
+		return file{}, nil, err
+	}
 	var parsed file
 	text, err := document.Text(data)
 	if err == nil {

@@ -28,7 +28,7 @@ func (selection Selection) resolve(ixps []ixp, members []member) (lan, error) {
 	for _, each := range members {
 		for _, connection := range each.Connections {
 			if _, listed := names[connection.IXP]; !listed && len(ixps) > 0 {
-				return lan{}, fmt.Errorf("AS%d: ixp_id %q is not in ixp_list", each.ASN, connection.IXP)
+				return lan{}, fmt.Errorf("AS%d: ixp_id %.20q is not in ixp_list", each.ASN, connection.IXP)
 			}
 			names[connection.IXP] += ""
 		}
@@ -72,7 +72,7 @@ func choose(kind, wanted string, names map[json.Number]string) (json.Number, err
 	var matches []json.Number
 	var choices []string
 	for _, id := range slices.Sorted(maps.Keys(names)) {
-		choices = append(choices, fmt.Sprintf("%s (%.60q)", id, names[id]))
+		choices = append(choices, fmt.Sprintf("%.20s (%.60q)", id, names[id]))
 		if wanted == "" || strings.EqualFold(wanted, names[id]) {
 			matches = append(matches, id)
 		}
@@ -84,7 +84,7 @@ func choose(kind, wanted string, names map[json.Number]string) (json.Number, err
 	case len(names) == 0:
 		return "", fmt.Errorf("the file has no %s with a member's address on it", kind)
 	case len(matches) == 0:
-		return "", fmt.Errorf("the file has no %s %q in use: choose one of %s", kind, wanted, listed)
+		return "", fmt.Errorf("the file has no %s %.60q in use: choose one of %s", kind, wanted, listed)
 	}
 	return "", fmt.Errorf("the file has several %ss: choose one of %s", kind, listed)
 }

@@ -3,7 +3,6 @@ package link
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +66,7 @@ func carriesData(u *pb.Update) bool {
 
 // accept stores what the other registry sent, and gives the view that results.
 func accept(ctx context.Context, records *store.Store, theirs *pb.Update) (*store.View, error) {
-	if err := check(records.Operator.Side.Other(), theirs); err != nil {
+	if err := check(records, theirs); err != nil {
 		return nil, status.Error(codes.FailedPrecondition, err.Error())
 	}
 	view, err := records.Fresh(ctx)
@@ -91,16 +90,20 @@ func accept(ctx context.Context, records *store.Store, theirs *pb.Update) (*stor
 	return records.Fresh(ctx)
 }
 
-func check(sender directory.Side, theirs *pb.Update) error {
+func check(records *store.Store, theirs *pb.Update) error {
 	if theirs.GetProtocol() != protocol {
 		return fmt.Errorf("one registry speaks protocol %d, and the other %d", theirs.GetProtocol(), protocol)
 	}
 	if theirs.Holdings == nil || len(theirs.PortClaims) > cosign.MaxPortClaimBytes || len(theirs.PrefixClaims) > directory.MaxBytes {
 		return errors.New("the other registry's update is incomplete or too large")
 	}
-	_, portsErr := cosign.DecodePortClaims(sender, theirs.PortClaims)
-	_, prefixesErr := cosign.DecodePrefixClaims(theirs.PrefixClaims)
-	if err := cmp.Or(portsErr, prefixesErr); err != nil {
+	sender := records.Operator.Side.Other()
+	_, err := cosign.DecodePortClaims(sender, theirs.PortClaims)
+	// Reading none would make the reader forget the last ones.
+	if err == nil && theirs.PrefixClaims != nil {
+		_, err = records.Prefixes.Claims(sender, theirs.PrefixClaims)
+	}
+	if err != nil {
 		return fmt.Errorf("the other registry's claims cannot be read: %w", err)
 	}
 	return nil

@@ -1,11 +1,15 @@
 package server_test
 
 import (
+	"bytes"
 	"context"
+	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
@@ -135,4 +139,79 @@ func TestOldKeysAndTokensArePacedApartFromTheirPort(t *testing.T) {
 	must(o.as(newKey()).Enrol(ctx, spent))
 	refused(t, untilPaced(func() error { return errOf(thief.Enrol(ctx, spent)) }), codes.ResourceExhausted, "old keys and tokens can make 60")
 	equal(t, "a new token", errOf(o.as(newKey()).Enrol(ctx, o.token("192.0.2.2"))), nil)
+}
+
+func TestAnOperatorsKeyHasAWholeFleetsCallsOpen(t *testing.T) {
+	o, member, _ := twoPorts(t)
+	reader := o.addUser(pb.Role_ROLE_READ_ONLY)
+	client := o.as(reader)
+	for range 4096 {
+		openStream(t.Context(), client)
+	}
+	refused(t, statusAs(o, reader), codes.ResourceExhausted, "may have 4096 calls open")
+	equal(t, "the others", []error{statusAs(o, member), statusAs(o, o.admin)}, []error{nil, nil})
+}
+
+func TestAPortsOldestConnectionGivesWay(t *testing.T) {
+	o, busy, other := twoPorts(t)
+	oldest, others := openStream(o.ctx(), o.as(busy)), o.dial(other.certificate())
+	check(statusOn(t, others))
+	for range 64 {
+		check(statusAs(o, busy))
+	}
+	refused(t, endOf(oldest), codes.Unavailable, "")
+	equal(t, "another port's", others.GetState(), connectivity.Ready)
+}
+
+func TestEachInputIsRefusedPastItsLimitByName(t *testing.T) {
+	f, ctx := newFloor(t), t.Context()
+	const member = pb.Role_ROLE_MEMBER_ADMIN
+	long, reason := strings.Repeat("x", 129), strings.Repeat("x", 501)
+	commas := func(count int) []byte { return bytes.Repeat([]byte(","), count) }
+	var addresses []string
+	var asns []uint32
+	for index := range 1001 {
+		addresses, asns = append(addresses, addressOf(index)), append(asns, uint32(65000+index))
+	}
+	f.record(record(1, 1, "198.51.100.0/24"))
+	f.importMembers(&pb.ImportMembersRequest{File: export(len(asns))})
+	putUser := func(role pb.Role, asns ...uint32) error {
+		return errOf(f.PutUser(ctx, &pb.PutUserRequest{User: &pb.User{Email: "new@example.net", Role: role, Asns: asns}}))
+	}
+	for _, each := range []struct {
+		words string
+		err   error
+	}{
+		{"at most 128 bytes", errOf(f.PutMember(ctx, &pb.PutMemberRequest{Asn: 1, Name: long}))},
+		{"1 to 16 addresses", errOf(f.PutPort(ctx, &pb.PutPortRequest{Asn: 64501, Addresses: addresses[:17]}))},
+		{"at most 500 bytes", errOf(f.RevokeKey(ctx, &pb.RevokeKeyRequest{Reason: reason}))},
+		{"at most 500 bytes", errOf(f.StopContract(ctx, &pb.StopContractRequest{Number: 1, Reason: reason}))},
+		{"at most 1000 members", putUser(member, asns...)},
+		{"at most 128 bytes", errOf(f.ListMembers(ctx, &pb.ListMembersRequest{Search: long}))},
+		{"at most 128 bytes", errOf(f.ListUsers(ctx, &pb.ListUsersRequest{Search: long}))},
+		{"at most 128 bytes", errOf(f.ListSessions(ctx, &pb.ListSessionsRequest{Search: long}))},
+		{"at most 128 bytes", errOf(f.ListRefusedRoutes(ctx, &pb.ListRefusedRoutesRequest{Search: long}))},
+		{"at most 128 bytes", errOf(f.ListContracts(ctx, &pb.ListContractsRequest{Search: long}))},
+		{"at most 128 bytes", errOf(f.ListAuditEvents(ctx, &pb.ListAuditEventsRequest{Search: long}))},
+		{"vs. 65536", errOf(f.ListPorts(ctx, &pb.ListPortsRequest{PageToken: strings.Repeat("x", 64<<10)}))},
+		{"vs. 1048576", errOf(f.placement.RecordContracts(ctx, &pb.RecordContractsRequest{Records: []*pb.ContractRecord{{Id: commas(1 << 20)}}}))},
+		{"vs. 2097152", errOf(f.placement.RecordFleetStatus(ctx, &pb.RecordFleetStatusRequest{Status: &pb.FleetStatus{Instances: []*pb.FilterInstance{{Id: commas(2 << 20)}}}}))},
+		{"limit is 4096 nested", errOf(f.ReplaceRouteServers(ctx, &pb.ReplaceRouteServersRequest{Servers: slices.Repeat([]*pb.RouteServer{{}}, 4097)}))},
+		{"limit is 16384 nested", errOf(f.servers[0].RecordSessions(ctx, &pb.RecordSessionsRequest{Ports: slices.Repeat([]*pb.PortReport{{}}, 16385)}))},
+		{"limit is 16384 nested", errOf(f.servers[0].RecordRefusals(ctx, &pb.RecordRefusalsRequest{Ports: slices.Repeat([]*pb.Refusals{{}}, 16385)}))},
+		{"64 MiB and 1000000 values", errOf(f.ImportMembers(ctx, &pb.ImportMembersRequest{File: commas(1_000_001)}))},
+		{"64 MiB and 1000000 values", errOf(f.ImportMembers(ctx, &pb.ImportMembersRequest{File: make([]byte, 64<<20+1)}))},
+		{"limit is 20000", errOf(f.ImportMembers(ctx, &pb.ImportMembersRequest{File: export(20_001)}))},
+		{"128 MiB and 4000000 values", errOf(f.ImportIrr(ctx, &pb.ImportIrrRequest{Asn: 64501, Files: [][]byte{commas(4_000_000), commas(1)}}))},
+	} {
+		if each.err == nil || !strings.Contains(each.err.Error(), each.words) {
+			t.Errorf("got %v, want a refusal with %q", each.err, each.words)
+		}
+	}
+
+	f.sql("INSERT INTO users SELECT n || '@many.example', $1, '{64501}' FROM generate_series(1, 50000) AS n", int32(member))
+	f.sql("INSERT INTO stops SELECT n, '0.0.0.0/0', 1, 'a test' FROM generate_series(1, 10000) AS n")
+	f.sql("UPDATE state SET revision = DEFAULT")
+	refused(t, putUser(pb.Role_ROLE_READ_ONLY), codes.ResourceExhausted, "at most 50000 users")
+	refused(t, errOf(f.StopContract(ctx, &pb.StopContractRequest{Number: 1, Reason: "a test"})), codes.FailedPrecondition, "10000 stops are in force")
 }

@@ -17,6 +17,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	"ixward/services/internal/certificates"
+	"ixward/services/internal/connections"
 	"ixward/services/internal/program"
 	"ixward/services/registry/internal/api"
 	"ixward/services/registry/internal/config"
@@ -92,8 +93,9 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 	if s.portal != nil {
 		handler = s.portal.Before(handler)
 	}
+	handler = s.service.NoteProxy(handler)
 	group.Go(func() error {
-		return s.serve(ctx, handler, tls.NewListener(listener, &tls.Config{
+		return s.serve(ctx, handler, api.ConnContext, tls.NewListener(connections.Listener(listener), &tls.Config{
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate(), nil },
 			// The handshake proves the key. Who that is, and whether a CA vouches for it, is decided for each call.
 			ClientAuth: tls.RequestClientCert,
@@ -102,7 +104,8 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 		}))
 	})
 	if monitoring != nil {
-		group.Go(func() error { return s.serve(ctx, program.Monitor(s.metrics, s.health, grpc.NewServer()), monitoring) })
+		monitor := program.Monitor(s.metrics, s.health, grpc.NewServer())
+		group.Go(func() error { return s.serve(ctx, monitor, nil, monitoring) })
 	}
 	return group.Wait()
 }
@@ -117,9 +120,10 @@ func (s *Server) becomeReady(ctx context.Context, empty *store.View) {
 	}
 }
 
-func (s *Server) serve(ctx context.Context, handler http.Handler, listener net.Listener) error {
+func (s *Server) serve(ctx context.Context, handler http.Handler, connContext func(context.Context, net.Conn) context.Context, listener net.Listener) error {
 	server := &http.Server{
 		Handler:           handler,
+		ConnContext:       connContext,
 		Protocols:         new(http.Protocols),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Hour,

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
@@ -49,27 +51,43 @@ func (v *View) loadPortClaims(ctx context.Context, q *db.Queries, side directory
 	return claims, err
 }
 
-func loadPrefixes(ctx context.Context, q *db.Queries) (map[uint32]irr.Data, error) {
+// loadPrefixes claims as many of the stored authorisations as a directory holds.
+func (v *View) loadPrefixes(ctx context.Context, q *db.Queries, reader *cosign.PrefixReader, side directory.Side) error {
 	rows, err := q.ListAuthorised(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	prefixes := make(map[uint32]irr.Data, len(rows))
-	for _, row := range rows {
-		if prefixes[row.ASN], err = decodePrefixes(row.Authorised); err != nil {
-			return nil, fmt.Errorf("the stored prefixes of AS%d are damaged: %w", row.ASN, err)
+	slices.SortFunc(rows, func(a, b db.ListAuthorisedRow) int { return cmp.Compare(a.ASN, b.ASN) })
+	records := make([][]byte, len(rows))
+	for index, row := range rows {
+		records[index] = row.Authorised
+	}
+	own := &v.Claims[side]
+	if own.Prefixes, err = reader.Stored(side, records); err != nil {
+		return fmt.Errorf("the stored prefixes are damaged: %w", err)
+	}
+	if own.Unfit = cosign.Fit(own.Prefixes); len(own.Unfit) > 0 {
+		records = nil
+		for _, row := range rows {
+			if _, fits := own.Prefixes[row.ASN]; fits {
+				records = append(records, row.Authorised)
+			}
 		}
+		// Again, so that the reader does not keep the others in memory.
+		own.Prefixes, err = reader.Stored(side, records)
 	}
-	return prefixes, nil
+	v.OwnPrefixes = encoded(cosign.EncodePrefixClaims(records))
+	return err
 }
 
-func (v *View) loadPeerClaims(ctx context.Context, q *db.Queries, old *View, peer directory.Side) error {
+func (v *View) loadPeerClaims(ctx context.Context, q *db.Queries, old *View, reader *cosign.PrefixReader, peer directory.Side) error {
+	decodePrefixes := func(encoded []byte) (map[uint32]irr.Data, error) { return reader.Claims(peer, encoded) }
 	decodePorts := func(encoded []byte) (cosign.PortClaims, error) { return cosign.DecodePortClaims(peer, encoded) }
 	ports, err := document[cosign.PortClaims]{old.PeerPorts, old.Claims[peer].PortClaims}.reload(ctx, q, peerPorts, decodePorts)
 	if err != nil {
 		return err
 	}
-	prefixes, err := document[map[uint32]irr.Data]{old.PeerPrefixes, old.Claims[peer].Prefixes}.reload(ctx, q, peerPrefixes, cosign.DecodePrefixClaims)
+	prefixes, err := document[map[uint32]irr.Data]{old.PeerPrefixes, old.Claims[peer].Prefixes}.reload(ctx, q, peerPrefixes, decodePrefixes)
 	v.Claims[peer] = cosign.Claims{PortClaims: ports.value, Prefixes: prefixes.value}
 	v.PeerPorts, v.PeerPrefixes = ports.digest, prefixes.digest
 	return err

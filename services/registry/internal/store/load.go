@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	pb "ixward/proto/go/registry/v1"
-	"ixward/services/registry/internal/cosign"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/roster"
 	"ixward/services/registry/internal/store/db"
@@ -118,16 +117,17 @@ func (s *Store) load(ctx context.Context, q *db.Queries, old *View) (*View, erro
 	before := old.Claims[s.Operator.Side]
 	own.Prefixes, own.Unfit, view.OwnPrefixes = before.Prefixes, before.Unfit, old.OwnPrefixes
 	if view.prefixRevision != old.prefixRevision {
-		if own.Prefixes, err = loadPrefixes(ctx, q); err != nil {
+		if err := view.loadPrefixes(ctx, q, &s.Prefixes, s.Operator.Side); err != nil {
 			return nil, err
 		}
-		own.Unfit = cosign.Fit(own.Prefixes)
-		view.OwnPrefixes = encoded(cosign.EncodePrefixClaims(own.Prefixes))
 	}
-	if err := view.loadPeerClaims(ctx, q, old, s.Operator.Side.Other()); err != nil {
+	if err := view.loadPeerClaims(ctx, q, old, &s.Prefixes, s.Operator.Side.Other()); err != nil {
 		return nil, err
 	}
-	return view.finish(&s.memo), nil
+	if view.finish(&s.memo); view.agreesLike(old) {
+		view.Agreement, view.disputes = old.Agreement, old.disputes
+	}
+	return view, nil
 }
 
 func loadRoster(ctx context.Context, q *db.Queries) (roster.Roster, error) {

@@ -21,9 +21,11 @@ type Difference struct {
 	Added, Removed uint32
 }
 
+// count takes lists that have each item once.
 func (d *Difference) count(before, after irr.Data) {
-	d.Added += missing(after.Ranges, before.Ranges) + missing(after.Origins, before.Origins)
-	d.Removed += missing(before.Ranges, after.Ranges) + missing(before.Origins, after.Origins)
+	added := missing(after.Ranges, before.Ranges) + missing(after.Origins, before.Origins)
+	d.Added += added
+	d.Removed += added + uint32(len(before.Ranges)+len(before.Origins)) - uint32(len(after.Ranges)+len(after.Origins))
 }
 
 func missing[T comparable](items, from []T) (count uint32) {

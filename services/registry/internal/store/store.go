@@ -30,6 +30,7 @@ type Health struct {
 // Store is safe for concurrent use, and any number of them can share a database.
 type Store struct {
 	Operator directory.Operator
+	Prefixes cosign.PrefixReader
 
 	pool   *pgxpool.Pool
 	log    *slog.Logger

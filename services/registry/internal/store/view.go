@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"net/netip"
 	"sync"
@@ -65,6 +66,13 @@ func (v *View) finish(memo *cosign.Memo) *View {
 		return byAddress
 	})
 	return v
+}
+
+// agreesLike holds after a change that co-signing does not see, as to a user, a token or a quota.
+func (v *View) agreesLike(other *View) bool {
+	return v.Publication == other.Publication && v.prefixRevision == other.prefixRevision &&
+		bytes.Equal(v.OwnPorts.Digest, other.OwnPorts.Digest) &&
+		bytes.Equal(v.PeerPorts, other.PeerPorts) && bytes.Equal(v.PeerPrefixes, other.PeerPrefixes)
 }
 
 // Loaded is false until the database has been read once.
