@@ -131,12 +131,10 @@ fn judge_slice(core: usize, slice: &Slice, Packets { frames, ips, headers }: Pac
 
 #[inline(never)]
 fn count_for_neighbours(core: usize, slice: &Slice, frames: &[&[u8]], ips: &[&[u8]]) {
-    let audited = frames.iter().zip(ips).filter_map(|(frame, &ip)| {
+    let tallies = &mut [None; BURST][..frames.len()];
+    for (tally, frame) in tallies.iter_mut().zip(frames) {
         let source = frame[6..].first_chunk().expect("a frame that parses has both MACs");
-        Some((&slice.neighbours.get(&mac_bits(source))?.sent, ip))
-    });
-    accelerated(
-        #[inline(always)]
-        || Tally::add_each(core, audited),
-    );
+        *tally = slice.neighbours.get(&mac_bits(source)).map(|neighbour| &neighbour.sent);
+    }
+    Tally::add_each(core, tallies.iter().zip(ips).filter_map(|(&tally, &ip)| Some((tally?, ip))));
 }

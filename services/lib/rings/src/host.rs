@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{iter, slice};
 
-use crate::{AHEAD, BURST, LENGTH_WORDS, MAX_FRAME, Ring, SLOTS, slot, words};
+use crate::{BURST, LENGTH_WORDS, MAX_FRAME, Ring, SLOTS, slot, words};
 
 /// Submits bursts, and collects their verdicts in the same order.
 pub struct HostSide<'a> {
@@ -21,7 +21,7 @@ impl<'a> HostSide<'a> {
     /// Whether a burst must be collected before another is submitted.
     #[inline]
     pub fn is_full(&self) -> bool {
-        // One slot stays free, so that its lines can come back from the enclave's core before they are written.
+        // One slot stays free, so that its first line can come back from the other core before it is written.
         self.submitted - self.collected == SLOTS as u64 - 1
     }
 
@@ -33,22 +33,19 @@ impl<'a> HostSide<'a> {
     pub fn submit(&mut self, frames: &[impl AsRef<[u8]>]) {
         assert!(!self.is_full() && frames.len() <= BURST);
         self.submitted += 1;
-        let [slot, next] = [0, 1].map(|ahead| slot(self.ring, self.submitted + ahead));
-        let mut used = LENGTH_WORDS;
-        for (four, word) in frames.chunks(4).zip(slot.content) {
-            let mut lengths = 0;
-            for (place, frame) in four.iter().map(AsRef::as_ref).enumerate() {
-                let frame = &frame[..frame.len().min(MAX_FRAME)];
-                words::write(&slot.content[used..], frame);
-                lengths |= (frame.len() as u64) << (16 * place);
-                used += frame.len().div_ceil(8);
-            }
-            word.store(lengths, Relaxed);
+        let slot = slot(self.ring, self.submitted);
+        let (mut lengths, mut used) = ([[0; 2]; BURST], LENGTH_WORDS);
+        for (frame, length) in frames.iter().map(AsRef::as_ref).zip(&mut lengths) {
+            let frame = &frame[..frame.len().min(MAX_FRAME)];
+            words::write(&slot.content[used..], frame);
+            *length = (frame.len() as u16).to_le_bytes();
+            used += frame.len().div_ceil(8);
         }
+        words::write(slot.content, lengths.as_flattened());
+        words::settle();
         slot.count.store(frames.len() as u64, Relaxed);
         slot.submitted.store(self.submitted, Release);
-        words::claim(slice::from_ref(next.submitted));
-        words::claim(&next.content[..used.min(AHEAD)]);
+        words::claim(crate::slot(self.ring, self.submitted + 1).submitted);
     }
 
     /// Once the oldest burst is judged, the place in it of each frame that passes, and the MAC that it goes to.

@@ -4,7 +4,9 @@
 
 #[cfg(target_arch = "x86_64")]
 use std::arch::{asm, x86_64::*};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+#[cfg(not(target_arch = "x86_64"))]
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Reads each word once.
 #[inline]
@@ -20,26 +22,37 @@ pub fn read(words: &[AtomicU64], copy: &mut [[u8; 8]]) {
     copy.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.load(Relaxed).to_le_bytes());
 }
 
-/// Puts `bytes` at the start of `words`.
+/// Puts `bytes` at the start of `words`, past the caches, so that no line has to be taken from the other core first.
+/// The other side may see them only after [`settle`].
 #[inline]
 pub fn write(words: &[AtomicU64], bytes: &[u8]) {
-    assert!(bytes.len() <= size_of_val(words));
-    #[cfg(target_arch = "x86_64")]
-    if let Some(last) = bytes.last_chunk() {
-        // SAFETY: each piece ends within the length of `bytes`. Atomics may be written through a shared reference.
-        let put = |at: usize, piece: &[u8; 32]| unsafe {
-            let [low, high] = [0, 16].map(|half| _mm_loadu_si128(piece[half..].as_ptr().cast()));
-            asm!("movups [{0}], {1}", "movups [{0} + 16], {2}", in(reg) words.as_ptr().byte_add(at),
-                in(xmm_reg) low, in(xmm_reg) high, options(nostack, preserves_flags));
-        };
-        match bytes.first_chunk() {
-            Some(first) if bytes.len() <= 64 => put(0, first),
-            _ => bytes.as_chunks().0.iter().enumerate().for_each(|(index, piece)| put(32 * index, piece)),
-        }
-        return put(bytes.len() - 32, last);
+    let (whole, rest) = bytes.as_chunks();
+    let words = &words[..bytes.len().div_ceil(8)];
+    words.iter().zip(whole).for_each(|(word, bytes)| stream(word, u64::from_le_bytes(*bytes)));
+    if let Some(word) = words.get(whole.len()) {
+        let shifted = bytes.last_chunk().map(|last| u64::from_le_bytes(*last) >> (64 - 8 * rest.len()));
+        stream(word, shifted.unwrap_or_else(|| rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))));
     }
-    for (word, bytes) in words.iter().zip(bytes.chunks(8)) {
-        word.store(bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)), Relaxed);
+}
+
+#[inline]
+fn stream(word: &AtomicU64, value: u64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it writes one whole atomic, which may be done through a shared reference.
+    unsafe {
+        asm!("movnti [{}], {}", in(reg) word.as_ptr(), in(reg) value, options(nostack, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    word.store(value, Relaxed);
+}
+
+/// Orders every [`write`] so far before the stores that follow.
+#[inline]
+pub fn settle() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE.
+    unsafe {
+        _mm_sfence();
     }
 }
 
@@ -54,13 +67,13 @@ pub fn prefetch(words: &[AtomicU64]) {
     }
 }
 
-/// Starts to take words that will be written out of the other core's cache.
+/// Starts to take a word that will be written out of the other core's cache.
 #[inline]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub fn claim(words: &[AtomicU64]) {
+pub fn claim(word: &AtomicU64) {
     #[cfg(target_arch = "x86_64")]
-    for line in words.iter().step_by(8) {
-        // SAFETY: a prefetch changes nothing.
-        unsafe { asm!("prefetchw [{}]", in(reg) line.as_ptr(), options(nostack, preserves_flags, readonly)) };
+    // SAFETY: a prefetch changes nothing.
+    unsafe {
+        asm!("prefetchw [{}]", in(reg) word.as_ptr(), options(nostack, preserves_flags, readonly));
     }
 }

@@ -52,7 +52,7 @@ impl Vaes {
         (has!("avx2") && has!("vaes")).then_some(Self(()))
     }
 
-    /// [`super::tags`]. It does nothing, and says so, if a packet is shorter than a block, which no IP packet is.
+    /// [`super::tags`]. It gives up, and says so, if a packet is shorter than a block, which no IP packet is.
     #[inline(always)]
     pub fn tags<'a>(self, packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, tags: &mut [Block; BURST]) -> bool {
         // SAFETY: `self` shows that the processor has the features.
@@ -64,13 +64,17 @@ impl Vaes {
 #[target_feature(enable = "avx2,vaes")]
 fn all<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, tags: &mut [Block; BURST]) -> bool {
     assert!(packets.len() <= BURST);
-    let (mut shortest, mut longest) = (usize::MAX, 0);
-    for (place, (state, packet)) in tags.iter_mut().zip(packets).enumerate() {
-        *state = prf(place).key;
+    let (mut shortest, mut longest, mut subkeys) = (usize::MAX, 0, [[ZERO; GROUP]; BURST / GROUP]);
+    let (mut lasts, mut ends) = (subkeys, [[std::ptr::null(); GROUP]; BURST / GROUP]);
+    for (place, packet) in packets.iter().enumerate() {
+        let (Some(end), prf) = (packet.last_chunk(), prf(place)) else { return false };
+        let ([shuffle, padding], subkey) = (&ENDINGS[packet.len() % BLOCK], load(&prf.subkey(packet).0));
+        let last = _mm_xor_si128(_mm_shuffle_epi8(load(end), load(shuffle)), load(padding));
+        tags[place] = prf.key;
+        subkeys.as_flattened_mut()[place] = subkey;
+        lasts.as_flattened_mut()[place] = _mm_xor_si128(last, subkey);
+        ends.as_flattened_mut()[place] = packet.as_ptr().wrapping_add((packet.len() - 1) / BLOCK * BLOCK);
         (shortest, longest) = (shortest.min(packet.len()), longest.max(packet.len()));
-    }
-    if shortest < BLOCK {
-        return false;
     }
     let common = (shortest - 1) / BLOCK;
     if longest.div_ceil(BLOCK) > common + 1 {
@@ -80,22 +84,12 @@ fn all<'a>(packets: &[&[u8]], prf: impl Fn(usize) -> &'a Prf, tags: &mut [Block;
         }
         super::absorb(tags, &mut heads[..packets.len()], |states, heads, blocks| advance(states, heads, blocks));
     }
-    for (group, (packets, tags)) in packets.chunks(GROUP).zip(tags.as_chunks_mut().0).enumerate() {
-        // A short group is filled up with its last packet.
-        let place = |lane: usize| lane.min(packets.len() - 1);
-        let (mut starts, mut lasts, mut subkeys) = ([packets[0].as_ptr(); GROUP], [ZERO; GROUP], [ZERO; GROUP]);
-        for lane in 0..GROUP {
-            let packet = packets[place(lane)];
-            let [shuffle, padding] = &ENDINGS[packet.len() % BLOCK];
-            let end = load(packet.last_chunk().expect("none is shorter than a block"));
-            starts[lane] = packet.as_ptr().wrapping_add(((packet.len() - 1) / BLOCK - common) * BLOCK);
-            subkeys[lane] = load(&prf(GROUP * group + place(lane)).subkey(packet).0);
-            lasts[lane] =
-                _mm_xor_si128(_mm_xor_si128(_mm_shuffle_epi8(end, load(shuffle)), load(padding)), subkeys[lane]);
-        }
-        // SAFETY: each start is `common` blocks before its packet's last block.
-        let states = unsafe { run(load_group(tags), &starts, 0..common) };
-        store_group(tags, add(permute(add(states, &lasts)), &subkeys));
+    // A short group is filled up with the first packet.
+    let (groups, first) = (packets.len().div_ceil(GROUP), ends[0][0]);
+    ends.as_flattened_mut()[packets.len()..groups * GROUP].fill(first);
+    for (group, tags) in tags.as_chunks_mut().0.iter_mut().enumerate().take(groups) {
+        // SAFETY: each packet has `common` blocks before its last one.
+        unsafe { run(tags, &ends[group], -common.cast_signed()..0, Some([&lasts[group], &subkeys[group]])) };
     }
     true
 }
@@ -108,24 +102,38 @@ fn advance(states: &mut [Block; BURST], bodies: &[&[[u8; BLOCK]]], blocks: Range
     for (bodies, states) in bodies.chunks(GROUP).zip(states.as_chunks_mut().0) {
         let starts = array::from_fn(|lane| bodies[lane.min(bodies.len() - 1)][..blocks.end].as_ptr().cast());
         // SAFETY: each start is that of a slice of `blocks.end` blocks.
-        store_group(states, unsafe { run(load_group(states), &starts, blocks.clone()) });
+        unsafe { run(states, &starts, blocks.start.cast_signed()..blocks.end.cast_signed(), None) };
     }
 }
 
+/// Runs a group over some blocks. An `ending` has the last blocks, each with its subkey added, and the subkeys.
+///
 /// # Safety
-/// Each of `starts` is followed by `blocks.end` blocks that may be read.
-#[inline]
+/// The blocks at these distances from each of `starts` may be read.
 #[target_feature(enable = "avx2,vaes")]
-unsafe fn run(mut states: States, starts: &[*const u8; GROUP], blocks: Range<usize>) -> States {
+unsafe fn run(
+    group: &mut [Block; GROUP],
+    starts: &[*const u8; GROUP],
+    blocks: Range<isize>,
+    ending: Option<[&[__m128i; GROUP]; 2]>,
+) {
+    // SAFETY: both are 256 bytes, and any bits are a valid vector.
+    let mut states = unsafe { group.as_ptr().cast::<States>().read_unaligned() };
     for block in blocks {
         for (state, [low, high]) in states.iter_mut().zip(starts.as_chunks().0) {
             // SAFETY: the caller's promise.
-            let pair = unsafe { _mm256_loadu2_m128i(high.add(BLOCK * block).cast(), low.add(BLOCK * block).cast()) };
+            let pair = unsafe {
+                _mm256_loadu2_m128i(high.cast::<__m128i>().offset(block), low.cast::<__m128i>().offset(block))
+            };
             *state = _mm256_xor_si256(*state, pair);
         }
         states = permute(states);
     }
-    states
+    if let Some([lasts, subkeys]) = ending {
+        states = add(permute(add(states, lasts)), subkeys);
+    }
+    // SAFETY: both are 256 bytes.
+    unsafe { group.as_mut_ptr().cast::<States>().write_unaligned(states) }
 }
 
 #[inline]
@@ -156,16 +164,4 @@ fn add(mut states: States, blocks: &[__m128i; GROUP]) -> States {
 fn load(block: &[u8; BLOCK]) -> __m128i {
     // SAFETY: it reads the block's 16 bytes.
     unsafe { _mm_loadu_si128(block.as_ptr().cast()) }
-}
-
-#[inline]
-fn load_group(blocks: &[Block; GROUP]) -> States {
-    // SAFETY: both are 256 bytes, and any bits are a valid vector.
-    unsafe { blocks.as_ptr().cast::<States>().read_unaligned() }
-}
-
-#[inline]
-fn store_group(blocks: &mut [Block; GROUP], states: States) {
-    // SAFETY: both are 256 bytes.
-    unsafe { blocks.as_mut_ptr().cast::<States>().write_unaligned(states) }
 }
