@@ -69,13 +69,11 @@ func (s *Service) ListPrefixes(ctx context.Context, request *pb.ListPrefixesRequ
 	if request.PageToken == "" {
 		response.Origins = own.Origins
 	}
-	// Narrowed once, so that a long list is not walked for each range of the page.
-	agreed.Ranges = irr.Intersect(around(agreed.Ranges, ranges), ranges)
+	uncovered := irr.Uncovered(around(agreed.Ranges, ranges), ranges)
 	for _, each := range ranges {
-		alone := []irr.Range{each}
 		response.Prefixes = append(response.Prefixes, &pb.AuthorisedPrefix{
 			Prefix: each.Prefix.String(), MinLength: uint32(each.MinLength), MaxLength: uint32(each.MaxLength),
-			Agreed: irr.Covers(around(agreed.Ranges, alone), alone),
+			Agreed: !uncovered[each],
 		})
 	}
 	return response, err

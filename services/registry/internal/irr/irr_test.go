@@ -129,6 +129,12 @@ func TestSetsAgainstEnumeration(t *testing.T) {
 				t.Fatalf("%v and %v give %v, and covers is %v", a, b, both, covers)
 			}
 		}
+		uncovered := Uncovered(a, b)
+		for _, each := range b {
+			if uncovered[each] == Covers(a, []Range{each}) {
+				t.Fatalf("%v leaves %v of %v uncovered", a, uncovered, b)
+			}
+		}
 		if !Covers(Normalise(a), both) || !Covers(b, both) || !slices.Equal(both, Normalise(both)) ||
 			!slices.Equal(Normalise(a), Intersect(a, a)) {
 			t.Fatalf("%v and %v give %v", a, b, both)

@@ -75,6 +75,22 @@ func Covers(outer, inner []Range) bool {
 	return covered
 }
 
+// Uncovered gives those of the inner ranges that outer does not cover, in one walk.
+func Uncovered(outer, inner []Range) map[Range]bool {
+	at, uncovered := map[netip.Prefix][]Range{}, map[Range]bool{}
+	for _, each := range inner {
+		at[each.Prefix] = append(at[each.Prefix], each)
+	}
+	walk(outer, inner, func(here, _ level) {
+		for _, each := range at[here.prefix] {
+			if slices.Contains(here.sides[each.MinLength:each.MaxLength+1], second) {
+				uncovered[each] = true
+			}
+		}
+	})
+	return uncovered
+}
+
 const (
 	first = 1 << iota
 	second
