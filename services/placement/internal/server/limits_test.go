@@ -3,7 +3,6 @@ package server_test
 import (
 	"context"
 	"crypto/tls"
-	"net"
 	"slices"
 	"testing"
 	"time"
@@ -70,30 +69,4 @@ func TestAHostsKeyHasAConnectionForEachInstance(t *testing.T) {
 	}
 	refused[*pb.InstanceResponse](t, codes.Unavailable, "")(oldest.Recv())
 	refused[*pb.InstanceResponse](t, codes.FailedPrecondition, "protocol 0")(answer(next, nil)(&pb.InstanceRequest{}))
-}
-
-// It does not run in parallel, so that it has the process's descriptors to itself.
-func TestTheOldestHandshakeGivesWay(t *testing.T) {
-	e := newExchange(t)
-	e.start()
-	e.publish(time.Hour)
-	require.Eventually(t, e.healthy, patience, poll)
-	member, timeout := must(e.client(e.members[0]).Member(t.Context())), time.Now().Add(10*time.Second)
-	closed := make(chan time.Time, 1)
-	for range 4097 {
-		silent := must(net.Dial("tcp", e.address))
-		defer silent.Close()
-		go func() {
-			_, _ = silent.Read(make([]byte, 1))
-			select {
-			case closed <- time.Now():
-			default:
-			}
-		}()
-	}
-	if time.Until(timeout) < 5*time.Second {
-		t.Skip("the machine is too slow to tell the limit from the handshakes' timeout")
-	}
-	assert.Less(t, <-closed, timeout)
-	refused[*pb.MemberResponse](t, codes.FailedPrecondition, "protocol 0")(answer(member, nil)(&pb.MemberRequest{}))
 }

@@ -38,7 +38,7 @@ type openCalls struct {
 }
 
 // enter counts an admitted call until leave is called, which must be before the handler returns. A connection
-// counts as that of the first known party to call on it.
+// counts as that of the first known caller on it.
 func (s *Service) enter(who caller, isLarge bool, call *http.ResponseController, conn *connections.Conn) (leave func(), err error) {
 	view := s.store.Current()
 	if who.needs != anyone {
@@ -46,8 +46,9 @@ func (s *Service) enter(who caller, isLarge bool, call *http.ResponseController,
 	}
 	take := func(allowed allowance) (func(), error) {
 		if !isLarge {
+			// The caller's own, since a member can make anybody its admin and then use up what its admins share.
 			// More than the calls, so that one call too many is refused and ends no other.
-			conn.Assign(allowed, 2*allowed.most)
+			conn.Assign(who.Name(), 2*allowed.most)
 		}
 		return s.open.take(allowed)
 	}

@@ -39,6 +39,11 @@ func connectionOf(request *http.Request) *connections.Conn {
 // NoteProxy marks the proxy's connections, which strangers' then cannot push out.
 func (s *Service) NoteProxy(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
+		// net/http leaves it out if an HTTP/2 request names another scheme.
+		if request.TLS == nil {
+			http.Error(writer, "the scheme must be https", http.StatusBadRequest)
+			return
+		}
 		if conn := connectionOf(request); conn.Party() == nil && s.authenticator.IsProxy(request.TLS.PeerCertificates) {
 			conn.Assign(proxy{}, math.MaxInt)
 		}
