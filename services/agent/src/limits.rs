@@ -1,12 +1,10 @@
 //! The limits that hold for every call to the agent's services.
 
-use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::Arc;
 
 use http_body_util::BodyExt;
 use hyper::{Request, Response};
-use parking_lot::Mutex;
+use ixward_bounds::Places;
 use tonic::{Status, body::Body, service::Routes};
 use tower::{ServiceExt, service_fn};
 
@@ -31,10 +29,13 @@ pub fn around(routes: Routes) -> Routes {
     Routes::default().into_axum_router().fallback_service(limited).into()
 }
 
-async fn answer(routes: Routes, places: Places, request: Request<Body>) -> Result<Response<Body>, Infallible> {
-    let place = match places.take(request.uri().path()) {
-        Ok(place) => place,
-        Err(refusal) => return Ok(refusal.into_http()),
+async fn answer(routes: Routes, places: Places<String>, request: Request<Body>) -> Result<Response<Body>, Infallible> {
+    let path = request.uri().path();
+    let most = if COSTLY.contains(&path) { MAX_COSTLY_CALLS } else { MAX_CALLS };
+    let Some(place) = places.take(path.into(), most) else {
+        let method = path.rsplit('/').next().unwrap_or(path);
+        let refusal = format!("the agent takes at most {most} {method} calls at once");
+        return Ok(Status::resource_exhausted(refusal).into_http());
     };
     let response = routes.oneshot(request).await?;
     let is_long = response.headers().get("grpc-message").is_some_and(|text| text.len() > MAX_REFUSAL_BYTES);
@@ -54,23 +55,5 @@ fn both_ends(text: &str) -> String {
     match (starts.nth(KEPT_CHARACTERS), starts.nth_back(KEPT_CHARACTERS - 1)) {
         (Some(head), Some(tail)) => format!("{}...{}", &text[..head], &text[tail..]),
         _ => text.into(),
-    }
-}
-
-/// By method. Each call in progress holds a reference.
-#[derive(Clone, Default)]
-struct Places(Arc<Mutex<HashMap<String, Arc<()>>>>);
-
-impl Places {
-    fn take(&self, path: &str) -> Result<Arc<()>, Status> {
-        let most = if COSTLY.contains(&path) { MAX_COSTLY_CALLS } else { MAX_CALLS };
-        let mut methods = self.0.lock();
-        methods.retain(|_, calls| Arc::strong_count(calls) > 1);
-        let calls = methods.entry(path.into()).or_default();
-        if Arc::strong_count(calls) > most {
-            let method = path.rsplit('/').next().unwrap_or(path);
-            return Err(Status::resource_exhausted(format!("the agent takes at most {most} {method} calls at once")));
-        }
-        Ok(calls.clone())
     }
 }

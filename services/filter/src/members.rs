@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{collections::HashMap, net::IpAddr, sync::Arc};
 
 use ixward_attest::Evidence;
-use ixward_bounds::Places;
+use ixward_bounds::MemberCalls;
 use ixward_directory::PublicKey;
 use ixward_enclave::{ChannelId, channel::MAX_MESSAGE_BYTES, protocol::PROTOCOL};
 use ixward_proto::filter::{
@@ -63,7 +63,7 @@ pub fn routes(enclave: Enclave, attester: Attester, addresses: Vec<IpAddr>) -> R
     let (allowances, next) = Default::default();
     let members = Members { enclave, attester: attester.into(), addresses, allowances, next };
     let service = FilterServiceServer::new(members).max_decoding_message_size(MAX_MESSAGE_BYTES + 16);
-    Routes::new(InterceptedService::new(service, Places::new(CALLS_PER_MEMBER)))
+    Routes::new(InterceptedService::new(service, MemberCalls::new(CALLS_PER_MEMBER)))
 }
 
 fn unavailable(error: impl Into<anyhow::Error>) -> Status {

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use ixward_bounds::{Places, Shape, Shaped};
+use ixward_bounds::{MemberCalls, Shape, Shaped};
 use ixward_directory::{Directory, Position, PublicKey};
 use ixward_proto::routes::{
     ExchangeRequest, ExchangeResponse,
@@ -66,9 +66,9 @@ pub fn service(
     engine: mpsc::Sender<Input>,
     room: Arc<Notify>,
     pacing: Pacing,
-) -> InterceptedService<Shaped<RouteServiceServer<Members>>, Places> {
+) -> InterceptedService<Shaped<RouteServiceServer<Members>>, MemberCalls> {
     let members = Members { directory, engine, room, pacing: Arc::new(pacing), streams: Arc::default() };
-    InterceptedService::new(Shaped(RouteServiceServer::new(members), SHAPE), Places::new(OPENING_STREAMS))
+    InterceptedService::new(Shaped(RouteServiceServer::new(members), SHAPE), MemberCalls::new(OPENING_STREAMS))
 }
 
 #[tonic::async_trait]

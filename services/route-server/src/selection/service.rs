@@ -3,7 +3,7 @@
 use std::{convert::Infallible, sync::Arc};
 
 use futures::{StreamExt, stream::BoxStream};
-use ixward_bounds::Places;
+use ixward_bounds::MemberCalls;
 use ixward_proto::routes::{
     SelectRequest, SelectResponse,
     select_request::Kind,
@@ -20,9 +20,9 @@ const MAX_REQUEST_BYTES: usize = MAX_SHARE_BYTES + 64;
 
 pub struct Service(Arc<Agents>);
 
-pub fn new(agents: Arc<Agents>) -> InterceptedService<SelectionServiceServer<Service>, Places> {
+pub fn new(agents: Arc<Agents>) -> InterceptedService<SelectionServiceServer<Service>, MemberCalls> {
     let service = SelectionServiceServer::new(Service(agents)).max_decoding_message_size(MAX_REQUEST_BYTES);
-    InterceptedService::new(service, Places::new(OPENING_STREAMS))
+    InterceptedService::new(service, MemberCalls::new(OPENING_STREAMS))
 }
 
 #[tonic::async_trait]

@@ -2,13 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use ixward_bounds::Places;
 use ixward_proto::splitbox::{
     ApplyRequest, ApplyResponse, GetStatusRequest, GetStatusResponse, State, StopRequest, StopResponse,
     client_service_server::{ClientService, ClientServiceServer},
 };
 use ixward_rules::MAX_FILE_BYTES;
 use ixward_splitting::ClientPlane;
-use tokio::sync::{Mutex, Semaphore, watch};
+use tokio::sync::{Mutex, watch};
 use tokio::{task::spawn_blocking, time::timeout};
 use tonic::service::{Routes, interceptor::InterceptedService};
 use tonic::{Request, Response, Status};
@@ -39,10 +40,10 @@ fn failed(error: impl ToString) -> Status {
 impl Service {
     /// A call is refused before its message is read. Its place is free once its extensions are dropped.
     pub fn routes(self: Arc<Self>) -> Routes {
-        let places = Arc::new(Semaphore::new(CALLS));
+        let places = Places::default();
         let admit = move |mut request: Request<()>| -> Result<_, Status> {
-            let is_full = |_| Status::resource_exhausted(format!("the client takes {CALLS} calls at once"));
-            request.extensions_mut().insert(Arc::new(places.clone().try_acquire_owned().map_err(is_full)?));
+            let is_full = || Status::resource_exhausted(format!("the client takes {CALLS} calls at once"));
+            request.extensions_mut().insert(places.take((), CALLS).ok_or_else(is_full)?);
             Ok(request)
         };
         let service = ClientServiceServer::from_arc(self).max_decoding_message_size(MAX_FILE_BYTES + 16);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ixward_bounds::{Places, Shape, Shaped};
+use ixward_bounds::{MemberCalls, Shape, Shaped};
 use ixward_directory::{PublicKey, SplitboxRole};
 use ixward_matching::{EntrySetup, Epoch, ProcessorSetup};
 use ixward_proto::splitbox::{
@@ -34,7 +34,7 @@ pub fn routes(host: Arc<Host>, quotas: &Quotas) -> Routes {
     };
     let shape = Shape { bytes: longest + OTHER_FIELDS_BYTES, fields: 4 * prefixes, within: None };
     let service = PartyServiceServer::new(Service(host)).max_decoding_message_size(shape.bytes);
-    Routes::new(InterceptedService::new(Shaped(service, shape), Places::new(CALLS_PER_MEMBER)))
+    Routes::new(InterceptedService::new(Shaped(service, shape), MemberCalls::new(CALLS_PER_MEMBER)))
 }
 
 impl Service {
