@@ -164,14 +164,15 @@ mod tests {
     fn the_vector_code_agrees_with_the_portable_at_every_length_and_size_of_burst() {
         let prfs = [1, 2, 3].map(|byte| Prf::new(&AuditKey([byte; 16])));
         let bytes = Vec::from_iter((0..500).map(|index| (index % 251) as u8));
-        for (count, spread) in (0..=BURST).flat_map(|count| [1, 16, 65, 300].map(|spread| (count, spread))) {
-            let length = |at: usize| BLOCK + count * 7 % 50 + (count * 5 + at * 37) % spread;
+        let shapes = [(0, 16), (0, 65), (BLOCK, 1), (BLOCK, 16), (BLOCK, 65), (BLOCK, 300)];
+        for (count, (least, spread)) in (0..=BURST).flat_map(|count| shapes.map(|shape| (count, shape))) {
+            let length = |at: usize| least + count * 7 % 50 * least / BLOCK + (count * 5 + at * 37) % spread;
             let packets = Vec::from_iter((0..count).map(|at| &bytes[at..][..length(at)]));
             let prf = |place: usize| &prfs[place % 3];
             let [mut fast, mut portable] = [[Block::default(); BURST]; 2];
             tags(&packets, prf, &mut fast);
             portable_tags(&packets, prf, &mut portable);
-            assert_eq!(fast[..count], portable[..count], "{count}, {spread}");
+            assert_eq!(fast[..count], portable[..count], "{count}, {least}, {spread}");
         }
     }
 
