@@ -36,11 +36,13 @@ func everyMethod() (methods []protoreflect.MethodDescriptor) {
 	return methods
 }
 
-// call gives a method's first answer, whether or not it streams.
+// call gives a method's first answer. Unless the method streams it waits for the status too, as a generated client
+// does: net/http sends that only once the handler has returned, and so given its places back.
 func call(ctx context.Context, conn *grpc.ClientConn, method protoreflect.MethodDescriptor, request proto.Message) (proto.Message, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream := must(conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name())))
+	kind := &grpc.StreamDesc{ServerStreams: method.IsStreamingServer()}
+	stream := must(conn.NewStream(ctx, kind, fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name())))
 	_ = stream.SendMsg(request) // A refusal can come first, and RecvMsg reports it.
 	response := dynamicpb.NewMessage(method.Output())
 	return response, stream.RecvMsg(response)
