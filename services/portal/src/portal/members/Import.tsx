@@ -152,7 +152,7 @@ export function Import() {
           <Form
             submit="Preview"
             onSubmit={async ({ data, text, checked }) => {
-              const [file] = await readFiles(data, "file");
+              const [file] = await readFiles(data, "file", "ixf");
               const request = { file, ixp: text("ixp"), vlan: text("vlan"), removeAbsent: checked("remove") };
               setDraft({ request, preview: await importMembers({ ...request, dryRun: true }) });
             }}

@@ -29,7 +29,7 @@ function ImportIrr({ asn }: { asn: number }) {
       title={`Import IRR data for ${format.asn(asn)}`}
       submit="Replace"
       onSubmit={async ({ data }) => {
-        const { added, removed } = await importIrr({ asn, files: await readFiles(data, "files") });
+        const { added, removed } = await importIrr({ asn, files: await readFiles(data, "files", "irr") });
         toast(`Added ${format.count(added)} and removed ${format.count(removed)} ranges and origins.`);
       }}
     >
