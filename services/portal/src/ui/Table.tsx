@@ -91,13 +91,20 @@ export function Pager({ summary, previous, previousLabel = "Previous", next }: P
   );
 }
 
-/** Rows that the browser has, a page at a time. With `param`, the address holds the page's number under that name. */
-export function Table<Row>({
+interface Paging<Row> {
+  rows: readonly Row[];
+  pageSize?: number;
+  /** The name under which the address holds the page's number. */
+  param?: string;
+}
+
+/** A list that the browser has, a page at a time. */
+export function Paged<Row>({
   rows,
   pageSize = PAGE_SIZE,
   param,
-  ...table
-}: TableProps<Row> & { rows: readonly Row[]; pageSize?: number; param?: string }) {
+  children,
+}: Paging<Row> & { children: (shown: Row[]) => ReactNode }) {
   const [own, setOwn] = useState(0);
   const [shared, setShared] = useParam(param ?? "");
   const wanted = param ? Math.max(0, (parseInt(shared) || 1) - 1) : own;
@@ -107,7 +114,7 @@ export function Table<Row>({
   const shown = rows.slice(page * pageSize, (page + 1) * pageSize);
   return (
     <>
-      <Rows {...table} rows={shown} />
+      {children(shown)}
       <Pager
         summary={`${count(page * pageSize + 1)}–${count(page * pageSize + shown.length)} of ${count(rows.length)}`}
         previous={page > 0 ? () => setPage(page - 1) : undefined}
@@ -116,3 +123,9 @@ export function Table<Row>({
     </>
   );
 }
+
+export const Table = <Row,>({ rows, pageSize, param, ...table }: TableProps<Row> & Paging<Row>) => (
+  <Paged rows={rows} pageSize={pageSize} param={param}>
+    {(shown) => <Rows {...table} rows={shown} />}
+  </Paged>
+);

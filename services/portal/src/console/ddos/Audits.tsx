@@ -1,12 +1,12 @@
 import { FileCheck } from "lucide-react";
 import type { Audit } from "../../gen/ixward/agent/v1/audit_pb";
-import { Badge, Card, Empty, format, Notice, Page, sentence, Simulated, Table, Time } from "../../ui";
+import { Badge, Card, Empty, format, Notice, Page, Paged, sentence, Simulated, Table, Time } from "../../ui";
 import { useAudits } from "../api";
 import { Network } from "../cells";
 import { WhoSeesFilter } from "../privacy";
 import { Service } from "../Service";
 import { OutcomeBadge } from "./marks";
-import { findings } from "./verdicts";
+import { findings, violatedFirst } from "./verdicts";
 import { ReportButton, Violations } from "./Violation";
 
 export function Audits() {
@@ -25,9 +25,11 @@ export function Audits() {
                 {sentence(storageError)}
               </Notice>
             )}
-            {audits.map((audit) => (
-              <Reports key={`${audit.prefix} ${String(audit.neighbour)}`} audit={audit} />
-            ))}
+            <Paged rows={violatedFirst(audits)} pageSize={20} param="audits">
+              {(shown) =>
+                shown.map((audit) => <Reports key={`${audit.prefix} ${String(audit.neighbour)}`} audit={audit} />)
+              }
+            </Paged>
             {audits.length === 0 && (
               <Card>
                 <Empty icon={FileCheck} title="There are no audits">

@@ -1,7 +1,7 @@
 import { ChevronRight, FileCheck, Shield } from "lucide-react";
 import { Link } from "react-router";
 import type { Contract, ListContractsResponse } from "../../gen/ixward/agent/v1/contract_pb";
-import { Card, Empty, format, LinkButton, Notice, Page, Row, Rows, sentence } from "../../ui";
+import { Card, Empty, format, LinkButton, Notice, Page, Paged, Row, sentence, Table } from "../../ui";
 import { REFRESH, useContracts, useOffer } from "../api";
 import { links } from "../links";
 import { WhoSeesFilter } from "../privacy";
@@ -45,7 +45,8 @@ export function Ddos() {
             )}
             {list.refusedFlows.length > 0 && (
               <Card flush title="FlowSpec routes that are not carried out">
-                <Rows
+                <Table
+                  param="flows"
                   label="Refused FlowSpec routes"
                   rows={list.refusedFlows}
                   empty=""
@@ -92,26 +93,30 @@ export function PlacementNotice({ list: { placementError } }: { list: ListContra
 export function Contracts({ contracts }: { contracts: Contract[] }) {
   return (
     <Card flush title="Your filters">
-      <ul className="entries">
-        {contracts.map((contract) => (
-          <li key={contract.prefix}>
-            <Link to={links.contract(contract.prefix)}>
-              <div className="grow">
-                <Row>
-                  <strong>{contract.prefix}</strong>
-                  <ContractBadges contract={contract} />
-                </Row>
-                <span className="muted">
-                  {sentence(contract.problem) ||
-                    `Dropping ${format.bitRate(contract.dropped?.bytesPerSecond ?? 0)}, ` +
-                      `passing ${format.bitRate(contract.passed?.bytesPerSecond ?? 0)}`}
-                </span>
-              </div>
-              <ChevronRight />
-            </Link>
-          </li>
-        ))}
-      </ul>
+      <Paged rows={contracts} param="filters">
+        {(shown) => (
+          <ul className="entries">
+            {shown.map((contract) => (
+              <li key={contract.prefix}>
+                <Link to={links.contract(contract.prefix)}>
+                  <div className="grow">
+                    <Row>
+                      <strong>{contract.prefix}</strong>
+                      <ContractBadges contract={contract} />
+                    </Row>
+                    <span className="muted">
+                      {sentence(contract.problem) ||
+                        `Dropping ${format.bitRate(contract.dropped?.bytesPerSecond ?? 0)}, ` +
+                          `passing ${format.bitRate(contract.passed?.bytesPerSecond ?? 0)}`}
+                    </span>
+                  </div>
+                  <ChevronRight />
+                </Link>
+              </li>
+            ))}
+          </ul>
+        )}
+      </Paged>
     </Card>
   );
 }

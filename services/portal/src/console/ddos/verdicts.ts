@@ -11,6 +11,10 @@ export const isViolated = (summary: AuditSummary | undefined) => Boolean(summary
 
 export const isAccusing = ({ running, summary }: Audit) => running && isViolated(summary);
 
+/** So that no violation lies on a later page. */
+export const violatedFirst = (audits: Audit[]) =>
+  audits.toSorted((a, b) => Number(!lastViolation(a)) - Number(!lastViolation(b)));
+
 /** What a round found, in a sentence. */
 export function findings({ outcome, coverage, cause }: AuditVerdict): string {
   if (!coverage) return cause;

@@ -1,7 +1,8 @@
-import { useRef, type ReactNode } from "react";
+import { useRef, useState, type ReactNode } from "react";
 import type { Remark } from "../../gen/ixward/agent/v1/text_pb";
 import { Button, ErrorNotice, Notice, sentence, type Remote } from "../../ui";
 import type { Edits } from "./draft";
+import { blockOf, numbersAround } from "./gutter";
 
 const LINES = { least: 12, most: 28 };
 const WARNINGS_SHOWN = 5;
@@ -24,8 +25,13 @@ export function Editor({ label, text, onChange, readOnly, check, children }: Pro
   const lines = text.split(/\r?\n/);
   const { mistake, warnings = [] } = check.data ?? {};
   const faulty = Math.min(mistake?.line ?? 0, lines.length);
-  const numbers = lines.map((_, index) => `${index + 1}\n`);
+  const [top, setTop] = useState(0);
+  const { skipped, before, marked, after } = numbersAround(top, lines.length, faulty);
 
+  const scrolled = (field: HTMLTextAreaElement) => {
+    gutter.current?.style.setProperty("top", `${-field.scrollTop}px`);
+    setTop(blockOf(field.scrollTop / parseFloat(getComputedStyle(field).lineHeight)));
+  };
   const goTo = (line: number) => {
     const field = area.current;
     if (!field) return;
@@ -54,10 +60,10 @@ export function Editor({ label, text, onChange, readOnly, check, children }: Pro
     <>
       <div className="editor">
         <div aria-hidden>
-          <pre ref={gutter}>
-            {numbers.slice(0, Math.max(0, faulty - 1)).join("")}
-            {faulty > 0 && <mark>{numbers[faulty - 1]}</mark>}
-            {numbers.slice(faulty).join("")}
+          <pre ref={gutter} style={{ marginTop: `${skipped}lh` }}>
+            {before}
+            {marked && <mark>{marked}</mark>}
+            {after}
           </pre>
         </div>
         <textarea
@@ -73,7 +79,7 @@ export function Editor({ label, text, onChange, readOnly, check, children }: Pro
           readOnly={readOnly}
           value={text}
           onChange={(event) => onChange(event.target.value)}
-          onScroll={(event) => gutter.current?.style.setProperty("top", `${-event.currentTarget.scrollTop}px`)}
+          onScroll={(event) => scrolled(event.currentTarget)}
         />
       </div>
       <ErrorNotice error={check.error} />
