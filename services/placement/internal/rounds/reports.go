@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -21,6 +22,15 @@ func (r *Rounds) Instance(now time.Time, report InstanceReport) (warning, refusa
 	described := plan.Instance{ID: report.ID, Rules: report.Rules, Bandwidth: report.Bandwidth, Draining: report.Draining}
 	if err := described.Validate(); err != nil {
 		return nil, err
+	}
+	// An enclave holds a prefix once. Repeats would each be every other's rival, which takes memory by the square.
+	held := make(map[netip.Prefix]bool, len(report.Holdings))
+	for _, holding := range report.Holdings {
+		prefix := holding.Slice.Prefix.Masked()
+		if held[prefix] {
+			return nil, fmt.Errorf("the report has two slices for %s", prefix)
+		}
+		held[prefix] = true
 	}
 	i := r.instances[report.ID]
 	if i == nil {

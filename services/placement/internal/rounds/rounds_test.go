@@ -266,3 +266,12 @@ func TestContractsCannotPileUpBetweenRounds(t *testing.T) {
 	w.rounds.Round(w.now)
 	assert.NoError(t, replaceAll(0, 3))
 }
+
+func TestAnInstanceHoldsAPrefixOnce(t *testing.T) {
+	w, report := newWorld(t, 1, 0), rounds.InstanceReport{ID: "a", Rules: 1, Bandwidth: 1}
+	for member, prefix := range []string{"10.0.0.0/8", "10.0.0.1/8"} {
+		report.Holdings = append(report.Holdings, rounds.Holding{Slice: rounds.Slice{Member: uint32(member), Prefix: netip.MustParsePrefix(prefix)}})
+	}
+	_, err := w.rounds.Instance(w.now, report)
+	assert.ErrorContains(t, err, "two slices for 10.0.0.0/8")
+}

@@ -3,6 +3,8 @@ package server
 import (
 	"crypto/tls"
 	"net"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -30,4 +32,14 @@ func TestTheOldestHandshakeGivesWay(t *testing.T) {
 		require.Len(t, failed, 1)
 		require.Equal(t, 0, <-failed)
 	})
+}
+
+func TestALongHandshakeIsCutShort(t *testing.T) {
+	limited := &limitedConnections{TransportCredentials: credentials.NewTLS(&tls.Config{})}
+	stranger, accepted := net.Pipe()
+	defer stranger.Close()
+	protocols := slices.Repeat([]string{strings.Repeat("x", 255)}, maxHandshakeBytes/255)
+	go func() { _ = tls.Client(stranger, &tls.Config{ServerName: "a", NextProtos: protocols}).Handshake() }()
+	_, _, err := limited.ServerHandshake(accepted)
+	require.ErrorIs(t, err, errLongHandshake)
 }

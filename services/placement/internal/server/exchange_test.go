@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -40,6 +41,12 @@ const (
 	poll     = 50 * time.Millisecond
 )
 
+// The tests mostly wait for rounds, so more of them can run at once than there are cores.
+func TestMain(m *testing.M) {
+	must(0, flag.Set("test.parallel", "16"))
+	m.Run()
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -62,6 +69,7 @@ type exchange struct {
 	// It takes no records.
 	down                atomic.Bool
 	address, monitoring string
+	placement           *server.Server
 	stop                func()
 }
 
@@ -156,25 +164,25 @@ func (e *exchange) publish(lasts time.Duration, revoked ...keys.Key) {
 
 func (e *exchange) start() {
 	c := must(config.Load(filepath.Join(e.folder, "placement.yaml")))
-	placement := must(server.New(c, slog.New(slog.NewTextHandler(e.t.Output(), nil))))
+	e.placement = must(server.New(c, slog.New(slog.NewTextHandler(e.t.Output(), nil))))
 	listener, monitoring := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
 	e.address, e.monitoring = listener.Addr().String(), monitoring.Addr().String()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { assert.NoError(e.t, placement.Run(ctx, listener, monitoring)) })
+	running.Go(func() { assert.NoError(e.t, e.placement.Run(ctx, listener, monitoring)) })
 	e.stop = func() { cancel(); running.Wait() }
 	e.t.Cleanup(e.stop)
 }
 
-func (e *exchange) dial(as tls.Certificate, options ...grpc.DialOption) *grpc.ClientConn {
-	conn := must(grpc.NewClient("passthrough:///"+e.address, append(options, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
+func (e *exchange) dial(as tls.Certificate) *grpc.ClientConn {
+	conn := must(grpc.NewClient("passthrough:///"+e.address, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
 		Certificates: []tls.Certificate{as}, InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			key := keys.Certified(state.PeerCertificates)
 			assert.Equal(e.t, keytls.Own(e.own), key)
 			return nil
 		},
-	})))...))
+	}))))
 	e.t.Cleanup(func() { conn.Close() })
 	return conn
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,9 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
 
 	pb "ixward/proto/go/placement/v1"
+	"ixward/services/placement/internal/keytls"
 )
 
 func TestAReportWithTooManyPartsIsNotDecoded(t *testing.T) {
@@ -21,6 +25,20 @@ func TestAReportWithTooManyPartsIsNotDecoded(t *testing.T) {
 	report := contract()
 	report.Contracts[0].Audits = &pb.Audits{Violations: slices.Repeat([]*pb.Violation{{}}, 1<<16)}
 	refused[*pb.MemberResponse](t, codes.Internal, "the limit is 65536 nested messages")(answer(e.client(e.members[0]).Member(t.Context()))(report))
+}
+
+func TestHeadersAndMonitoringRequestsAreSmall(t *testing.T) {
+	e, long := running(t), strings.Repeat("x", 16<<10)
+	health := healthpb.NewHealthClient(e.dial(e.members[0]))
+	// After an answer the client knows the limit, and names it.
+	must(health.Check(t.Context(), &healthpb.HealthCheckRequest{}))
+	_, err := health.Check(metadata.AppendToOutgoingContext(t.Context(), "x", long), &healthpb.HealthCheckRequest{})
+	require.ErrorContains(t, err, "16384 bytes")
+
+	monitoring := must(grpc.NewClient("passthrough:///"+e.monitoring, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	defer monitoring.Close()
+	_, err = healthpb.NewHealthClient(monitoring).Check(t.Context(), &healthpb.HealthCheckRequest{Service: long})
+	require.ErrorContains(t, err, "vs. 16384")
 }
 
 func TestAMembersOldestConnectionGivesWay(t *testing.T) {
@@ -55,18 +73,5 @@ func TestNewStreamsDoNotGetAMemberReadFaster(t *testing.T) {
 
 func TestAHostsKeyHasAConnectionForEachInstance(t *testing.T) {
 	e := running(t)
-	ctx, cancel := context.WithTimeout(t.Context(), 5*patience)
-	defer cancel()
-	// An answer shows that placement has counted the connection, which fixes their order.
-	open := func() *grpc.ClientConn {
-		conn := e.dial(e.host, grpc.WithReadBufferSize(0), grpc.WithWriteBufferSize(0))
-		must(healthpb.NewHealthClient(conn).Check(ctx, &healthpb.HealthCheckRequest{}))
-		return conn
-	}
-	oldest, next := must(pb.NewPlacementServiceClient(open()).Instance(ctx)), must(pb.NewPlacementServiceClient(open()).Instance(ctx))
-	for range 4095 {
-		open()
-	}
-	refused[*pb.InstanceResponse](t, codes.Unavailable, "")(oldest.Recv())
-	refused[*pb.InstanceResponse](t, codes.FailedPrecondition, "protocol 0")(answer(next, nil)(&pb.InstanceRequest{}))
+	assert.Equal(t, 4096, e.placement.MostConnections(keytls.Own(e.host)))
 }

@@ -93,6 +93,10 @@ func TestWhatHappensWhileTheRegistryIsDownReachesItAfterARestart(t *testing.T) {
 	e.down.Store(false)
 	e.start()
 	first, second := <-e.recorded, <-e.recorded
+	// Two that were first seen in one second come in either order.
+	if bytes.Compare(first.Id, second.Id) > 0 {
+		first, second = second, first
+	}
 	assert.Equal(t, []any{uint32(64500), "10.0.0.0", "192.0.2.0/24", uint32(10), true, registrypb.Ending_ENDING_WITHDRAWN, uint64(7)},
 		[]any{first.Asn, first.Address, first.Prefix, first.Rules, first.Standby, first.Ending, first.Verified})
 	assert.Equal(t, []any{uint64(40), 1}, []any{first.Violations[0].Lost, len(first.Violations[0].Instances)})

@@ -36,6 +36,8 @@ const (
 	maxReportBytes = 1 << 20
 	// More messages than a true report of that size holds.
 	maxReportParts    = 1 << 16
+	maxHeaderBytes    = 16 << 10
+	maxMonitorBytes   = 16 << 10
 	memberConnections = 4
 	maxStreams        = 8
 	handshakeTimeout  = 10 * time.Second
@@ -82,6 +84,7 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 		}),
 		grpc.ForceServerCodecV2(bounded.Codec(maxReportParts)),
 		grpc.ConnectionTimeout(handshakeTimeout), grpc.MaxRecvMsgSize(maxReportBytes), grpc.MaxConcurrentStreams(maxStreams),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	)
@@ -114,9 +117,12 @@ func (s *Server) mostConnections(key keys.Key) int {
 }
 
 func (s *Server) monitor() *http.Server {
-	services := grpc.NewServer()
+	services := grpc.NewServer(grpc.MaxRecvMsgSize(maxMonitorBytes))
 	pb.RegisterDemandServiceServer(services, s.service)
-	server := &http.Server{Handler: program.Monitor(s.metrics, s.health, services), Protocols: new(http.Protocols), ReadHeaderTimeout: handshakeTimeout}
+	server := &http.Server{
+		Handler: program.Monitor(s.metrics, s.health, services), Protocols: new(http.Protocols),
+		ReadHeaderTimeout: handshakeTimeout, MaxHeaderBytes: maxHeaderBytes,
+	}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	return server
