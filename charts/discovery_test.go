@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ixward/charts/charttest"
+	"ixward/e2e/ports"
 )
 
 // checkDiscovery runs each chart's Prometheus against the API server, with the rights that the chart gives it.
@@ -86,13 +87,11 @@ func standIn(template corev1.PodTemplateSpec, port int) *corev1.Pod {
 }
 
 func startPrometheus(t *testing.T, config string) (address string) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, free.Close())
+	address = ports.Reserve(t).String()
 	command := exec.CommandContext(t.Context(), charttest.Path(".tools/prometheus/bin/prometheus"), "--log.level=warn",
-		"--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", free.Addr().String())
+		"--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)
 	command.Stderr = t.Output()
 	require.NoError(t, command.Start())
 	t.Cleanup(func() { _ = command.Wait() })
-	return free.Addr().String()
+	return address
 }

@@ -34,6 +34,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ixward/charts/charttest"
+	"ixward/e2e/ports"
 	"ixward/operators/api/v1alpha1"
 )
 
@@ -54,8 +55,8 @@ type envoy struct {
 	routeServers []net.Listener
 	// fleet has the same for placement and all slots, by their Service's name and port.
 	fleet map[string]net.Listener
-	// registry is the listener behind the registry's address.
-	registry     net.Listener
+	// registry is the registry's address.
+	registry     string
 	stopRegistry func()
 }
 
@@ -69,7 +70,7 @@ func startEditedEnvoy(t *testing.T, edits *strings.Replacer, flags ...string) *e
 	folder, err := os.MkdirTemp("", "envoy")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(folder)) })
-	e := &envoy{folder: folder, objects: objects, registry: charttest.Listen(t)}
+	e := &envoy{folder: folder, objects: objects, registry: ports.Reserve(t).String()}
 
 	local := strings.NewReplacer("/etc/ixward", folder, "/run/ixward", folder)
 	files := charttest.Get[corev1.ConfigMap](t, objects, "ConfigMap", "ixward-envoy").Data
@@ -79,7 +80,7 @@ func startEditedEnvoy(t *testing.T, edits *strings.Replacer, flags ...string) *e
 	for pattern, address := range map[string]string{
 		`"::", port_value: 8443, ipv4_compat: true`:  "127.0.0.1:0",
 		`"::", port_value: 9179, ipv4_compat: true`:  "127.0.0.2:0",
-		`"ixward-registry.ix.svc", port_value: 8443`: e.registry.Addr().String(),
+		`"ixward-registry.ix.svc", port_value: 8443`: e.registry,
 	} {
 		require.Contains(t, files["envoy.yaml"], pattern)
 		files["envoy.yaml"] = strings.Replace(files["envoy.yaml"], pattern, strings.Replace(address, ":", ", port_value: ", 1), 1)
@@ -165,7 +166,8 @@ func (e *envoy) serveRegistry(t *testing.T, secret *corev1.Secret) {
 		return nil
 	}
 	server := grpc.NewServer(charttest.MutualTLS(t, secret), grpc.UnknownServiceHandler(echo), grpc.MaxRecvMsgSize(maxMessage))
-	listener := e.registry
+	listener, err := net.Listen("tcp", e.registry)
+	require.NoError(t, err)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	e.stopRegistry = server.Stop
@@ -174,9 +176,6 @@ func (e *envoy) serveRegistry(t *testing.T, secret *corev1.Secret) {
 // replaceRegistry restarts the registry with another certificate.
 func (e *envoy) replaceRegistry(t *testing.T, secret *corev1.Secret) {
 	e.stopRegistry()
-	var err error
-	e.registry, err = net.Listen("tcp", e.registry.Addr().String())
-	require.NoError(t, err)
 	e.serveRegistry(t, secret)
 }
 

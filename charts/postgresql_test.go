@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ixward/charts/charttest"
+	"ixward/e2e/ports"
 )
 
 // The pod's own commands and files, run by the real PostgreSQL with only their paths and address changed.
@@ -33,9 +34,7 @@ func TestPostgreSQLKeepsItsDataAndFollowsItsSecret(t *testing.T) {
 	}
 	pod := charttest.Get[appsv1.StatefulSet](t, objects, "StatefulSet", "ixward-postgresql").Spec.Template.Spec
 	prepare, server := pod.InitContainers[0], pod.Containers[0]
-	free := charttest.Listen(t)
-	address := free.Addr().String()
-	require.NoError(t, free.Close())
+	address := ports.Reserve(t).String()
 
 	command := func(container corev1.Container, words []string, variables ...string) *exec.Cmd {
 		arguments := []string{"-i", "PATH=" + programs[0] + ":/usr/bin:/bin", "PGPORT=" + strings.Split(address, ":")[1]}

@@ -275,6 +275,6 @@ func TestIDTokens(t *testing.T) {
 	must(o.DeleteUser(ctx, &pb.DeleteUserRequest{Email: "Reader@example.net"}))
 	refused(t, endOf(removed), codes.PermissionDenied, "reader@example.net")
 
-	brief := people.signIn(ctx, "noc@example.net", map[string]any{"exp": time.Now().Add(3 * time.Second).Unix()})
+	brief := people.signIn(ctx, "noc@example.net", map[string]any{"exp": time.Now().Add(2 * time.Second).Unix()})
 	refused(t, endOf(must(client.WatchDirectory(brief, &pb.WatchDirectoryRequest{Protocol: 1}))), codes.Unauthenticated, "expired")
 }

@@ -92,6 +92,8 @@ func TestStrangersOldestCallGivesWay(t *testing.T) {
 		must(stream.Recv())
 		return stream
 	}
+	// Or a change of status could come before the reset.
+	eventually(t, "it is ready", o.ready)
 	oldest := watch()
 	for range 1024 {
 		watch()
@@ -145,8 +147,12 @@ func TestAnOperatorsKeyHasAWholeFleetsCallsOpen(t *testing.T) {
 	o, member, _ := twoPorts(t)
 	reader := o.addUser(pb.Role_ROLE_READ_ONLY)
 	client := o.as(reader)
+	var streams []directoryStream
 	for range 4096 {
-		openStream(t.Context(), client)
+		streams = append(streams, must(client.WatchDirectory(t.Context(), &pb.WatchDirectoryRequest{Protocol: 1})))
+	}
+	for _, stream := range streams {
+		must(stream.Recv())
 	}
 	refused(t, statusAs(o, reader), codes.ResourceExhausted, "may have 4096 calls open")
 	equal(t, "the others", []error{statusAs(o, member), statusAs(o, o.admin)}, []error{nil, nil})

@@ -28,6 +28,23 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// spare has the databases of tests that have ended. Making and removing one takes longer than most tests.
+var spare []string
+
+// database gives the URL of an empty one. It is not for parallel tests.
+func database(t testing.TB) (url string) {
+	if len(spare) == 0 {
+		url = must(postgres.Database())
+	} else {
+		url, spare = spare[0], spare[1:]
+		// A backend can outlive its client, and still commit.
+		const others = "FROM pg_stat_activity WHERE usename = current_user AND pid <> pg_backend_pid()"
+		check(pgtest.Exec(url, fmt.Sprintf("SELECT pg_terminate_backend(pid, %d) %s", patience.Milliseconds(), others), "DROP OWNED BY current_user"))
+	}
+	t.Cleanup(func() { spare = append(spare, url) })
+	return url
+}
+
 // must is for steps that only prepare a test. Its panic names the line.
 func must[T any](value T, err error) T {
 	check(err)

@@ -19,7 +19,7 @@ import (
 func TestADatabaseOfTheFirstSchemaKeepsItsData(t *testing.T) {
 	p, member := newPair(t), newKey()
 	p.partner.stop()
-	p.partner.config.DatabaseURL = must(postgres.Database())
+	p.partner.config.DatabaseURL = database(t)
 	server := func(o *operator) *directorypb.Server {
 		return &directorypb.Server{Key: o.routeServer.Public[:], Endpoint: fmt.Sprintf("rs.%s.example:443", o.side)}
 	}

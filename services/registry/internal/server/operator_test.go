@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 
+	"ixward/e2e/ports"
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/config"
 	"ixward/services/registry/internal/directory"
@@ -46,8 +47,8 @@ func newOperator(t testing.TB, side directory.Side, root key, peer string) *oper
 	o.renewCertificate()
 	check(os.WriteFile(o.path("registry.yaml"), fmt.Appendf(nil, `
 role: %s
-listen: 127.0.0.1:0
-monitoring: 127.0.0.1:0
+listen: %s
+monitoring: %s
 database-url: %q
 route-server-asn: %d
 root-key: root.key
@@ -56,7 +57,7 @@ proxy-name: ixward-envoy
 controller-name: ixward-controller
 peer: {%s}
 admins: {keys: [%q], emails: [NOC@example.net]}
-`, side, must(postgres.Database()), routeServerASN, peer, o.admin.Public), 0o600))
+`, side, ports.Reserve(t), ports.Reserve(t), database(t), routeServerASN, peer, o.admin.Public), 0o600))
 	o.config = must(config.Load(o.path("registry.yaml")))
 	return o
 }
@@ -74,7 +75,6 @@ func (o *operator) renewCertificate() tls.Certificate {
 func (o *operator) launch() {
 	registry := must(server.New(o.config, slog.New(slog.NewTextHandler(o.t.Output(), nil)).With("operator", o.side)))
 	listener, monitoring := must(net.Listen("tcp", o.config.Listen)), must(net.Listen("tcp", o.config.Monitoring))
-	o.config.Listen, o.config.Monitoring = listener.Addr().String(), monitoring.Addr().String()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { check(registry.Run(ctx, listener, monitoring)) })
@@ -96,7 +96,7 @@ func (o *operator) awaitDatabase(up bool) {
 // replica is not yet started.
 func (o *operator) replica() *operator {
 	other := *o
-	other.config.Listen, other.config.Monitoring = "127.0.0.1:0", "127.0.0.1:0"
+	other.config.Listen, other.config.Monitoring = ports.Reserve(o.t).String(), ports.Reserve(o.t).String()
 	return &other
 }
 

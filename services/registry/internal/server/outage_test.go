@@ -66,7 +66,7 @@ func TestWatchersAreServedWhileTheDatabaseIsDown(t *testing.T) {
 
 // restore moves a stopped registry to a fresh database that holds a backup.
 func (o *operator) restore(backup string) {
-	o.config.DatabaseURL = must(postgres.Database())
+	o.config.DatabaseURL = database(o.t)
 	check(postgres.Restore(backup, o.config.DatabaseURL))
 	o.start()
 }

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"ixward/e2e/front"
+	"ixward/e2e/ports"
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/config"
 )
@@ -35,7 +36,7 @@ func withPortal(t *testing.T) (*operator, *front.Front) {
 	t.Cleanup(func() { check(os.RemoveAll(folder)) })
 	f := must(front.Start(t.Context(), front.Options{
 		Role: "partner", Repository: "../../../..", Folder: folder, Users: []string{"noc@example.net"},
-		Portal: must(front.FreePort()), Issuer: must(front.FreePort()), Monitoring: must(front.FreePort()),
+		Portal: ports.Reserve(t), Issuer: ports.Reserve(t), Monitoring: ports.Reserve(t),
 		Registry: netip.MustParseAddrPort(o.config.Listen), RegistryCA: o.path("ca.crt"),
 	}))
 	t.Cleanup(func() { check(f.Wait()) })
