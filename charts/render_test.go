@@ -208,6 +208,12 @@ func TestCertManagerFillsTheSecretsThatPodsMount(t *testing.T) {
 	for _, object := range objects {
 		if secret, _, _ := unstructured.NestedString(object.Object, "spec", "secretName"); strings.HasSuffix(secret, "-tls") {
 			issued = append(issued, secret)
+			usages, _, _ := unstructured.NestedStringSlice(object.Object, "spec", "usages")
+			if secret == "ixward-envoy-tls" || secret == "ixward-operator-tls" {
+				assert.Contains(t, usages, "client auth", secret)
+			} else {
+				assert.Contains(t, usages, "server auth", secret)
+			}
 		}
 	}
 	for _, workload := range workloads(t, objects) {

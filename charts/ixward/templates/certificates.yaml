@@ -12,6 +12,8 @@ metadata:
 spec:
   secretName: {{ quote (get $certificates $use).secret }}
   dnsNames: [{{ include "ixward.host" $endpoint | quote }}]
+  {{- /* The default leaves out server auth, without which Safari refuses a certificate. */}}
+  usages: [digital signature, server auth]
   privateKey: {algorithm: ECDSA, size: 256, rotationPolicy: Always}
   issuerRef: {{ toJson . }}
 {{- end }}
