@@ -37,6 +37,7 @@ network:
   # `host` uses the node's own interfaces; pick the node with `nodeSelector`. `multus` gives the pod an interface.
   mode: host
   # For `multus`: the value of the annotation k8s.v1.cni.cncf.io/networks, such as a NetworkAttachmentDefinition's name.
+  # It has to give the pod `bgp.addresses`.
   attachment: ""
 
 bgp:
@@ -60,7 +61,7 @@ bgp:
   gtsm: false
   # Required. The member's router, once or once for each IP version. For a gateway, the classic route servers.
   #   - address: 192.0.2.1
-  #     families: [ipv4]       # optional; by default both, or with two neighbours that of the address
+  #     families: [ipv4]       # optional; by default both, or with neighbours of both IP versions that of the address
   #     passwordSecret: bgp    # optional; a Secret whose `password` is for TCP MD5
   #     dial: true             # optional; false only waits for the router
   #     port: 179              # optional; the port to dial

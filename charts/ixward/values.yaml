@@ -90,7 +90,8 @@ certificates:
   #   helm          made at the first install, valid for ten years, and kept by upgrades
   #   cert-manager  issued and renewed under a CA of this namespace
   #   secrets       you make ixward-registry-tls, ixward-envoy-tls and ixward-operator-tls
-  # `helm` has to read the cluster, so choose another with Argo CD or `helm template`.
+  # `helm` has to read the cluster, so choose another with Argo CD or `helm template`. Before you change this, read
+  # docs/install.md: leaving `helm` deletes its Secrets.
   internal: helm
 
 routeServer:
@@ -254,7 +255,7 @@ operator:
   tolerations: []
 
 envoy:
-  # Any image with `envoy` on its PATH.
+  # Any image with `envoy` on its PATH. With `oidc` and no `oidc.ca`, it also needs /etc/ssl/certs/ca-certificates.crt.
   image: docker.io/envoyproxy/envoy:distroless-v1.40.0
   # Every session with this operator passes through one of them.
   replicas: 2
