@@ -15,11 +15,7 @@ func (s *Service) ListAuditEvents(
 	if err != nil {
 		return nil, err
 	}
-	queries, err := s.store.Queries()
-	if err != nil {
-		return nil, err
-	}
-	rows, err := queries.ListAuditEvents(ctx, db.ListAuditEventsParams{
+	rows, err := s.store.AuditEvents(ctx, db.ListAuditEventsParams{
 		Before:   query.Before,
 		Everyone: query.Everyone,
 		ASNs:     query.ASNs,

@@ -62,7 +62,7 @@ func (a *Agreement) agreeOnPrefixes(memo *Memo) {
 	}
 	for _, asn := range slices.Concat(Fit(agreed), a.claims[directory.Exchange].Unfit, a.claims[directory.Partner].Unfit) {
 		a.report(pb.DisputeKind_DISPUTE_KIND_CONFLICT, directory.Port{ASN: asn}, len(agreed[asn].Ranges) > 0,
-			"the directory has no room for the member's prefixes: aggregate them with bgpq4 -A")
+			"the directory has no room for the member's prefixes: narrow its AS-SET, or aggregate with bgpq4 -A")
 	}
 	a.next.Authorisations = agreed
 }
@@ -74,10 +74,17 @@ func Fit(all map[uint32]irr.Data) (unfit []uint32) {
 	for asn, data := range all {
 		sizes[asn] = directory.EncodedSize(data)
 	}
-	room := directory.MaxPrefixBytes
+	unfit = Overflow(sizes, directory.MaxPrefixBytes)
+	for _, asn := range unfit {
+		delete(all, asn)
+	}
+	return unfit
+}
+
+// Overflow gives the ASes for which there is no room when the smallest go first.
+func Overflow(sizes map[uint32]int, room int) (unfit []uint32) {
 	for _, asn := range slices.SortedFunc(maps.Keys(sizes), func(x, y uint32) int { return cmp.Or(sizes[x]-sizes[y], cmp.Compare(x, y)) }) {
 		if room -= sizes[asn]; room < 0 {
-			delete(all, asn)
 			unfit = append(unfit, asn)
 		}
 	}

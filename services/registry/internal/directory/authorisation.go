@@ -78,7 +78,12 @@ func PrefixParts(encoded []byte) int { return len(encoded) / 4 }
 
 // SameAuthorisation compares the ranges as they are written.
 func SameAuthorisation(a, b irr.Data) bool {
-	return slices.Equal(a.Ranges, b.Ranges) && slices.Equal(a.Origins, b.Origins)
+	return same(a.Ranges, b.Ranges) && same(a.Origins, b.Origins)
+}
+
+// same need not read a list that both share, as most do from one version to the next.
+func same[T comparable](a, b []T) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }
 
 // SameAuthorisations compares those of every AS.
@@ -117,9 +122,11 @@ func DecodeAuthorisation(message *pb.Authorisation) (irr.Data, error) {
 }
 
 // EncodedSize is at least the bytes that an authorisation takes in a directory.
-func EncodedSize(data irr.Data) int {
-	size := 24 + 5*len(data.Origins)
-	for _, each := range data.Ranges {
+func EncodedSize(data irr.Data) int { return 24 + 5*len(data.Origins) + RangesSize(data.Ranges) }
+
+// RangesSize is the part of EncodedSize that ranges take.
+func RangesSize(ranges []irr.Range) (size int) {
+	for _, each := range ranges {
 		if each.Prefix.Addr().Is4() {
 			size += 14
 		} else {

@@ -58,9 +58,21 @@ func (v *View) loadPrefixes(ctx context.Context, q *db.Queries, reader *cosign.P
 		return err
 	}
 	slices.SortFunc(rows, func(a, b db.ListAuthorisedRow) int { return cmp.Compare(a.ASN, b.ASN) })
-	records := make([][]byte, len(rows))
-	for index, row := range rows {
-		records[index] = row.Authorised
+	// Those that cannot fit even as they are stored are not decoded.
+	var unread []uint32
+	sizes := make(map[uint32]int, len(rows))
+	for _, row := range rows {
+		if sizes[row.ASN] = len(row.Authorised); row.Authorised == nil {
+			unread = append(unread, row.ASN)
+		}
+	}
+	unread = append(unread, cosign.Overflow(sizes, directory.MaxPrefixBytes)...)
+	slices.Sort(unread)
+	var records [][]byte
+	for _, row := range rows {
+		if _, skipped := slices.BinarySearch(unread, row.ASN); !skipped {
+			records = append(records, row.Authorised)
+		}
 	}
 	own := &v.Claims[side]
 	if own.Prefixes, err = reader.Stored(side, records); err != nil {
@@ -76,6 +88,7 @@ func (v *View) loadPrefixes(ctx context.Context, q *db.Queries, reader *cosign.P
 		// Again, so that the reader does not keep the others in memory.
 		own.Prefixes, err = reader.Stored(side, records)
 	}
+	own.Unfit = append(own.Unfit, unread...)
 	v.OwnPrefixes = encoded(cosign.EncodePrefixClaims(records))
 	return err
 }

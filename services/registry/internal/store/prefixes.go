@@ -72,7 +72,13 @@ func (tx *Tx) ReplaceIRR(ctx context.Context, asn uint32, data irr.Data) (differ
 	if err := tx.SetIRR(ctx, db.SetIRRParams{ASN: asn, Irr: stored}); err != nil {
 		return difference, err
 	}
-	return difference, tx.authorise(ctx, []int64{int64(asn)})
+	unfit, err := tx.authorise(ctx, []int64{int64(asn)})
+	if size := unfit[asn]; err == nil && size != 0 {
+		err = status.Errorf(codes.ResourceExhausted,
+			"there is no room for the prefixes of AS%d: with the ROAs of its origins they take %.1f MiB, and all members' may take %d MiB: narrow its AS-SET, or aggregate with bgpq4 -A",
+			asn, float64(size)/(1<<20), tx.store.prefixRoom>>20)
+	}
+	return difference, err
 }
 
 // ReplaceROAs stores those of every AS, since any may become a member or a member's origin.
@@ -123,64 +129,7 @@ func (tx *Tx) ReplaceROAs(ctx context.Context, roas map[uint32][]irr.Range) (dif
 	for index, member := range members {
 		asns[index] = int64(member.ASN)
 	}
-	return difference, tx.authorise(ctx, asns)
-}
-
-// authorise recomputes what members may announce: their IRR ranges, and the ROAs of themselves and their origins.
-func (tx *Tx) authorise(ctx context.Context, asns []int64) error {
-	hasROAs, err := tx.HasROAs(ctx)
-	if err != nil {
-		return err
-	}
-	members, err := tx.ListIRR(ctx, asns)
-	if err != nil {
-		return err
-	}
-	members = slices.DeleteFunc(members, func(member db.ListIRRRow) bool { return member.Irr == nil && !hasROAs })
-	all, origins := make([]irr.Data, len(members)), []uint32{}
-	for index, member := range members {
-		if all[index], err = decodePrefixes(member.Irr); err != nil {
-			return err
-		}
-		all[index].Origins = slices.Compact(slices.Sorted(slices.Values(append(all[index].Origins, member.ASN))))
-		origins = append(origins, all[index].Origins...)
-	}
-	roas, err := tx.roasOf(ctx, origins)
-	if err != nil {
-		return err
-	}
-	var changed []db.SetAuthorisedParams
-	for index, member := range members {
-		data := all[index]
-		for _, origin := range data.Origins {
-			data.Ranges = append(data.Ranges, roas[origin]...)
-		}
-		data.Ranges = irr.Normalise(data.Ranges)
-		if content := encodePrefixes(member.ASN, data); !bytes.Equal(content, member.Authorised) {
-			changed = append(changed, db.SetAuthorisedParams{ASN: member.ASN, Authorised: content})
-		}
-	}
-	if len(changed) == 0 {
-		return nil
-	}
-	if err := finishBatch(tx.SetAuthorised(ctx, changed)); err != nil {
-		return err
-	}
-	return tx.RevisePrefixes(ctx)
-}
-
-func (tx *Tx) roasOf(ctx context.Context, asns []uint32) (map[uint32][]irr.Range, error) {
-	rows, err := tx.ListROAsOf(ctx, Numbers[int64](slices.Compact(slices.Sorted(slices.Values(asns)))))
-	if err != nil {
-		return nil, err
-	}
-	roas := make(map[uint32][]irr.Range, len(rows))
-	for _, row := range rows {
-		data, err := decodePrefixes(row.Ranges)
-		if err != nil {
-			return nil, err
-		}
-		roas[row.ASN] = data.Ranges
-	}
-	return roas, nil
+	// Never refused for lack of room, or one member's AS-SET would keep the new ROAs from all.
+	_, err = tx.authorise(ctx, asns)
+	return difference, err
 }

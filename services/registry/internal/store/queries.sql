@@ -58,16 +58,19 @@ ON CONFLICT (asn) DO UPDATE SET name = $2, gateway = $3, imported_limit_ipv4 = $
 DELETE FROM members WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
 
 -- name: ListIRR :many
-SELECT asn, irr, authorised FROM members WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
+SELECT asn, irr, authorised, prefix_bytes FROM members WHERE asn = ANY(sqlc.arg(asns)::bigint[]);
 
 -- name: SetIRR :exec
 UPDATE members SET irr = $2 WHERE asn = $1;
 
 -- name: ListAuthorised :many
-SELECT asn, authorised FROM members WHERE authorised IS NOT NULL;
+SELECT asn, authorised FROM members WHERE authorised IS NOT NULL OR prefix_bytes > 0;
+
+-- name: ListPrefixSizes :many
+SELECT asn, prefix_bytes, (authorised IS NOT NULL)::boolean AS merged FROM members WHERE prefix_bytes > 0;
 
 -- name: SetAuthorised :batchexec
-UPDATE members SET authorised = $2 WHERE asn = $1;
+UPDATE members SET authorised = $2, prefix_bytes = $3 WHERE asn = $1;
 
 -- name: HasROAs :one
 SELECT EXISTS (SELECT FROM roas);
@@ -124,6 +127,9 @@ SELECT count(*) FROM former_keys WHERE port_id = $1 AND since > now() - interval
 -- name: AddFormerKeys :batchexec
 INSERT INTO former_keys (key, asn, port_id) VALUES ($1, $2, $3) ON CONFLICT (key) DO NOTHING;
 
+-- name: ListOldestKeys :many
+SELECT key FROM former_keys WHERE port_id = sqlc.arg(port_id) ORDER BY since DESC OFFSET sqlc.arg(keep);
+
 -- name: DeleteFormerKey :exec
 DELETE FROM former_keys WHERE key = $1;
 
@@ -153,8 +159,9 @@ DELETE FROM users WHERE name = $1;
 INSERT INTO audit_events (actor, action, asn, detail) VALUES ($1, $2, $3, $4);
 
 -- name: ListAuditEvents :many
+-- The optional index in docs/registry.md has the same expression.
 SELECT * FROM audit_events
 WHERE id < sqlc.arg(before) AND (sqlc.arg(everyone)::boolean OR asn = ANY(sqlc.arg(asns)::bigint[]))
     AND (sqlc.arg(search)::text = '' OR asn = sqlc.narg(number)::bigint
-        OR strpos(lower(actor || ' ' || action || ' ' || detail), sqlc.arg(search)::text) > 0)
+        OR lower(actor || ' ' || action || ' ' || detail) LIKE '%' || sqlc.arg(search)::text || '%')
 ORDER BY id DESC LIMIT sqlc.arg(most);

@@ -69,7 +69,11 @@ func (tx *Tx) applyMembers(ctx context.Context, plan *roster.Plan) error {
 	if err := finishBatch(tx.PutMembers(ctx, members)); err != nil {
 		return err
 	}
-	return tx.authorise(ctx, asns)
+	if len(asns)+len(plan.RemovedMembers) == 0 {
+		return nil
+	}
+	_, err := tx.authorise(ctx, asns)
+	return err
 }
 
 // PutServers stores and audits what differs between this operator's route servers and the given ones.
@@ -122,11 +126,18 @@ func (v *View) KeysOf(port directory.Port) []directory.Key {
 	return keys
 }
 
+// keptKeys is how many former keys a port keeps. At 20 new keys a day, they go back further than a directory lasts.
+// Those of a removed port stay for good, since the other operator may have it enrolled for any length of time.
+const keptKeys = 300
+
 // ReplaceKey gives a port a new key, and keeps the old one as a former key.
 func (tx *Tx) ReplaceKey(ctx context.Context, port *roster.Port, key directory.Key, placed bool) error {
 	if !port.Key.IsZero() {
 		former := db.AddFormerKeysParams{Key: port.Key.Bytes(), ASN: port.ASN, PortID: pgtype.Int8{Int64: port.ID, Valid: true}}
 		if err := finishBatch(tx.AddFormerKeys(ctx, []db.AddFormerKeysParams{former})); err != nil {
+			return err
+		}
+		if err := tx.forgetOldestKeys(ctx, former.PortID); err != nil {
 			return err
 		}
 	}
@@ -135,4 +146,26 @@ func (tx *Tx) ReplaceKey(ctx context.Context, port *roster.Port, key directory.K
 	}
 	port.Key, port.Placed = key, placed
 	return tx.SetPortKey(ctx, db.SetPortKeyParams{ID: port.ID, Key: key.Bytes(), Placed: placed})
+}
+
+// forgetOldestKeys spares a key that the directory still lists, which would get its rights back. Any other is then a
+// stranger's.
+func (tx *Tx) forgetOldestKeys(ctx context.Context, port pgtype.Int8) error {
+	oldest, err := tx.ListOldestKeys(ctx, db.ListOldestKeysParams{PortID: port, Keep: keptKeys})
+	if err != nil {
+		return err
+	}
+	published, err := tx.Publication(ctx)
+	if err != nil {
+		return err
+	}
+	for _, key := range oldest {
+		if _, listed := published.Member(directory.Key(key)); listed {
+			continue
+		}
+		if err := tx.DeleteFormerKey(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -40,6 +40,8 @@ type Store struct {
 	writing, loading chan struct{}
 	published        atomic.Pointer[document[*directory.Publication]]
 	memo             cosign.Memo
+	// maxUnmergedBytes, but for tests.
+	prefixRoom int
 }
 
 // New does not connect: Run does.
@@ -63,7 +65,7 @@ func New(url string, operator directory.Operator, log *slog.Logger) (*Store, err
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Operator: operator, pool: pool, log: log, writing: make(chan struct{}, 1), loading: make(chan struct{}, 1)}
+	s := &Store{Operator: operator, pool: pool, log: log, prefixRoom: maxUnmergedBytes, writing: make(chan struct{}, 1), loading: make(chan struct{}, 1)}
 	s.health.Store(&Health{Err: errors.New("not connected yet")})
 	s.published.Store(&document[*directory.Publication]{value: empty})
 	s.view.Store((&View{Publication: empty}).finish(&s.memo))

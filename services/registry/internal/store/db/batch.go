@@ -462,7 +462,7 @@ func (b *ReviseContractsBatchResults) Close() error {
 }
 
 const setAuthorised = `-- name: SetAuthorised :batchexec
-UPDATE members SET authorised = $2 WHERE asn = $1
+UPDATE members SET authorised = $2, prefix_bytes = $3 WHERE asn = $1
 `
 
 type SetAuthorisedBatchResults struct {
@@ -472,8 +472,9 @@ type SetAuthorisedBatchResults struct {
 }
 
 type SetAuthorisedParams struct {
-	ASN        uint32
-	Authorised []byte
+	ASN         uint32
+	Authorised  []byte
+	PrefixBytes int64
 }
 
 func (q *Queries) SetAuthorised(ctx context.Context, arg []SetAuthorisedParams) *SetAuthorisedBatchResults {
@@ -482,6 +483,7 @@ func (q *Queries) SetAuthorised(ctx context.Context, arg []SetAuthorisedParams) 
 		vals := []interface{}{
 			a.ASN,
 			a.Authorised,
+			a.PrefixBytes,
 		}
 		batch.Queue(setAuthorised, vals...)
 	}

@@ -256,7 +256,7 @@ const listAuditEvents = `-- name: ListAuditEvents :many
 SELECT id, time, actor, action, asn, detail FROM audit_events
 WHERE id < $1 AND ($2::boolean OR asn = ANY($3::bigint[]))
     AND ($4::text = '' OR asn = $5::bigint
-        OR strpos(lower(actor || ' ' || action || ' ' || detail), $4::text) > 0)
+        OR lower(actor || ' ' || action || ' ' || detail) LIKE '%' || $4::text || '%')
 ORDER BY id DESC LIMIT $6
 `
 
@@ -269,6 +269,7 @@ type ListAuditEventsParams struct {
 	Most     int32
 }
 
+// The optional index in docs/registry.md has the same expression.
 func (q *Queries) ListAuditEvents(ctx context.Context, arg ListAuditEventsParams) ([]AuditEvent, error) {
 	rows, err := q.db.Query(ctx, listAuditEvents,
 		arg.Before,
@@ -304,7 +305,7 @@ func (q *Queries) ListAuditEvents(ctx context.Context, arg ListAuditEventsParams
 }
 
 const listAuthorised = `-- name: ListAuthorised :many
-SELECT asn, authorised FROM members WHERE authorised IS NOT NULL
+SELECT asn, authorised FROM members WHERE authorised IS NOT NULL OR prefix_bytes > 0
 `
 
 type ListAuthorisedRow struct {
@@ -362,13 +363,14 @@ func (q *Queries) ListFormerKeys(ctx context.Context) ([]FormerKey, error) {
 }
 
 const listIRR = `-- name: ListIRR :many
-SELECT asn, irr, authorised FROM members WHERE asn = ANY($1::bigint[])
+SELECT asn, irr, authorised, prefix_bytes FROM members WHERE asn = ANY($1::bigint[])
 `
 
 type ListIRRRow struct {
-	ASN        uint32
-	Irr        []byte
-	Authorised []byte
+	ASN         uint32
+	Irr         []byte
+	Authorised  []byte
+	PrefixBytes int64
 }
 
 func (q *Queries) ListIRR(ctx context.Context, asns []int64) ([]ListIRRRow, error) {
@@ -380,7 +382,12 @@ func (q *Queries) ListIRR(ctx context.Context, asns []int64) ([]ListIRRRow, erro
 	var items []ListIRRRow
 	for rows.Next() {
 		var i ListIRRRow
-		if err := rows.Scan(&i.ASN, &i.Irr, &i.Authorised); err != nil {
+		if err := rows.Scan(
+			&i.ASN,
+			&i.Irr,
+			&i.Authorised,
+			&i.PrefixBytes,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -433,6 +440,35 @@ func (q *Queries) ListMembers(ctx context.Context) ([]ListMembersRow, error) {
 	return items, nil
 }
 
+const listOldestKeys = `-- name: ListOldestKeys :many
+SELECT key FROM former_keys WHERE port_id = $1 ORDER BY since DESC OFFSET $2
+`
+
+type ListOldestKeysParams struct {
+	PortID pgtype.Int8
+	Keep   int32
+}
+
+func (q *Queries) ListOldestKeys(ctx context.Context, arg ListOldestKeysParams) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, listOldestKeys, arg.PortID, arg.Keep)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var key []byte
+		if err := rows.Scan(&key); err != nil {
+			return nil, err
+		}
+		items = append(items, key)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listPorts = `-- name: ListPorts :many
 SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports ORDER BY addresses[1]
 `
@@ -457,6 +493,36 @@ func (q *Queries) ListPorts(ctx context.Context) ([]Port, error) {
 			&i.SurelinkEndpoints,
 			&i.SurelinkChanges,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listPrefixSizes = `-- name: ListPrefixSizes :many
+SELECT asn, prefix_bytes, (authorised IS NOT NULL)::boolean AS merged FROM members WHERE prefix_bytes > 0
+`
+
+type ListPrefixSizesRow struct {
+	ASN         uint32
+	PrefixBytes int64
+	Merged      bool
+}
+
+func (q *Queries) ListPrefixSizes(ctx context.Context) ([]ListPrefixSizesRow, error) {
+	rows, err := q.db.Query(ctx, listPrefixSizes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListPrefixSizesRow
+	for rows.Next() {
+		var i ListPrefixSizesRow
+		if err := rows.Scan(&i.ASN, &i.PrefixBytes, &i.Merged); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
