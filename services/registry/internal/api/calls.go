@@ -41,6 +41,7 @@ type openCalls struct {
 // counts as that of the first known caller on it.
 func (s *Service) enter(who caller, isLarge bool, call *http.ResponseController, conn *connections.Conn) (leave func(), err error) {
 	view := s.store.Current()
+	// Again, since admit may have let the caller in with no view, or with a newer one than it was paced by.
 	if who.needs != anyone {
 		who = s.classify(who, view)
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/irr"
@@ -73,7 +74,7 @@ func (s *Service) ListPrefixes(ctx context.Context, request *pb.ListPrefixesRequ
 	for _, each := range ranges {
 		response.Prefixes = append(response.Prefixes, &pb.AuthorisedPrefix{
 			Prefix: each.Prefix.String(), MinLength: uint32(each.MinLength), MaxLength: uint32(each.MaxLength),
-			Agreed: !uncovered[each],
+			Agreed: !slices.Contains(uncovered, each),
 		})
 	}
 	return response, err

@@ -164,7 +164,7 @@ func TestAnyClaimsGiveDraftsThatThePartnerSigns(t *testing.T) {
 		}
 		for asn, data := range w.published.Directory.Authorisations {
 			for _, claims := range w.claims {
-				if own, ok := claims.Prefixes[asn]; ok && !irr.Covers(own.Ranges, data.Ranges) {
+				if own, ok := claims.Prefixes[asn]; ok && len(irr.Uncovered(own.Ranges, data.Ranges)) > 0 {
 					t.Fatalf("AS%d has prefixes that an operator does not authorise", asn)
 				}
 			}

@@ -101,7 +101,7 @@ func (r Reviewer) reviewPrefixes(draft *directory.Directory) error {
 		size += directory.EncodedSize(data)
 		allowed, _ := r.Own.allowed(asn, r.Published.Directory)
 		both := r.Memo.intersect(asn, allowed, data)
-		covered := slices.Equal(both.Ranges, data.Ranges) || irr.Covers(allowed.Ranges, data.Ranges)
+		covered := slices.Equal(both.Ranges, data.Ranges) || len(irr.Uncovered(allowed.Ranges, data.Ranges)) == 0
 		if len(data.Ranges) == 0 || !covered || !slices.Equal(both.Origins, data.Origins) {
 			return fmt.Errorf("AS%d: the partner does not authorise these prefixes or origins", asn)
 		}

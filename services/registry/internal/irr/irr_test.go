@@ -120,22 +120,23 @@ func TestSetsAgainstEnumeration(t *testing.T) {
 		}
 		return ranges
 	}
+	covers := func(outer, inner []Range) bool { return len(Uncovered(outer, inner)) == 0 }
 	for range 3000 {
 		a, b := some(), some()
 		both := Intersect(a, b)
-		inA, inB, covers := holders(a), holders(b), Covers(a, b)
+		inA, inB, covered := holders(a), holders(b), covers(a, b)
 		for index, count := range holders(both) {
-			if count != min(inA[index], inB[index], 1) || covers && inB[index] > 0 && inA[index] == 0 {
-				t.Fatalf("%v and %v give %v, and covers is %v", a, b, both, covers)
+			if count != min(inA[index], inB[index], 1) || covered && inB[index] > 0 && inA[index] == 0 {
+				t.Fatalf("%v and %v give %v, and covers is %v", a, b, both, covered)
 			}
 		}
 		uncovered := Uncovered(a, b)
 		for _, each := range b {
-			if uncovered[each] == Covers(a, []Range{each}) {
+			if slices.Contains(uncovered, each) == covers(a, []Range{each}) {
 				t.Fatalf("%v leaves %v of %v uncovered", a, uncovered, b)
 			}
 		}
-		if !Covers(Normalise(a), both) || !Covers(b, both) || !slices.Equal(both, Normalise(both)) ||
+		if !covers(Normalise(a), both) || !covers(b, both) || !slices.Equal(both, Normalise(both)) ||
 			!slices.Equal(Normalise(a), Intersect(a, a)) {
 			t.Fatalf("%v and %v give %v", a, b, both)
 		}

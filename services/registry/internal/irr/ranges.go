@@ -63,28 +63,13 @@ func Intersect(a, b []Range) []Range {
 	return both
 }
 
-// Covers says whether each length of each inner range is allowed by an outer range at or above its prefix. That
-// holds for all that Intersect takes from outer.
-func Covers(outer, inner []Range) bool {
-	covered := true
+// Uncovered gives the inner ranges with a length that no outer range at or above their prefix allows. There are none
+// among those that Intersect takes from outer.
+func Uncovered(outer, inner []Range) (uncovered []Range) {
 	walk(outer, inner, func(here, _ level) {
-		for length := here.prefix.Bits(); length <= here.prefix.Addr().BitLen(); length++ {
-			covered = covered && here.sides[length] != second
-		}
-	})
-	return covered
-}
-
-// Uncovered gives those of the inner ranges that outer does not cover, in one walk.
-func Uncovered(outer, inner []Range) map[Range]bool {
-	at, uncovered := map[netip.Prefix][]Range{}, map[Range]bool{}
-	for _, each := range inner {
-		at[each.Prefix] = append(at[each.Prefix], each)
-	}
-	walk(outer, inner, func(here, _ level) {
-		for _, each := range at[here.prefix] {
-			if slices.Contains(here.sides[each.MinLength:each.MaxLength+1], second) {
-				uncovered[each] = true
+		for _, each := range here.entries {
+			if each.side == second && slices.Contains(here.sides[each.MinLength:each.MaxLength+1], second) {
+				uncovered = append(uncovered, each.Range)
 			}
 		}
 	})
@@ -96,10 +81,17 @@ const (
 	second
 )
 
+type entry struct {
+	Range
+	side uint8
+}
+
 // level says, for each length, which of two sets allow all prefixes of that length inside a prefix.
 type level struct {
 	prefix netip.Prefix
 	sides  [129]uint8
+	// The ranges with this very prefix.
+	entries []entry
 }
 
 func (l *level) inBoth(length int) bool {
@@ -108,10 +100,6 @@ func (l *level) inBoth(length int) bool {
 
 // walk visits each prefix of either set once, outer ones first, with the nearest prefix that holds it.
 func walk(a, b []Range, visit func(here, above level)) {
-	type entry struct {
-		Range
-		side uint8
-	}
 	entries := make([]entry, 0, len(a)+len(b))
 	for side, ranges := range map[uint8][]Range{first: a, second: b} {
 		for _, each := range ranges {
@@ -127,8 +115,9 @@ func walk(a, b []Range, visit func(here, above level)) {
 			stack = stack[:len(stack)-1]
 		}
 		above := stack[len(stack)-1]
-		here := level{prefix, above.sides}
+		here := level{prefix, above.sides, entries[:0]}
 		for ; len(entries) > 0 && entries[0].Prefix == prefix; entries = entries[1:] {
+			here.entries = here.entries[:len(here.entries)+1]
 			for length := int(entries[0].MinLength); length <= min(int(entries[0].MaxLength), 128); length++ {
 				here.sides[length] |= entries[0].side
 			}
