@@ -27,11 +27,16 @@ function refuse(foreign: RegExp): Plugin {
   };
 }
 
+/** One that Vite gathers, protobuf's, and the text to which the notices refer. */
+const REQUIRED_NOTICES = ["## react ", "Copyright 2008 Google", "TERMS AND CONDITIONS FOR USE"];
+
 /** Vite gathers only licence files, and some packages have none. */
 const completeLicences = (file: string): Plugin => ({
   name: "complete-licences",
   writeBundle() {
     for (const part of ["notices", "../../LICENSE"]) appendFileSync(file, readFileSync(here(part)));
+    const text = readFileSync(file, "utf8");
+    for (const notice of REQUIRED_NOTICES) if (!text.includes(notice)) this.error(`${file} lacks "${notice}"`);
   },
 });
 
