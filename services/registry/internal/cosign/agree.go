@@ -108,23 +108,26 @@ func (a *Agreement) gone(key directory.Key) bool {
 // candidates gives the ports that both operators claim alike, and reports the others.
 func (a *Agreement) candidates() []*candidate {
 	claims := [2]index{newIndex(a.claims[directory.Exchange].Ports), newIndex(a.claims[directory.Partner].Ports)}
-	listed := newIndex(nil)
+	staying := make([]Claim, 0, len(a.published.Directory.Members))
 	for _, member := range a.published.Directory.Members {
 		if a.gone(member.Key) {
 			continue
 		}
-		listed.add(Claim{Port: member.Port})
+		staying = append(staying, Claim{Port: member.Port})
 		if claims[directory.Exchange].like(member.Port) == nil && claims[directory.Partner].like(member.Port) == nil {
 			a.report(pb.DisputeKind_DISPUTE_KIND_UNCONFIRMED, member.Port, true, "neither operator has the port enrolled")
 		}
 	}
 	var found []*candidate
-	compared := map[directory.Key]bool{}
+	listed, compared := newIndex(staying), make(map[directory.Key]bool, len(staying))
 	for _, side := range directory.Sides {
 		for _, claim := range a.claims[side].Ports {
+			if compared[claim.Key] {
+				continue
+			}
 			other, held := claims[side.Other()].like(claim.Port), listed.like(claim.Port) != nil
 			switch {
-			case compared[claim.Key] || a.published.Revoked(claim.Key):
+			case a.published.Revoked(claim.Key):
 			case a.gone(claim.Key):
 				a.report(pb.DisputeKind_DISPUTE_KIND_UNCONFIRMED, claim.Port, false, "the %s removed the port", side.Other())
 			case other == nil || a.published.Revoked(other.Key):
@@ -161,23 +164,22 @@ type index struct {
 
 func newIndex(claims []Claim) index {
 	made := index{make(map[directory.Key]*Claim, len(claims)), make(map[netip.Addr]*Claim, 2*len(claims))}
-	for _, claim := range claims {
-		made.add(claim)
+	for at := range claims {
+		claim := &claims[at]
+		made.byKey[claim.Key] = claim
+		for _, address := range claim.Addresses {
+			made.byAddress[address] = claim
+		}
 	}
 	return made
-}
-
-func (i index) add(claim Claim) {
-	i.byKey[claim.Key] = &claim
-	for _, address := range claim.Addresses {
-		i.byAddress[address] = &claim
-	}
 }
 
 func (i index) like(port directory.Port) *Claim {
 	found := i.byKey[port.Key]
 	for _, address := range port.Addresses {
-		found = cmp.Or(found, i.byAddress[address])
+		if found == nil {
+			found = i.byAddress[address]
+		}
 	}
 	return found
 }

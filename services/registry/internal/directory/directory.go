@@ -112,7 +112,8 @@ func (d *Directory) validate() error {
 	if err := cmp.Or(d.Validate(), d.Servers.validate()); err != nil {
 		return err
 	}
-	keys, addresses, gateways := map[Key]bool{}, map[netip.Addr]bool{}, map[uint32]bool{d.RouteServerASN: false}
+	keys, addresses := make(map[Key]bool, len(d.Members)), make(map[netip.Addr]bool, 2*len(d.Members))
+	gateways := map[uint32]bool{d.RouteServerASN: false}
 	for index, member := range d.Members {
 		if member.Position >= d.Width || index > 0 && member.Position <= d.Members[index-1].Position {
 			return fmt.Errorf("position %d is held twice, out of order or out of range", member.Position)

@@ -19,13 +19,15 @@ type holder string
 func (h holder) String() string { return string(h) }
 
 // NewHolders starts with nobody.
-func NewHolders() Holders {
-	return Holders{map[Key]fmt.Stringer{}, map[string]fmt.Stringer{}, map[netip.Addr]fmt.Stringer{}}
+func NewHolders() Holders { return holdersFor(0) }
+
+func holdersFor(ports int) Holders {
+	return Holders{make(map[Key]fmt.Stringer, ports), map[string]fmt.Stringer{}, make(map[netip.Addr]fmt.Stringer, 2*ports)}
 }
 
 // Holders is all that the directory lists, but for its filter fleet and its SplitBox hosts.
 func (d *Directory) Holders() Holders {
-	h := NewHolders()
+	h := holdersFor(max(len(d.Members), len(d.Classic)))
 	for _, member := range d.Members {
 		h.AddPort(member.Port)
 	}
