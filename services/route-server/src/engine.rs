@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use futures::{FutureExt, future::OptionFuture};
 use ixward_directory::{Directory, PublicKey, Side};
 use ixward_pair::Pair;
-use ixward_proto::routes::{Plan, Report};
+use ixward_proto::routes::{Halves, Plan, Report};
 use ixward_routes::server::{Gate, Request, RouteServer, Seat, Table};
 use prost::{Message, bytes::Bytes};
 use tokio::{
@@ -240,7 +240,10 @@ impl Engine {
         let computation = self.server.execute(plan)?;
         let outputs = computation.shares.keys.len() * computation.recipients;
         let output = self.link()?.export_all(computation.agreement, computation.shares, computation.recipients).await?;
-        self.server.deliver(&output);
+        if let Some(halves) = self.server.deliver(&output) {
+            let others = self.link()?.swap(computation.agreement, halves.encode_to_vec()).await?;
+            self.server.carry(Halves::decode(others)?)?;
+        }
         self.metrics.record_batch(outputs, started.elapsed());
         Ok(computation.pause)
     }

@@ -45,7 +45,7 @@ impl Link {
         let responses = client.exchange(UnboundedReceiverStream::new(queued)).await?.into_inner();
         let mut link = Self { requests, responses };
         let Response::PairStatus(status) = link.next().await? else { bail!("a server did not start with its status") };
-        link.send(Request::Begin(Begin { session: 1, epoch: status.epoch }))?;
+        link.send(Request::Begin(Begin { session: 1, epoch: status.epoch, ..Begin::default() }))?;
         Ok(link)
     }
 

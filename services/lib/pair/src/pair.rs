@@ -24,12 +24,14 @@ const INLINE_GATES: usize = 128;
 pub struct Pair {
     epoch: [u8; 16],
     link: Link,
+    /// Shares its memory with the last output, and takes that back if it was dropped. New memory is slow to fault in.
+    output: BytesMut,
     pub(crate) patience: Duration,
 }
 
 impl Pair {
     pub(crate) fn new(epoch: [u8; 16], link: Link) -> Self {
-        Self { epoch, link, patience: PATIENCE }
+        Self { epoch, link, output: BytesMut::new(), patience: PATIENCE }
     }
 
     /// Names the link. It is the same at both ends, and random if either server is.
@@ -79,6 +81,13 @@ impl Pair {
         all_or_close(self.link.ending(), self.run_select_best(agreement, shares, shape)).await
     }
 
+    /// Exchanges `own`, of up to [`MAX_NOTE_BYTES`], for the other server's, on the same terms as [`Self::export_all`].
+    pub async fn swap(&mut self, agreement: [u8; 32], own: Vec<u8>) -> Result<Bytes, PairError> {
+        let (ending, batch) = (self.link.ending(), header(agreement, 0, 0, 0));
+        let round = self.link.round(&batch, 0, |_| ready(Ok(((), own))));
+        all_or_close(ending, within(self.patience, round)).await.map(|((), others)| others)
+    }
+
     async fn run_select_best(
         &mut self,
         agreement: [u8; 32],
@@ -111,7 +120,8 @@ impl Pair {
         let mut party = offload_unless(small, move || Ok(Party::new(shares, recipients)?)).await?;
 
         // Each slice writes its own part of one buffer, so joining the parts again copies nothing.
-        let (mut unwritten, mut written) = (BytesMut::zeroed(party.output_bytes()), BytesMut::new());
+        self.output.resize(party.output_bytes(), 0);
+        let (mut unwritten, mut written) = (self.output.split(), BytesMut::new());
         let mut writing = VecDeque::new();
         loop {
             let round = self.link.round(&batch, party.bundles_wanted(), |bundles| ready(Ok(party.slice(bundles))));

@@ -5,6 +5,7 @@
 
 pub mod agent;
 mod classic;
+mod half_key;
 pub mod limits;
 pub mod policy;
 mod prefix;

@@ -36,7 +36,7 @@ impl Raw {
         let begin = async |side| {
             let mut raw = Self::open(exchange, &exchange.member_key(member), side, PROTOCOL_VERSION).await.unwrap();
             let Ok(exchange_response::Kind::PairStatus(status)) = raw.next().await else { panic!("no status came") };
-            raw.send(Kind::Begin(Begin { session: 1, epoch: status.epoch })).await;
+            raw.send(Kind::Begin(Begin { session: 1, epoch: status.epoch, ..Begin::default() })).await;
             raw
         };
         let mut streams = [begin(Side::A).await, begin(Side::B).await];

@@ -24,6 +24,15 @@ async fn batches_of_any_shape_give_what_the_plaintext_gives() {
 }
 
 #[tokio::test]
+async fn a_swap_between_batches_spends_no_oblivious_transfer() {
+    let (_server, mut a, mut b) = linked().await;
+    check_batch(&mut a, &mut b, 3, 7).await;
+    let swapped = tokio::try_join!(a.swap(AGREEMENT, b"from A".into()), b.swap(AGREEMENT, Vec::new())).unwrap();
+    assert_eq!((&swapped.0[..], &swapped.1[..]), (&b""[..], &b"from A"[..]));
+    check_batch(&mut a, &mut b, 3, 7).await;
+}
+
+#[tokio::test]
 async fn the_same_shares_never_give_the_same_output() {
     let (mut server, mut a, mut b) = linked().await;
     let (mut next_a, mut next_b) = server.link(chunks(1)).await;

@@ -13,7 +13,7 @@ use crate::{
 /// Two halves that do not make a dispatch. Nothing in them is used, and the session starts again.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the two route servers sent {0}")]
-pub struct Mismatch(&'static str);
+pub struct Mismatch(pub(super) &'static str);
 
 /// A dispatch on which both servers agree.
 pub struct Joined {

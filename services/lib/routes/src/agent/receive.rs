@@ -153,12 +153,9 @@ impl Agent {
         let is_gateway = self.is_gateway();
         let Some(feed) = self.feeds.get_mut(&pair) else { return Ok(()) };
         let Some(session) = feed.session.as_mut().filter(|session| session.id == half.session) else { return Ok(()) };
-        let Some(other) = session.halves[side.other().index()].take() else {
-            session.halves[side.index()] = Some(half);
-            return Ok(());
-        };
         let (acknowledged, stage) = (half.acknowledged, half.stage());
-        let joined = match Joined::new([half, other], is_gateway) {
+        let Some(halves) = session.pair_up(side, half).transpose() else { return Ok(()) };
+        let joined = match halves.and_then(|halves| Joined::new(halves, is_gateway)) {
             Ok(joined) => joined,
             Err(mismatch) => return Err(self.restart(pair, Trouble::Mismatch(mismatch), now)),
         };

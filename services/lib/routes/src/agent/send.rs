@@ -11,7 +11,7 @@ use super::{
     session::{InFlight, Session},
     update::{self, Sender},
 };
-use crate::limits::MAX_ANNOUNCED;
+use crate::{half_key::HalfKey, limits::MAX_ANNOUNCED};
 
 impl Agent {
     /// Gives up stale routes whose time has run out, ends the pause after a session that failed, and follows changes
@@ -48,21 +48,23 @@ impl Agent {
     pub fn poll(&mut self, pair: PairId, rng: &mut impl CryptoRng) -> Option<[ExchangeRequest; 2]> {
         let kinds = if self.feeds.get(&pair)?.session.is_some() {
             self.next_update(pair, rng)?.map(Kind::Update)
+        } else if let Some(begins) = self.begin(pair, rng) {
+            begins.map(Kind::Begin)
         } else {
-            let kind =
-                self.begin(pair, rng).map(Kind::Begin).or_else(|| self.retraction(pair).map(Kind::Retraction))?;
+            let kind = Kind::Retraction(self.retraction(pair)?);
             [kind.clone(), kind]
         };
         Some(kinds.map(|kind| ExchangeRequest { kind: Some(kind) }))
     }
 
-    fn begin(&mut self, pair: PairId, rng: &mut impl CryptoRng) -> Option<Begin> {
+    fn begin(&mut self, pair: PairId, rng: &mut impl CryptoRng) -> Option<[Begin; 2]> {
         let feed = self.feeds.get_mut(&pair).filter(|feed| feed.resume_at.is_none())?;
         let (epoch, session) = (feed.common_epoch()?.clone(), rng.random());
-        feed.session = Some(Session::new(session, epoch.clone()));
+        let half_keys = [HalfKey(rng.random()), HalfKey(rng.random())];
+        feed.session = Some(Session::new(session, epoch.clone(), half_keys));
         feed.exports.queue_all();
         self.sessions += 1;
-        Some(Begin { session, epoch })
+        Some(half_keys.map(|key| Begin { session, epoch: epoch.clone(), half_key: key.0.to_vec().into() }))
     }
 
     /// A replaced route is retracted just as a withdrawn one is: its new policy may deny a member that holds it,

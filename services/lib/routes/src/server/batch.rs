@@ -10,13 +10,14 @@ use prost::Message;
 use sha2::{Digest, Sha256};
 
 use super::{Seat, budget, request::SharedRoute};
-use crate::seal::Handle;
+use crate::{half_key::HalfKey, seal::Handle};
 
 /// A member that gets a dispatch, and where its session stands.
 pub(super) struct Recipient {
     pub member: Seat,
     pub is_gateway: bool,
     pub session: u64,
+    pub half_key: Option<HalfKey>,
     pub acknowledged: u64,
     pub stage: Stage,
 }
@@ -35,8 +36,12 @@ pub struct Computation {
 
 /// The part of each dispatch that is known before the computation.
 pub(super) struct Pending {
+    side: Side,
     id: u64,
-    content: Content,
+    /// Whether each member gets both halves from its carrier.
+    pub is_carried: bool,
+    batch: Bytes,
+    digest: Bytes,
     routes: usize,
     recipients: Vec<Recipient>,
     treatments: Bytes,
@@ -50,6 +55,7 @@ pub(super) fn prepare(
     mut withdrawn: Vec<Handle>,
     mut routes: Vec<&SharedRoute>,
     recipients: Vec<Recipient>,
+    carried_bytes: usize,
 ) -> (Computation, Pending) {
     // Handles look random to members, so this order hides which routes came from one announcer.
     withdrawn.sort_unstable();
@@ -76,38 +82,42 @@ pub(super) fn prepare(
     }
 
     let pause = budget::pause(recipients.len(), routes.len(), withdrawn.len(), batch.len());
-    let content = if id as usize % 2 == side.index() {
-        Content::Batch(batch.into())
-    } else {
-        Content::BatchDigest(Bytes::copy_from_slice(&digest))
-    };
+    let is_carried = batch.len() < carried_bytes && recipients.len() > 1;
+    let (batch, digest) = (batch.into(), Bytes::copy_from_slice(&digest));
     let shares = Shares { keys: routes.iter().map(|route| route.share.key()).collect(), bits };
     let computation =
         Computation { agreement: agreement.finalize().into(), shares, recipients: recipients.len(), pause };
     let has_gateway = recipients.iter().any(|recipient| recipient.is_gateway);
     let classic_shares = routes.iter().filter(|_| has_gateway).map(|route| route.classic_share.clone()).collect();
     let treatments = treatments.into();
-    (computation, Pending { id, content, routes: routes.len(), recipients, treatments, classic_shares })
+    (
+        computation,
+        Pending { side, id, is_carried, batch, digest, routes: routes.len(), recipients, treatments, classic_shares },
+    )
 }
 
 impl Pending {
     /// Cuts EXPORT-ALL's output into one dispatch for each recipient. Any one of them keeps the whole output in
     /// memory, so none may wait in a queue.
-    pub fn finish(self, output: &Bytes) -> impl Iterator<Item = (Seat, Dispatch)> {
-        let Self { id, content, routes, recipients, treatments, classic_shares } = self;
+    pub fn finish(self, output: &Bytes) -> impl Iterator<Item = (Recipient, Dispatch)> {
+        let Self { side, id, is_carried, batch, digest, routes, recipients, treatments, classic_shares } = self;
         recipients.into_iter().enumerate().map(move |(column, recipient)| {
             let part = |all: &Bytes, size: usize| all.slice(column * size..(column + 1) * size);
+            let sender = if is_carried { recipient.member.carrier() } else { Side::BOTH[id as usize % 2] };
+            let content =
+                if sender == side { Content::Batch(batch.clone()) } else { Content::BatchDigest(digest.clone()) };
             let dispatch = Dispatch {
                 session: recipient.session,
                 id,
-                content: Some(content.clone()),
+                content: Some(content),
                 keys: part(output, routes * size_of::<Block>()),
                 treatments: part(&treatments, routes),
                 acknowledged: recipient.acknowledged,
                 stage: recipient.stage.into(),
                 classic_shares: if recipient.is_gateway { classic_shares.clone() } else { Vec::new() },
+                sealed_half: Bytes::new(),
             };
-            (recipient.member, dispatch)
+            (recipient, dispatch)
         })
     }
 }

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// Below this a batch costs less than the message that holds it, so one server carries both halves to each member.
+pub(super) const CARRIED_BYTES: u32 = 4 << 10;
+
 /// How much more a batch may take. Large batches save messages; small ones keep latency and buffers low.
 pub(super) struct Budget {
     routes: usize,

@@ -2,19 +2,20 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use ixward_proto::routes::{Begun, Received};
+use ixward_proto::routes::{Begin, Begun, Received};
 
 use super::{
     Seat,
     request::{Update, Violation},
 };
-use crate::limits::WINDOW;
+use crate::{half_key::HalfKey, limits::WINDOW};
 
 const MAX_OPEN_SESSIONS: usize = 8;
 
 struct Open {
     ticket: u64,
     session: u64,
+    half_key: Option<HalfKey>,
     received: u64,
     updates: VecDeque<Update>,
 }
@@ -34,14 +35,15 @@ pub(super) struct Inbox {
 }
 
 impl Inbox {
-    pub fn begin(&mut self, member: Seat, session: u64) -> Result<Begun, Violation> {
+    pub fn begin(&mut self, member: Seat, begin: &Begin) -> Result<Begun, Violation> {
         let sessions = self.members.entry(member).or_default();
         if sessions.open.len() >= MAX_OPEN_SESSIONS {
             return Err(Violation::TooManySessions);
         }
         self.last_ticket += 1;
-        let ticket = self.last_ticket;
-        sessions.open.push(Open { ticket, session, received: 0, updates: VecDeque::new() });
+        let (ticket, session) = (self.last_ticket, begin.session);
+        let half_key = begin.half_key.as_array().copied().map(HalfKey);
+        sessions.open.push(Open { ticket, session, half_key, received: 0, updates: VecDeque::new() });
         sessions.current = Some(ticket);
         Ok(Begun { session, ticket })
     }
@@ -67,8 +69,8 @@ impl Inbox {
         Ok(Some(summary))
     }
 
-    pub fn session(&mut self, member: Seat, ticket: u64) -> Option<u64> {
-        self.open(member, ticket).map(|open| open.session)
+    pub fn session(&mut self, member: Seat, ticket: u64) -> Option<(u64, Option<HalfKey>)> {
+        self.open(member, ticket).map(|open| (open.session, open.half_key))
     }
 
     pub fn pop(&mut self, member: Seat, ticket: u64) -> Option<Update> {

@@ -2,11 +2,12 @@
 //!
 //! Server B reports what it receives. Server A orders what both have received into plans. For each plan, both call
 //! [`RouteServer::execute`], run EXPORT-ALL together on what it gives, and hand the output to
-//! [`RouteServer::deliver`].
+//! [`RouteServer::deliver`]. If that gives halves, each hands the other's to [`RouteServer::carry`].
 
 mod batch;
 mod budget;
 mod catch_up;
+mod delivery;
 mod gate;
 mod inbox;
 mod judgements;
@@ -27,7 +28,9 @@ use std::{
 
 use bytes::Bytes;
 use ixward_directory::Side;
-use ixward_proto::routes::{Event, ExchangeResponse, PairStatus, Plan, Report, event, exchange_response::Kind};
+use ixward_proto::routes::{
+    Dispatch, Event, ExchangeResponse, PairStatus, Plan, Report, event, exchange_response::Kind,
+};
 use prost::Message;
 
 pub use self::{
@@ -75,6 +78,8 @@ struct Pairing {
     role: Role,
     revalidation: Revalidation,
     pending: Option<Pending>,
+    /// Own halves that await the other server's.
+    to_carry: Vec<(Seat, Dispatch)>,
 }
 
 /// One server's state.
@@ -150,7 +155,7 @@ impl RouteServer {
         }
         let event = match (request, &mut self.pairing) {
             (Request::Begin(begin), Some(pairing)) if begin.epoch == pairing.epoch => {
-                Some(event::Kind::Begun(pairing.replica.inbox.begin(member, begin.session)?))
+                Some(event::Kind::Begun(pairing.replica.inbox.begin(member, &begin)?))
             }
             (Request::Update(mut update), Some(pairing)) => {
                 update.summary.verdicts = self.gate.verdicts(&update.announced);
@@ -195,7 +200,7 @@ impl RouteServer {
         };
         let epoch = Bytes::copy_from_slice(epoch);
         let (replica, revalidation) = (Replica::new(self.side), Revalidation::default());
-        self.pairing = Some(Pairing { epoch, replica, role, revalidation, pending: None });
+        self.pairing = Some(Pairing { epoch, replica, role, revalidation, pending: None, to_carry: Vec::new() });
         for member in self.mail.connected.clone() {
             self.observe(member, event::Kind::Connected(true), now);
         }
@@ -272,15 +277,6 @@ impl RouteServer {
         self.withdrawn.extend(effects.purged.into_iter().flat_map(|member| self.orphans.take(member)));
         effects.ended.into_iter().for_each(|(member, end)| self.mail.send(member, Kind::SessionEnd(end)));
         Ok(computation)
-    }
-
-    /// Finishes the plan with this server's output of EXPORT-ALL.
-    pub fn deliver(&mut self, output: &Bytes) {
-        let pending = self.pairing.as_mut().and_then(|pairing| pairing.pending.take());
-        for (member, dispatch) in pending.into_iter().flat_map(|pending| pending.finish(output)) {
-            self.mail.send(member, Kind::Dispatch(dispatch));
-        }
-        self.flush_withdrawals();
     }
 
     fn flush_withdrawals(&mut self) {

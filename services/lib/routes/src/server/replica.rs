@@ -12,11 +12,12 @@ use super::{
     inbox::Inbox,
     table::{Changes, Table},
 };
-use crate::seal::Handle;
+use crate::{half_key::HalfKey, seal::Handle};
 
 struct Joined {
     ticket: u64,
     session: u64,
+    half_key: Option<HalfKey>,
     /// Routes from before this serial number are from the member's earlier sessions.
     first_serial: u64,
     acknowledged: u64,
@@ -98,13 +99,13 @@ impl Replica {
             _ => return Err(Desync("a plan that this server does not understand")),
         };
         let recipient = |member: Seat| {
-            let &Joined { session, acknowledged, stage, .. } = self.joined.get(&member)?;
+            let &Joined { session, half_key, acknowledged, stage, .. } = self.joined.get(&member)?;
             let is_gateway = directory.member(member.position()).is_some_and(|record| record.gateway);
-            Some(Recipient { member, is_gateway, session, acknowledged, stage })
+            Some(Recipient { member, is_gateway, session, half_key, acknowledged, stage })
         };
         let recipients = members.into_iter().filter_map(recipient).collect();
         let routes = self.table.out(serials).map(|(_, route)| route).collect();
-        Ok(batch::prepare(self.side, self.plans, withdrawn, routes, recipients))
+        Ok(batch::prepare(self.side, self.plans, withdrawn, routes, recipients, plan.carried_bytes as usize))
     }
 
     fn step(&mut self, step: &Step, withdrawn: &mut Vec<Handle>, effects: &mut Effects) -> Result<(), Desync> {
@@ -112,9 +113,11 @@ impl Replica {
         match step.kind.as_ref().ok_or(Desync("a step that this server does not understand"))? {
             step::Kind::Join(tickets) => {
                 let ticket = self.own(tickets);
-                let session = self.inbox.session(member, ticket).ok_or(Desync("a session that was never begun"))?;
+                let (session, half_key) =
+                    self.inbox.session(member, ticket).ok_or(Desync("a session that was never begun"))?;
                 let first_serial = self.table.next_serial();
-                let joined = Joined { ticket, session, first_serial, acknowledged: 0, stage: Stage::Unspecified };
+                let joined =
+                    Joined { ticket, session, half_key, first_serial, acknowledged: 0, stage: Stage::Unspecified };
                 self.joined.insert(member, joined);
             }
             step::Kind::Apply(apply) => self.apply(member, apply, withdrawn, effects)?,

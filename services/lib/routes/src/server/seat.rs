@@ -1,6 +1,6 @@
 //! One agent's place at a server.
 
-use ixward_directory::Position;
+use ixward_directory::{Position, Side};
 
 use crate::limits::MAX_INSTANCES;
 
@@ -24,6 +24,11 @@ impl Seat {
     /// Which of the port's agents this is.
     pub fn instance(self) -> u32 {
         self.0 >> INSTANCE_SHIFT
+    }
+
+    /// The server that brings both halves of a small batch. It never changes, which keeps those in order.
+    pub(super) fn carrier(self) -> Side {
+        Side::BOTH[self.position() as usize % 2]
     }
 
     /// As the servers' notes name it.

@@ -201,7 +201,7 @@ impl Sequencer {
         let kind = first.or_else(|| self.plan_steps(table, &has_room, now));
         let kind = kind.or_else(|| self.plan_catch_up(table, &has_room))?;
         self.catch_up_next = matches!(kind, plan::Kind::Steps(_));
-        Some(Plan { kind: Some(kind) })
+        Some(Plan { kind: Some(kind), carried_bytes: budget::CARRIED_BYTES })
     }
 
     fn plan_catch_up(&mut self, table: &Table, has_room: impl Fn(Seat) -> bool) -> Option<plan::Kind> {

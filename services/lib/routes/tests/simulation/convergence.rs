@@ -58,6 +58,7 @@ fn tables_converge_and_nothing_denied_opens_under_random_failures() {
                 70..80 => world.pair(),
                 80..180 => world.connect(member, side),
                 180..200 => world.wait(SECOND / 4),
+                200..210 => world.carries = world.rng.random(),
                 _ => (0..4).for_each(|_| world.random_step()),
             }
             model.assert_safe(&world);

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
+mod carrying;
 mod circuit;
 mod convergence;
 mod every_step;

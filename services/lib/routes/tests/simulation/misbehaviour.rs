@@ -135,7 +135,11 @@ fn a_session_id_that_is_used_again_and_again_confuses_nothing() {
         world.stalled = vec![2];
         for _ in 0..300 {
             let side = Side::BOTH[world.rng.random_range(0..2)];
-            let begin = Kind::Begin(Begin { session: world.rng.random_range(0..2), epoch: epoch.clone() });
+            let begin = Kind::Begin(Begin {
+                session: world.rng.random_range(0..2),
+                epoch: epoch.clone(),
+                half_key: vec![7; 16].into(),
+            });
             world.connect(2, side);
             let kinds = [begin, Kind::Update(updates[side.index()].clone())];
             world.stream(2, side).up.extend(kinds.map(|kind| ExchangeRequest { kind: Some(kind) }));
@@ -166,20 +170,22 @@ fn mutated_requests_harm_nobody_else() {
 
 #[test]
 fn an_agent_uses_nothing_from_a_batch_that_one_server_altered() {
-    let (mut world, _) = poised(0);
-    world.stalled = vec![1];
-    world.settle();
-    for side in Side::BOTH {
-        if let Some(exchange_response::Kind::Dispatch(half)) = &mut world.stream(1, side).down[0].kind
-            && let Some(Content::Batch(batch)) = &mut half.content
-        {
-            *batch = [&batch[..], &[0x0a, 0]].concat().into();
+    for carries in [false, true] {
+        let (mut world, _) = poised(0);
+        (world.stalled, world.carries) = (vec![1], carries);
+        world.settle();
+        for message in world.site().streams[1].iter_mut().flatten().flat_map(|stream| &mut stream.down) {
+            if let Some(exchange_response::Kind::Dispatch(half)) = &mut message.kind
+                && let Some(Content::Batch(batch)) = &mut half.content
+            {
+                *batch = [&batch[..], &[0x0a, 0]].concat().into();
+            }
         }
+        world.stalled.clear();
+        world.settle();
+        assert!(matches!(world.troubles[..], [(1, Trouble::Mismatch(_))]));
+        assert!(!held(&world, 1).contains_key(&(nlri(2), 2)));
     }
-    world.stalled.clear();
-    world.settle();
-    assert!(matches!(world.troubles[..], [(1, Trouble::Mismatch(_))]));
-    assert!(!held(&world, 1).contains_key(&(nlri(2), 2)));
 }
 
 #[test]

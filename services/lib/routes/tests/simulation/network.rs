@@ -1,6 +1,7 @@
 //! The steps of the simulated exchange. Each connection keeps its order; between connections, any order can happen.
 
 use ixward_directory::{PairId, Side};
+use ixward_proto::routes::Plan;
 use ixward_routes::server::Request;
 use prost::Message;
 use rand::RngExt;
@@ -107,13 +108,21 @@ impl World {
         let site = self.sites.get_mut(&self.focus).unwrap();
         let has_room = |seat| site.streams[agent_at(&self.seats, seat)][0].as_ref().is_some_and(|to| to.down.len() < 4);
         let (Some(link), Some(plan)) = (&mut site.link, site.servers[0].plan(has_room, self.now)) else { return false };
+        let plan = if self.carries { plan } else { Plan { carried_bytes: 0, ..plan } };
         self.received[1].push(("plan", plan.encode_to_vec()));
         let computations = site.servers.each_mut().map(|server| server.execute(&plan).unwrap());
         let tap = &mut |party: usize, kind, bytes: &[u8]| self.received[party].push((kind, bytes.to_vec()));
         let outputs = link.circuit.run(computations, &mut self.rng, tap);
-        (0..2)
-            .filter(|side| delivers[*side])
-            .for_each(|side| site.servers[side].deliver(&outputs[side].clone().into()));
+        // The link may be lost before a server has its output, or only before it has the other's halves.
+        let has_output = delivers.map(|delivers| delivers || self.rng.random());
+        let halves =
+            [0, 1].map(|side| has_output[side].then(|| site.servers[side].deliver(&outputs[side].clone().into()))?);
+        for side in (0..2).filter(|side| delivers[*side]) {
+            if let Some(others) = halves[1 - side].clone() {
+                self.received[side].push(("halves", others.encode_to_vec()));
+                site.servers[side].carry(others).unwrap();
+            }
+        }
         self.outputs.extend(outputs.concat());
         self.collect();
         true

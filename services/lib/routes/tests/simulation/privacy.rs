@@ -69,7 +69,7 @@ fn counts_and_lengths_are_the_same_under_opposite_policies() {
         let [open, closed] = worlds.each_ref().map(|world| {
             world.received[side.index()].iter().map(|(kind, bytes)| (*kind, bytes.len())).collect::<Vec<_>>()
         });
-        assert_eq!(open.iter().map(|(kind, _)| kind).collect::<HashSet<_>>().len(), 5);
+        assert_eq!(open.iter().map(|(kind, _)| kind).collect::<HashSet<_>>().len(), 6);
         assert_eq!(open, closed);
     }
 }
@@ -120,7 +120,7 @@ fn a_denied_member_with_one_servers_shares_and_outputs_cannot_open_the_route() {
     let (denied, allowed) = (1, 2);
     for accomplice in Side::BOTH {
         let (mut world, mut model) = (World::new(MEMBERS, 3), Model::default());
-        world.stalled = (0..MEMBERS).collect();
+        (world.stalled, world.carries) = ((0..MEMBERS).collect(), false);
         model.announce(&mut world, 0, nlri(0), Intent::denying(&[denied]));
         world.settle();
         let envelope = Side::BOTH.into_iter().find_map(|side| match half(&mut world, denied, side).content {

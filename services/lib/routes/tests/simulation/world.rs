@@ -43,6 +43,8 @@ pub struct World {
     pub sites: BTreeMap<PairId, Site>,
     /// The pair that a method acts on, unless it says otherwise.
     pub focus: PairId,
+    /// Whether small batches reach each member through one server.
+    pub carries: bool,
     /// Members that do not read.
     pub stalled: Vec<usize>,
     /// Every message that each side's servers have received, and what kind it was.
@@ -72,6 +74,7 @@ impl World {
             seats: Vec::new(),
             sites: BTreeMap::new(),
             focus: 0,
+            carries: true,
             stalled: Vec::new(),
             received: Default::default(),
             outputs: Vec::new(),
