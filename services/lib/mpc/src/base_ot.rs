@@ -19,6 +19,7 @@ use crate::{
     BITS, Block, Error, check_length,
     cipher::Cipher,
     extension::{Extender, ReceiverKeys, SenderKeys},
+    seeds::{Four, Three},
 };
 
 const POINT_BYTES: usize = 32;
@@ -49,19 +50,21 @@ impl Offered {
         check_length("the base OT offer", peer_offer, POINT_BYTES)?;
         let peer_offer = decode(peer_offer)?;
         let transcript = Transcript::new(&peer_offer, &self.offer);
-        let delta: u128 = rng.random();
+        let choices: u128 = rng.random();
+        let choice = |i: usize| Choice::from((choices >> i & 1) as u8);
         let mut answer = Vec::with_capacity(BITS * POINT_BYTES);
-        let seeds = (0..BITS)
+        let keys: Vec<_> = (0..BITS)
             .map(|i| {
                 let secret = random_scalar(rng);
-                let choice = Choice::from((delta >> i & 1) as u8);
-                let shift = RistrettoPoint::conditional_select(&RistrettoPoint::identity(), &peer_offer, choice);
+                let shift = RistrettoPoint::conditional_select(&RistrettoPoint::identity(), &peer_offer, choice(i));
                 let point = (RistrettoPoint::mul_base(&secret) + shift).compress();
                 answer.extend_from_slice(point.as_bytes());
                 transcript.seed(i, point.as_bytes(), &(secret * peer_offer))
             })
             .collect();
-        let sender = SenderKeys { delta, seeds, hash: transcript.hash_key() };
+        let seeds =
+            keys.as_chunks().0.iter().enumerate().map(|(i, keys)| Three::new(*keys, choice(2 * i + 1))).collect();
+        let sender = SenderKeys { delta: !choices, seeds, hash: transcript.hash_key() };
         Ok((Answered { transcript: Transcript::new(&self.offer, &peer_offer), own: self, sender }, answer))
     }
 }
@@ -71,12 +74,13 @@ impl Answered {
     pub fn finish(self, peer_answer: &[u8]) -> Result<Extender, Error> {
         check_length("the base OT answer", peer_answer, BITS * POINT_BYTES)?;
         let shift = self.own.secret * self.own.offer;
-        let seeds = (peer_answer.chunks_exact(POINT_BYTES).enumerate())
+        let keys: Vec<_> = (peer_answer.chunks_exact(POINT_BYTES).enumerate())
             .map(|(i, point)| {
                 let shared = self.own.secret * decode(point)?;
                 Ok([shared, shared - shift].map(|shared| self.transcript.seed(i, point, &shared)))
             })
             .collect::<Result<_, _>>()?;
+        let seeds = keys.as_chunks().0.iter().copied().map(Four::new).collect();
         Ok(Extender::new(self.sender, ReceiverKeys { seeds, hash: self.transcript.hash_key() }))
     }
 }
@@ -90,19 +94,18 @@ impl Transcript {
         Self(Sha256::new_with_prefix("ixward base OT 1").chain_update(offers.as_flattened()))
     }
 
-    fn seed(&self, index: usize, answer: &[u8], shared: &RistrettoPoint) -> Cipher {
+    fn seed(&self, index: usize, answer: &[u8], shared: &RistrettoPoint) -> Block {
         self.derive(&[b"seed", &[index as u8], answer, shared.compress().as_bytes()])
     }
 
     /// The hash's AES key is public. It differs for each link so that work spent on attacking one is of no use on another.
     fn hash_key(&self) -> Cipher {
-        self.derive(&[b"hash"])
+        Cipher::new(self.derive(&[b"hash"]))
     }
 
-    fn derive(&self, parts: &[&[u8]]) -> Cipher {
+    fn derive(&self, parts: &[&[u8]]) -> Block {
         let digest = parts.iter().fold(self.0.clone(), Sha256::chain_update).finalize();
-        let key: Block = array::from_fn(|i| digest[i]);
-        Cipher::new(key)
+        array::from_fn(|i| digest[i])
     }
 }
 

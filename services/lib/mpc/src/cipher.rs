@@ -21,6 +21,12 @@ impl Cipher {
         self.0.encrypt_blocks(Array::cast_slice_from_core_mut(blocks));
     }
 
+    /// Fills `output`, which is as long as `counters`, with this seed's stream.
+    pub(crate) fn stretch(&self, counters: &[Block], output: &mut [Block]) {
+        let (counters, output) = (Array::cast_slice_from_core(counters), Array::cast_slice_from_core_mut(output));
+        self.0.encrypt_blocks_b2b(counters, output).expect("a row has a block for each counter");
+    }
+
     /// Replaces each `x` with `π(π(x) ^ tweak) ^ π(x)`, which is tweakable correlation robust (Guo, Katz, Wang and Yu,
     /// "Efficient and Secure Multiparty Computation from Fixed-Key Block Ciphers", section 7.4).
     pub(crate) fn hash(&self, vectors: Vectors, blocks: &mut [Block], tweaks: &[Block; BITS]) {

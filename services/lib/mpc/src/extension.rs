@@ -1,4 +1,8 @@
-//! IKNP extension (Ishai, Kilian, Nissim and Petrank) of the base OTs into random OTs, in both directions at once.
+//! Extension of the base OTs into random OTs, in both directions at once.
+//!
+//! This is Roy's SoftSpokenOT with k = 2. It gives the same rows as IKNP (Ishai, Kilian, Nissim and Petrank), but two
+//! of them for each row that is sent. Row `j` of a pair is the XOR of the two streams whose seeds have bit `j` set. The
+//! sender XORs those whose bit differs from `delta`'s, so it gets that row plus, if its bit is set, the sum of all four.
 //!
 //! A chunk depends on nothing but the base OTs and its number, so any number of chunks can be made at the same time.
 
@@ -12,25 +16,29 @@ use crate::{
     bundle::Spare,
     check_length,
     cipher::{Cipher, counters},
+    seeds::{Four, Three},
     transpose::{transpose, transpose_one},
     vector::Vectors,
 };
 
 /// The bundles that one exchange of matrices gives.
 pub const CHUNK_BUNDLES: usize = BITS;
-/// The size of the matrix that each party sends for a chunk: 16 bytes for each OT.
-pub const MATRIX_BYTES: usize = CHUNK_BUNDLES * BUNDLE_OTS * size_of::<Block>();
+/// The size of the matrix that each party sends for a chunk: a little over 8 bytes for each OT.
+pub const MATRIX_BYTES: usize = BITS / 2 * SENT_BLOCKS * size_of::<Block>();
+/// A row, and then its seeds' two sums. Those never change, but repeating them keeps the chunks independent.
+pub(crate) const SENT_BLOCKS: usize = BITS + 2;
 
-/// The extension's sender was the chooser in the base OTs: it has one seed of each pair, as the bits of `delta` say.
+/// The extension's sender was the chooser in the base OTs: of each four seeds it lacks the one that two bits of
+/// `delta` name.
 pub(crate) struct SenderKeys {
     pub(crate) delta: u128,
-    pub(crate) seeds: Vec<Cipher>,
+    pub(crate) seeds: Vec<Three>,
     pub(crate) hash: Cipher,
 }
 
-/// The extension's receiver has both seeds of each base OT.
+/// The extension's receiver has all the seeds.
 pub(crate) struct ReceiverKeys {
-    pub(crate) seeds: Vec<[Cipher; 2]>,
+    pub(crate) seeds: Vec<Four>,
     pub(crate) hash: Cipher,
 }
 
@@ -72,7 +80,7 @@ impl Extender {
 }
 
 impl Chunk {
-    /// Makes this party's random choices. The bytes are the matrix `G(seed0) ^ G(seed1) ^ choices`, for the other party.
+    /// Makes this party's random choices. The bytes, for the other party, hide them under each four seeds' streams.
     pub fn begin(self, rng: &mut impl CryptoRng) -> (PendingChunk, Vec<u8>) {
         let vectors = Vectors::widest();
         let counters = counters(self.number);
@@ -81,15 +89,20 @@ impl Chunk {
 
         let mut bundles = Box::new(self.shared.spare.bundles());
         let mut rows = bundles.each_mut().map(|bundle| &mut *bundle.chosen);
-        let mut matrix = Vec::with_capacity(BITS * BITS);
-        for (row, [zero, one]) in rows.iter_mut().zip(&self.shared.receiver.seeds) {
-            row.copy_from_slice(&counters);
-            zero.encrypt(row);
-            let mut sent = counters;
-            one.encrypt(&mut sent);
-            vectors.xor(&mut sent, row);
-            vectors.xor(&mut sent, &choices);
+        let mut matrix = Vec::with_capacity(BITS / 2 * SENT_BLOCKS);
+        let [mut sent, mut common] = [[[0; 16]; BITS]; 2];
+        for ([first, second], Four { seeds, sums }) in
+            rows.as_chunks_mut().0.iter_mut().zip(&self.shared.receiver.seeds)
+        {
+            seeds[0][0].stretch(&counters, &mut sent);
+            seeds[1][0].stretch(&counters, first);
+            seeds[0][1].stretch(&counters, second);
+            seeds[1][1].stretch(&counters, &mut common);
+            vectors.xor(first, &common);
+            [&**first, &**second, &choices].into_iter().for_each(|row| vectors.xor(&mut sent, row));
+            vectors.xor(second, &common);
             matrix.extend_from_slice(&sent);
+            matrix.extend_from_slice(sums);
         }
         transpose(vectors, &mut rows);
         // Block `t` of row `i` is now the OT whose choice was bit `i` of block `t`.
@@ -120,10 +133,16 @@ impl PendingChunk {
         let counters = counters(self.chunk.number);
         let (matrix, _) = peer_matrix.as_chunks();
         let mut rows = self.bundles.each_mut().map(|bundle| &mut *bundle.offered[0]);
-        for (i, (row, seed)) in rows.iter_mut().zip(&sender.seeds).enumerate() {
-            row.copy_from_slice(&counters);
-            seed.encrypt(row);
-            vectors.xor_where(row, &matrix[i * BITS..], (sender.delta >> i & 1).wrapping_neg());
+        let mut common = [[0; 16]; BITS];
+        for (i, (pair, seeds)) in rows.as_chunks_mut::<2>().0.iter_mut().zip(&sender.seeds).enumerate() {
+            let sent = &matrix[i * SENT_BLOCKS..];
+            seeds.chosen.stretch(&counters, &mut common);
+            seeds.sibling.stretch(&counters, pair[0]);
+            seeds.cousin(&[sent[BITS], sent[BITS + 1]]).stretch(&counters, pair[1]);
+            for (j, row) in pair.iter_mut().enumerate() {
+                vectors.xor(row, &common);
+                vectors.xor_where(row, sent, (sender.delta >> (2 * i + j) & 1).wrapping_neg());
+            }
         }
         transpose(vectors, &mut rows);
 

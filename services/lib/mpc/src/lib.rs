@@ -10,6 +10,7 @@ mod bundle;
 mod cipher;
 pub mod export_all;
 pub mod extension;
+mod seeds;
 pub mod select_best;
 #[cfg(test)]
 mod tests;

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::{PairError, work::offload};
 
 /// Raised by any change to the frames, the derivation of keys, or the size of a chunk or a slice.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 /// Awaits the other server's hello.
 pub(crate) struct Greeting {

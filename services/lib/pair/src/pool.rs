@@ -15,6 +15,9 @@ use crate::{
 
 pub(crate) const CHUNK_BYTES: usize = CHUNK_BUNDLES * BUNDLE_BYTES;
 
+/// The matrices that a server sends ahead of the other's. With more, a chunk leaves the cache before it is finished.
+const UNANSWERED_CHUNKS: usize = 4;
+
 /// What is left of a chunk. A chunk holds its place in the pool from before it is begun until it is spent, which is
 /// what bounds the pool and the queues in this file.
 struct Stock {
@@ -66,7 +69,7 @@ impl Supply {
     ///
     /// The other server's matrix is read only for a chunk that has its place, so that server cannot overfill the pool.
     pub(crate) async fn run(&self, Wire { outgoing, mut incoming }: Wire, mut extender: Extender) -> PairError {
-        let (begun, mut pending) = mpsc::unbounded_channel();
+        let (begun, mut pending) = mpsc::channel(UNANSWERED_CHUNKS);
         let send = async {
             let places = stream::repeat(&self.places).then(|places| Arc::clone(places).acquire_owned());
             let chunks = places.map_err(PairError::lost).map_ok(|place| {
@@ -76,7 +79,7 @@ impl Supply {
             let mut chunks = chunks.boxed().try_buffered(*CORES);
             while let Some(((chunk, matrix), place)) = chunks.try_next().await? {
                 outgoing.send(Kind::Matrix(matrix.into())).await?;
-                begun.send((chunk, place)).map_err(|_| PairError::closed())?;
+                begun.send((chunk, place)).await.map_err(|_| PairError::closed())?;
             }
             Ok(())
         };

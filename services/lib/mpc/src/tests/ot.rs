@@ -3,7 +3,12 @@
 use std::collections::HashSet;
 
 use super::*;
-use crate::{Error, extension::MATRIX_BYTES};
+use crate::{
+    Error,
+    cipher::Cipher,
+    extension::{MATRIX_BYTES, SENT_BLOCKS},
+    seeds::{Four, Three},
+};
 
 #[test]
 fn the_receiver_has_the_message_that_it_chose_and_no_message_repeats() {
@@ -23,6 +28,23 @@ fn the_receiver_has_the_message_that_it_chose_and_no_message_repeats() {
 }
 
 #[test]
+fn the_chooser_has_three_seeds_and_the_other_sum_does_not_give_the_fourth() {
+    let stream = |seed: &Cipher| {
+        let mut stream = [[0; 16]];
+        seed.encrypt(&mut stream);
+        stream
+    };
+    let keys: [[Block; 2]; 2] = StdRng::seed_from_u64(9).random();
+    let Four { seeds, sums } = Four::new(keys);
+    for (parent, side) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        let [three, wrong] = [side, 1 - side].map(|at| Three::new([keys[0][parent], keys[1][side]], (at as u8).into()));
+        let due = [&seeds[parent][side], &seeds[parent][1 - side], &seeds[1 - parent][side]];
+        assert_eq!([&three.chosen, &three.sibling, &three.cousin(&sums)].map(stream), due.map(stream));
+        assert_ne!(stream(&wrong.cousin(&sums)), stream(&seeds[1 - parent][1 - side]));
+    }
+}
+
+#[test]
 fn choices_are_uniform() {
     let [a, _] = Link::new(3).bundles(8 * CHUNK_BUNDLES);
     assert_balanced(&a.iter().map(|bundle| bundle.choices.to_le_bytes()).collect::<Vec<_>>());
@@ -32,7 +54,8 @@ fn choices_are_uniform() {
 fn matrices_hide_the_choices_even_when_those_repeat() {
     let [mut extender, _] = Link::new(4).extenders;
     let [first, second] = array::from_fn(|_| extender.next_chunk().begin(&mut StdRng::seed_from_u64(5)).1);
-    let blocks = [first.as_chunks().0, second.as_chunks().0].concat();
+    let sent = [first.as_chunks().0, second.as_chunks().0].concat();
+    let blocks: Vec<Block> = sent.chunks(SENT_BLOCKS).flat_map(|row| row[..128].to_vec()).collect();
     assert_balanced(&blocks);
     assert_eq!(blocks.iter().collect::<HashSet<_>>().len(), blocks.len());
 }

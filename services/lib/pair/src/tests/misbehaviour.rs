@@ -37,7 +37,7 @@ async fn a_bad_hello_is_refused_with_its_cause() {
     let a = ServerA::start(chunks(1)).await;
     let hello = |version, offer: &[u8]| Kind::Hello(Hello { version, offer: offer.to_vec().into() });
     for (frame, cause) in [
-        (hello(99, &[]), "version 1 of the link protocol and server B version 99"),
+        (hello(99, &[]), "version 2 of the link protocol and server B version 99"),
         (hello(VERSION, &[0xff; 32]), "invalid ristretto255 point"),
         (hello(VERSION, &[1; 5]), "offer has 5 bytes instead of 32"),
         (Kind::Note(Bytes::new()), "something other than a hello"),
@@ -68,7 +68,7 @@ async fn a_frame_that_is_not_due_closes_the_link_with_its_cause() {
         (0, Kind::Round(Round::default()), 3, "rounds out of turn"),
         (0, note, MAX_UNREAD_BYTES / MAX_NOTE_BYTES, "more notes than may wait unread"),
         (1, Kind::Note(Bytes::new()), 1, "something other than a matrix"),
-        (1, Kind::Matrix(vec![0; 16].into()), 1, "matrix has 16 bytes instead of 262144"),
+        (1, Kind::Matrix(vec![0; 16].into()), 1, "matrix has 16 bytes instead of 133120"),
     ] {
         let (mut a, mut calls) = open(&mut server).await;
         for _ in 0..times {
@@ -103,7 +103,7 @@ async fn a_flood_of_matrices_stalls_at_the_pools_bound_and_holds_up_no_note() {
     let mut sent = 0;
     while tokio::time::timeout(Duration::from_millis(300), extension.outgoing.send(matrix())).await.is_ok() {
         sent += 1;
-        assert!(sent < 100, "flow control should have stopped the matrices");
+        assert!(sent < 200, "flow control should have stopped the matrices");
     }
     control.outgoing.send(Kind::Note("through".into())).await.unwrap();
     assert_eq!(soon(a.next_note()).await.unwrap(), "through");
