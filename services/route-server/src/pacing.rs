@@ -21,7 +21,7 @@ pub struct Pacing {
 }
 
 impl Pacing {
-    /// The servers take turns to send a batch, so each queues half of a burst, which stays within the backlog limit.
+    /// The servers take turns to send a large batch, so each queues half of a burst, within the backlog limit.
     pub fn new(max_backlog: usize) -> Self {
         Self { paid_at: Mutex::default(), burst: TIME_PER_BYTE.mul_f64(max_backlog as f64 * 1.75) }
     }

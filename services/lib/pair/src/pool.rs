@@ -15,7 +15,7 @@ use crate::{
 
 pub(crate) const CHUNK_BYTES: usize = CHUNK_BUNDLES * BUNDLE_BYTES;
 
-/// The matrices that a server sends ahead of the other's. With more, a chunk leaves the cache before it is finished.
+/// The chunks that queue for the other server's matrix. With more, a chunk leaves the cache before it is finished.
 const UNANSWERED_CHUNKS: usize = 4;
 
 /// What is left of a chunk. A chunk holds its place in the pool from before it is begun until it is spent, which is

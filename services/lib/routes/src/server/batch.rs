@@ -40,6 +40,8 @@ pub(super) struct Pending {
     id: u64,
     /// Whether each member gets both halves from its carrier.
     pub is_carried: bool,
+    /// The routes that are gone for good with this batch.
+    pub outdated: Vec<Handle>,
     batch: Bytes,
     digest: Bytes,
     routes: usize,
@@ -53,6 +55,7 @@ pub(super) fn prepare(
     side: Side,
     id: u64,
     mut withdrawn: Vec<Handle>,
+    mut outdated: Vec<Handle>,
     mut routes: Vec<&SharedRoute>,
     recipients: Vec<Recipient>,
     carried_bytes: usize,
@@ -60,6 +63,7 @@ pub(super) fn prepare(
     // Handles look random to members, so this order hides which routes came from one announcer.
     withdrawn.sort_unstable();
     routes.sort_unstable_by_key(|route| route.handle);
+    outdated.retain(|handle| routes.binary_search_by_key(handle, |route| route.handle).is_err());
     let envelopes = routes.iter().map(|route| route.envelope.clone()).collect();
     let batch = wire::Batch { withdrawn: Handle::join(&withdrawn), routes: envelopes }.encode_to_vec();
     let digest = Sha256::digest(&batch);
@@ -92,7 +96,18 @@ pub(super) fn prepare(
     let treatments = treatments.into();
     (
         computation,
-        Pending { side, id, is_carried, batch, digest, routes: routes.len(), recipients, treatments, classic_shares },
+        Pending {
+            side,
+            id,
+            is_carried,
+            outdated,
+            batch,
+            digest,
+            routes: routes.len(),
+            recipients,
+            treatments,
+            classic_shares,
+        },
     )
 }
 
@@ -100,7 +115,7 @@ impl Pending {
     /// Cuts EXPORT-ALL's output into one dispatch for each recipient. Any one of them keeps the whole output in
     /// memory, so none may wait in a queue.
     pub fn finish(self, output: &Bytes) -> impl Iterator<Item = (Recipient, Dispatch)> {
-        let Self { side, id, is_carried, batch, digest, routes, recipients, treatments, classic_shares } = self;
+        let Self { side, id, is_carried, batch, digest, routes, recipients, treatments, classic_shares, .. } = self;
         recipients.into_iter().enumerate().map(move |(column, recipient)| {
             let part = |all: &Bytes, size: usize| all.slice(column * size..(column + 1) * size);
             let sender = if is_carried { recipient.member.carrier() } else { Side::BOTH[id as usize % 2] };

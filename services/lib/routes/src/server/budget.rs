@@ -2,9 +2,6 @@
 
 use std::time::Duration;
 
-/// Below this a batch costs less than the message that holds it, so one server carries both halves to each member.
-pub(super) const CARRIED_BYTES: u32 = 4 << 10;
-
 /// How much more a batch may take. Large batches save messages; small ones keep latency and buffers low.
 pub(super) struct Budget {
     routes: usize,
@@ -56,6 +53,13 @@ pub(super) fn may_run_ahead(recipients: usize, behind: usize) -> bool {
     behind < recipients && behind <= FEW.max(recipients / 2)
 }
 
+/// The size below which a batch costs less than a message, so that one server carries both halves to each member.
+///
+/// Server A then sees only half of the backlogs. Carrying stops when twice that many would hold changes up.
+pub(super) fn carried_bytes(recipients: usize, behind: usize) -> u32 {
+    if may_run_ahead(recipients, 2 * behind) { 4 << 10 } else { 0 }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,6 +68,11 @@ mod tests {
     fn changes_wait_only_for_everyone_or_for_most_of_a_large_exchange() {
         assert_eq!([0, 2, 3].map(|behind| may_run_ahead(3, behind)), [true, true, false]);
         assert_eq!([375, 376].map(|behind| may_run_ahead(750, behind)), [true, false]);
+    }
+
+    #[test]
+    fn carrying_stops_before_it_hides_that_most_members_are_behind() {
+        assert_eq!([0, 187, 188].map(|behind| carried_bytes(750, behind) > 0), [true, true, false]);
     }
 
     #[test]

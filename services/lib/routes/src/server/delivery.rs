@@ -10,7 +10,8 @@ impl RouteServer {
     #[must_use]
     pub fn deliver(&mut self, output: &Bytes) -> Option<Halves> {
         let pairing = self.pairing.as_mut()?;
-        let pending = pairing.pending.take()?;
+        let mut pending = pairing.pending.take()?;
+        pairing.last_outdated = std::mem::take(&mut pending.outdated);
         if !pending.is_carried {
             pending.finish(output).for_each(|(to, half)| self.mail.send(to.member, Kind::Dispatch(half)));
             self.flush_withdrawals();

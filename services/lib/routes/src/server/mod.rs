@@ -80,6 +80,8 @@ struct Pairing {
     pending: Option<Pending>,
     /// Own halves that await the other server's.
     to_carry: Vec<(Seat, Dispatch)>,
+    /// What the last batch withdrew. If the link breaks, that may have reached its announcer and not everyone else.
+    last_outdated: Vec<Handle>,
 }
 
 /// One server's state.
@@ -200,7 +202,15 @@ impl RouteServer {
         };
         let epoch = Bytes::copy_from_slice(epoch);
         let (replica, revalidation) = (Replica::new(self.side), Revalidation::default());
-        self.pairing = Some(Pairing { epoch, replica, role, revalidation, pending: None, to_carry: Vec::new() });
+        self.pairing = Some(Pairing {
+            epoch,
+            replica,
+            role,
+            revalidation,
+            pending: None,
+            to_carry: Vec::new(),
+            last_outdated: Vec::new(),
+        });
         for member in self.mail.connected.clone() {
             self.observe(member, event::Kind::Connected(true), now);
         }
@@ -215,6 +225,7 @@ impl RouteServer {
 
     fn drop_pairing(&mut self, now: Instant) {
         if let Some(pairing) = self.pairing.take() {
+            self.withdrawn.extend(pairing.last_outdated);
             for (member, handles) in pairing.replica.table.into_handles() {
                 self.orphans.adopt(member, handles);
                 if !self.mail.connected.contains(&member) && !self.expected_back.contains_key(&member) {

@@ -105,7 +105,15 @@ impl Replica {
         };
         let recipients = members.into_iter().filter_map(recipient).collect();
         let routes = self.table.out(serials).map(|(_, route)| route).collect();
-        Ok(batch::prepare(self.side, self.plans, withdrawn, routes, recipients, plan.carried_bytes as usize))
+        Ok(batch::prepare(
+            self.side,
+            self.plans,
+            withdrawn,
+            effects.outdated.clone(),
+            routes,
+            recipients,
+            plan.carried_bytes as usize,
+        ))
     }
 
     fn step(&mut self, step: &Step, withdrawn: &mut Vec<Handle>, effects: &mut Effects) -> Result<(), Desync> {

@@ -65,6 +65,7 @@ pub(super) struct Sequencer {
     judgements: Judgements,
     catch_ups: CatchUps,
     catch_up_next: bool,
+    carried_bytes: u32,
     /// Whether the table holds all routes that members may have kept from before this epoch and still need.
     complete: bool,
 }
@@ -81,6 +82,7 @@ impl Sequencer {
             judgements: Judgements::default(),
             catch_ups: CatchUps::default(),
             catch_up_next: false,
+            carried_bytes: 0,
             complete: false,
         }
     }
@@ -201,7 +203,7 @@ impl Sequencer {
         let kind = first.or_else(|| self.plan_steps(table, &has_room, now));
         let kind = kind.or_else(|| self.plan_catch_up(table, &has_room))?;
         self.catch_up_next = matches!(kind, plan::Kind::Steps(_));
-        Some(Plan { kind: Some(kind), carried_bytes: budget::CARRIED_BYTES })
+        Some(Plan { kind: Some(kind), carried_bytes: self.carried_bytes })
     }
 
     fn plan_catch_up(&mut self, table: &Table, has_room: impl Fn(Seat) -> bool) -> Option<plan::Kind> {
@@ -220,7 +222,9 @@ impl Sequencer {
         }
         if !self.queue.is_empty() || self.judgements.has_work(table) {
             let recipients = self.members_where(|peer| peer.stage.is_some());
-            if budget::may_run_ahead(recipients.len(), recipients.iter().filter(|member| !has_room(**member)).count()) {
+            let behind = recipients.iter().filter(|member| !has_room(**member)).count();
+            self.carried_bytes = budget::carried_bytes(recipients.len(), behind);
+            if budget::may_run_ahead(recipients.len(), behind) {
                 // Each has a budget of its own, so that revalidating a large table holds up no update.
                 self.judgements.plan(table, Budget::new(recipients.len()), &mut self.steps, now);
                 self.admit_updates(table, Budget::new(recipients.len()), now);

@@ -81,6 +81,23 @@ fn a_withdrawal_from_the_other_server_waits_for_the_carried_route() {
 }
 
 #[test]
+fn a_withdrawal_that_only_some_were_carried_reaches_the_rest_when_the_link_breaks() {
+    for (announcer, other, dying) in [(0, 1, Side::B), (1, 0, Side::A)] {
+        let (mut world, mut model) = (World::new(3, 0), Model::default());
+        model.announce(&mut world, announcer, nlri(0), Intent::default());
+        world.settle();
+        world.stalled = vec![other];
+        model.withdraw(&mut world, announcer, nlri(0));
+        world.settle();
+        // The announcer has had its acknowledgement, and the other member's dispatch is lost.
+        world.crash_server(dying);
+        world.stalled.clear();
+        world.settle();
+        assert_eq!(held(&world, other).len(), 0);
+    }
+}
+
+#[test]
 fn an_agent_that_gives_no_key_gets_a_half_from_each_server() {
     let (mut world, mut model) = (World::new(3, 0), Model::default());
     world.cut(1, Side::A);
