@@ -35,9 +35,12 @@ import (
 const (
 	maxReportBytes = 1 << 20
 	// More messages than a true report of that size holds.
-	maxReportParts    = 1 << 16
-	maxHeaderBytes    = 16 << 10
-	maxMonitorBytes   = 16 << 10
+	maxReportParts  = 1 << 16
+	maxHeaderBytes  = 16 << 10
+	maxMonitorBytes = 16 << 10
+	// Thousands of connections each carry one small report a second.
+	readBufferBytes   = 4 << 10
+	windowBytes       = 64 << 10
 	memberConnections = 4
 	maxStreams        = 8
 	handshakeTimeout  = 10 * time.Second
@@ -84,7 +87,9 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 		}),
 		grpc.ForceServerCodecV2(bounded.Codec(maxReportParts)),
 		grpc.ConnectionTimeout(handshakeTimeout), grpc.MaxRecvMsgSize(maxReportBytes), grpc.MaxConcurrentStreams(maxStreams),
-		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ReadBufferSize(readBufferBytes),
+		// A window that adapts costs a ping for each report, and lets 16 MiB wait on each stream.
+		grpc.StaticStreamWindowSize(windowBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	)
