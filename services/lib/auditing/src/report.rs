@@ -82,7 +82,7 @@ pub fn check(bytes: &[u8], policy: &Policy, directory: Option<&SignedDirectory>)
     let terms = evidence.terms();
     let records: Vec<Record> = serde_json::from_slice(&terms.attestation).context("its attestations are damaged")?;
     ensure!(records.len() == terms.roster.len(), "it does not have one attestation for each instance");
-    let mut instances = Vec::new();
+    let (mut instances, mut verified) = (Vec::new(), None::<(Operators, ixward_directory::Directory)>);
     for (record, instance) in records.iter().zip(&terms.roster) {
         let (mac, binding) = (ixward_directory::Mac(instance.mac), record.evidence.binding);
         let attested = record.verify(policy, &binding.operators);
@@ -90,10 +90,14 @@ pub fn check(bytes: &[u8], policy: &Policy, directory: Option<&SignedDirectory>)
         ensure!(binding.report_key == instance.key, "the attestation of instance {mac} is for another key");
         let OperatorKeys { exchange, partner } = binding.operators;
         let operators = Operators { exchange: exchange[..].try_into()?, partner: partner[..].try_into()? };
-        if let Some(file) = directory {
+        // A large directory takes far longer to verify than an attestation.
+        let is_known =
+            verified.as_ref().is_some_and(|(by, listed)| *by == operators && !listed.is_expired(record.time));
+        if let Some(file) = directory.filter(|_| !is_known) {
             let listed = file.verify(&operators, record.time);
             let listed = listed.with_context(|| format!("instance {mac} would not have taken this directory"))?;
             auditor = describe::member(listed.member_by_key(&key).context("the directory does not list its signer")?);
+            verified = Some((operators, listed));
         }
         instances.push((mac, attested, operators));
     }
