@@ -201,7 +201,7 @@ filterFleet:
       storageClass: ""
     # Requests and limits.
     resources:
-      requests: {cpu: 100m, memory: 128Mi}
+      requests: {cpu: 100m, memory: 256Mi}
     # As routeServer.scheduling.
     scheduling: {}
 
