@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -137,7 +136,7 @@ func (s *Service) checkNewKey(ctx context.Context, tx *store.Tx, port *roster.Po
 	if err != nil {
 		return err
 	}
-	recent, err := tx.CountRecentKeys(ctx, pgtype.Int8{Int64: port.ID, Valid: true})
+	recent, err := tx.CountRecentKeys(ctx, port.ID)
 	switch {
 	case err != nil:
 		return err

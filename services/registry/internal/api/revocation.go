@@ -9,9 +9,16 @@ import (
 	pb "ixward/proto/go/registry/v1"
 	"ixward/services/registry/internal/directory"
 	"ixward/services/registry/internal/store"
+	"ixward/services/registry/internal/store/db"
 )
 
-const maxReasonBytes = 500
+const (
+	maxReasonBytes = 500
+	// A revocation is for good, and all share an operator's room for them. So one member's admins get a small part,
+	// and all members' together leave half to staff.
+	maxRevokedByMember  = 256
+	maxRevokedByMembers = directory.MaxRevoked / 2
+)
 
 func checkReason(reason string) error {
 	if len(reason) > maxReasonBytes || !directory.Printable(reason) {
@@ -41,10 +48,30 @@ func (s *Service) RevokeKey(ctx context.Context, request *pb.RevokeKeyRequest) (
 		if response.Keys = directory.RawKeys(keys); next == view.Publication {
 			return nil
 		}
+		if callerOf(ctx).Role == pb.Role_ROLE_MEMBER_ADMIN {
+			if err := chargeRevocation(ctx, tx, asn, view.Publication, next); err != nil {
+				return err
+			}
+		}
 		tx.Audit("key.revoke", asn, "keys %v, for the reason %q", keys, request.Reason)
 		return tx.Publish(ctx, next)
 	})
 	return &response, err
+}
+
+func chargeRevocation(ctx context.Context, tx *store.Tx, asn uint32, before, next *directory.Publication) error {
+	total, err := tx.AddRevokedKeys(ctx, db.AddRevokedKeysParams{ASN: asn, More: int64(next.OwnRevoked() - before.OwnRevoked())})
+	switch {
+	case err != nil:
+		return err
+	case total > maxRevokedByMember:
+		return status.Errorf(codes.ResourceExhausted,
+			"a member's admins can revoke %d keys in all: enrol a new key, or ask the operator's staff", maxRevokedByMember)
+	case next.OwnRevoked() > maxRevokedByMembers:
+		return status.Errorf(codes.ResourceExhausted,
+			"past %d revoked keys only the operator's staff can revoke: ask them, or enrol a new key", maxRevokedByMembers)
+	}
+	return nil
 }
 
 func revocationTarget(ctx context.Context, view *store.View, request *pb.RevokeKeyRequest) (uint32, []directory.Key, error) {

@@ -26,13 +26,18 @@ func (m *Memo) intersect(asn uint32, a, b irr.Data) irr.Data {
 	if last, ok := found.(entry); ok && directory.SameAuthorisation(last.a, a) && directory.SameAuthorisation(last.b, b) {
 		return last.both
 	}
+	both := intersect(a, b)
+	m.last.Store(asn, entry{a, b, both})
+	return both
+}
+
+func intersect(a, b irr.Data) irr.Data {
 	both := irr.Data{Ranges: irr.Intersect(a.Ranges, b.Ranges)}
 	for _, origin := range a.Origins {
 		if _, ok := slices.BinarySearch(b.Origins, origin); ok {
 			both.Origins = append(both.Origins, origin)
 		}
 	}
-	m.last.Store(asn, entry{a, b, both})
 	return both
 }
 
@@ -60,11 +65,58 @@ func (a *Agreement) agreeOnPrefixes(memo *Memo) {
 				len(exchange.Ranges), len(exchange.Origins), len(partner.Ranges), len(partner.Origins), len(both.Ranges), len(both.Origins))
 		}
 	}
-	for _, asn := range slices.Concat(Fit(agreed), a.claims[directory.Exchange].Unfit, a.claims[directory.Partner].Unfit) {
+	held := holdGrowth(agreed, a.published.Directory.Authorisations, directory.MaxPrefixBytes)
+	unfit := slices.Concat(held, Fit(agreed), a.claims[directory.Exchange].Unfit, a.claims[directory.Partner].Unfit)
+	slices.Sort(unfit)
+	for _, asn := range slices.Compact(unfit) {
 		a.report(pb.DisputeKind_DISPUTE_KIND_CONFLICT, directory.Port{ASN: asn}, len(agreed[asn].Ranges) > 0,
 			"the directory has no room for the member's prefixes: narrow its AS-SET, or aggregate with bgpq4 -A")
 	}
 	a.next.Authorisations = agreed
+}
+
+// holdGrowth cuts the lists that grow most back to what the directory has of them, until all fit, and gives their AS
+// numbers. A member's ROAs swell the list of each member whose AS-SET has it, which must not cost those what they had.
+func holdGrowth(agreed, previous map[uint32]irr.Data, room int) (held []uint32) {
+	for _, data := range agreed {
+		room -= directory.EncodedSize(data)
+	}
+	if room >= 0 {
+		return nil
+	}
+	kept, growth := map[uint32]irr.Data{}, map[uint32]int{}
+	for asn, data := range agreed {
+		more := directory.EncodedSize(data)
+		if old := stillAgreed(data, previous[asn]); len(old.Ranges) > 0 {
+			kept[asn] = old
+			more -= directory.EncodedSize(old)
+		}
+		if more > 0 {
+			growth[asn] = more
+			room += more
+		}
+	}
+	held = Overflow(growth, room)
+	for _, asn := range held {
+		if old, ok := kept[asn]; ok {
+			agreed[asn] = old
+		} else {
+			delete(agreed, asn)
+		}
+	}
+	return held
+}
+
+// stillAgreed leaves the previous ranges as they are written if it can, so that a held list needs no new version.
+func stillAgreed(agreed, previous irr.Data) irr.Data {
+	if directory.SameAuthorisation(agreed, previous) {
+		return agreed
+	}
+	both := intersect(agreed, previous)
+	if len(irr.Uncovered(agreed.Ranges, previous.Ranges)) == 0 {
+		both.Ranges = previous.Ranges
+	}
+	return both
 }
 
 // Fit deletes the largest authorisations until a directory holds the rest, and gives their AS numbers. One member's

@@ -117,6 +117,17 @@ func (p *Publication) Revoked(key Key) bool {
 	return slices.ContainsFunc(p.revocations, func(s statement) bool { return s.revoked[key] })
 }
 
+// OwnRevoked is how much of MaxRevoked this operator has used.
+func (p *Publication) OwnRevoked() int {
+	keys := map[Key]bool{}
+	for _, each := range p.revocations {
+		if !slices.Contains(p.Chains[p.operator.Side.Other()], each.signer) {
+			maps.Copy(keys, each.revoked)
+		}
+	}
+	return len(keys)
+}
+
 // RevokedSince is the revoked keys that an earlier publication lacks.
 func (p *Publication) RevokedSince(earlier *Publication) []Key {
 	var keys []Key

@@ -75,7 +75,8 @@ func TestPrefixesFromBeforeTheLimitStayAndCount(t *testing.T) {
 	f := newFixture(t, "INSERT INTO members (asn, name) SELECT generate_series(1, 2), ''")
 	require.NoError(t, f.importOrigins(1, 100))
 	f.importROAs(map[uint32]int{100: 600})
-	require.NoError(t, pgtest.Exec(f.url, "ALTER TABLE members DROP prefix_bytes", "DELETE FROM goose_db_version WHERE version_id = 6"))
+	require.NoError(t, pgtest.Exec(f.url, "ALTER TABLE members DROP prefix_bytes, DROP revoked_keys", "ALTER TABLE ports DROP key_changes",
+		"DELETE FROM goose_db_version WHERE version_id = 6"))
 	require.NoError(t, f.migrate(t.Context()))
 	f.expectRanges(map[uint32]int{1: 600, 2: 0})
 	f.prefixRoom = 14_200

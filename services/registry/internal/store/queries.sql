@@ -110,7 +110,10 @@ UPDATE ports SET addresses = $2, macs = $3 WHERE id = $1;
 DELETE FROM ports WHERE id = ANY(sqlc.arg(ids)::bigint[]);
 
 -- name: SetPortKey :exec
-UPDATE ports SET key = $2, placed = $3 WHERE id = $1;
+UPDATE ports SET key = $2, placed = $3, key_changes = CASE WHEN key <> $2
+    THEN ARRAY(SELECT moment FROM unnest(key_changes) AS moment WHERE moment > now() - interval '1 day') || now()
+    ELSE key_changes END
+WHERE id = $1;
 
 -- name: SetPortMoved :exec
 UPDATE ports SET moved = $2 WHERE id = $1;
@@ -122,7 +125,10 @@ UPDATE ports SET placed = true WHERE NOT placed AND key IN (SELECT unnest(sqlc.a
 SELECT * FROM former_keys;
 
 -- name: CountRecentKeys :one
-SELECT count(*) FROM former_keys WHERE port_id = $1 AND since > now() - interval '1 day';
+SELECT count(*) FROM ports, unnest(key_changes) AS moment WHERE id = $1 AND moment > now() - interval '1 day';
+
+-- name: AddRevokedKeys :one
+UPDATE members SET revoked_keys = revoked_keys + sqlc.arg(more) WHERE asn = sqlc.arg(asn) RETURNING revoked_keys;
 
 -- name: AddFormerKeys :batchexec
 INSERT INTO former_keys (key, asn, port_id) VALUES ($1, $2, $3) ON CONFLICT (key) DO NOTHING;

@@ -62,6 +62,7 @@ type Port struct {
 	Moved             bool
 	SurelinkEndpoints directory.Endpoints
 	SurelinkChanges   []time.Time
+	KeyChanges        []time.Time
 }
 
 type Quota struct {

@@ -27,6 +27,22 @@ type AddPortsParams struct {
 	Macs      []net.HardwareAddr
 }
 
+const addRevokedKeys = `-- name: AddRevokedKeys :one
+UPDATE members SET revoked_keys = revoked_keys + $1 WHERE asn = $2 RETURNING revoked_keys
+`
+
+type AddRevokedKeysParams struct {
+	More int64
+	ASN  uint32
+}
+
+func (q *Queries) AddRevokedKeys(ctx context.Context, arg AddRevokedKeysParams) (int64, error) {
+	row := q.db.QueryRow(ctx, addRevokedKeys, arg.More, arg.ASN)
+	var revoked_keys int64
+	err := row.Scan(&revoked_keys)
+	return revoked_keys, err
+}
+
 const announce = `-- name: Announce :exec
 WITH revised AS (UPDATE state SET revision = DEFAULT RETURNING revision)
 SELECT pg_notify('ixward_registry', '') FROM revised
@@ -38,11 +54,11 @@ func (q *Queries) Announce(ctx context.Context) error {
 }
 
 const countRecentKeys = `-- name: CountRecentKeys :one
-SELECT count(*) FROM former_keys WHERE port_id = $1 AND since > now() - interval '1 day'
+SELECT count(*) FROM ports, unnest(key_changes) AS moment WHERE id = $1 AND moment > now() - interval '1 day'
 `
 
-func (q *Queries) CountRecentKeys(ctx context.Context, portID pgtype.Int8) (int64, error) {
-	row := q.db.QueryRow(ctx, countRecentKeys, portID)
+func (q *Queries) CountRecentKeys(ctx context.Context, id int64) (int64, error) {
+	row := q.db.QueryRow(ctx, countRecentKeys, id)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
@@ -144,7 +160,7 @@ func (q *Queries) GetLink(ctx context.Context) (GetLinkRow, error) {
 }
 
 const getPort = `-- name: GetPort :one
-SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports WHERE id = $1
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes, key_changes FROM ports WHERE id = $1
 `
 
 func (q *Queries) GetPort(ctx context.Context, id int64) (Port, error) {
@@ -160,12 +176,13 @@ func (q *Queries) GetPort(ctx context.Context, id int64) (Port, error) {
 		&i.Moved,
 		&i.SurelinkEndpoints,
 		&i.SurelinkChanges,
+		&i.KeyChanges,
 	)
 	return i, err
 }
 
 const getPortByAddress = `-- name: GetPortByAddress :one
-SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports WHERE $1::inet = ANY(addresses)
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes, key_changes FROM ports WHERE $1::inet = ANY(addresses)
 `
 
 func (q *Queries) GetPortByAddress(ctx context.Context, address netip.Addr) (Port, error) {
@@ -181,12 +198,13 @@ func (q *Queries) GetPortByAddress(ctx context.Context, address netip.Addr) (Por
 		&i.Moved,
 		&i.SurelinkEndpoints,
 		&i.SurelinkChanges,
+		&i.KeyChanges,
 	)
 	return i, err
 }
 
 const getPortByKey = `-- name: GetPortByKey :one
-SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports WHERE key = $1
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes, key_changes FROM ports WHERE key = $1
 `
 
 func (q *Queries) GetPortByKey(ctx context.Context, key []byte) (Port, error) {
@@ -202,6 +220,7 @@ func (q *Queries) GetPortByKey(ctx context.Context, key []byte) (Port, error) {
 		&i.Moved,
 		&i.SurelinkEndpoints,
 		&i.SurelinkChanges,
+		&i.KeyChanges,
 	)
 	return i, err
 }
@@ -470,7 +489,7 @@ func (q *Queries) ListOldestKeys(ctx context.Context, arg ListOldestKeysParams) 
 }
 
 const listPorts = `-- name: ListPorts :many
-SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes FROM ports ORDER BY addresses[1]
+SELECT id, asn, addresses, macs, key, placed, moved, surelink_endpoints, surelink_changes, key_changes FROM ports ORDER BY addresses[1]
 `
 
 func (q *Queries) ListPorts(ctx context.Context) ([]Port, error) {
@@ -492,6 +511,7 @@ func (q *Queries) ListPorts(ctx context.Context) ([]Port, error) {
 			&i.Moved,
 			&i.SurelinkEndpoints,
 			&i.SurelinkChanges,
+			&i.KeyChanges,
 		); err != nil {
 			return nil, err
 		}
@@ -771,7 +791,10 @@ func (q *Queries) SetLink(ctx context.Context, error string) error {
 }
 
 const setPortKey = `-- name: SetPortKey :exec
-UPDATE ports SET key = $2, placed = $3 WHERE id = $1
+UPDATE ports SET key = $2, placed = $3, key_changes = CASE WHEN key <> $2
+    THEN ARRAY(SELECT moment FROM unnest(key_changes) AS moment WHERE moment > now() - interval '1 day') || now()
+    ELSE key_changes END
+WHERE id = $1
 `
 
 type SetPortKeyParams struct {
