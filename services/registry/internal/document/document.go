@@ -3,12 +3,14 @@ package document
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -30,12 +32,30 @@ func (l Limits) Check(files ...[]byte) error {
 	return nil
 }
 
-// Text returns a file as UTF-8 with no byte order mark. Only one in UTF-16 is copied.
-func Text(data []byte) ([]byte, error) {
-	if !bytes.HasPrefix(data, []byte{0xff, 0xfe}) && !bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+// Text returns a file as UTF-8 with no byte order mark. Only one in UTF-16 is copied, and the copy may take half of the
+// limit, as the largest file of ASCII does.
+func (l Limits) Text(data []byte) ([]byte, error) {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		order = binary.BigEndian
+	default:
 		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	size := 0
+	for rest := data[2:]; len(rest) >= 2; rest = rest[2:] {
+		// A surrogate has no length of its own, and takes three bytes at most.
+		length := utf8.RuneLen(rune(order.Uint16(rest)))
+		if length < 0 {
+			length = 3
+		}
+		if size += length; size > l.MiB<<20/2 {
+			return nil, fmt.Errorf("a file in UTF-16 may have at most %d MiB of text: save it as UTF-8", l.MiB/2)
+		}
+	}
+	text, _, err := transform.Append(unicode.BOMOverride(transform.Nop), make([]byte, 0, size+utf8.UTFMax), data)
 	return text, err
 }
 
@@ -45,8 +65,7 @@ func Explain(text []byte, err error) error {
 	var mistyped *json.UnmarshalTypeError
 	switch {
 	case errors.As(err, &syntax):
-		line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
-		return fmt.Errorf("not valid JSON at line %d: %w", line, err)
+		return fmt.Errorf("not valid JSON at line %d: %w", lineAt(text, int(syntax.Offset)), err)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("not valid JSON: the file is cut short")
 	case errors.As(err, &mistyped) && mistyped.Field != "":
@@ -55,6 +74,10 @@ func Explain(text []byte, err error) error {
 		return fmt.Errorf("found a JSON %s where another type belongs", mistyped.Value)
 	}
 	return err
+}
+
+func lineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
 }
 
 // MaxReported bounds the bad records or choices that one error lists.

@@ -42,7 +42,10 @@ func ParseBgpq4(files ...[]byte) (Data, error) {
 }
 
 func (d *Data) addFile(file []byte) error {
-	text, err := document.Text(file)
+	text, err := bgpq4Limits.Text(file)
+	if err == nil {
+		err = document.CheckEntries(text)
+	}
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"ixward/services/registry/internal/document"
 	"ixward/services/registry/internal/shareddata"
 )
 
@@ -72,6 +75,31 @@ func TestROAs(t *testing.T) {
 		if _, err := ParseROAs([]byte(file)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v", cause, err)
 		}
+	}
+}
+
+func TestOnlyAnEntryIsTooLong(t *testing.T) {
+	long := strings.Repeat("x", document.MaxEntry)
+	for _, file := range []string{
+		roaCSV + long + long + long,
+		roaCSV + strings.Repeat(",", document.MaxEntry+1),
+		roaCSV + `"` + strings.Repeat("x\n", document.MaxEntry),
+		"\n\n\n" + `{"roas": [{"prefix": "` + long + `"}]}`,
+	} {
+		_, err := ParseROAs([]byte(file))
+		assert.ErrorContains(t, err, "is longer than the limit of 1 MiB")
+	}
+	_, err := ParseBgpq4([]byte(`{"NN": [1,` + "\n" + `2, "` + long + `"]}`))
+	assert.ErrorContains(t, err, "the entry at line 2 is longer")
+
+	// Each is larger than the window, and the JSON has one line.
+	for _, file := range []string{
+		"ASN,IP Prefix,Max Length\n" + strings.Repeat("1,::/0,0,"+long[:1000]+"\r\n", 3000),
+		`{"roas": [` + strings.Repeat(`{"asn": 1, "prefix": "::/0", "ta": "`+long[:1000]+`"},`, 2999) + `{"asn": 1, "prefix": "::/0"}]}`,
+	} {
+		roas, err := ParseROAs([]byte(file))
+		assert.NoError(t, err)
+		assert.Len(t, roas, 3000)
 	}
 }
 

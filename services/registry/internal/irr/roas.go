@@ -33,7 +33,7 @@ func ParseROAs(data []byte) ([]ROA, error) {
 	if err := roaLimits.Check(data); err != nil {
 		return nil, err
 	}
-	text, err := document.Text(data)
+	text, err := roaLimits.Text(data)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +50,9 @@ func ParseROAs(data []byte) ([]ROA, error) {
 }
 
 func roasFromJSON(text []byte) ([]ROA, error) {
+	if err := document.CheckEntries(text); err != nil {
+		return nil, err
+	}
 	var export struct {
 		ROAs roaList `json:"roas"`
 	}
@@ -90,12 +93,19 @@ func (l *roaList) UnmarshalJSON(list []byte) error {
 }
 
 func roasFromCSV(text []byte) ([]ROA, error) {
-	reader := csv.NewReader(bytes.NewReader(text))
+	// The reader holds a whole row, so it is shown only enough to tell that one is too long.
+	window := &io.LimitedReader{R: bytes.NewReader(text)}
+	reader := csv.NewReader(window)
 	reader.FieldsPerRecord, reader.ReuseRecord, reader.Comment = -1, true, '#'
 	var roas []ROA
 	var columns []int
 	for {
+		start := reader.InputOffset()
+		window.N = 2 * document.MaxEntry
 		row, err := reader.Read()
+		if reader.InputOffset()-start > document.MaxEntry {
+			return nil, document.LongEntry(text, int(start))
+		}
 		if errors.Is(err, io.EOF) {
 			return roas, nil
 		} else if err != nil {

@@ -73,7 +73,10 @@ func decode(data []byte) (file, []member, error) {
 		return file{}, nil, err
 	}
 	var parsed file
-	text, err := document.Text(data)
+	text, err := exportLimits.Text(data)
+	if err == nil {
+		err = document.CheckEntries(text)
+	}
 	if err == nil {
 		err = json.Unmarshal(text, &parsed)
 	}

@@ -76,6 +76,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{`"asnum": 64500,`, "", "the member at 192.0.2.1 has no asnum"},
 		{`"Split"`, "7", "member_list[1]: AS64500: name cannot be a JSON number"},
 		{`"Split",`, `"Split"`, "not valid JSON at line 8"},
+		{"Split", strings.Repeat("x", 1<<20), "is longer than the limit of 1 MiB"},
 		{`"1.0"`, `"0.5"`, `version "0.5"`},
 		{"member_list", "members", "no member_list"},
 		{`{"ixp_id": 1, "state": "active"`, `{"ixp_id": 2, "state": "active"`, `AS64501: ixp_id "2" is not in ixp_list`},
