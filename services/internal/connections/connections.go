@@ -97,19 +97,3 @@ func (c *Conn) giveWay() {
 		_ = c.Conn.Close() // It fails only if it is closed already.
 	}
 }
-
-// Listener accepts each connection as a *Conn of a new table.
-func Listener(inner net.Listener) net.Listener { return &listener{Listener: inner} }
-
-type listener struct {
-	net.Listener
-	table Table
-}
-
-func (l *listener) Accept() (net.Conn, error) {
-	raw, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return l.table.Add(raw), nil
-}

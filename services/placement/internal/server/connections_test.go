@@ -38,8 +38,8 @@ func TestALongHandshakeIsCutShort(t *testing.T) {
 	limited := &limitedConnections{TransportCredentials: credentials.NewTLS(&tls.Config{})}
 	stranger, accepted := net.Pipe()
 	defer stranger.Close()
-	protocols := slices.Repeat([]string{strings.Repeat("x", 255)}, maxHandshakeBytes/255)
+	protocols := slices.Repeat([]string{strings.Repeat("x", 255)}, connections.MaxHandshakeBytes/255)
 	go func() { _ = tls.Client(stranger, &tls.Config{ServerName: "a", NextProtos: protocols}).Handshake() }()
 	_, _, err := limited.ServerHandshake(accepted)
-	require.ErrorIs(t, err, errLongHandshake)
+	require.ErrorIs(t, err, connections.ErrLongHandshake)
 }

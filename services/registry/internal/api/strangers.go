@@ -27,7 +27,7 @@ type connectionKey struct{}
 // proxy is the party of the proxy's connections. It limits its clients itself, since only it knows their addresses.
 type proxy struct{}
 
-// ConnContext is for an http.Server that has TLS over a connections.Listener.
+// ConnContext is for an http.Server that serves a connections.Listener.
 func ConnContext(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, connectionKey{}, conn.(*tls.Conn).NetConn())
 }

@@ -95,7 +95,7 @@ func (s *Server) Run(ctx context.Context, listener, monitoring net.Listener) err
 	}
 	handler = s.service.NoteProxy(handler)
 	group.Go(func() error {
-		return s.serve(ctx, handler, api.ConnContext, tls.NewListener(connections.Listener(listener), &tls.Config{
+		return s.serve(ctx, handler, api.ConnContext, connections.Listener(listener, &tls.Config{
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate(), nil },
 			// The handshake proves the key. Who that is, and whether a CA vouches for it, is decided for each call.
 			ClientAuth: tls.RequestClientCert,
